@@ -1,0 +1,217 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+#ifndef _UAPI_SHMEMDEV_H
+#define _UAPI_SHMEMDEV_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+/**
+ * DOC: Jobs
+ *
+ * A job is a set of processes (PEs) of one user that share one sparse window of memory. The heap
+ * of rank R is the part of the window that starts at R * heap_stride.
+ *
+ * Each PE opens /dev/shmemN itself, with O_RDWR (otherwise: EACCES). One creates the job and hands
+ * the token to the others, who join with it. Either call binds the descriptor, for the rest of its
+ * life, to one rank and to the caller's address space: threads may share it, a forked child may
+ * only close it.
+ *
+ * A job can be joined while any descriptor bound to it is open. The window lasts until the last
+ * such descriptor and the last mapping are gone, so a PE's heap outlives the PE.
+ */
+
+/**
+ * DOC: General ioctl format
+ *
+ * Every ioctl takes a structure whose first member is its size. Structures grow at the end, and
+ * zero in a new member asks for the old behaviour. The kernel accepts a longer structure than it
+ * knows if the excess is zero, and writes back no more than it was given. Output members are
+ * ignored on input. The layout is the same for 32-bit and 64-bit processes.
+ *
+ * A call that fails changes nothing. These errors have one meaning for every ioctl:
+ *
+ * - ENOTTY: the ioctl is unknown.
+ * - E2BIG: the structure has a non-zero byte past those the kernel knows, or is larger than a page.
+ * - EOPNOTSUPP: a flag is unknown, or a reserved member is not zero.
+ * - EINVAL: the structure is too short, or a value is out of range or misaligned.
+ * - EFAULT: the structure cannot be read or written.
+ * - ENOMEM: out of memory.
+ * - EISCONN: the call binds the descriptor, which has been bound before.
+ * - ENOTCONN: the call needs a member of a job; the descriptor has not joined one, or its PE has
+ *   left or died.
+ * - EPERM: the descriptor is a member, but of another address space.
+ */
+
+/**
+ * DOC: mmap
+ *
+ * A member maps any part of the window, as often as it likes; the file offset is the offset in
+ * the window. When the kernel picks the address, it aligns it for huge pages. The result is an
+ * ordinary shared tmpfs mapping, zero until written: futexes, mbind(), madvise() and
+ * get_user_pages() work on it, and it stays valid after close() and after the module is unloaded.
+ *
+ * Errors, besides ENOTCONN and EPERM:
+ *
+ * - EINVAL: the mapping is not MAP_SHARED.
+ * - ENXIO: the range does not lie within the window.
+ */
+
+#define SHMEMDEV_ABI_VERSION 1
+
+/* The unit of heap strides and of pinning */
+#define SHMEMDEV_CHUNK_SHIFT 21
+#define SHMEMDEV_CHUNK_SIZE (1ULL << SHMEMDEV_CHUNK_SHIFT)
+
+#define SHMEMDEV_TOKEN_SIZE 16
+
+#define SHMEMDEV_IOCTL_TYPE 0xBD
+
+enum {
+	SHMEMDEV_CMD_GET_INFO = 0,
+	SHMEMDEV_CMD_JOB_CREATE = 1,
+	SHMEMDEV_CMD_JOB_JOIN = 2,
+	SHMEMDEV_CMD_JOB_LEAVE = 3,
+	SHMEMDEV_CMD_HEAP_PIN = 4,
+	SHMEMDEV_CMD_HEAP_UNPIN = 5,
+};
+
+/**
+ * enum shmemdev_feature - bits of &shmemdev_info.features
+ * @SHMEMDEV_FEATURE_HUGE_PAGES: faults in the window ask for huge pages. Each may still be refused.
+ * @SHMEMDEV_FEATURE_PIN: SHMEMDEV_HEAP_PIN and SHMEMDEV_HEAP_UNPIN are available.
+ */
+enum shmemdev_feature {
+	SHMEMDEV_FEATURE_HUGE_PAGES = 1 << 0,
+	SHMEMDEV_FEATURE_PIN = 1 << 1,
+};
+
+/**
+ * struct shmemdev_info - ioctl(SHMEMDEV_GET_INFO)
+ * @size: sizeof(struct shmemdev_info)
+ * @flags: must be 0
+ * @abi_version: output, SHMEMDEV_ABI_VERSION. Additions set a feature bit and leave it alone.
+ * @max_pes: output, the most PEs in one job
+ * @features: output, bits of &enum shmemdev_feature
+ * @max_window_size: output, the largest nr_pes * heap_stride
+ * @max_user_jobs: output, the most jobs that one user can have at a time
+ * @max_user_pes: output, the largest sum of nr_pes over those jobs
+ *
+ * Works on any descriptor.
+ */
+struct shmemdev_info {
+	__u32 size;
+	__u32 flags;
+	__u32 abi_version;
+	__u32 max_pes;
+	__aligned_u64 features;
+	__aligned_u64 max_window_size;
+	__u32 max_user_jobs;
+	__u32 max_user_pes;
+};
+
+#define SHMEMDEV_GET_INFO _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_GET_INFO)
+
+/**
+ * struct shmemdev_job_create - ioctl(SHMEMDEV_JOB_CREATE)
+ * @size: sizeof(struct shmemdev_job_create)
+ * @flags: must be 0
+ * @nr_pes: the number of PEs, from 1 to &shmemdev_info.max_pes
+ * @rank: the caller's own rank, below @nr_pes
+ * @heap_stride: bytes of window per PE, a non-zero multiple of SHMEMDEV_CHUNK_SIZE
+ * @job_id: output, names the job in reports. Not secret, not zero, and not reused while the
+ *          module stays loaded.
+ * @token: output, the random secret with which the other PEs join
+ *
+ * Creates a job owned by the caller's effective user, and joins it as @rank. The window takes no
+ * memory until it is touched, and RLIMIT_FSIZE does not apply to it.
+ *
+ * - EDQUOT: the user would exceed &shmemdev_info.max_user_jobs or &shmemdev_info.max_user_pes.
+ */
+struct shmemdev_job_create {
+	__u32 size;
+	__u32 flags;
+	__u32 nr_pes;
+	__u32 rank;
+	__aligned_u64 heap_stride;
+	__aligned_u64 job_id;
+	__u8 token[SHMEMDEV_TOKEN_SIZE];
+};
+
+#define SHMEMDEV_JOB_CREATE _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_JOB_CREATE)
+
+/**
+ * struct shmemdev_job_join - ioctl(SHMEMDEV_JOB_JOIN)
+ * @size: sizeof(struct shmemdev_job_join)
+ * @flags: must be 0
+ * @nr_pes: output, as given at creation
+ * @rank: the caller's rank, below the job's number of PEs
+ * @heap_stride: output, as given at creation
+ * @job_id: output, as returned at creation
+ * @token: from &shmemdev_job_create.token
+ *
+ * - ENOENT: the caller's effective user has no job with this token. Another user's job gives the
+ *   same answer, also to root.
+ * - EBUSY: the rank has been joined before. It stays taken after its PE leaves or dies.
+ */
+struct shmemdev_job_join {
+	__u32 size;
+	__u32 flags;
+	__u32 nr_pes;
+	__u32 rank;
+	__aligned_u64 heap_stride;
+	__aligned_u64 job_id;
+	__u8 token[SHMEMDEV_TOKEN_SIZE];
+};
+
+#define SHMEMDEV_JOB_JOIN _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_JOB_JOIN)
+
+/**
+ * struct shmemdev_job_leave - ioctl(SHMEMDEV_JOB_LEAVE)
+ * @size: sizeof(struct shmemdev_job_leave)
+ * @flags: must be 0
+ *
+ * Ends the caller's membership and drops its pins. Existing mappings stay valid. Closing the
+ * descriptor does the same, and so does the end of the address space (exit, exec or a fatal
+ * signal), even while another process holds the descriptor.
+ */
+struct shmemdev_job_leave {
+	__u32 size;
+	__u32 flags;
+};
+
+#define SHMEMDEV_JOB_LEAVE _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_JOB_LEAVE)
+
+/**
+ * struct shmemdev_heap_range - ioctl(SHMEMDEV_HEAP_PIN), ioctl(SHMEMDEV_HEAP_UNPIN)
+ * @size: sizeof(struct shmemdev_heap_range)
+ * @flags: must be 0
+ * @addr: where the caller has mapped the range. Both it and the window offset that it maps are
+ *        multiples of SHMEMDEV_CHUNK_SIZE.
+ * @length: a non-zero multiple of SHMEMDEV_CHUNK_SIZE
+ *
+ * SHMEMDEV_HEAP_PIN populates a range of the caller's own heap and keeps its pages from being
+ * migrated or swapped; SHMEMDEV_HEAP_UNPIN undoes that. A chunk is pinned or not, whichever
+ * mapping names it: pins do not nest, and both calls skip chunks that are already as asked. Only
+ * a fatal signal interrupts them.
+ *
+ * Pins are charged to the real user that joined, in the count that io_uring uses too, and held to
+ * the caller's RLIMIT_MEMLOCK. A caller with CAP_IPC_LOCK is not charged.
+ *
+ * Unpin before MADV_REMOVE: otherwise the old pages stay pinned and charged, and the chunk counts
+ * as pinned though its new pages are not.
+ *
+ * - EFAULT: the range is not a mapping of consecutive chunks of the caller's own heap, or (to
+ *   pin) is not writable.
+ * - EDQUOT: the new pins would exceed RLIMIT_MEMLOCK. Nothing has been populated.
+ */
+struct shmemdev_heap_range {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 addr;
+	__aligned_u64 length;
+};
+
+#define SHMEMDEV_HEAP_PIN _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_HEAP_PIN)
+#define SHMEMDEV_HEAP_UNPIN _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_HEAP_UNPIN)
+
+#endif /* _UAPI_SHMEMDEV_H */
