@@ -1,0 +1,3 @@
+/* SPDX-License-Identifier: MIT */
+/* The deprecated path of <pshmem.h>. */
+#include "../pshmem.h"

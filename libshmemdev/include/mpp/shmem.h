@@ -1,0 +1,3 @@
+/* SPDX-License-Identifier: MIT */
+/* The deprecated path of <shmem.h>. */
+#include "../shmem.h"

@@ -1,0 +1,3 @@
+/* SPDX-License-Identifier: MIT */
+/* The deprecated path of <shmemx.h>. */
+#include "../shmemx.h"

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * OpenSHMEM 1.6 for C and C++. The specification documents each routine.
+ *
+ *   shmemdev/defs.h      types and constants
+ *   shmemdev/tables.h    the type tables, and the signature of each typed routine
+ *   shmemdev/routines.h  every prototype
+ *   shmemdev/generics.h  the C11 generics, and the same names as C++ overloads
+ */
+#ifndef SHMEM_H
+#define SHMEM_H
+
+#include "shmemdev/defs.h"
+#include "shmemdev/tables.h"
+
+#define SHMEMDEV_NAME(name) name
+#include "shmemdev/routines.h"
+#undef SHMEMDEV_NAME
+
+#ifndef SHMEMDEV_NO_GENERICS
+#include "shmemdev/generics.h"
+#endif
+
+#endif
