@@ -192,7 +192,7 @@ struct shmemdev_job_leave {
  * SHMEMDEV_HEAP_PIN populates a range of the caller's own heap and keeps its pages from being
  * migrated or swapped; SHMEMDEV_HEAP_UNPIN undoes that. A chunk is pinned or not, whichever
  * mapping names it: pins do not nest, and both calls skip chunks that are already as asked. Only
- * a fatal signal interrupts them.
+ * a fatal signal interrupts them. A pin that fails may leave pages populated, but none pinned.
  *
  * Pins are charged to the real user that joined, in the count that io_uring uses too, and held to
  * the caller's RLIMIT_MEMLOCK. A caller with CAP_IPC_LOCK is not charged.

@@ -1,0 +1,24 @@
+# SPDX-License-Identifier: GPL-2.0
+
+obj-m := shmemdev.o
+shmemdev-y := $(addprefix kmod/,heap.o ioctl.o job.o main.o pe.o pin.o)
+
+ccflags-y := -I$(src)/uapi -I$(obj)/kmod
+
+# Vendor kernels backport, so a version number says little. kmod/probes.h defines HAVE_NAME
+# for each kmod/probes/name.c that compiles against this kernel.
+probes := $(sort $(wildcard $(src)/kmod/probes/*.c))
+
+quiet_cmd_probe = PROBE   $@
+      cmd_probe = for probe in $(probes); do \
+	if $(CC) $(filter-out -Wp$(comma)-MMD%,$(c_flags)) -Werror=implicit-function-declaration \
+		-fsyntax-only $$probe 2>/dev/null; then \
+		echo "$(pound)define HAVE_$$(basename $$probe .c | tr a-z A-Z)"; \
+	fi; \
+done >$@
+
+$(obj)/kmod/probes.h: $(probes) FORCE
+	$(call if_changed,probe)
+
+$(addprefix $(obj)/,$(shmemdev-y)): $(obj)/kmod/probes.h
+targets += kmod/probes.h

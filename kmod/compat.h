@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Every difference between kernels. The other files are written for the newest interface.
+ * HAVE_NAME is defined when probes/name.c compiles.
+ */
+#ifndef SHMEMDEV_COMPAT_H
+#define SHMEMDEV_COMPAT_H
+
+#include <linux/fs.h>
+
+#include "probes.h"
+
+#if !defined(CONFIG_64BIT) || !defined(CONFIG_TMPFS) || !defined(CONFIG_MMU_NOTIFIER)
+#error "shmemdev needs a 64-bit kernel with CONFIG_TMPFS and CONFIG_MMU_NOTIFIER"
+#endif
+
+/* crypto_memneq() */
+#ifdef HAVE_CRYPTO_UTILS_H
+#include <crypto/utils.h>
+#else
+#include <crypto/algapi.h>
+#endif
+
+#ifndef HAVE_VFS_MMAP
+#define vfs_mmap call_mmap
+#endif
+
+#endif /* SHMEMDEV_COMPAT_H */

@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The ioctl table, and what all ioctls share: sizes, flags, locking and who may call. */
+#include <linux/nospec.h>
+#include <linux/uaccess.h>
+
+#include "private.h"
+
+struct shmemdev_cmd_header {
+	u32 size;
+	u32 flags;
+};
+
+union shmemdev_cmd {
+	struct shmemdev_cmd_header header;
+	struct shmemdev_info info;
+	struct shmemdev_job_create job_create;
+	struct shmemdev_job_join job_join;
+	struct shmemdev_job_leave job_leave;
+	struct shmemdev_heap_range heap_range;
+};
+
+/**
+ * struct shmemdev_ioctl_op - a row of the table
+ * @cmd: the ioctl's number
+ * @size: of its structure today
+ * @min_size: of its structure when it was introduced
+ * @check: whether the file is in a state for it; NULL if any will do
+ * @execute: the handler
+ */
+struct shmemdev_ioctl_op {
+	unsigned int cmd;
+	unsigned int size;
+	unsigned int min_size;
+	int (*check)(struct shmemdev_pe *pe);
+	int (*execute)(struct shmemdev_ucmd *ucmd);
+};
+
+int shmemdev_ucmd_respond(struct shmemdev_ucmd *ucmd)
+{
+	return copy_to_user(ucmd->ubuf, ucmd->cmd, ucmd->size) ? -EFAULT : 0;
+}
+
+static int shmemdev_ioctl_get_info(struct shmemdev_ucmd *ucmd)
+{
+	struct shmemdev_info *cmd = ucmd->cmd;
+
+	cmd->abi_version = SHMEMDEV_ABI_VERSION;
+	cmd->max_pes = SHMEMDEV_MAX_PES;
+	cmd->features = SHMEMDEV_FEATURE_PIN;
+	if (shmemdev_heap_is_huge())
+		cmd->features |= SHMEMDEV_FEATURE_HUGE_PAGES;
+	cmd->max_window_size = SHMEMDEV_MAX_WINDOW_SIZE;
+	cmd->max_user_jobs = READ_ONCE(shmemdev_max_user_jobs);
+	cmd->max_user_pes = READ_ONCE(shmemdev_max_user_pes);
+	return shmemdev_ucmd_respond(ucmd);
+}
+
+#define IOCTL_OP(_cmd, _type, _last, _check, _execute)                                 \
+	[_IOC_NR(_cmd)] = {                                                            \
+		.cmd = _cmd,                                                           \
+		.size = sizeof(_type) +                                                \
+			BUILD_BUG_ON_ZERO(sizeof(_type) > sizeof(union shmemdev_cmd)), \
+		.min_size = offsetofend(_type, _last),                                 \
+		.check = _check,                                                       \
+		.execute = _execute,                                                   \
+	}
+
+static const struct shmemdev_ioctl_op shmemdev_ioctl_ops[] = {
+	IOCTL_OP(SHMEMDEV_GET_INFO, struct shmemdev_info, max_user_pes, NULL,
+		 shmemdev_ioctl_get_info),
+	IOCTL_OP(SHMEMDEV_JOB_CREATE, struct shmemdev_job_create, token, shmemdev_pe_check_new,
+		 shmemdev_ioctl_job_create),
+	IOCTL_OP(SHMEMDEV_JOB_JOIN, struct shmemdev_job_join, token, shmemdev_pe_check_new,
+		 shmemdev_ioctl_job_join),
+	IOCTL_OP(SHMEMDEV_JOB_LEAVE, struct shmemdev_job_leave, flags, shmemdev_pe_check_member,
+		 shmemdev_ioctl_job_leave),
+	IOCTL_OP(SHMEMDEV_HEAP_PIN, struct shmemdev_heap_range, length, shmemdev_pe_check_member,
+		 shmemdev_ioctl_heap_pin),
+	IOCTL_OP(SHMEMDEV_HEAP_UNPIN, struct shmemdev_heap_range, length, shmemdev_pe_check_member,
+		 shmemdev_ioctl_heap_unpin),
+};
+
+static const struct shmemdev_ioctl_op *shmemdev_ioctl_lookup(unsigned int cmd)
+{
+	const struct shmemdev_ioctl_op *op;
+	unsigned int nr = _IOC_NR(cmd);
+
+	if (nr >= ARRAY_SIZE(shmemdev_ioctl_ops))
+		return NULL;
+	op = &shmemdev_ioctl_ops[array_index_nospec(nr, ARRAY_SIZE(shmemdev_ioctl_ops))];
+	return op->cmd == cmd ? op : NULL;
+}
+
+static int shmemdev_ucmd_fetch(struct shmemdev_ucmd *ucmd, const struct shmemdev_ioctl_op *op)
+{
+	struct shmemdev_cmd_header *header = ucmd->cmd;
+	u32 size;
+	int ret;
+
+	if (get_user(size, (u32 __user *)ucmd->ubuf))
+		return -EFAULT;
+	if (size < op->min_size)
+		return -EINVAL;
+	if (size > PAGE_SIZE)
+		return -E2BIG;
+
+	ret = copy_struct_from_user(ucmd->cmd, op->size, ucmd->ubuf, size);
+	if (ret)
+		return ret;
+	ucmd->size = min(size, op->size);
+	return header->flags ? -EOPNOTSUPP : 0;
+}
+
+long shmemdev_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+{
+	const struct shmemdev_ioctl_op *op = shmemdev_ioctl_lookup(cmd);
+	struct shmemdev_pe *pe = file->private_data;
+	union shmemdev_cmd buf;
+	struct shmemdev_ucmd ucmd = {
+		.pe = pe,
+		.cmd = &buf,
+		.ubuf = (void __user *)arg,
+	};
+	int ret;
+
+	if (!op)
+		return -ENOTTY;
+	ret = shmemdev_ucmd_fetch(&ucmd, op);
+	if (ret)
+		return ret;
+
+	ret = mutex_lock_killable(&pe->lock);
+	if (ret)
+		return ret;
+	if (op->check)
+		ret = op->check(pe);
+	if (!ret)
+		ret = op->execute(&ucmd);
+	mutex_unlock(&pe->lock);
+	return ret;
+}

@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A PE's life: open, join, and leaving by ioctl, by close or with its address space. */
+#include <linux/cred.h>
+#include <linux/nospec.h>
+#include <linux/sched/user.h>
+#include <linux/slab.h>
+
+#include "private.h"
+
+int shmemdev_pe_check_new(struct shmemdev_pe *pe)
+{
+	lockdep_assert_held(&pe->lock);
+
+	return pe->state == SHMEMDEV_PE_NEW ? 0 : -EISCONN;
+}
+
+/* Needs no lock: what it vouches for stays in place until the file is released. */
+int shmemdev_pe_check_member(struct shmemdev_pe *pe)
+{
+	/* Pairs with smp_store_release() in shmemdev_pe_bind(). */
+	if (smp_load_acquire(&pe->state) != SHMEMDEV_PE_MEMBER)
+		return -ENOTCONN;
+	return pe->notifier.mm == current->mm ? 0 : -EPERM;
+}
+
+static void shmemdev_pe_leave(struct shmemdev_pe *pe)
+{
+	lockdep_assert_held(&pe->lock);
+
+	WRITE_ONCE(pe->state, SHMEMDEV_PE_GONE);
+	shmemdev_unpin_all(pe);
+}
+
+/*
+ * Runs when the address space dies, which a file inherited by a child would not tell us, and
+ * from mmu_notifier_unregister(). If the two race, it runs twice.
+ */
+static void shmemdev_pe_mm_release(struct mmu_notifier *notifier, struct mm_struct *mm)
+{
+	struct shmemdev_pe *pe = container_of(notifier, struct shmemdev_pe, notifier);
+
+	mutex_lock(&pe->lock);
+	shmemdev_pe_leave(pe);
+	mutex_unlock(&pe->lock);
+}
+
+static const struct mmu_notifier_ops shmemdev_pe_notifier_ops = {
+	.release = shmemdev_pe_mm_release,
+};
+
+/* Consumes the caller's reference to @job. */
+static int shmemdev_pe_bind(struct shmemdev_ucmd *ucmd, struct shmemdev_job *job, u32 rank)
+{
+	struct shmemdev_pe *pe = ucmd->pe;
+	int ret;
+
+	lockdep_assert_held(&pe->lock);
+
+	if (rank >= job->nr_pes) {
+		ret = -EINVAL;
+		goto err_put;
+	}
+	rank = array_index_nospec(rank, job->nr_pes);
+	if (test_and_set_bit(rank, job->ranks)) {
+		ret = -EBUSY;
+		goto err_put;
+	}
+
+	/* Respond first, since the notifier cannot be unregistered under pe->lock. */
+	ret = shmemdev_ucmd_respond(ucmd);
+	if (ret)
+		goto err_rank;
+
+	ret = mmu_notifier_register(&pe->notifier, current->mm);
+	if (ret) {
+		/* It gives way to any signal, such as a profiler's timer. */
+		if (ret == -EINTR)
+			ret = -ERESTARTNOINTR;
+		goto err_rank;
+	}
+
+	pe->job = job;
+	pe->rank = rank;
+	pe->user = get_current_user();
+	/* Pairs with smp_load_acquire() in shmemdev_pe_check_member(). */
+	smp_store_release(&pe->state, SHMEMDEV_PE_MEMBER);
+	return 0;
+
+err_rank:
+	clear_bit(rank, job->ranks);
+err_put:
+	shmemdev_job_put(job);
+	return ret;
+}
+
+int shmemdev_ioctl_job_create(struct shmemdev_ucmd *ucmd)
+{
+	struct shmemdev_job_create *cmd = ucmd->cmd;
+	struct shmemdev_job *job;
+
+	job = shmemdev_job_create(cmd->nr_pes, cmd->heap_stride);
+	if (IS_ERR(job))
+		return PTR_ERR(job);
+
+	cmd->job_id = job->id;
+	memcpy(cmd->token, job->token, sizeof(cmd->token));
+	return shmemdev_pe_bind(ucmd, job, cmd->rank);
+}
+
+int shmemdev_ioctl_job_join(struct shmemdev_ucmd *ucmd)
+{
+	struct shmemdev_job_join *cmd = ucmd->cmd;
+	struct shmemdev_job *job;
+
+	job = shmemdev_job_find(cmd->token);
+	if (!job)
+		return -ENOENT;
+
+	cmd->nr_pes = job->nr_pes;
+	cmd->heap_stride = job->heap_stride;
+	cmd->job_id = job->id;
+	return shmemdev_pe_bind(ucmd, job, cmd->rank);
+}
+
+int shmemdev_ioctl_job_leave(struct shmemdev_ucmd *ucmd)
+{
+	shmemdev_pe_leave(ucmd->pe);
+	return 0;
+}
+
+int shmemdev_pe_open(struct inode *inode, struct file *file)
+{
+	struct shmemdev_pe *pe;
+
+	/* A mapping moves to the window's file, out of reach of this one's mode. */
+	if (!(file->f_mode & FMODE_READ) || !(file->f_mode & FMODE_WRITE))
+		return -EACCES;
+
+	pe = kzalloc(sizeof(*pe), GFP_KERNEL_ACCOUNT);
+	if (!pe)
+		return -ENOMEM;
+
+	mutex_init(&pe->lock);
+	xa_init_flags(&pe->pins, XA_FLAGS_ACCOUNT);
+	pe->notifier.ops = &shmemdev_pe_notifier_ops;
+	file->private_data = pe;
+	return nonseekable_open(inode, file);
+}
+
+int shmemdev_pe_release(struct inode *inode, struct file *file)
+{
+	struct shmemdev_pe *pe = file->private_data;
+
+	if (pe->job) {
+		/* shmemdev_pe_mm_release() has run and finished when this returns. */
+		mmu_notifier_unregister(&pe->notifier, pe->notifier.mm);
+		free_uid(pe->user);
+		shmemdev_job_put(pe->job);
+	}
+	mutex_destroy(&pe->lock);
+	kfree(pe);
+	return 0;
+}
