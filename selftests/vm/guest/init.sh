@@ -1,0 +1,35 @@
+#!/bin/busybox sh
+# SPDX-License-Identifier: MIT
+# shellcheck shell=dash
+# The initramfs: makes the host's files, under a layer of tmpfs, the guest's root.
+set -e
+/bin/busybox --install -s /bin
+
+for module in /boot-modules/*.ko; do
+	insmod "$module"
+done
+
+p9=trans=virtio,version=9p2000.L,msize=512000
+mkdir /host /changes /merged
+mount -t 9p -o "$p9,ro,cache=loose" host /host
+mount -t tmpfs changes /changes
+mkdir /changes/upper /changes/work
+mount -t overlay -o lowerdir=/host,upperdir=/changes/upper,workdir=/changes/work root /merged
+
+cd /merged
+mount -t proc proc proc
+mount -t sysfs sysfs sys
+mount -t cgroup2 cgroup2 sys/fs/cgroup
+mount -t devtmpfs devtmpfs dev
+mkdir -p dev/pts dev/shm dev/exchange
+mount -t devpts devpts dev/pts
+mount -t tmpfs shm dev/shm
+mount -t 9p -o "$p9" exchange dev/exchange
+ln -s /proc/self/fd dev/fd
+ln -s fd/0 dev/stdin
+ln -s fd/1 dev/stdout
+ln -s fd/2 dev/stderr
+
+# Not chroot, inside which user namespaces are refused.
+cd /
+exec switch_root /merged /bin/bash /dev/exchange/start
