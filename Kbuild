@@ -11,8 +11,7 @@ probes := $(sort $(wildcard $(src)/kmod/probes/*.c))
 
 quiet_cmd_probe = PROBE   $@
       cmd_probe = for probe in $(probes); do \
-	if $(CC) $(filter-out -Wp$(comma)-MMD%,$(c_flags)) -Werror=implicit-function-declaration \
-		-fsyntax-only $$probe 2>/dev/null; then \
+	if $(CC) $(filter-out -Wp$(comma)-MMD%,$(c_flags)) -fsyntax-only $$probe 2>/dev/null; then \
 		echo "$(pound)define HAVE_$$(basename $$probe .c | tr a-z A-Z)"; \
 	fi; \
 done >$@

@@ -30,13 +30,13 @@ static int shmemdev_charge(struct user_struct *user, unsigned long nr_chunks)
 {
 	unsigned long limit = rlimit(RLIMIT_MEMLOCK) >> PAGE_SHIFT;
 	long old = atomic_long_read(&user->locked_vm);
-	unsigned long new;
+	unsigned long total;
 
 	do {
-		new = old + nr_chunks *CHUNK_PAGES;
-		if (new > limit)
+		total = old + nr_chunks * CHUNK_PAGES;
+		if (total > limit)
 			return -EDQUOT;
-	} while (!atomic_long_try_cmpxchg(&user->locked_vm, &old, new));
+	} while (!atomic_long_try_cmpxchg(&user->locked_vm, &old, total));
 	return 0;
 }
 

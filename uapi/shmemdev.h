@@ -32,7 +32,7 @@
  *
  * - ENOTTY: the ioctl is unknown.
  * - E2BIG: the structure has a non-zero byte past those the kernel knows, or is larger than a page.
- * - EOPNOTSUPP: a flag is unknown, or a reserved member is not zero.
+ * - EOPNOTSUPP: a flag is unknown.
  * - EINVAL: the structure is too short, or a value is out of range or misaligned.
  * - EFAULT: the structure cannot be read or written.
  * - ENOMEM: out of memory.

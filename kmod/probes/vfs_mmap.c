@@ -1,7 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/fs.h>
 
-static inline int probe(struct file *file, struct vm_area_struct *vma)
-{
-	return vfs_mmap(file, vma);
-}
+static void *probe __used = vfs_mmap;

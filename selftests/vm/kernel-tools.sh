@@ -14,7 +14,7 @@ FILES=(
 extract() {
 	local package
 	package=$(apt-cache pkgnames linux-source- | grep -x 'linux-source-[0-9.]*' | sort -V |
-		tail -n 1) || die "apt offers no linux-source; on Debian or Ubuntu, try apt-get update"
+		tail -n 1) || die "apt offers no linux-source; try apt-get update"
 	unpack package "$package"
 	tar -xf "$(find package -type f -name "$package.tar.*")" --transform 's|.*/||' \
 		"${FILES[@]/#/$package/}"

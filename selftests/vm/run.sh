@@ -3,22 +3,22 @@
 set -euo pipefail
 
 usage() {
-	cat <<-'END'
-		Usage: run.sh [--kernel SERIES] [--timeout SECONDS] [--memory MiB] -- COMMAND...
+	cat <<'END'
+Usage: run.sh [--kernel SERIES] [--timeout SECONDS] [--memory MiB] -- COMMAND...
 
-		Runs COMMAND as root, from the source tree, in a QEMU guest with the module loaded.
-		The guest sees this machine's files, and what it writes to them is thrown away.
+Runs COMMAND as root, from the source tree, in a QEMU guest with the module loaded.
+The guest sees this machine's files, and what it writes to them is thrown away.
 
-		  --kernel   one that kernel.sh lists (default: the newest)
-		  --timeout  for boot and command together (default: 600)
-		  --memory   shared between the two NUMA nodes (default: 4096)
+  --kernel   one that kernel.sh lists (default: the newest)
+  --timeout  for boot and command together (default: 600)
+  --memory   shared between the two NUMA nodes (default: 4096)
 
-		In the guest, `as-user alice COMMAND...` runs as an ordinary user in the group shmem.
-		bob is another; nobody is not in the group. BUILD, SLOW, ONLY and MODULE are exported.
+In the guest, `as-user alice COMMAND...` runs as an ordinary user in the group shmem.
+bob is another; nobody is not in the group. BUILD, SLOW, ONLY and MODULE are exported.
 
-		The status is COMMAND's; or 124 after a timeout; or 125 if the guest did not start, the
-		kernel reported a bug, pages stayed pinned or the module could not be unloaded.
-	END
+The status is COMMAND's; or 124 after a timeout; or 125 if the guest did not start, the
+kernel reported a bug, pages stayed pinned or the module could not be unloaded.
+END
 }
 
 die() {
@@ -48,7 +48,8 @@ parse_options() {
 check_tools() {
 	local tool
 	for tool in qemu-system-x86_64:qemu-system-x86 busybox:busybox-static cpio:cpio; do
-		command -v "${tool%:*}" >/dev/null || die "${tool%:*} is missing: install ${tool#*:}"
+		command -v "${tool%:*}" >/dev/null ||
+			die "${tool%:*} is missing: install ${tool#*:}"
 	done
 	if ldd "$(command -v busybox)" &>/dev/null; then
 		die "busybox is linked dynamically: install busybox-static"
@@ -60,7 +61,8 @@ check_tools() {
 kvm_works() {
 	[[ -r /dev/kvm && -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo &&
 		timeout -k 1 10 "${QEMU[@]}" -accel kvm -cpu host -m 512 -kernel "$kernel/vmlinuz" \
-			-append 'console=ttyS0 quiet panic=-1' -serial "file:$work/probe" &>/dev/null &&
+			-append 'console=ttyS0 quiet panic=-1' \
+			-serial "file:$work/probe" &>/dev/null &&
 		grep -q 'Unable to mount root' "$work/probe"
 }
 
@@ -87,7 +89,7 @@ make_initramfs() {
 # The one folder that the guest can write: it reads "start" and fills in the rest.
 make_exchange() {
 	mkdir "$work/exchange"
-	touch "$work/console" "$work/exchange/"{stdout,stderr,status,faults}
+	touch "$work"/{console,stdout,stderr} "$work/exchange"/{status,faults}
 	{
 		printf 'export SRC=%q BUILD=%q MODULE=%q SLOW=%q ONLY=%q\n' \
 			"$SRC" "$BUILD" "$module" "$SLOW" "${ONLY-}"
@@ -109,13 +111,14 @@ start_guest() {
 		-virtfs "$share,mount_tag=host,path=/,readonly=on" \
 		-virtfs "$share,mount_tag=exchange,path=exchange" \
 		-kernel "$kernel/vmlinuz" -initrd initramfs.cpio -append "$options" \
-		-serial file:console </dev/null &>qemu.log) &
+		-serial file:console -serial file:stdout -serial file:stderr \
+		</dev/null &>qemu.log) &
 	guest=$!
 }
 
 follow_guest() {
-	tail -c +1 -s 0.1 -f --pid "$guest" "$work/exchange/stdout" &
-	tail -c +1 -s 0.1 -f --pid "$guest" "$work/exchange/stderr" >&2 &
+	tail -c +1 -s 0.1 -f --pid "$guest" "$work/stdout" &
+	tail -c +1 -s 0.1 -f --pid "$guest" "$work/stderr" >&2 &
 	qemu_status=0
 	wait "$guest" || qemu_status=$?
 	guest=
@@ -130,10 +133,10 @@ show_logs() {
 }
 
 judge() {
-	local bug='^\[[ 0-9.]+\] (WARNING:|BUG[: ]|kernel BUG|Oops|general protection|Kernel panic|UBSAN:)'
+	local bug='WARNING:|BUG[: ]|kernel BUG|Oops|general protection|Kernel panic|UBSAN:'
 	local faults=$work/exchange/faults
 
-	grep -aE -m 5 "$bug" "$work/console" | tr -d '\r' |
+	grep -aE -m 5 "^\[[ 0-9.]+\] ($bug)" "$work/console" | tr -d '\r' |
 		sed 's/^/the kernel reported: /' >>"$faults" || true
 	if ((qemu_status == 124 || qemu_status == 137)); then
 		show_logs

@@ -17,12 +17,12 @@ mkdir /changes/upper /changes/work
 mount -t overlay -o lowerdir=/host,upperdir=/changes/upper,workdir=/changes/work root /merged
 
 cd /merged
-mount -t proc proc proc
-mount -t sysfs sysfs sys
-mount -t cgroup2 cgroup2 sys/fs/cgroup
-mount -t devtmpfs devtmpfs dev
+mount -t proc none proc
+mount -t sysfs none sys
+mount -t cgroup2 none sys/fs/cgroup
+mount -t devtmpfs none dev
 mkdir -p dev/pts dev/shm dev/exchange
-mount -t devpts devpts dev/pts
+mount -t devpts none dev/pts
 mount -t tmpfs shm dev/shm
 mount -t 9p -o "$p9" exchange dev/exchange
 ln -s /proc/self/fd dev/fd

@@ -5,7 +5,7 @@ set -eu
 
 EXCHANGE=/dev/exchange
 export PATH=$SRC/selftests/vm/guest/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin
-export HOME=/tmp LANG=C.UTF-8
+export HOME=/tmp
 
 fault() {
 	echo "$*" >>"$EXCHANGE/faults"
@@ -50,13 +50,20 @@ count_pins() {
 	done <<<"$(</proc/vmstat)"
 }
 
-# Through pipes, so that any user can reopen /dev/stdout, and without truncating it.
+# To a serial port and not a 9p file, writing to which pins a page and upsets exact counts.
+copy_out() {
+	busybox stty raw -echo clocal 115200 <&1
+	exec cat "$1"
+}
+
+# Through pipes, so that the command sees no terminal and any user can reopen /dev/stdout.
 run_command() {
-	local copiers=() stream process
+	local copiers=() port=1 stream process
 	for stream in stdout stderr; do
 		mkfifo -m 666 "/dev/pipe-$stream"
-		cat "/dev/pipe-$stream" >>"$EXCHANGE/$stream" &
+		copy_out "/dev/pipe-$stream" >"/dev/ttyS$port" &
 		copiers+=($!)
+		port=$((port + 1))
 	done
 	status=0
 	(cd "$SRC" && exec setsid "$@") </dev/null >/dev/pipe-stdout 2>/dev/pipe-stderr ||

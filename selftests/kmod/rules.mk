@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: MIT
+
+KSELFTESTS := $(addprefix $(B)/selftests/kmod/,abi job window pin teardown random)
+KSELFTEST_HARNESS := $(B)/kselftest/kselftest_harness.h
+
+test-programs: $(KSELFTESTS)
+
+$(KSELFTEST_HARNESS):
+	@mkdir -p $(@D)
+	$(Q)tools=$$(selftests/vm/kernel-tools.sh) && cp "$$tools"/kselftest*.h $(@D)
+
+# The harness's macros leave parameters unused, omit prototypes and compare any two types.
+$(KSELFTESTS): $(B)/%: %.c $(wildcard selftests/kmod/*.h) uapi/shmemdev.h $(KSELFTEST_HARNESS)
+	$(call say,CC,$<)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(C_FLAGS) -isystem $(B)/kselftest -Wno-unused-parameter -Wno-sign-compare \
+		-Wno-missing-prototypes -pthread $(LDFLAGS) -o $@ $<

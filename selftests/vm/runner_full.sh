@@ -1,0 +1,73 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: MIT
+# The guest runner, one boot per test: each kind of damage is planted, and must be noticed.
+# shellcheck source=selftests/tap.sh
+. "$(dirname "$0")/../tap.sh"
+
+export BUILD
+LIMIT=300
+VM=$SRC/selftests/vm
+
+build_saboteur() {
+	local kernel
+	kernel=$("$VM/kernel.sh" "$("$VM/kernel.sh" | tail -n 1)")
+	cp -r "$VM/saboteur" "$TMP"
+	succeeds env -u MAKEFLAGS make -C "$kernel/build" M="$TMP/saboteur" W=1 KCFLAGS=-Werror
+}
+
+# The command itself succeeds, so only the runner's own checks can fail the run.
+notices() {
+	local damage=$1 message
+	# shellcheck disable=SC2016 # the guest's shell expands them
+	run "$VM/run.sh" -- sh -c 'busybox insmod "$0" "damage=$1" || true' \
+		"$TMP/saboteur/saboteur.ko" "$damage"
+	expect_status 125
+	for message in "${@:2}"; do
+		expect_err "^vm: $message"
+	done
+}
+
+times_out() {
+	local status=0
+	"$VM/run.sh" --timeout 5 -- sleep 1000 2>"$TMP/err" || status=$?
+	expect_status 124
+	expect_err 'timed out after 5 s'
+}
+
+from_an_awkward_tree() {
+	local tree="$TMP/private/a tree, with spaces"
+	mkdir -p "$tree"
+	chmod 700 "$TMP/private"
+	cp -r "$SRC"/{Kbuild,kmod,uapi,selftests} "$tree"
+	# shellcheck disable=SC2016 # nobody may expand the last argument
+	BUILD=$tree/build run "$tree/selftests/vm/run.sh" -- as-user bob sh -c \
+		'ls "$PWD/Kbuild"; echo "$0" >/dev/stderr; : <>/dev/shmem0; sleep 1000 & exit 7' \
+		'a "b" $c'
+	expect_status 7
+	expect_equal "$(<"$TMP/out")" "$tree/Kbuild"
+	expect_err '^a "b" [$]c$'
+}
+
+writes_stay_in_the_guest() {
+	echo host >"$TMP/file"
+	# shellcheck disable=SC2016 # the guest's shell expands it
+	succeeds "$VM/run.sh" -- sh -c 'echo guest >"$0" && cat "$0"' "$TMP/file"
+	expect_out '^guest$'
+	expect_equal "$(<"$TMP/file")" host
+}
+
+if [[ $(uname -m) != x86_64 ]]; then
+	check "the guest runner" skip "it needs an x86-64 host"
+	finish
+fi
+ONLY='' check "the saboteur builds" build_saboteur
+check "a warning fails the run" notices warning 'the kernel reported: .*WARNING' '.*tainted'
+check "an oops fails the run" notices oops 'the kernel reported: .*(BUG|Oops)' '.*tainted'
+check "a write after free fails the run" notices use-after-free 'the kernel reported: .*BUG'
+check "a panic fails the run" notices panic 'the guest did not run to its end'
+check "a leaked pin fails the run" notices pin '1 pages are still pinned'
+check "a failed rmmod fails the run" notices open 'rmmod shmemdev failed'
+check "the time limit holds" times_out
+check "arguments, output and status pass, from a private path with spaces" from_an_awkward_tree
+check "writes stay in the guest" writes_stay_in_the_guest
+finish
