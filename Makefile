@@ -6,6 +6,7 @@ B ?= build
 PREFIX ?= /usr/local
 DESTDIR ?=
 
+OBJCOPY ?= objcopy
 CFLAGS ?= -O2 -g
 CXXFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef $(if $(WERROR),-Werror)

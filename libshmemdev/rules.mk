@@ -1,0 +1,56 @@
+# SPDX-License-Identifier: MIT
+# libshmemdev, shared and static, and its headers.
+
+LIB_SOURCES := $(wildcard libshmemdev/*/*.c)
+LIB_OBJS := $(LIB_SOURCES:%.c=$(B)/obj/%.o)
+LIB_HEADERS := $(patsubst libshmemdev/%,%,$(wildcard libshmemdev/include/*.h \
+	libshmemdev/include/*/*.h))
+LIB_SONAME := libshmemdev.so.1
+LIBRARY := $(addprefix $(B)/,$(LIB_HEADERS) lib/$(LIB_SONAME) lib/libshmemdev.so \
+	lib/libshmemdev.a lib/pkgconfig/shmemdev.pc)
+
+# What a launcher links: the job file, its readers, and their helpers.
+JOB_OBJS := $(filter $(B)/obj/libshmemdev/job/% $(B)/obj/libshmemdev/base/%,$(LIB_OBJS))
+
+$(LIB_OBJS): C_FLAGS += -fPIC -fvisibility=hidden -fno-plt -pthread
+# A canary would give every fast path a stack frame, for the sake of a fixed-size struct.
+$(filter $(B)/obj/libshmemdev/api/%,$(LIB_OBJS)): C_FLAGS += -fno-stack-protector
+# Fused multiply-adds would make a product's bits depend on the CPU.
+$(B)/obj/libshmemdev/coll/combine.o: C_FLAGS += -O3 -ffp-contract=off
+
+all: $(LIBRARY)
+
+$(B)/include/%.h: libshmemdev/include/%.h
+	@mkdir -p $(@D)
+	$(Q)cp $< $@
+
+# nodelete: exit and fork handlers point into the library.
+$(B)/lib/$(LIB_SONAME): $(LIB_OBJS) libshmemdev/shmemdev.map
+	$(call say,LD,$@)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -pthread -o $@ $(LIB_OBJS) -Wl,-soname,$(LIB_SONAME) \
+		-Wl,--version-script=libshmemdev/shmemdev.map -Wl,-z,nodelete,-z,relro,-z,now
+
+$(B)/lib/libshmemdev.so: $(B)/lib/$(LIB_SONAME)
+	$(Q)ln -sf $(LIB_SONAME) $@
+
+# One object with its inner names made local, so that none clashes with a program's.
+$(B)/lib/libshmemdev.a: $(LIB_OBJS)
+	$(call say,AR,$@)
+	@mkdir -p $(@D)
+	$(Q)$(CC) -r -nostdlib -o $(B)/obj/libshmemdev.o $^
+	$(Q)$(OBJCOPY) --localize-hidden $(B)/obj/libshmemdev.o
+	$(Q)rm -f $@ && $(AR) rcs $@ $(B)/obj/libshmemdev.o
+
+$(B)/lib/pkgconfig/shmemdev.pc: libshmemdev/shmemdev.pc.in Makefile
+	@mkdir -p $(@D)
+	$(Q)sed 's/@VERSION@/$(VERSION)/' $< >$@
+
+.PHONY: install-library
+install: install-library
+install-library: $(LIBRARY)
+	$(Q)for file in $(LIB_HEADERS) lib/$(LIB_SONAME) lib/libshmemdev.a \
+		lib/pkgconfig/shmemdev.pc; do \
+		install -D -m 644 $(B)/$$file "$(DESTDIR)$(PREFIX)/$$file" || exit; done
+	$(Q)install -m 644 -D -t "$(DESTDIR)$(PREFIX)/include/linux" uapi/*.h
+	$(Q)ln -sf $(LIB_SONAME) "$(DESTDIR)$(PREFIX)/lib/libshmemdev.so"

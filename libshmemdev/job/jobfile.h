@@ -11,6 +11,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/bell.h"
 #include "shmemdev_status.h"
 
 /* The launcher sets this variable, for each PE, to the text from jobfile_ticket(). */
@@ -18,16 +19,52 @@
 #define JOBFILE_TICKET_MAX 96
 #define JOBFILE_MAX_PES 4096
 
+#define JOBFILE_LOCK_BELLS 64
+#define JOBFILE_MAIL_BYTES 320
+
+/*
+ * What the PEs need to find each other lies between the status records. It is no ABI: a library
+ * refuses a file of another JOBFILE_LAYOUT, so raise that with any change to these structures.
+ */
+#define JOBFILE_LAYOUT 1
+
+struct jobfile_pe {
+	struct shmemdev_status_pe status;
+	struct bell bell;
+	APART uint64_t rounds; /* bootstrap rounds that this rank has entered */
+	char mail[2][JOBFILE_MAIL_BYTES];
+};
+
+struct jobfile_head {
+	struct shmemdev_status status;
+	APART uint32_t layout;
+	uint64_t reserved; /* the end of the last reservation */
+	uint64_t arrivals; /* at bootstrap rounds, over the job's life */
+	struct bell boot_bell;
+	struct bell lock_bells[JOBFILE_LOCK_BELLS];
+	struct jobfile_pe pe[];
+};
+
 struct jobfile {
 	int fd; /* close-on-exec: a launcher clears that flag in each PE */
 	int npes;
-	struct shmemdev_status *status;
+	int creator; /* in the process that made it: its id */
+	struct jobfile_head *head;
 };
 
 /* These return 0 or a negative errno. */
 int jobfile_create(struct jobfile *job, int npes);
 int jobfile_open(struct jobfile *job, const char *ticket, int *rank);
 int jobfile_reserve(struct jobfile *job, uint64_t bytes, uint64_t align, uint64_t *offset);
+
+/* Frees a reservation's memory and, if it was the last, its place in the file. */
+void jobfile_unreserve(struct jobfile *job, uint64_t offset, uint64_t bytes);
+
+/* The most that a reservation aligned to @align can have under RLIMIT_FSIZE. */
+uint64_t jobfile_room(const struct jobfile *job, uint64_t align);
+
+/* Makes @rank the PE that ends the job; false if another was first. */
+bool jobfile_claim_end(struct jobfile *job, int rank, enum shmemdev_end_kind kind, int status);
 
 void jobfile_ticket(const struct jobfile *job, int rank, char ticket[JOBFILE_TICKET_MAX]);
 void jobfile_close(struct jobfile *job);

@@ -7,7 +7,9 @@
 #include <stdint.h>
 
 #ifdef __cplusplus
-#define SHMEMDEV_BEGIN_DECLS _Pragma("GCC visibility push(default)") extern "C" {
+#define SHMEMDEV_BEGIN_DECLS                               \
+	_Pragma("GCC visibility push(default)") extern "C" \
+	{
 #define SHMEMDEV_END_DECLS \
 	}                  \
 	_Pragma("GCC visibility pop")

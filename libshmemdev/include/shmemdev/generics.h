@@ -6,11 +6,16 @@
 #if defined(__cplusplus)
 
 #define SHMEMDEV_OVERLOAD(R, N, op, params, args) \
-	static inline R shmem##op params { return shmem##N##op args; }
-#define SHMEMDEV_OVERLOAD_BOTH(R, N, op, params, args) \
-	SHMEMDEV_OVERLOAD(R, N, op, params, args) \
+	static inline R shmem##op params          \
+	{                                         \
+		return shmem##N##op args;         \
+	}
+#define SHMEMDEV_OVERLOAD_BOTH(R, N, op, params, args)                   \
+	SHMEMDEV_OVERLOAD(R, N, op, params, args)                        \
 	static inline R shmem##op(shmem_ctx_t ctx, SHMEMDEV_LIST params) \
-	{ return shmem_ctx##N##op(ctx, SHMEMDEV_LIST args); }
+	{                                                                \
+		return shmem_ctx##N##op(ctx, SHMEMDEV_LIST args);        \
+	}
 
 /* clang-format off */
 /* For long, shmem_wait_until, shmem_wait and shmem_swap are functions already. */
@@ -53,8 +58,9 @@ SHMEMDEV_OVERLOAD(void, _ctx, _signal_set, (shmem_ctx_t ctx, uint64_t *at, uint6
 /* clang-format on */
 
 /* With n arguments there is no context; with one more, the first is the context. */
-#define SHMEMDEV_EITHER(n, types, op, ...) \
-	SHMEMDEV_AFTER_##n(__VA_ARGS__, SHMEMDEV_ON_CTX, SHMEMDEV_BY_FIRST, ~)(types, op, __VA_ARGS__)
+#define SHMEMDEV_EITHER(n, types, op, ...)                                                \
+	SHMEMDEV_AFTER_##n(__VA_ARGS__, SHMEMDEV_ON_CTX, SHMEMDEV_BY_FIRST, ~)(types, op, \
+									       __VA_ARGS__)
 #define SHMEMDEV_AFTER_2(a, b, c, pick, ...) pick
 #define SHMEMDEV_AFTER_3(a, b, c, d, pick, ...) pick
 #define SHMEMDEV_AFTER_4(a, b, c, d, e, pick, ...) pick
@@ -62,9 +68,12 @@ SHMEMDEV_OVERLOAD(void, _ctx, _signal_set, (shmem_ctx_t ctx, uint64_t *at, uint6
 #define SHMEMDEV_AFTER_6(a, b, c, d, e, f, g, pick, ...) pick
 #define SHMEMDEV_AFTER_7(a, b, c, d, e, f, g, h, pick, ...) pick
 
-#define shmem_sync(...) SHMEMDEV_AFTER_3(__VA_ARGS__, shmem_sync, ~, ~, shmem_team_sync, ~)(__VA_ARGS__)
-#define shmem_signal_add(...) SHMEMDEV_AFTER_3(__VA_ARGS__, shmem_ctx_signal_add, shmem_signal_add, ~)(__VA_ARGS__)
-#define shmem_signal_set(...) SHMEMDEV_AFTER_3(__VA_ARGS__, shmem_ctx_signal_set, shmem_signal_set, ~)(__VA_ARGS__)
+#define shmem_sync(...) \
+	SHMEMDEV_AFTER_3(__VA_ARGS__, shmem_sync, ~, ~, shmem_team_sync, ~)(__VA_ARGS__)
+#define shmem_signal_add(...) \
+	SHMEMDEV_AFTER_3(__VA_ARGS__, shmem_ctx_signal_add, shmem_signal_add, ~)(__VA_ARGS__)
+#define shmem_signal_set(...) \
+	SHMEMDEV_AFTER_3(__VA_ARGS__, shmem_ctx_signal_set, shmem_signal_set, ~)(__VA_ARGS__)
 
 #define shmem_p(...) SHMEMDEV_EITHER(3, SHMEMDEV_RMA_BASE, _p, __VA_ARGS__)
 #define shmem_g(...) SHMEMDEV_EITHER(2, SHMEMDEV_RMA_BASE, _g, __VA_ARGS__)
@@ -77,45 +86,74 @@ SHMEMDEV_OVERLOAD(void, _ctx, _signal_set, (shmem_ctx_t ctx, uint64_t *at, uint6
 #define shmem_ibput(...) SHMEMDEV_EITHER(7, SHMEMDEV_RMA_BASE, _ibput, __VA_ARGS__)
 #define shmem_ibget(...) SHMEMDEV_EITHER(7, SHMEMDEV_RMA_BASE, _ibget, __VA_ARGS__)
 #define shmem_put_signal(...) SHMEMDEV_EITHER(7, SHMEMDEV_RMA_BASE, _put_signal, __VA_ARGS__)
-#define shmem_put_signal_nbi(...) SHMEMDEV_EITHER(7, SHMEMDEV_RMA_BASE, _put_signal_nbi, __VA_ARGS__)
+#define shmem_put_signal_nbi(...) \
+	SHMEMDEV_EITHER(7, SHMEMDEV_RMA_BASE, _put_signal_nbi, __VA_ARGS__)
 
-#define shmem_atomic_fetch(...) SHMEMDEV_EITHER(2, SHMEMDEV_EXTENDED_AMO_BASE, _atomic_fetch, __VA_ARGS__)
-#define shmem_atomic_fetch_nbi(...) SHMEMDEV_EITHER(3, SHMEMDEV_EXTENDED_AMO_BASE, _atomic_fetch_nbi, __VA_ARGS__)
-#define shmem_atomic_set(...) SHMEMDEV_EITHER(3, SHMEMDEV_EXTENDED_AMO_BASE, _atomic_set, __VA_ARGS__)
-#define shmem_atomic_swap(...) SHMEMDEV_EITHER(3, SHMEMDEV_EXTENDED_AMO_BASE, _atomic_swap, __VA_ARGS__)
-#define shmem_atomic_swap_nbi(...) SHMEMDEV_EITHER(4, SHMEMDEV_EXTENDED_AMO_BASE, _atomic_swap_nbi, __VA_ARGS__)
-#define shmem_atomic_compare_swap(...) SHMEMDEV_EITHER(4, SHMEMDEV_AMO_BASE, _atomic_compare_swap, __VA_ARGS__)
-#define shmem_atomic_compare_swap_nbi(...) SHMEMDEV_EITHER(5, SHMEMDEV_AMO_BASE, _atomic_compare_swap_nbi, __VA_ARGS__)
+#define shmem_atomic_fetch(...) \
+	SHMEMDEV_EITHER(2, SHMEMDEV_EXTENDED_AMO_BASE, _atomic_fetch, __VA_ARGS__)
+#define shmem_atomic_fetch_nbi(...) \
+	SHMEMDEV_EITHER(3, SHMEMDEV_EXTENDED_AMO_BASE, _atomic_fetch_nbi, __VA_ARGS__)
+#define shmem_atomic_set(...) \
+	SHMEMDEV_EITHER(3, SHMEMDEV_EXTENDED_AMO_BASE, _atomic_set, __VA_ARGS__)
+#define shmem_atomic_swap(...) \
+	SHMEMDEV_EITHER(3, SHMEMDEV_EXTENDED_AMO_BASE, _atomic_swap, __VA_ARGS__)
+#define shmem_atomic_swap_nbi(...) \
+	SHMEMDEV_EITHER(4, SHMEMDEV_EXTENDED_AMO_BASE, _atomic_swap_nbi, __VA_ARGS__)
+#define shmem_atomic_compare_swap(...) \
+	SHMEMDEV_EITHER(4, SHMEMDEV_AMO_BASE, _atomic_compare_swap, __VA_ARGS__)
+#define shmem_atomic_compare_swap_nbi(...) \
+	SHMEMDEV_EITHER(5, SHMEMDEV_AMO_BASE, _atomic_compare_swap_nbi, __VA_ARGS__)
 #define shmem_atomic_inc(...) SHMEMDEV_EITHER(2, SHMEMDEV_AMO_BASE, _atomic_inc, __VA_ARGS__)
-#define shmem_atomic_fetch_inc(...) SHMEMDEV_EITHER(2, SHMEMDEV_AMO_BASE, _atomic_fetch_inc, __VA_ARGS__)
-#define shmem_atomic_fetch_inc_nbi(...) SHMEMDEV_EITHER(3, SHMEMDEV_AMO_BASE, _atomic_fetch_inc_nbi, __VA_ARGS__)
+#define shmem_atomic_fetch_inc(...) \
+	SHMEMDEV_EITHER(2, SHMEMDEV_AMO_BASE, _atomic_fetch_inc, __VA_ARGS__)
+#define shmem_atomic_fetch_inc_nbi(...) \
+	SHMEMDEV_EITHER(3, SHMEMDEV_AMO_BASE, _atomic_fetch_inc_nbi, __VA_ARGS__)
 #define shmem_atomic_add(...) SHMEMDEV_EITHER(3, SHMEMDEV_AMO_BASE, _atomic_add, __VA_ARGS__)
-#define shmem_atomic_fetch_add(...) SHMEMDEV_EITHER(3, SHMEMDEV_AMO_BASE, _atomic_fetch_add, __VA_ARGS__)
-#define shmem_atomic_fetch_add_nbi(...) SHMEMDEV_EITHER(4, SHMEMDEV_AMO_BASE, _atomic_fetch_add_nbi, __VA_ARGS__)
-#define shmem_atomic_and(...) SHMEMDEV_EITHER(3, SHMEMDEV_BITWISE_AMO_BASE, _atomic_and, __VA_ARGS__)
-#define shmem_atomic_fetch_and(...) SHMEMDEV_EITHER(3, SHMEMDEV_BITWISE_AMO_BASE, _atomic_fetch_and, __VA_ARGS__)
-#define shmem_atomic_fetch_and_nbi(...) SHMEMDEV_EITHER(4, SHMEMDEV_BITWISE_AMO_BASE, _atomic_fetch_and_nbi, __VA_ARGS__)
+#define shmem_atomic_fetch_add(...) \
+	SHMEMDEV_EITHER(3, SHMEMDEV_AMO_BASE, _atomic_fetch_add, __VA_ARGS__)
+#define shmem_atomic_fetch_add_nbi(...) \
+	SHMEMDEV_EITHER(4, SHMEMDEV_AMO_BASE, _atomic_fetch_add_nbi, __VA_ARGS__)
+#define shmem_atomic_and(...) \
+	SHMEMDEV_EITHER(3, SHMEMDEV_BITWISE_AMO_BASE, _atomic_and, __VA_ARGS__)
+#define shmem_atomic_fetch_and(...) \
+	SHMEMDEV_EITHER(3, SHMEMDEV_BITWISE_AMO_BASE, _atomic_fetch_and, __VA_ARGS__)
+#define shmem_atomic_fetch_and_nbi(...) \
+	SHMEMDEV_EITHER(4, SHMEMDEV_BITWISE_AMO_BASE, _atomic_fetch_and_nbi, __VA_ARGS__)
 #define shmem_atomic_or(...) SHMEMDEV_EITHER(3, SHMEMDEV_BITWISE_AMO_BASE, _atomic_or, __VA_ARGS__)
-#define shmem_atomic_fetch_or(...) SHMEMDEV_EITHER(3, SHMEMDEV_BITWISE_AMO_BASE, _atomic_fetch_or, __VA_ARGS__)
-#define shmem_atomic_fetch_or_nbi(...) SHMEMDEV_EITHER(4, SHMEMDEV_BITWISE_AMO_BASE, _atomic_fetch_or_nbi, __VA_ARGS__)
-#define shmem_atomic_xor(...) SHMEMDEV_EITHER(3, SHMEMDEV_BITWISE_AMO_BASE, _atomic_xor, __VA_ARGS__)
-#define shmem_atomic_fetch_xor(...) SHMEMDEV_EITHER(3, SHMEMDEV_BITWISE_AMO_BASE, _atomic_fetch_xor, __VA_ARGS__)
-#define shmem_atomic_fetch_xor_nbi(...) SHMEMDEV_EITHER(4, SHMEMDEV_BITWISE_AMO_BASE, _atomic_fetch_xor_nbi, __VA_ARGS__)
+#define shmem_atomic_fetch_or(...) \
+	SHMEMDEV_EITHER(3, SHMEMDEV_BITWISE_AMO_BASE, _atomic_fetch_or, __VA_ARGS__)
+#define shmem_atomic_fetch_or_nbi(...) \
+	SHMEMDEV_EITHER(4, SHMEMDEV_BITWISE_AMO_BASE, _atomic_fetch_or_nbi, __VA_ARGS__)
+#define shmem_atomic_xor(...) \
+	SHMEMDEV_EITHER(3, SHMEMDEV_BITWISE_AMO_BASE, _atomic_xor, __VA_ARGS__)
+#define shmem_atomic_fetch_xor(...) \
+	SHMEMDEV_EITHER(3, SHMEMDEV_BITWISE_AMO_BASE, _atomic_fetch_xor, __VA_ARGS__)
+#define shmem_atomic_fetch_xor_nbi(...) \
+	SHMEMDEV_EITHER(4, SHMEMDEV_BITWISE_AMO_BASE, _atomic_fetch_xor_nbi, __VA_ARGS__)
 
 #define shmem_wait_until(...) SHMEMDEV_BY_FIRST(SHMEMDEV_WAIT_BASE, _wait_until, __VA_ARGS__)
-#define shmem_wait_until_all(...) SHMEMDEV_BY_FIRST(SHMEMDEV_WAIT_BASE, _wait_until_all, __VA_ARGS__)
-#define shmem_wait_until_any(...) SHMEMDEV_BY_FIRST(SHMEMDEV_WAIT_BASE, _wait_until_any, __VA_ARGS__)
-#define shmem_wait_until_some(...) SHMEMDEV_BY_FIRST(SHMEMDEV_WAIT_BASE, _wait_until_some, __VA_ARGS__)
-#define shmem_wait_until_all_vector(...) SHMEMDEV_BY_FIRST(SHMEMDEV_WAIT_BASE, _wait_until_all_vector, __VA_ARGS__)
-#define shmem_wait_until_any_vector(...) SHMEMDEV_BY_FIRST(SHMEMDEV_WAIT_BASE, _wait_until_any_vector, __VA_ARGS__)
-#define shmem_wait_until_some_vector(...) SHMEMDEV_BY_FIRST(SHMEMDEV_WAIT_BASE, _wait_until_some_vector, __VA_ARGS__)
+#define shmem_wait_until_all(...) \
+	SHMEMDEV_BY_FIRST(SHMEMDEV_WAIT_BASE, _wait_until_all, __VA_ARGS__)
+#define shmem_wait_until_any(...) \
+	SHMEMDEV_BY_FIRST(SHMEMDEV_WAIT_BASE, _wait_until_any, __VA_ARGS__)
+#define shmem_wait_until_some(...) \
+	SHMEMDEV_BY_FIRST(SHMEMDEV_WAIT_BASE, _wait_until_some, __VA_ARGS__)
+#define shmem_wait_until_all_vector(...) \
+	SHMEMDEV_BY_FIRST(SHMEMDEV_WAIT_BASE, _wait_until_all_vector, __VA_ARGS__)
+#define shmem_wait_until_any_vector(...) \
+	SHMEMDEV_BY_FIRST(SHMEMDEV_WAIT_BASE, _wait_until_any_vector, __VA_ARGS__)
+#define shmem_wait_until_some_vector(...) \
+	SHMEMDEV_BY_FIRST(SHMEMDEV_WAIT_BASE, _wait_until_some_vector, __VA_ARGS__)
 #define shmem_test(...) SHMEMDEV_BY_FIRST(SHMEMDEV_WAIT_BASE, _test, __VA_ARGS__)
 #define shmem_test_all(...) SHMEMDEV_BY_FIRST(SHMEMDEV_WAIT_BASE, _test_all, __VA_ARGS__)
 #define shmem_test_any(...) SHMEMDEV_BY_FIRST(SHMEMDEV_WAIT_BASE, _test_any, __VA_ARGS__)
 #define shmem_test_some(...) SHMEMDEV_BY_FIRST(SHMEMDEV_WAIT_BASE, _test_some, __VA_ARGS__)
-#define shmem_test_all_vector(...) SHMEMDEV_BY_FIRST(SHMEMDEV_WAIT_BASE, _test_all_vector, __VA_ARGS__)
-#define shmem_test_any_vector(...) SHMEMDEV_BY_FIRST(SHMEMDEV_WAIT_BASE, _test_any_vector, __VA_ARGS__)
-#define shmem_test_some_vector(...) SHMEMDEV_BY_FIRST(SHMEMDEV_WAIT_BASE, _test_some_vector, __VA_ARGS__)
+#define shmem_test_all_vector(...) \
+	SHMEMDEV_BY_FIRST(SHMEMDEV_WAIT_BASE, _test_all_vector, __VA_ARGS__)
+#define shmem_test_any_vector(...) \
+	SHMEMDEV_BY_FIRST(SHMEMDEV_WAIT_BASE, _test_any_vector, __VA_ARGS__)
+#define shmem_test_some_vector(...) \
+	SHMEMDEV_BY_FIRST(SHMEMDEV_WAIT_BASE, _test_some_vector, __VA_ARGS__)
 
 #define shmem_broadcast(...) SHMEMDEV_BY_SECOND(SHMEMDEV_RMA_BASE, _broadcast, __VA_ARGS__)
 #define shmem_collect(...) SHMEMDEV_BY_SECOND(SHMEMDEV_RMA_BASE, _collect, __VA_ARGS__)
@@ -124,11 +162,15 @@ SHMEMDEV_OVERLOAD(void, _ctx, _signal_set, (shmem_ctx_t ctx, uint64_t *at, uint6
 #define shmem_alltoalls(...) SHMEMDEV_BY_SECOND(SHMEMDEV_RMA_BASE, _alltoalls, __VA_ARGS__)
 #define shmem_max_reduce(...) SHMEMDEV_BY_SECOND(SHMEMDEV_RMA_BASE, _max_reduce, __VA_ARGS__)
 #define shmem_min_reduce(...) SHMEMDEV_BY_SECOND(SHMEMDEV_RMA_BASE, _min_reduce, __VA_ARGS__)
-#define shmem_and_reduce(...) SHMEMDEV_BY_SECOND(SHMEMDEV_BITWISE_REDUCE_BASE, _and_reduce, __VA_ARGS__)
-#define shmem_or_reduce(...) SHMEMDEV_BY_SECOND(SHMEMDEV_BITWISE_REDUCE_BASE, _or_reduce, __VA_ARGS__)
-#define shmem_xor_reduce(...) SHMEMDEV_BY_SECOND(SHMEMDEV_BITWISE_REDUCE_BASE, _xor_reduce, __VA_ARGS__)
+#define shmem_and_reduce(...) \
+	SHMEMDEV_BY_SECOND(SHMEMDEV_BITWISE_REDUCE_BASE, _and_reduce, __VA_ARGS__)
+#define shmem_or_reduce(...) \
+	SHMEMDEV_BY_SECOND(SHMEMDEV_BITWISE_REDUCE_BASE, _or_reduce, __VA_ARGS__)
+#define shmem_xor_reduce(...) \
+	SHMEMDEV_BY_SECOND(SHMEMDEV_BITWISE_REDUCE_BASE, _xor_reduce, __VA_ARGS__)
 #define shmem_sum_reduce(...) SHMEMDEV_BY_SECOND(SHMEMDEV_ARITHMETIC_BASE, _sum_reduce, __VA_ARGS__)
-#define shmem_prod_reduce(...) SHMEMDEV_BY_SECOND(SHMEMDEV_ARITHMETIC_BASE, _prod_reduce, __VA_ARGS__)
+#define shmem_prod_reduce(...) \
+	SHMEMDEV_BY_SECOND(SHMEMDEV_ARITHMETIC_BASE, _prod_reduce, __VA_ARGS__)
 #define shmem_sum_inscan(...) SHMEMDEV_BY_SECOND(SHMEMDEV_ARITHMETIC_BASE, _sum_inscan, __VA_ARGS__)
 #define shmem_sum_exscan(...) SHMEMDEV_BY_SECOND(SHMEMDEV_ARITHMETIC_BASE, _sum_exscan, __VA_ARGS__)
 

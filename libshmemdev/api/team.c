@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: MIT
+/* Teams, contexts and sessions. */
+#include "core/team.h"
+#include "api/api.h"
+
+#define CTX_OPTIONS (SHMEM_CTX_SERIALIZED | SHMEM_CTX_PRIVATE | SHMEM_CTX_NOSTORE)
+
+API(int, shmem_team_my_pe, (shmem_team_t team))
+{
+	const struct team *found = team_of(CALL, team);
+
+	return found ? found->group.rank : -1;
+}
+
+API(int, shmem_team_n_pes, (shmem_team_t team))
+{
+	const struct team *found = team_of(CALL, team);
+
+	return found ? found->group.size : -1;
+}
+
+API(int, shmem_team_translate_pe, (shmem_team_t src_team, int src_pe, shmem_team_t dest_team))
+{
+	const struct team *from = team_of(CALL, src_team), *to = team_of(CALL, dest_team);
+
+	if (!from || !to || src_pe < 0 || src_pe >= from->group.size)
+		return -1;
+	return team_rank_of(to, group_peer(&from->group, src_pe)->pe);
+}
+
+static bool wants_contexts(const char *call, const void *config, long mask)
+{
+	if ((mask & SHMEM_TEAM_NUM_CONTEXTS) && !config)
+		self_fail(call, "the mask is %ld, but the configuration is NULL", mask);
+	return mask & SHMEM_TEAM_NUM_CONTEXTS;
+}
+
+API(int, shmem_team_get_config, (shmem_team_t team, long config_mask, shmem_team_config_t *config))
+{
+	const struct team *found = team_of(CALL, team);
+
+	if (!found)
+		return -1;
+	if (wants_contexts(CALL, config, config_mask))
+		config->num_contexts = found->config.num_contexts;
+	return 0;
+}
+
+static shmem_team_config_t masked(const char *call, const shmem_team_config_t *config, long mask)
+{
+	return wants_contexts(call, config, mask) ? *config : (shmem_team_config_t){ 0 };
+}
+
+API(int, shmem_team_split_strided,
+    (shmem_team_t parent_team, int start, int stride, int size, const shmem_team_config_t *config,
+     long config_mask, shmem_team_t *new_team))
+{
+	struct team_shape shape = { start, stride, size, masked(CALL, config, config_mask),
+				    new_team };
+	struct team *parent = team_of(CALL, parent_team);
+	int64_t last = start + (int64_t)stride * ((int64_t)size - 1);
+	struct coll coll;
+
+	*new_team = SHMEM_TEAM_INVALID;
+	if (!parent)
+		return -1;
+	if (size < 1 || (!stride && size > 1) || start < 0 || start >= parent->group.size ||
+	    last < 0 || last >= parent->group.size) {
+		if (parent->group.rank == 0)
+			self_warn(
+				CALL,
+				"start %d, stride %d and size %d are no subset of a team of %d PEs",
+				start, stride, size, parent->group.size);
+		return -1;
+	}
+	coll_begin(&coll, CALL, &parent->group, COLL_SPLIT, (uint64_t)size,
+		   (uint64_t)start << 32 | (uint32_t)stride);
+	return team_split(&coll, &shape, 1) ? 0 : -1;
+}
+
+API(int, shmem_team_split_2d,
+    (shmem_team_t parent_team, int xrange, const shmem_team_config_t *xaxis_config, long xaxis_mask,
+     shmem_team_t *xaxis_team, const shmem_team_config_t *yaxis_config, long yaxis_mask,
+     shmem_team_t *yaxis_team))
+{
+	struct team *parent = team_of(CALL, parent_team);
+	struct team_shape axes[2];
+	int size, column, row_start;
+	struct coll coll;
+
+	*xaxis_team = SHMEM_TEAM_INVALID;
+	*yaxis_team = SHMEM_TEAM_INVALID;
+	if (parent && xrange < 1 && parent->group.rank == 0)
+		self_warn(CALL, "xrange is %d, and must be 1 or more", xrange);
+	if (!parent || xrange < 1)
+		return -1;
+	size = parent->group.size;
+	xrange = xrange < size ? xrange : size;
+	column = parent->group.rank % xrange;
+	row_start = parent->group.rank - column;
+	axes[0] = (struct team_shape){ row_start, 1,
+				       size - row_start < xrange ? size - row_start : xrange,
+				       masked(CALL, xaxis_config, xaxis_mask), xaxis_team };
+	axes[1] = (struct team_shape){ column, xrange, (size - column + xrange - 1) / xrange,
+				       masked(CALL, yaxis_config, yaxis_mask), yaxis_team };
+	coll_begin(&coll, CALL, &parent->group, COLL_SPLIT_2D, (uint64_t)xrange, 0);
+	return team_split(&coll, axes, 2) ? 0 : -1;
+}
+
+API(void, shmem_team_destroy, (shmem_team_t team))
+{
+	struct team *found = team_of(CALL, team);
+
+	if (team == SHMEM_TEAM_WORLD || team == SHMEM_TEAM_SHARED)
+		self_fail(CALL, "a predefined team cannot be destroyed");
+	if (found)
+		team_destroy(CALL, found);
+}
+
+/* Every context is safe for threads and orders stores, so the options gain it nothing. */
+static int create_ctx(const char *call, shmem_team_t team, long options, shmem_ctx_t *ctx)
+{
+	const struct team *found = team_of(call, team);
+
+	*ctx = SHMEM_CTX_INVALID;
+	if (options & ~CTX_OPTIONS) {
+		self_warn(call, "the options %#lx are unknown", options & ~CTX_OPTIONS);
+	} else if (found) {
+		*ctx = ctx_create(team, found->group.peers, found->group.size);
+		if (*ctx == SHMEM_CTX_INVALID)
+			self_debug(call, "a PE can have %d contexts at most", CTX_SLOTS - 1);
+	}
+	return *ctx == SHMEM_CTX_INVALID ? -1 : 0;
+}
+
+API(int, shmem_ctx_create, (long options, shmem_ctx_t *ctx))
+{
+	return create_ctx(CALL, SHMEM_TEAM_WORLD, options, ctx);
+}
+
+API(int, shmem_team_create_ctx, (shmem_team_t team, long options, shmem_ctx_t *ctx))
+{
+	return create_ctx(CALL, team, options, ctx);
+}
+
+/* NULL for SHMEM_CTX_INVALID, which these routines accept. */
+static struct ctx *optional_ctx(const char *call, shmem_ctx_t handle)
+{
+	self_require_running(call);
+	if (handle == SHMEM_CTX_INVALID)
+		return NULL;
+	ctx_require(call, ctx_of(handle));
+	return ctx_of(handle);
+}
+
+API(void, shmem_ctx_destroy, (shmem_ctx_t ctx))
+{
+	struct ctx *found = optional_ctx(CALL, ctx);
+
+	if (ctx == SHMEM_CTX_DEFAULT)
+		self_fail(CALL, "the default context cannot be destroyed");
+	if (found)
+		ctx_destroy(CALL, found);
+}
+
+API(int, shmem_ctx_get_team, (shmem_ctx_t ctx, shmem_team_t *team))
+{
+	const struct ctx *found = optional_ctx(CALL, ctx);
+
+	*team = found ? found->team : SHMEM_TEAM_INVALID;
+	return found ? 0 : -1;
+}
+
+/* A session is a hint that operations may be held back. None is: each is done at once. */
+API(void, shmem_ctx_session_start,
+    (shmem_ctx_t ctx, long options, const shmem_ctx_session_config_t *config, long config_mask))
+{
+	(void)options;
+	(void)config;
+	(void)config_mask;
+	optional_ctx(CALL, ctx);
+}
+
+API(void, shmem_ctx_session_stop, (shmem_ctx_t ctx))
+{
+	optional_ctx(CALL, ctx);
+}

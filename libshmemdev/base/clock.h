@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: MIT */
+/* Time, in nanoseconds. */
+#ifndef SHMEMDEV_CLOCK_H
+#define SHMEMDEV_CLOCK_H
+
+#include <stdint.h>
+#include <time.h>
+
+#define USEC UINT64_C(1000)
+#define MSEC UINT64_C(1000000)
+#define SEC UINT64_C(1000000000)
+
+static inline uint64_t clock_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * SEC + (uint64_t)now.tv_nsec;
+}
+
+static inline struct timespec clock_timespec(uint64_t ns)
+{
+	return (struct timespec){ .tv_sec = (time_t)(ns / SEC), .tv_nsec = (long)(ns % SEC) };
+}
+
+static inline void clock_sleep(uint64_t ns)
+{
+	struct timespec span = clock_timespec(ns);
+
+	nanosleep(&span, NULL);
+}
+
+#endif

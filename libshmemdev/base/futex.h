@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/* Futexes shared between processes. None of these changes errno. */
+#ifndef SHMEMDEV_FUTEX_H
+#define SHMEMDEV_FUTEX_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define FUTEX_ANYONE UINT32_MAX
+
+/* Sleeps while *@word is @value, until @deadline or a wake whose @who shares a bit with this. */
+void futex_wait(uint32_t *word, uint32_t value, uint64_t deadline, uint32_t who);
+void futex_wake(uint32_t *word, uint32_t who);
+
+/*
+ * A life word names a thread until that thread drops it or dies. Holding one replaces the C
+ * library's robust list, so the thread must use no robust mutex; a process holds one at most.
+ */
+void life_hold(uint32_t *word);
+void life_drop(uint32_t *word);
+bool life_is_held(uint32_t value);
+bool life_has_died(uint32_t value);
+
+#endif

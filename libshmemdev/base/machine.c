@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: MIT
+#include "base/machine.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/compiler.h"
+
+#define CGROUP_ROOT "/sys/fs/cgroup"
+#define NO_LIMIT UINT64_MAX
+
+static bool read_text(const char *folder, const char *name, char *text, size_t size)
+{
+	char path[PATH_MAX];
+	ssize_t length;
+	int fd;
+
+	if (snprintf(path, sizeof(path), "%s/%s", folder, name) >= (int)sizeof(path))
+		return false;
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return false;
+	length = read(fd, text, size - 1);
+	close(fd);
+	text[length > 0 ? length : 0] = '\0';
+	return length > 0;
+}
+
+/* The number after @key in a file, or @missing if there is none; "max" and -1 are none. */
+static uint64_t read_number(const char *folder, const char *name, const char *key, uint64_t missing)
+{
+	char text[4096];
+	const char *at;
+
+	if (!read_text(folder, name, text, sizeof(text)))
+		return missing;
+	at = strstr(text, key);
+	if (!at)
+		return missing;
+	at += strlen(key);
+	at += strspn(at, " ");
+	return *at >= '0' && *at <= '9' ? strtoull(at, NULL, 10) : missing;
+}
+
+/* Finds our folder in the version 1 hierarchy of @controller, or else in the unified one. */
+static size_t cgroup_folder(const char *controller, char folder[PATH_MAX])
+{
+	char text[4096], *rest = text, *line;
+	size_t root = 0;
+
+	if (!read_text("/proc/self", "cgroup", text, sizeof(text)))
+		return 0;
+	while ((line = strsep(&rest, "\n"))) {
+		char *names, *name;
+
+		strsep(&line, ":");
+		names = strsep(&line, ":");
+		if (!line)
+			continue;
+		if (!*names) {
+			root = strlen(CGROUP_ROOT);
+			snprintf(folder, PATH_MAX, CGROUP_ROOT "%s", line);
+		}
+		while ((name = strsep(&names, ","))) {
+			if (strcmp(name, controller) != 0)
+				continue;
+			snprintf(folder, PATH_MAX, CGROUP_ROOT "/%s%s", controller, line);
+			return strlen(CGROUP_ROOT "/") + strlen(controller);
+		}
+	}
+	return root;
+}
+
+/*
+ * The least of @measure over our cgroup and those above it. In a container the lower folders may
+ * be missing, and the root is the container's own cgroup.
+ */
+static uint64_t cgroup_least(const char *controller, uint64_t (*measure)(const char *, bool),
+			     bool *unified)
+{
+	char folder[PATH_MAX];
+	size_t root = cgroup_folder(controller, folder);
+	uint64_t least = NO_LIMIT;
+
+	*unified = root == strlen(CGROUP_ROOT);
+	while (root) {
+		least = min_u64(least, measure(folder, *unified));
+		if (strlen(folder) <= root)
+			break;
+		*strrchr(folder, '/') = '\0';
+	}
+	return least;
+}
+
+static const char *memory_limit_file(bool unified)
+{
+	return unified ? "memory.max" : "memory.limit_in_bytes";
+}
+
+static uint64_t memory_left(const char *folder, bool unified)
+{
+	uint64_t limit = read_number(folder, memory_limit_file(unified), "", NO_LIMIT);
+	uint64_t used;
+
+	if (limit >= 1ULL << 62)
+		return NO_LIMIT;
+	used = read_number(folder, unified ? "memory.current" : "memory.usage_in_bytes", "", 0);
+	/* The page cache gives way. */
+	limit += read_number(folder, "memory.stat",
+			     unified ? "\nactive_file" : "\ntotal_active_file", 0);
+	limit += read_number(folder, "memory.stat",
+			     unified ? "\ninactive_file" : "\ntotal_inactive_file", 0);
+	return limit > used ? limit - used : 0;
+}
+
+static uint64_t cpus_allowed(const char *folder, bool unified)
+{
+	uint64_t quota = read_number(folder, unified ? "cpu.max" : "cpu.cfs_quota_us", "", 0);
+	uint64_t period;
+
+	if (!quota)
+		return NO_LIMIT;
+	period = unified ? read_number(folder, "cpu.max", " ", 0) :
+			   read_number(folder, "cpu.cfs_period_us", "", 0);
+	return period ? (quota + period - 1) / period : NO_LIMIT;
+}
+
+uint64_t machine_memory(void)
+{
+	return (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+}
+
+struct headroom machine_headroom(void)
+{
+	uint64_t available =
+		KIB * read_number("/proc", "meminfo", "MemAvailable:", machine_memory() / KIB);
+	bool unified;
+	uint64_t allowed = cgroup_least("memory", memory_left, &unified);
+
+	if (allowed < available)
+		return (struct headroom){ allowed, memory_limit_file(unified) };
+	return (struct headroom){ available, NULL };
+}
+
+uint64_t machine_cpu_quota(void)
+{
+	bool unified;
+
+	return cgroup_least("cpu", cpus_allowed, &unified);
+}
+
+uint64_t machine_rlimit(int resource)
+{
+	struct rlimit limit;
+
+	if (getrlimit(resource, &limit) || limit.rlim_cur == RLIM_INFINITY)
+		return NO_LIMIT;
+	return limit.rlim_cur;
+}

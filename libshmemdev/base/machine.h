@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: MIT */
+/* How much memory and CPU this process can have, by the machine and by its cgroups. */
+#ifndef SHMEMDEV_MACHINE_H
+#define SHMEMDEV_MACHINE_H
+
+#include <stdint.h>
+
+struct headroom {
+	uint64_t bytes;
+	const char *cgroup_file; /* the cgroup setting that binds, or NULL if the machine does */
+};
+
+uint64_t machine_memory(void);
+struct headroom machine_headroom(void);
+
+/* The CPUs' worth of time that the cgroups allow, rounded up; UINT64_MAX if they set no quota. */
+uint64_t machine_cpu_quota(void);
+
+/* The soft value of an RLIMIT_ resource; UINT64_MAX if it is unlimited. */
+uint64_t machine_rlimit(int resource);
+
+#endif

@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: MIT
+#include "base/parse.h"
+
+#include <string.h>
+
+#define BLANKS " \t\r\n"
+#define DIGITS "0123456789"
+#define TOO_LARGE "is too large"
+
+static char lower(char c)
+{
+	return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
+}
+
+static const char *skip_blanks(const char *text)
+{
+	return text + strspn(text, BLANKS);
+}
+
+static size_t trimmed_length(const char *text)
+{
+	size_t length = strlen(text);
+
+	while (length && strchr(BLANKS, text[length - 1]))
+		length--;
+	return length;
+}
+
+bool parse_trim(const char *text, char *to, size_t size)
+{
+	size_t length;
+
+	text = skip_blanks(text);
+	length = trimmed_length(text);
+	if (length >= size)
+		return false;
+	memcpy(to, text, length);
+	to[length] = '\0';
+	return true;
+}
+
+int parse_choice(const char *text, const char *choices)
+{
+	size_t length;
+
+	text = skip_blanks(text);
+	length = trimmed_length(text);
+	for (int place = 0;; place++) {
+		size_t span = strcspn(choices, "|"), same = 0;
+
+		while (same < span && lower(text[same]) == lower(choices[same]))
+			same++;
+		if (same == span && span == length)
+			return place;
+		if (!choices[span])
+			return -1;
+		choices += span + 1;
+	}
+}
+
+bool parse_is_off(const char *text)
+{
+	return parse_choice(text, "0|no|off|false") >= 0;
+}
+
+static const char *scan_digits(const char *text, long double *value)
+{
+	for (; *text >= '0' && *text <= '9'; text++)
+		*value = *value * 10 + (*text - '0');
+	return text;
+}
+
+/* Returns what follows the number, or NULL if there is none. strtod() would obey the locale. */
+static const char *scan_number(const char *text, long double *value)
+{
+	long double power = 0;
+	const char *end;
+	long scale = 0;
+
+	text = skip_blanks(text);
+	text += *text == '+';
+	if (!strspn(text + (*text == '.'), DIGITS))
+		return NULL;
+	*value = 0;
+	end = scan_digits(text, value);
+	if (*end == '.') {
+		text = end + 1;
+		end = scan_digits(text, value);
+		scale = text - end;
+	}
+	if (lower(*end) == 'e') {
+		text = end + 1 + (end[1] == '+' || end[1] == '-');
+		if (strspn(text, DIGITS)) {
+			long sign = end[1] == '-' ? -1 : 1;
+
+			end = scan_digits(text, &power);
+			scale += sign * (power < 99 ? (long)power : 99);
+		}
+	}
+	for (power = 1; scale; scale += scale < 0 ? 1 : -1) {
+		if (scale < 0)
+			power *= 10;
+		else
+			*value *= 10;
+	}
+	*value /= power;
+	return skip_blanks(end);
+}
+
+static const char *round_up_to_integer(long double value, uint64_t *result)
+{
+	if (!(value < 0x1p63L))
+		return TOO_LARGE;
+	*result = (uint64_t)value;
+	*result += (long double)*result < value;
+	return NULL;
+}
+
+const char *parse_size(const char *text, uint64_t *bytes)
+{
+	static const char units[] = "kmgt";
+	const char *unit = NULL;
+	long double value;
+
+	text = scan_number(text, &value);
+	if (text && *text)
+		unit = strchr(units, lower(*text));
+	if (unit)
+		value *= (long double)(1ULL << (10 * (unit - units + 1)));
+	else if (!text || parse_choice(text, "|b|byte|bytes") < 0)
+		return "is not a size; write it like 512M or 1.5G";
+	return round_up_to_integer(value, bytes);
+}
+
+const char *parse_count(const char *text, uint64_t *count)
+{
+	static const char wrong[] = "is not a whole number from 0 up";
+	long double value;
+
+	text = scan_number(text, &value);
+	if (!text || *text)
+		return wrong;
+	if (round_up_to_integer(value, count))
+		return TOO_LARGE;
+	return (long double)*count > value ? wrong : NULL;
+}

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: MIT
+#include "base/vars.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/parse.h"
+#include "base/text.h"
+
+enum var_kind {
+	VAR_ANY, /* the specification's switches, which any value turns on, bar a plain "no" */
+	VAR_CHOICE,
+	VAR_COUNT,
+	VAR_SIZE,
+	VAR_TEXT,
+};
+
+struct vars vars;
+
+static const struct definition {
+	struct var *var;
+	const char *name, *older_names;
+	enum var_kind kind;
+	const char *choices, *fallback, *meaning;
+} definitions[] = {
+#define VAR_ROW(member, ...) { &vars.member, __VA_ARGS__ },
+	VARIABLES(VAR_ROW)
+#undef VAR_ROW
+};
+
+/* A blank value is how scripts leave a variable unset. */
+static bool is_set(const struct definition *def, const char *text)
+{
+	return text && (def->kind == VAR_ANY || parse_choice(text, "") < 0);
+}
+
+/* Finds the value under the first of the variable's names that is set. */
+static const char *look_up(const struct definition *def)
+{
+	const char *rest = def->older_names;
+	char *name = def->var->source;
+
+	snprintf(name, sizeof(def->var->source), "%s", def->name);
+	while (*name) {
+		const char *text = getenv(name);
+		size_t length = strcspn(rest, " ");
+
+		if (is_set(def, text))
+			return text;
+		snprintf(name, sizeof(def->var->source), "%.*s", (int)length, rest);
+		rest += length + strspn(rest + length, " ");
+	}
+	return NULL;
+}
+
+static const char *parse(const struct definition *def, const char *text)
+{
+	struct var *var = def->var;
+	int choice;
+
+	if (!parse_trim(text, var->text, sizeof(var->text)) && def->kind != VAR_ANY)
+		return "is too long";
+	switch (def->kind) {
+	case VAR_ANY:
+		var->value = !parse_is_off(text);
+		break;
+	case VAR_CHOICE:
+		choice = parse_choice(text, def->choices);
+		if (choice < 0)
+			return "is not one of ";
+		var->value = (uint64_t)choice;
+		break;
+	case VAR_COUNT:
+		return parse_count(text, &var->value);
+	case VAR_SIZE:
+		return parse_size(text, &var->value);
+	case VAR_TEXT:
+		break;
+	}
+	return NULL;
+}
+
+bool vars_load(char *error, size_t size)
+{
+	memset(&vars, 0, sizeof(vars));
+	for (size_t i = 0; i < ARRAY_SIZE(definitions); i++) {
+		const struct definition *def = &definitions[i];
+		const char *text = look_up(def);
+		const char *wrong = text ? parse(def, text) : NULL;
+
+		def->var->set = text;
+		if (wrong) {
+			snprintf(error, size, "%s=\"%.64s\" %s%s", def->var->source, text, wrong,
+				 def->choices);
+			return false;
+		}
+	}
+	return true;
+}
+
+void vars_print(void)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(definitions); i++) {
+		const struct definition *def = &definitions[i];
+
+		if (def->var->set)
+			say("  %s=%s", def->var->source, def->var->text);
+		else
+			say("  %s is not set: %s", def->name, def->fallback);
+		say("      %s%s%s%s%s", def->choices, *def->choices ? ": " : "", def->meaning,
+		    *def->older_names ? "; also " : "", def->older_names);
+	}
+}

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: MIT */
+/* The environment variables: one table defines, parses and documents them. */
+#ifndef SHMEMDEV_VARS_H
+#define SHMEMDEV_VARS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum backend_choice {
+	BACKEND_AUTO,
+	BACKEND_DEVICE,
+	BACKEND_MEMFD
+};
+enum barrier_choice {
+	BARRIER_AUTO,
+	BARRIER_FLAT,
+	BARRIER_DISSEMINATION
+};
+
+/* X(member, name, older names or "", kind, choices, default in words, meaning) */
+/* clang-format off */
+#define VARIABLES(X) \
+	X(version, "SHMEM_VERSION", "SMA_VERSION", VAR_ANY, "", "off", \
+	  "print the library's version at start-up") \
+	X(info, "SHMEM_INFO", "SMA_INFO", VAR_ANY, "", "off", \
+	  "print these variables, and what backend, pages and pinning the job got") \
+	X(debug, "SHMEM_DEBUG", "SMA_DEBUG", VAR_ANY, "", "off", \
+	  "trace set-up, allocation and teams; dump core on an error") \
+	X(heap_size, "SHMEM_SYMMETRIC_SIZE", "SMA_SYMMETRIC_SIZE SHMEM_SYMMETRIC_HEAP_SIZE", \
+	  VAR_SIZE, "", "the machine's memory over the number of PEs", \
+	  "the most that each PE's heap can hold; memory is taken only as it is allocated") \
+	X(backend, "SHMEMDEV_BACKEND", "", VAR_CHOICE, "auto|device|memfd", "auto", \
+	  "what holds the heaps; auto takes the device if every PE can open it") \
+	X(device, "SHMEMDEV_DEVICE", "", VAR_TEXT, "", "shmem0", \
+	  "which device to use, as a name, a number or a path") \
+	X(heap_node, "SHMEMDEV_HEAP_NODE", "", VAR_COUNT, "", "the node that the PE runs on", \
+	  "the NUMA or CXL node for the heap") \
+	X(barrier, "SHMEMDEV_BARRIER", "", VAR_CHOICE, "auto|flat|dissemination", "auto", \
+	  "the algorithm with which teams synchronise")
+/* clang-format on */
+
+struct var {
+	bool set;
+	uint64_t value; /* 0 if it is not set */
+	char source[32]; /* the name that it was set under */
+	char text[128];
+};
+
+struct vars {
+#define VAR_MEMBER(member, ...) struct var member;
+	VARIABLES(VAR_MEMBER)
+#undef VAR_MEMBER
+};
+
+extern struct vars vars;
+
+/* Reads the environment. Returns false, and the reason in @error, for a bad value. */
+bool vars_load(char *error, size_t size);
+
+void vars_print(void);
+
+#endif

@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The collectives. Each is a list of steps over a group. A step that would have to wait returns
+ * false and is called again later, so one list serves whoever drives it.
+ *
+ * Every collective starts with a synchronisation that carries a hash of the operation and its
+ * arguments. PEs whose calls do not match thus fail at once, before any data moves.
+ */
+#ifndef SHMEMDEV_COLL_H
+#define SHMEMDEV_COLL_H
+
+#include "coll/combine.h"
+#include "coll/group.h"
+#include "route/op.h"
+
+enum coll_op {
+	COLL_BARRIER,
+	COLL_INIT,
+	COLL_FINALIZE,
+	COLL_ALLOCATE,
+	COLL_FREE,
+	COLL_REALLOC,
+	COLL_SPLIT,
+	COLL_SPLIT_2D,
+	COLL_DESTROY,
+	COLL_BROADCAST,
+	COLL_COLLECT,
+	COLL_FCOLLECT,
+	COLL_ALLTOALL,
+	COLL_REDUCE,
+	COLL_INSCAN,
+	COLL_EXSCAN,
+};
+
+struct coll;
+typedef bool coll_step(struct coll *coll);
+
+struct coll {
+	struct group *group;
+	const char *call;
+	/* What all members must agree on; see describe() in sync.c */
+	enum coll_op op;
+	uint64_t bytes, detail;
+
+	uint64_t signal; /* what an arrival adds to a counter */
+	coll_step *const *step;
+	int phase; /* within the current synchronisation */
+
+	char *dest;
+	const char *source;
+	union {
+		struct {
+			int root;
+			bool to_root;
+		};
+		size_t share; /* of a collect: our own bytes */
+		const struct strides *strides;
+		const struct combiner *combiner;
+	};
+};
+
+/* Counters hold arrivals in their low bits, and the sum of the arrivals' hashes above. */
+#define ARRIVAL_MASK ((UINT64_C(1) << 20) - 1)
+
+/* The members after @phase are left for the caller to set. */
+ALWAYS_INLINE void coll_begin(struct coll *coll, const char *call, struct group *group,
+			      enum coll_op op, uint64_t bytes, uint64_t detail)
+{
+	coll->group = group;
+	coll->call = call;
+	coll->op = op;
+	coll->bytes = bytes;
+	coll->detail = detail;
+	coll->signal = (hash_mix(hash_mix(hash_mix(1, op), bytes), detail) & ~ARRIVAL_MASK) + 1;
+	coll->phase = 0;
+}
+
+/* The step that waits for all members. Their earlier stores are visible after it. */
+coll_step step_sync;
+
+/* Runs @steps, which end with NULL, to the end. */
+void coll_run(struct coll *coll, coll_step *const *steps);
+void coll_sync(struct coll *coll);
+
+ALWAYS_INLINE void coll_barrier(const char *call, struct group *group, enum coll_op op,
+				uint64_t bytes, uint64_t detail)
+{
+	struct coll coll;
+
+	coll_begin(&coll, call, group, op, bytes, detail);
+	coll_sync(&coll);
+}
+
+/* Gives every member the @value of each, in private memory. @coll has been begun. */
+void coll_gather_words(struct coll *coll, uint64_t value, uint64_t *all);
+
+/* A last barrier. When rank 0 returns, nobody looks at its sync block any more. */
+void coll_disband(const char *call, struct group *group);
+
+/* @dest is symmetric in all of these. @source need not be, though that is faster. */
+void coll_broadcast(const char *call, struct group *group, void *dest, const void *source,
+		    size_t bytes, int root, bool to_root);
+void coll_collect(const char *call, struct group *group, void *dest, const void *source,
+		  size_t bytes);
+void coll_fcollect(const char *call, struct group *group, void *dest, const void *source,
+		   size_t bytes);
+void coll_alltoall(const char *call, struct group *group, void *dest, const void *source,
+		   size_t bytes);
+void coll_alltoalls(const char *call, struct group *group, void *dest, const void *source,
+		    ptrdiff_t dst, ptrdiff_t sst, size_t nelems, size_t element);
+/* @op is COLL_REDUCE, COLL_INSCAN or COLL_EXSCAN. */
+void coll_reduce(const char *call, struct group *group, void *dest, const void *source,
+		 size_t bytes, enum coll_op op, const struct combiner *combiner);
+
+#endif

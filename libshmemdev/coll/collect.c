@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: MIT
+/* The collectives that concatenate a share from every member. */
+#include "coll/move.h"
+
+bool step_post(struct coll *coll)
+{
+	const struct group *group = coll->group;
+	char *board = board_of_shares(group, coll->bytes, group->turn);
+
+	copy_bytes(board + (size_t)group->rank * coll->bytes, coll->source, coll->bytes);
+	return true;
+}
+
+static bool step_read_shares(struct coll *coll)
+{
+	const struct group *group = coll->group;
+
+	copy_bytes(coll->dest, board_of_shares(group, coll->bytes, group->turn - 1),
+		   coll->bytes * (size_t)group->size);
+	return true;
+}
+
+static void put_everywhere(struct coll *coll, size_t offset, size_t bytes)
+{
+	for (int i = 1; i <= coll->group->size; i++)
+		move_put(coll, rank_after(coll->group, i), coll->dest + offset, coll->source,
+			 bytes);
+}
+
+static bool step_put_equal(struct coll *coll)
+{
+	put_everywhere(coll, (size_t)coll->group->rank * coll->bytes, coll->bytes);
+	return true;
+}
+
+void coll_fcollect(const char *call, struct group *group, void *dest, const void *source,
+		   size_t bytes)
+{
+	static coll_step *const small[] = { step_post, step_sync, step_read_shares, NULL };
+	static coll_step *const large[] = { step_sync, step_put_equal, step_sync, NULL };
+	struct coll coll;
+
+	require_symmetric(call, dest, size_mul(bytes, (size_t)group->size));
+	coll_begin(&coll, call, group, COLL_FCOLLECT, bytes, 0);
+	coll.dest = dest;
+	coll.source = source;
+	coll_run(&coll, board_of_shares(group, bytes, 0) ? small : large);
+}
+
+static uint64_t *note_of(struct coll *coll, int rank)
+{
+	return &group_words(coll->call, coll->group, rank)->note;
+}
+
+static bool step_announce(struct coll *coll)
+{
+	*note_of(coll, coll->group->rank) = coll->share;
+	return true;
+}
+
+static bool step_retract(struct coll *coll)
+{
+	*note_of(coll, coll->group->rank) = 0;
+	return true;
+}
+
+static bool step_put_unequal(struct coll *coll)
+{
+	size_t offset = 0;
+
+	for (int rank = 0; rank < coll->group->rank; rank++)
+		offset = size_add(offset, *note_of(coll, rank));
+	require_symmetric(coll->call, coll->dest, size_add(offset, coll->share));
+	put_everywhere(coll, offset, coll->share);
+	return true;
+}
+
+void coll_collect(const char *call, struct group *group, void *dest, const void *source,
+		  size_t bytes)
+{
+	static coll_step *const steps[] = { step_announce, step_sync,	 step_put_unequal,
+					    step_sync,	   step_retract, NULL };
+	struct coll coll;
+
+	coll_begin(&coll, call, group, COLL_COLLECT, 0, 0);
+	coll.dest = dest;
+	coll.source = source;
+	coll.share = bytes;
+	coll_run(&coll, steps);
+}
+
+static uint64_t *board_of_words(const struct group *group, uint64_t turn)
+{
+	return (uint64_t *)group_board(group, (size_t)group->size * sizeof(uint64_t), turn);
+}
+
+static bool step_post_word(struct coll *coll)
+{
+	board_of_words(coll->group, coll->group->turn)[coll->group->rank] = coll->share;
+	return true;
+}
+
+static bool step_read_words(struct coll *coll)
+{
+	const uint64_t *board = board_of_words(coll->group, coll->group->turn - 1);
+
+	for (int rank = 0; rank < coll->group->size; rank++)
+		((uint64_t *)coll->dest)[rank] = board ? board[rank] : *note_of(coll, rank);
+	return true;
+}
+
+void coll_gather_words(struct coll *coll, uint64_t value, uint64_t *all)
+{
+	static coll_step *const few[] = { step_post_word, step_sync, step_read_words, NULL };
+	static coll_step *const many[] = { step_announce, step_sync,	step_read_words,
+					   step_sync,	  step_retract, NULL };
+
+	coll->dest = (char *)all;
+	coll->share = value;
+	coll_run(coll, board_of_words(coll->group, 0) ? few : many);
+}

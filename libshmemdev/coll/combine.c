@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: MIT
+#include "coll/combine.h"
+
+/* The loader picks the widest version that the CPU has, before a sanitizer is ready for it. */
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+#define VECTORISED __attribute__((target_clones("avx2", "default")))
+#else
+#define VECTORISED
+#endif
+
+#ifdef __clang__
+#define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
+/* clang-format off */
+#define KERNEL(op, N, T, expression) \
+	static VECTORISED void fold_##op##_##N(void *out, const void *left, const void *right, \
+					size_t bytes) \
+	{ \
+		INDEPENDENT for (size_t i = 0; i < bytes / sizeof(T); i++) { \
+			T a = ((const T *)left)[i], b = ((const T *)right)[i]; \
+			\
+			((T *)out)[i] = (T)(expression); \
+		} \
+	}
+#define ORDERED(N, T) KERNEL(max, N, T, b > a ? b : a) KERNEL(min, N, T, b < a ? b : a)
+#define ARITHMETIC(N, T) KERNEL(sum, N, T, a + b) KERNEL(prod, N, T, a * b)
+
+/* Signed sums and products are done unsigned, and so wrap; 1U keeps narrow ones out of int. */
+#define INTEGER(bits) \
+	ORDERED(u##bits, uint##bits##_t) ORDERED(i##bits, int##bits##_t) \
+	KERNEL(sum, u##bits, uint##bits##_t, a + b) \
+	KERNEL(prod, u##bits, uint##bits##_t, 1U * a * b)
+
+KERNEL(and, bytes, uint8_t, a & b)
+KERNEL(or, bytes, uint8_t, a | b)
+KERNEL(xor, bytes, uint8_t, a ^ b)
+INTEGER(8) INTEGER(16) INTEGER(32) INTEGER(64)
+ORDERED(float, float) ARITHMETIC(float, float)
+ORDERED(double, double) ARITHMETIC(double, double)
+ORDERED(longdouble, long double) ARITHMETIC(longdouble, long double)
+ARITHMETIC(complexf, float _Complex)
+ARITHMETIC(complexd, double _Complex)
+
+#define BITWISE_ROW \
+	[COMBINE_and] = { fold_and_bytes }, [COMBINE_or] = { fold_or_bytes }, [COMBINE_xor] = { fold_xor_bytes }
+#define ORDERED_ROW(N) [COMBINE_max] = { fold_max_##N }, [COMBINE_min] = { fold_min_##N }
+#define ARITHMETIC_ROW(N) [COMBINE_sum] = { fold_sum_##N }, [COMBINE_prod] = { fold_prod_##N }
+#define INTEGER_ROWS(bits) \
+	[ELEMENT_u##bits] = { BITWISE_ROW, ORDERED_ROW(u##bits), ARITHMETIC_ROW(u##bits) }, \
+	[ELEMENT_i##bits] = { BITWISE_ROW, ORDERED_ROW(i##bits), ARITHMETIC_ROW(u##bits) }
+
+const struct combiner combiners[ELEMENTS][COMBINE_OPS] = {
+	INTEGER_ROWS(8), INTEGER_ROWS(16), INTEGER_ROWS(32), INTEGER_ROWS(64),
+	[ELEMENT_float] = { ORDERED_ROW(float), ARITHMETIC_ROW(float) },
+	[ELEMENT_double] = { ORDERED_ROW(double), ARITHMETIC_ROW(double) },
+	[ELEMENT_longdouble] = { ORDERED_ROW(longdouble), ARITHMETIC_ROW(longdouble) },
+	[ELEMENT_complexf] = { ARITHMETIC_ROW(complexf) },
+	[ELEMENT_complexd] = { ARITHMETIC_ROW(complexd) },
+};
+/* clang-format on */

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: MIT */
+/* The element-wise operations of reductions, once for each representation of a number. */
+#ifndef SHMEMDEV_COMBINE_H
+#define SHMEMDEV_COMBINE_H
+
+#include "base/compiler.h"
+
+/* out = a (op) b. @out may be @a or @b, but must not overlap them otherwise. */
+struct combiner {
+	void (*apply)(void *out, const void *a, const void *b, size_t bytes);
+};
+
+enum combine_op {
+	COMBINE_and,
+	COMBINE_or,
+	COMBINE_xor,
+	COMBINE_max,
+	COMBINE_min,
+	COMBINE_sum,
+	COMBINE_prod,
+	COMBINE_OPS
+};
+
+/* The integers stand by size, each unsigned before signed: ELEMENT_OF() counts on it. */
+enum element {
+	ELEMENT_u8,
+	ELEMENT_i8,
+	ELEMENT_u16,
+	ELEMENT_i16,
+	ELEMENT_u32,
+	ELEMENT_i32,
+	ELEMENT_u64,
+	ELEMENT_i64,
+	ELEMENT_float,
+	ELEMENT_double,
+	ELEMENT_longdouble,
+	ELEMENT_complexf,
+	ELEMENT_complexd,
+	ELEMENTS
+};
+
+/* clang-format off */
+#define ELEMENT_OF(T) _Generic((T)0, \
+	float: ELEMENT_float, double: ELEMENT_double, long double: ELEMENT_longdouble, \
+	float _Complex: ELEMENT_complexf, double _Complex: ELEMENT_complexd, \
+	default: 2 * __builtin_ctz(sizeof(T)) + ((long double)(T)-1 < 1))
+/* clang-format on */
+
+extern const struct combiner combiners[ELEMENTS][COMBINE_OPS];
+
+#endif

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: MIT */
+/* A group is a table of peers with a sync block each. Teams and active sets both make one. */
+#ifndef SHMEMDEV_GROUP_H
+#define SHMEMDEV_GROUP_H
+
+#include "route/peer.h"
+
+#define SYNC_ROUNDS 32
+#define BOARD_NEAR_BYTES 24
+#define BOARD_FAR_BYTES 3712
+
+/* What a member offers the others. For an active set it lies in pSync, and returns to zeros. */
+struct sync_words {
+	uint64_t round[SYNC_ROUNDS]; /* semaphores of the dissemination barrier */
+	uint64_t note; /* for the others to read between two synchronisations */
+	uint64_t departed; /* on rank 0: members that are done with a destroyed team */
+};
+
+/*
+ * A team's block. The rest counts on rank 0 only. Consecutive synchronisations use alternate
+ * counters and boards, which is safe because no member can be two ahead of another.
+ */
+struct sync_block {
+	struct sync_words words;
+	struct bell bell;
+	APART uint64_t arrivals[2];
+	/* Small contributions go in the counters' cache line, and travel with them for nothing. */
+	char near[2][BOARD_NEAR_BYTES];
+	APART char far[2][BOARD_FAR_BYTES];
+};
+
+_Static_assert(sizeof(struct sync_block) <= SYNC_BLOCK_BYTES, "a sync block fits its slot");
+
+struct group {
+	int size, rank;
+	const struct peer *peers;
+	size_t step; /* from one member's entry to the next */
+	struct sync_words *psync; /* NULL for a team */
+	struct sync_block *home; /* rank 0's block; NULL for an active set */
+	bool flat; /* all count on one word, as opposed to dissemination */
+	uint64_t id; /* the same on all members */
+	uint64_t turn; /* synchronisations completed */
+	uint64_t expected[2]; /* of @home's counters, once all have arrived */
+	uint64_t *consumed; /* of our own semaphores; a pSync is counted down instead */
+};
+
+ALWAYS_INLINE const struct peer *group_peer(const struct group *group, int rank)
+{
+	return &group->peers[(size_t)rank * group->step];
+}
+
+static inline struct sync_words *group_words(const char *call, const struct group *group, int rank)
+{
+	const struct peer *peer = group_peer(group, rank);
+	char *there;
+
+	if (!group->psync)
+		return peer->sync;
+	if (!peer_reach(peer, group->psync, sizeof(*group->psync), &there))
+		there = peer_locate(call, peer->pe, group->psync, sizeof(*group->psync), WRITING);
+	return (struct sync_words *)there;
+}
+
+/*
+ * Where members leave @bytes in all before the synchronisation numbered @turn, to be read after
+ * it; NULL if the group has no board so large.
+ */
+ALWAYS_INLINE char *group_board(const struct group *group, size_t bytes, uint64_t turn)
+{
+	if (!group->home || bytes > BOARD_FAR_BYTES)
+		return NULL;
+	return bytes <= BOARD_NEAR_BYTES ? group->home->near[turn & 1] : group->home->far[turn & 1];
+}
+
+#endif

@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: MIT */
+/* How the steps of a collective move data to and from a member. All are blocking. */
+#ifndef SHMEMDEV_MOVE_H
+#define SHMEMDEV_MOVE_H
+
+#include "coll/coll.h"
+#include "pe/self.h"
+#include "route/route.h"
+
+/* Up to this much from each member, one synchronisation and a board beat two and direct access. */
+#define BOARD_SHARE_BYTES 256
+
+static inline void move_slowly(struct coll *coll, int rank, enum op_kind kind, void *dest,
+			       const void *source, size_t bytes, const struct strides *strides)
+{
+	struct op op = { kind, coll->call, dest, source, bytes, .strides = strides };
+
+	route_to(group_peer(coll->group, rank), &op);
+}
+
+static inline void move_put(struct coll *coll, int rank, void *dest, const void *source,
+			    size_t bytes)
+{
+	char *there;
+
+	if (peer_reach(group_peer(coll->group, rank), dest, bytes, &there))
+		copy_bytes(there, source, bytes);
+	else
+		move_slowly(coll, rank, OP_PUT, dest, source, bytes, NULL);
+}
+
+/* A member's data: where it lies if we can load from there, and otherwise a copy in @spare. */
+static inline const void *move_view(struct coll *coll, int rank, const void *source, size_t bytes,
+				    void *spare)
+{
+	char *there;
+
+	if (peer_reach(group_peer(coll->group, rank), source, bytes, &there))
+		return there;
+	move_slowly(coll, rank, OP_GET, spare, source, bytes, NULL);
+	return spare;
+}
+
+static inline void move_get(struct coll *coll, int rank, void *dest, const void *source,
+			    size_t bytes)
+{
+	const void *there = move_view(coll, rank, source, bytes, dest);
+
+	if (there != dest)
+		copy_bytes(dest, there, bytes);
+}
+
+/* The member @distance after us. Starting there spreads the traffic, and ends with ourselves. */
+static inline int rank_after(const struct group *group, int distance)
+{
+	int rank = group->rank + distance;
+
+	return rank < group->size ? rank : rank - group->size;
+}
+
+/* A board would accept a private @dest, but whether a call is valid must not depend on its size. */
+static inline void require_symmetric(const char *call, const void *dest, size_t bytes)
+{
+	if (unlikely(symmetric_offset(dest, bytes) == OFFSET_NONE) && bytes)
+		peer_locate(call, self.rank, dest, bytes, WRITING);
+}
+
+/* The board for one share of @bytes from each member, before or after its synchronisation. */
+static inline char *board_of_shares(const struct group *group, size_t bytes, uint64_t turn)
+{
+	if (bytes > BOARD_SHARE_BYTES)
+		return NULL;
+	return group_board(group, bytes * (size_t)group->size, turn);
+}
+
+/* The step that leaves our share, @source, on that board. */
+coll_step step_post;
+
+#endif

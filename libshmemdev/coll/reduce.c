@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Reductions and scans. Every element is folded in rank order, whatever the algorithm, so the
+ * result has the same bits on every PE and in every run.
+ */
+#include "coll/move.h"
+
+/* A piece of each operand and of the result fit the first-level cache together. */
+#define PIECE (4 * KIB)
+
+struct piece {
+	_Alignas(64) char bytes[PIECE];
+};
+
+static bool step_fold_board(struct coll *coll)
+{
+	const struct group *group = coll->group;
+	const char *board = board_of_shares(group, coll->bytes, group->turn - 1);
+	int count = coll->op == COLL_REDUCE ? group->size : group->rank + (coll->op == COLL_INSCAN);
+
+	if (!coll->bytes)
+		return true;
+	if (count == 0)
+		memset(coll->dest, 0, coll->bytes);
+	if (count == 1)
+		copy_bytes(coll->dest, board, coll->bytes);
+	for (int rank = 1; rank < count; rank++)
+		coll->combiner->apply(coll->dest, rank == 1 ? board : coll->dest,
+				      board + (size_t)rank * coll->bytes, coll->bytes);
+	return true;
+}
+
+static void reduce_piece(struct coll *coll, size_t offset, size_t bytes)
+{
+	const struct group *group = coll->group;
+	const char *source = coll->source + offset;
+	char *dest = coll->dest + offset;
+	struct piece partial, spare;
+	const void *sum = move_view(coll, 0, source, bytes, &partial);
+
+	for (int rank = 1; rank < group->size; rank++) {
+		/* In place, @dest is an operand still, so only the last step may write it. */
+		void *out = rank == group->size - 1 ? (void *)dest : &partial;
+
+		coll->combiner->apply(out, sum, move_view(coll, rank, source, bytes, &spare),
+				      bytes);
+		sum = out;
+	}
+	if (sum != dest)
+		copy_bytes(dest, sum, bytes);
+	for (int i = 1; i < group->size; i++)
+		move_put(coll, rank_after(group, i), dest, dest, bytes);
+}
+
+static void scan_piece(struct coll *coll, size_t offset, size_t bytes)
+{
+	struct piece sums[2], spare;
+
+	memset(&sums[1], 0, bytes);
+	for (int rank = 0; rank < coll->group->size; rank++) {
+		const void *term = move_view(coll, rank, coll->source + offset, bytes, &spare);
+		struct piece *with = &sums[rank % 2], *without = &sums[1 - rank % 2];
+
+		if (rank)
+			coll->combiner->apply(with, without, term, bytes);
+		else
+			memcpy(with, term, bytes);
+		move_put(coll, rank, coll->dest + offset, coll->op == COLL_INSCAN ? with : without,
+			 bytes);
+	}
+}
+
+/* Each member folds one slice of the vector for all, and nobody else touches that slice. */
+static bool step_fold_slice(struct coll *coll)
+{
+	size_t size = (size_t)coll->group->size;
+	size_t slice = round_up((coll->bytes + size - 1) / size, 64);
+	size_t offset = slice * (size_t)coll->group->rank;
+	size_t end = min_u64(offset + slice, coll->bytes);
+
+	for (; offset < end; offset += PIECE)
+		(coll->op == COLL_REDUCE ? reduce_piece : scan_piece)(coll, offset,
+								      min_u64(PIECE, end - offset));
+	return true;
+}
+
+void coll_reduce(const char *call, struct group *group, void *dest, const void *source,
+		 size_t bytes, enum coll_op op, const struct combiner *combiner)
+{
+	static coll_step *const small[] = { step_post, step_sync, step_fold_board, NULL };
+	static coll_step *const large[] = { step_sync, step_fold_slice, step_sync, NULL };
+	bool on_board = board_of_shares(group, bytes, 0);
+	uint64_t place = 0;
+	struct coll coll;
+
+	require_symmetric(call, dest, bytes);
+	if (!on_board && bytes) {
+		/* The others load from our source, so a private or constant one moves to @dest. */
+		if (symmetric_offset(source, bytes) == OFFSET_NONE)
+			source = memcpy(dest, source, bytes);
+		place = symmetric_offset(source, bytes) + 1;
+	}
+	coll_begin(&coll, call, group, op, bytes, place);
+	coll.dest = dest;
+	coll.source = source;
+	coll.combiner = combiner;
+	coll_run(&coll, on_board ? small : large);
+}

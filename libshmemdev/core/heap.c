@@ -1,0 +1,240 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Every PE runs the same allocator on the same calls, so they agree without a word. A barrier
+ * carries the arguments, to prove that the calls are the same. Only taking new memory can fail on
+ * one PE alone, and only then do they vote.
+ */
+#include "core/heap.h"
+
+#include <stdlib.h>
+
+#include "base/machine.h"
+#include "core/team.h"
+#include "mem/allocator.h"
+#include "mem/pages.h"
+#include "route/route.h"
+
+/* Freeing less keeps its memory, which the next allocation is likely to want. */
+#define RELEASE_BYTES (64 * MIB)
+/* Left to the programs when the heaps grow. */
+#define SPARE_BYTES (8 * MIB)
+
+static struct allocator *allocator;
+
+static NORETURN void fail_records(const char *call)
+{
+	self_fail(call, "out of private memory for the heap's records");
+}
+
+void heap_open(const char *call)
+{
+	allocator = allocator_create(window.heap_size);
+	if (!allocator)
+		fail_records(call);
+	pages_open(call);
+}
+
+void heap_close(void)
+{
+	pages_close();
+	allocator_destroy(allocator);
+	self.shared->status.heap_used = 0;
+}
+
+static void begin(struct coll *coll, const char *call, enum coll_op op, size_t size, size_t detail)
+{
+	route_complete(call, ctx_of(SHMEM_CTX_DEFAULT));
+	if (!allocator_prepare(allocator))
+		fail_records(call);
+	coll_begin(coll, call, world_group(), op, size, detail);
+}
+
+static void note_use(void)
+{
+	self.shared->status.heap_used = allocator_used(allocator);
+}
+
+/* The lowest PE that says it has failed, or -1. */
+static int first_to_fail(struct coll *coll, bool failed)
+{
+	uint64_t *votes = self_alloc(coll->call, (size_t)self.npes, sizeof(*votes));
+	int first = -1;
+
+	coll_gather_words(coll, failed, votes);
+	for (int pe = self.npes - 1; pe >= 0; pe--)
+		if (votes[pe])
+			first = pe;
+	free(votes);
+	return first;
+}
+
+static void explain_no_memory(const struct coll *coll, size_t wanted, struct headroom room)
+{
+	char limit[128] = "the machine has";
+
+	if (room.cgroup_file) {
+		*limit = '\0';
+		append(limit, sizeof(limit), "the cgroup's %s leaves", room.cgroup_file);
+	}
+	self_warn(coll->call,
+		  "cannot allocate %zu bytes (%s) on each of %d PEs: that takes %s, and %s %s; %s",
+		  (size_t)coll->bytes, size_words(coll->bytes).text, self.npes,
+		  size_words(wanted).text, limit, size_words(room.bytes).text,
+		  room.cgroup_file ? "raise that limit (SHMEM_SYMMETRIC_SIZE is not what binds)" :
+				     "free some memory (SHMEM_SYMMETRIC_SIZE is not what binds)");
+}
+
+static COLD void explain_no_room(const struct coll *coll)
+{
+	if (self.rank != 0)
+		return;
+	self_warn(
+		coll->call,
+		"cannot allocate %zu bytes (%s): the heap holds %s%s, of which %s is in use; raise SHMEM_SYMMETRIC_SIZE",
+		(size_t)coll->bytes, size_words(coll->bytes).text,
+		size_words(window.heap_size).text,
+		window.size_was_set ?
+			"" :
+			" (this PE's share of the machine's memory and of the ulimits)",
+		size_words(allocator_used(allocator)).text);
+}
+
+/* Populating does not fail politely, it wakes the OOM killer: so first see if there is room. */
+static bool take_memory(struct coll *coll, size_t offset, size_t size)
+{
+	size_t wanted = pages_missing(offset, size) * (size_t)self.npes;
+	struct headroom room = machine_headroom();
+	int failed = first_to_fail(coll, wanted + wanted / 128 + SPARE_BYTES > room.bytes);
+
+	if (failed < 0)
+		failed = first_to_fail(coll, pages_commit(offset, size));
+	if (failed == self.rank)
+		explain_no_memory(coll, wanted, room);
+	if (failed < 0)
+		self_debug(coll->call, "the heap now has %s of memory",
+			   size_words(self.shared->status.heap_committed).text);
+	return failed < 0;
+}
+
+static void give_back(size_t offset, bool with_memory)
+{
+	struct extent hole = allocator_give(allocator, offset);
+
+	if (with_memory)
+		pages_release(hole.offset, hole.size);
+	note_use();
+}
+
+/* Ends with a barrier, whether or not it succeeds. */
+static bool allocate(struct coll *coll, size_t align, bool zeroed, size_t *offset)
+{
+	size_t size = coll->bytes;
+
+	if (align > window.heap_align || !allocator_take(allocator, size, align, offset)) {
+		coll_sync(coll);
+		explain_no_room(coll);
+		return false;
+	}
+	note_use();
+	if (zeroed)
+		pages_zero(*offset, size);
+	if (likely(!pages_missing(*offset, size))) {
+		coll_sync(coll);
+		return true;
+	}
+	if (take_memory(coll, *offset, size))
+		return true;
+	give_back(*offset, true);
+	return false;
+}
+
+void *heap_allocate(const char *call, size_t size, size_t align, bool zeroed)
+{
+	struct coll coll;
+	size_t offset;
+
+	self_require_running(call);
+	if (!size)
+		return NULL;
+	begin(&coll, call, COLL_ALLOCATE, size, align > ALLOCATOR_GRAIN ? align : 0);
+	if (!allocate(&coll, align, zeroed, &offset))
+		return NULL;
+	self_debug(call, "%zu bytes at %p", size, window.heap + offset);
+	return window.heap + offset;
+}
+
+static size_t require_block(const char *call, const void *block, size_t *offset)
+{
+	size_t size;
+
+	self_require_running(call);
+	*offset = (uintptr_t)block - (uintptr_t)window.heap;
+	if (*offset >= window.heap_size)
+		self_fail(call,
+			  "address %p is not in the symmetric heap: shmem_malloc did not return it",
+			  block);
+	size = allocator_size_of(allocator, *offset);
+	if (!size)
+		self_fail(
+			call,
+			"address %p is not the start of an allocation: it was freed already (a double free), or points inside one",
+			block);
+	return size;
+}
+
+void heap_free(const char *call, void *block)
+{
+	size_t offset, size;
+	struct coll coll;
+
+	if (!block) {
+		self_require_running(call);
+		return;
+	}
+	size = require_block(call, block, &offset);
+	begin(&coll, call, COLL_FREE, 0, offset);
+	coll_sync(&coll);
+	give_back(offset, size >= RELEASE_BYTES);
+	self_debug(call, "%p", block);
+}
+
+static bool resize_in_place(struct coll *coll, size_t offset, size_t old_size)
+{
+	size_t size = coll->bytes, kept = allocator_size_of(allocator, offset);
+	bool done = !pages_missing(offset, size) || take_memory(coll, offset, size);
+
+	if (!done) {
+		if (!allocator_prepare(allocator))
+			fail_records(coll->call);
+		allocator_resize(allocator, offset, old_size);
+		pages_release(offset + old_size, kept - old_size);
+	} else if (old_size >= kept + RELEASE_BYTES) {
+		pages_release(offset + kept, old_size - kept);
+	}
+	note_use();
+	return done;
+}
+
+void *heap_reallocate(const char *call, void *block, size_t size)
+{
+	size_t offset, moved, old_size;
+	struct coll coll;
+
+	if (!block)
+		return heap_allocate(call, size, 1, false);
+	if (!size) {
+		heap_free(call, block);
+		return NULL;
+	}
+	old_size = require_block(call, block, &offset);
+	begin(&coll, call, COLL_REALLOC, size, offset);
+	coll_sync(&coll);
+	if (allocator_resize(allocator, offset, size))
+		return resize_in_place(&coll, offset, old_size) ? block : NULL;
+	if (!allocate(&coll, 1, false, &moved))
+		return NULL;
+	memcpy(window.heap + moved, block, old_size);
+	give_back(offset, old_size >= RELEASE_BYTES);
+	coll_sync(&coll);
+	return window.heap + moved;
+}

@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: MIT
+#include "core/info.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "base/machine.h"
+#include "mem/pages.h"
+#include "mem/statics.h"
+#include "mem/window.h"
+#include "pe/self.h"
+#include "shmemdev/defs.h"
+
+static void print_backend(void)
+{
+	if (window.backend == &device_backend)
+		say("backend: device (%s)", device_path());
+	else if (window.device_error)
+		say("backend: memfd, since %s cannot be used: %s", device_path(),
+		    strerror(-window.device_error));
+	else
+		say("backend: memfd, as SHMEMDEV_BACKEND asks");
+}
+
+static void print_pages(const struct shmemdev_status_pe *status)
+{
+	int err = pages_huge_error();
+
+	if (!err)
+		say("huge pages: granted (2 MiB)");
+	else if (err == EINVAL)
+		say("huge pages: not granted: the kernel is older than 6.1, or transparent huge pages are off for this process or denied to shared memory");
+	else
+		say("huge pages: %s: %s; memory may be short or fragmented",
+		    status->heap_huge ? "granted in part" : "not granted", strerror(err));
+}
+
+static void print_pinning(int err)
+{
+	if (!err)
+		say("pinning: granted");
+	else if (err == EOPNOTSUPP)
+		say("pinning: not granted: it needs the device backend");
+	else if (err == EDQUOT)
+		say("pinning: not granted: the user's pins would exceed RLIMIT_MEMLOCK (%s); raise ulimit -l",
+		    size_words(machine_rlimit(RLIMIT_MEMLOCK)).text);
+	else
+		say("pinning: not granted: %s", strerror(err));
+}
+
+void info_at_start(void)
+{
+	const char *why = NULL;
+
+	if (self.rank != 0 || !(vars.version.value || vars.info.value))
+		return;
+	say("version " SHMEMDEV_VERSION ", OpenSHMEM %d.%d", SHMEM_MAJOR_VERSION,
+	    SHMEM_MINOR_VERSION);
+	if (!vars.info.value)
+		return;
+	vars_print();
+	say("job: %d PE%s%s", self.npes, self.npes == 1 ? "" : "s",
+	    self.crowded ? ", which outnumber their CPUs and so do not spin" : "");
+	print_backend();
+	say("heap: up to %s on each PE, at %p%s", size_words(window.heap_size).text,
+	    (void *)window.heap, window.one_address ? " on all" : " on PE 0");
+	if (window.node >= 0)
+		say("node: PE 0's heap prefers NUMA node %d", window.node);
+	for (int pe = 0; !why && pe < self.npes; pe++)
+		if (!statics_of(pe, &why))
+			say("statics: those of PE %d are not symmetric: %s", pe, why);
+	if (!why)
+		say("statics: symmetric");
+
+	/* Only trying tells. All PEs must have the same chunks, so this one goes back. */
+	pages_commit(0, 1);
+	print_pages(&self.shared->status);
+	print_pinning((int)self.shared->status.pin_errno);
+	pages_release(0, SHMEMDEV_CHUNK_SIZE);
+}
+
+void info_at_end(void)
+{
+	struct shmemdev_status_pe sum = { 0 };
+
+	if (self.rank != 0 || !vars.info.value)
+		return;
+	for (int pe = 0; pe < self.npes; pe++) {
+		const struct shmemdev_status_pe *status = &self.job.head->pe[pe].status;
+
+		sum.heap_committed += status->heap_committed;
+		sum.heap_huge += status->heap_huge;
+		sum.heap_pinned += status->heap_pinned;
+		sum.pin_errno = sum.pin_errno ?: status->pin_errno;
+	}
+	say("at the end the heaps hold %s of memory: %s in huge pages, %s pinned",
+	    size_words(sum.heap_committed).text, size_words(sum.heap_huge).text,
+	    size_words(sum.heap_pinned).text);
+	if (sum.heap_huge < sum.heap_committed && pages_huge_error())
+		print_pages(&sum);
+	if (sum.heap_pinned < sum.heap_committed)
+		print_pinning((int)sum.pin_errno);
+}

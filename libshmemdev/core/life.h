@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+/* The library's life in a process: loading, starting, finishing and forking. */
+#ifndef SHMEMDEV_LIFE_H
+#define SHMEMDEV_LIFE_H
+
+/* Calls nest: each needs its own library_finalize(). */
+void library_init(const char *call, int thread_level);
+void library_finalize(const char *call);
+
+/* For start_pes: initialises once, and finalizes when the program exits with status 0. */
+void library_init_until_exit(const char *call);
+
+int library_thread_level(void);
+
+#endif

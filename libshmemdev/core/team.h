@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: MIT */
+/* Teams, and the groups that active sets make. */
+#ifndef SHMEMDEV_TEAM_H
+#define SHMEMDEV_TEAM_H
+
+#include "coll/coll.h"
+#include "pe/self.h"
+#include "shmemdev/defs.h"
+
+/* A team's handle is its slot here, and also the number of its sync block on this PE. */
+#define TEAM_SLOTS SYNC_BLOCKS
+
+struct team {
+	APART struct group group; /* of size 0 unless the team is live */
+	bool taken;
+	shmem_team_config_t config;
+	uint64_t consumed[SYNC_ROUNDS];
+};
+
+extern struct team team_table[TEAM_SLOTS];
+
+/* Whether any PE's threads may be in collectives at once. The same on all PEs. */
+extern bool teams_threaded;
+
+ALWAYS_INLINE struct group *world_group(void)
+{
+	return &team_table[(uintptr_t)SHMEM_TEAM_WORLD].group;
+}
+
+NORETURN COLD void team_fail_stale(const char *call);
+
+/* NULL for SHMEM_TEAM_INVALID. Any other handle that names no team is an error. */
+ALWAYS_INLINE struct team *team_of(const char *call, shmem_team_t handle)
+{
+	self_require_running(call);
+	if (handle == SHMEM_TEAM_INVALID)
+		return NULL;
+	if (unlikely((uintptr_t)handle >= TEAM_SLOTS || !team_table[(uintptr_t)handle].group.size))
+		team_fail_stale(call);
+	return &team_table[(uintptr_t)handle];
+}
+
+void teams_open(const char *call, enum barrier_choice barrier);
+void teams_close(const char *call);
+
+/* A new team as one PE sees it: members are start + i * stride of the parent, for i < size. */
+struct team_shape {
+	int start, stride, size;
+	shmem_team_config_t config;
+	shmem_team_t *handle;
+};
+
+/* Makes up to two teams, on all PEs of the parent or on none. @coll is begun on the parent. */
+bool team_split(struct coll *coll, const struct team_shape *shapes, int count);
+void team_destroy(const char *call, struct team *team);
+
+/* -1 if world PE @pe is no member. */
+int team_rank_of(const struct team *team, int pe);
+
+struct active_set {
+	int start, log_stride, size;
+	long *psync;
+};
+
+struct group *active_subset(const char *call, struct group *storage, struct active_set set);
+
+/*
+ * The group of an active set. Without threads, a set of all PEs makes its calls in one order with
+ * those of the world team, and so can use that team's faster counters and leave pSync alone.
+ */
+ALWAYS_INLINE struct group *active_group(const char *call, struct group *storage,
+					 struct active_set set)
+{
+	self_require_running(call);
+	if (set.size == self.npes && !set.start && !set.log_stride && !teams_threaded &&
+	    symmetric_offset(set.psync, 1) != OFFSET_NONE)
+		return world_group();
+	return active_subset(call, storage, set);
+}
+
+#endif

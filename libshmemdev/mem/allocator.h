@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Hands out ranges of offsets, in constant time, from size-segregated free lists. The same calls
+ * give the same offsets on every PE. All records are in private memory, out of a stray put's reach.
+ */
+#ifndef SHMEMDEV_ALLOCATOR_H
+#define SHMEMDEV_ALLOCATOR_H
+
+#include "base/compiler.h"
+
+/* A cache line, so that two allocations never share one. */
+#define ALLOCATOR_GRAIN 64
+
+struct extent {
+	size_t offset, size;
+};
+
+struct allocator;
+
+/* These return NULL or false when private memory runs out. */
+struct allocator *allocator_create(size_t size);
+/* Call before each allocator_take() or allocator_resize(), which then cannot fail that way. */
+bool allocator_prepare(struct allocator *allocator);
+void allocator_destroy(struct allocator *allocator);
+
+/* @align is a power of two. False only if no free range can hold the request. */
+bool allocator_take(struct allocator *allocator, size_t size, size_t align, size_t *offset);
+
+/* The size, in whole grains, of the block that starts at @offset, or 0 if none does. */
+size_t allocator_size_of(const struct allocator *allocator, size_t offset);
+
+/* Changes a block's size where it is; false if its neighbour is in the way. */
+bool allocator_resize(struct allocator *allocator, size_t offset, size_t size);
+
+/* Frees a block, and returns the whole free range that it is now a part of. */
+struct extent allocator_give(struct allocator *allocator, size_t offset);
+
+size_t allocator_used(const struct allocator *allocator);
+
+#endif

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: MIT
+/* The backend on /dev/shmemN. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "mem/backend.h"
+#include "pe/self.h"
+
+static int device = -1;
+static struct shmemdev_info info;
+
+static int request(unsigned long command, void *argument)
+{
+	return ioctl(device, command, argument) ? -errno : 0;
+}
+
+const char *device_path(void)
+{
+	static char path[sizeof(vars.device.text) + sizeof("/dev/shmem")];
+	const char *name = vars.device.set ? vars.device.text : "0";
+	const char *prefix = name[strspn(name, "0123456789")] ? "/dev/" : "/dev/shmem";
+
+	snprintf(path, sizeof(path), "%s%s", strchr(name, '/') ? "" : prefix, name);
+	return path;
+}
+
+const char *device_remedy(int err)
+{
+	switch (-err) {
+	case EACCES:
+	case EPERM:
+		return "ask to be added to the group shmem, or set SHMEMDEV_BACKEND=memfd";
+	case ENOTTY:
+	case EPROTO:
+		return "it is not a shmemdev device of this version; check SHMEMDEV_DEVICE";
+	default:
+		return "load the module (modprobe shmemdev), or set SHMEMDEV_BACKEND=memfd";
+	}
+}
+
+int device_open(void)
+{
+	int err;
+
+	device = open(device_path(), O_RDWR | O_CLOEXEC | O_NOCTTY);
+	if (device < 0)
+		return -errno;
+	info = (struct shmemdev_info){ .size = sizeof(info) };
+	err = request(SHMEMDEV_GET_INFO, &info);
+	if (!err && info.abi_version != SHMEMDEV_ABI_VERSION)
+		err = -EPROTO;
+	if (err)
+		device_close();
+	return err;
+}
+
+void device_close(void)
+{
+	if (device >= 0)
+		close(device);
+	device = -1;
+}
+
+static uint64_t device_room(void)
+{
+	return info.max_window_size;
+}
+
+static int device_create(struct window_key *key)
+{
+	struct shmemdev_job_create create = {
+		.size = sizeof(create),
+		.nr_pes = (uint32_t)self.npes,
+		.heap_stride = key->stride,
+	};
+	int err = request(SHMEMDEV_JOB_CREATE, &create);
+
+	memcpy(key->token, create.token, sizeof(key->token));
+	return err;
+}
+
+static int device_attach(const struct window_key *key)
+{
+	struct shmemdev_job_join join = { .size = sizeof(join), .rank = (uint32_t)self.rank };
+
+	if (self.rank == 0)
+		return device;
+	memcpy(join.token, key->token, sizeof(join.token));
+	return request(SHMEMDEV_JOB_JOIN, &join) ?: device;
+}
+
+static void device_detach(const struct window_key *key)
+{
+	struct shmemdev_job_leave leave = { .size = sizeof(leave) };
+
+	(void)key;
+	/* close() alone would not do while a forked child holds the descriptor. */
+	request(SHMEMDEV_JOB_LEAVE, &leave);
+	device_close();
+}
+
+static int device_set_pinned(void *address, size_t bytes, bool pinned)
+{
+	struct shmemdev_heap_range range = {
+		.size = sizeof(range),
+		.addr = (uintptr_t)address,
+		.length = bytes,
+	};
+
+	return request(pinned ? SHMEMDEV_HEAP_PIN : SHMEMDEV_HEAP_UNPIN, &range);
+}
+
+const struct backend device_backend = {
+	.name = "device",
+	.room = device_room,
+	.create = device_create,
+	.attach = device_attach,
+	.detach = device_detach,
+	.set_pinned = device_set_pinned,
+};

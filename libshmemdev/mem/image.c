@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: MIT
+#include "mem/image.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct image image;
+
+static struct {
+	uintptr_t bias;
+	const ElfW(Phdr) * header;
+	int count;
+} program;
+
+static int take_first(struct dl_phdr_info *info, size_t size, void *unused)
+{
+	(void)size;
+	(void)unused;
+	program.bias = info->dlpi_addr;
+	program.header = info->dlpi_phdr;
+	program.count = info->dlpi_phnum;
+	return 1;
+}
+
+static bool within(const void *address, size_t bytes, uintptr_t start, size_t size)
+{
+	size_t offset = (uintptr_t)address - start;
+
+	return offset < size && bytes <= size - offset;
+}
+
+static const ElfW(Phdr) * find_header(uint32_t type)
+{
+	for (int i = 0; i < program.count; i++)
+		if (program.header[i].p_type == type)
+			return &program.header[i];
+	return NULL;
+}
+
+static bool in_program(const void *address, size_t bytes)
+{
+	for (const ElfW(Phdr) *at = program.header; at < program.header + program.count; at++)
+		if (at->p_type == PT_LOAD &&
+		    within(address, bytes, program.bias + at->p_vaddr, at->p_memsz))
+			return true;
+	return false;
+}
+
+static void add_segment(const ElfW(Phdr) * load)
+{
+	const ElfW(Phdr) *relro = find_header(PT_GNU_RELRO);
+	size_t page = (size_t)sysconf(_SC_PAGESIZE);
+	uintptr_t start = round_down(load->p_vaddr, page);
+	uintptr_t loaded = round_up(load->p_vaddr + load->p_filesz, page);
+	uintptr_t end = round_up(load->p_vaddr + load->p_memsz, page);
+	struct segment *segment = &image.segment[image.count];
+
+	/* The loader has made these pages read-only. */
+	if (relro && relro->p_vaddr >= start && relro->p_vaddr < end)
+		start = round_down(relro->p_vaddr + relro->p_memsz, page);
+	if (start >= end || image.count == IMAGE_SEGMENTS)
+		return;
+	*segment = (struct segment){ (char *)(program.bias + start), end - start,
+				     loaded > start ? loaded - start : 0 };
+	image.count++;
+	image.start = image.segment[0].start;
+	image.span = (size_t)(segment->start - image.start) + segment->size;
+}
+
+static uint64_t hash_build_id(const ElfW(Phdr) * notes)
+{
+	const unsigned char *at = (const unsigned char *)(program.bias + notes->p_vaddr);
+	const unsigned char *end = at + notes->p_memsz;
+	size_t align = notes->p_align == 8 ? 8 : 4;
+	uint64_t hash = 0;
+
+	while (at + sizeof(ElfW(Nhdr)) <= end) {
+		const ElfW(Nhdr) *note = (const ElfW(Nhdr) *)at;
+
+		at += round_up(sizeof(*note) + note->n_namesz, align);
+		if (note->n_type == NT_GNU_BUILD_ID && !memcmp(note + 1, "GNU", 4))
+			for (size_t i = 0; i < note->n_descsz; i++)
+				hash = hash_mix(hash, at[i]);
+		at += round_up(note->n_descsz, align);
+	}
+	return hash;
+}
+
+/* Equal sizes prove nothing about the order of variables, so this names the very executable. */
+static uint64_t fingerprint(void)
+{
+	uint64_t hash = 0;
+	struct stat file;
+
+	for (int i = 0; !hash && i < program.count; i++)
+		if (program.header[i].p_type == PT_NOTE)
+			hash = hash_build_id(&program.header[i]);
+	if (!hash && !stat("/proc/self/exe", &file))
+		hash = hash_mix(hash_mix(1, file.st_dev), file.st_ino);
+	return hash_mix(hash, image.span);
+}
+
+/*
+ * dlopen() adds a library to the program's scope only after its constructors have run. A link
+ * map serves as a handle in glibc, and dlopen(NULL) would draw a warning from static links.
+ */
+static bool loaded_with_program(void)
+{
+	void *map;
+	Dl_info info;
+
+	if (in_program(&image, 1))
+		return true;
+	return dladdr1(program.header, &info, &map, RTLD_DL_LINKMAP) &&
+	       dlsym(map, "shmemx_backend_name");
+}
+
+void image_scan(void)
+{
+	dl_iterate_phdr(take_first, NULL);
+	for (int i = 0; i < program.count; i++)
+		if (program.header[i].p_type == PT_LOAD && (program.header[i].p_flags & PF_W))
+			add_segment(&program.header[i]);
+	image.fingerprint = fingerprint();
+	image.static_libc = !find_header(PT_INTERP);
+	image.dlopened = !loaded_with_program();
+}
+
+bool image_is_writable(const void *address, size_t bytes)
+{
+	for (int i = 0; i < image.count; i++)
+		if (within(address, bytes, (uintptr_t)image.segment[i].start,
+			   image.segment[i].size))
+			return true;
+	return false;
+}
+
+bool image_is_constant(const void *address, size_t bytes)
+{
+	return in_program(address, bytes) && !image_is_writable(address, 1);
+}

@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: MIT
+#include "pe/guardian.h"
+
+#include <signal.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "job/report.h"
+#include "pe/self.h"
+
+/* The kernel wakes only one sleeper at the launcher's death, and that one may be dying too. */
+#define BACKSTOP SEC
+/* Time for a PE that is about to call shmem_global_exit itself to print its reason. */
+#define LAST_WORDS_MS 50
+
+static pthread_t guardian;
+static bool started;
+static enum {
+	GUARDING,
+	STOPPING,
+	STOPPED
+} duty;
+
+/* All guardians sleep on one word; this wakes ours and few others. */
+static uint32_t our_bit(void)
+{
+	return 1U << (self.rank % 32);
+}
+
+static void follow_end(struct shmemdev_status *status)
+{
+	struct shmemdev_status_wait wait;
+
+	futex_wake(&status->life, FUTEX_ANYONE);
+	if (load_acquire(&status->end_kind) == SHMEMDEV_END_EXIT)
+		for (int ms = 0; ms < LAST_WORDS_MS; ms++) {
+			if (report_longest_wait(&self.job, self.rank, &wait))
+				break;
+			clock_sleep(MSEC);
+		}
+	/* A PE that is leaving by itself gets the time for its exit handlers, but not for ever. */
+	if (load_acquire(&self.exiting))
+		clock_sleep(5 * SEC);
+	self_follow_end();
+}
+
+static void *guard(void *unused)
+{
+	struct shmemdev_status *status = &self.job.head->status;
+
+	(void)unused;
+	life_hold(&self.shared->status.life);
+	while (load_acquire(&duty) == GUARDING) {
+		uint32_t life = load_acquire(&status->life);
+
+		if (!life_is_held(life))
+			follow_end(status);
+		futex_wait(&status->life, life, clock_now() + BACKSTOP, our_bit());
+	}
+	life_drop(&self.shared->status.life);
+	store_release(&duty, STOPPED);
+	return NULL;
+}
+
+int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *arg)
+{
+	sigset_t all, before;
+	int err;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	err = pthread_create(thread, NULL, run, arg);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (!err)
+		pthread_setname_np(*thread, name);
+	return err;
+}
+
+void guardian_start(const char *call)
+{
+	int err;
+
+	duty = GUARDING;
+	err = thread_start(&guardian, "shmemdev-guard", guard, NULL);
+	if (err)
+		self_fail(call, "cannot start a thread: %s; check ulimit -u", strerror(err));
+	started = true;
+}
+
+void guardian_stop(void)
+{
+	if (!started)
+		return;
+	store_release(&duty, STOPPING);
+	/* The word does not change, so a wake just before the guardian's sleep is lost: repeat. */
+	while (load_acquire(&duty) != STOPPED) {
+		futex_wake(&self.job.head->status.life, our_bit());
+		clock_sleep(20 * USEC);
+	}
+	pthread_join(guardian, NULL);
+	started = false;
+}

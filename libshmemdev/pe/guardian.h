@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The guardian is a thread that sleeps for as long as the PE is in its job. When the job ends,
+ * or the launcher dies, it flushes the PE's output and exits, whatever the program is doing. It
+ * also holds the PE's life word, by which others learn of the PE's death.
+ */
+#ifndef SHMEMDEV_GUARDIAN_H
+#define SHMEMDEV_GUARDIAN_H
+
+#include <pthread.h>
+
+void guardian_start(const char *call);
+void guardian_stop(void);
+
+/* Starts a library thread, which takes none of the program's signals. Returns an errno. */
+int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *arg);
+
+#endif

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: MIT */
+/* This process as a PE: who it is, and how it reports and ends. */
+#ifndef SHMEMDEV_SELF_H
+#define SHMEMDEV_SELF_H
+
+#include "base/text.h"
+#include "base/vars.h"
+#include "job/jobfile.h"
+
+enum phase {
+	PHASE_FRESH,
+	PHASE_STARTING,
+	PHASE_RUNNING,
+	PHASE_FINALIZED,
+	PHASE_FORKED, /* the child of a PE, which is no member of the job */
+};
+
+struct self {
+	enum phase phase;
+	int rank; /* -1 until it is known */
+	int npes;
+	bool crowded; /* PEs outnumber their CPUs; the same on all of them */
+	bool exiting; /* in exit(), after shmem_global_exit */
+	struct jobfile job;
+	struct jobfile_pe *shared; /* our record in the job file, once the rank is ours */
+};
+
+extern struct self self;
+
+/* Prints "shmemdev: PE 2: call: text". */
+void self_warn(const char *call, const char *format, ...) PRINTF(2, 3);
+
+/* The same, and ends the job with status 1. If several PEs fail at once, the first speaks. */
+NORETURN COLD void self_fail(const char *call, const char *format, ...) PRINTF(2, 3);
+
+#define self_debug(...) (unlikely(vars.debug.value) ? self_warn(__VA_ARGS__) : (void)0)
+
+/* Ends the job with @status, and this process through exit(). */
+NORETURN void self_global_exit(int status);
+
+/* Ends this process because the job is over. Its output is flushed; no exit handler runs. */
+NORETURN void self_follow_end(void);
+
+NORETURN COLD void self_fail_phase(const char *call);
+
+ALWAYS_INLINE void self_require_running(const char *call)
+{
+	if (unlikely(self.phase != PHASE_RUNNING))
+		self_fail_phase(call);
+}
+
+/* calloc() that cannot fail. */
+void *self_alloc(const char *call, size_t count, size_t size);
+
+#endif

@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: MIT
+#include "pe/wait.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+
+#define YIELD_FOR MSEC
+/* At start-up the others are still being loaded, and need the CPUs. */
+#define YIELD_AT_START (50 * USEC)
+#define LONGEST_SLEEP (100 * MSEC)
+
+/* Held to change the range on the PE's own bell, which all its sleeping threads share. */
+static pthread_mutex_t range_lock = PTHREAD_MUTEX_INITIALIZER;
+
+void wait_publish(struct waiter *waiter)
+{
+	for (int slot = 0; !waiter->record && slot < SHMEMDEV_STATUS_WAITS; slot++) {
+		struct shmemdev_status_wait *record = &self.shared->status.waits[slot];
+		uint32_t unused = SHMEMDEV_WAIT_NONE;
+
+		if (!compare_exchange(&record->kind, &unused, waiter->kind->kind))
+			continue;
+		record->object = 0;
+		record->turn = 0;
+		record->tag = 0;
+		record->detail[0] = '\0';
+		snprintf(record->call, sizeof(record->call), "%s", waiter->call);
+		if (waiter->kind->describe)
+			waiter->kind->describe(waiter->subject, record);
+		/* Pairs with report_read_wait(). */
+		store_release(&record->since, waiter->began ?: clock_now());
+		waiter->record = record;
+	}
+}
+
+void wait_withdraw(struct waiter *waiter)
+{
+	store_relaxed(&waiter->record->since, 0);
+	store_release(&waiter->record->kind, SHMEMDEV_WAIT_NONE);
+	waiter->record = NULL;
+}
+
+static uint32_t arm_own_bell(const struct waiter *waiter, struct bell *bell)
+{
+	uint64_t first = 0, last = UINT64_MAX;
+	uint32_t armed;
+
+	if (waiter->kind->watch)
+		waiter->kind->watch(waiter->subject, &first, &last);
+	pthread_mutex_lock(&range_lock);
+	if (bell_is_armed(bell)) {
+		first = min_u64(first, bell->first);
+		last = max_u64(last, bell->last);
+	}
+	store_relaxed(&bell->first, first);
+	store_relaxed(&bell->last, last);
+	armed = bell_arm(bell);
+	pthread_mutex_unlock(&range_lock);
+	return armed;
+}
+
+/* Plain puts ring no bell, so a wait on memory must look again: often at first, then rarely. */
+static uint64_t sleep_span(const struct waiter *waiter, uint64_t waited)
+{
+	if (waiter->kind->kind != SHMEMDEV_WAIT_MEMORY)
+		return LONGEST_SLEEP;
+	if (waited < SEC)
+		return min_u64(waited / 8, MSEC);
+	return min_u64(waited / 250, 20 * MSEC);
+}
+
+void wait_slowly(struct waiter *waiter)
+{
+	struct bell *bell = waiter->bell ?: &self.shared->bell;
+	uint64_t now = clock_now(), waited;
+
+	if (!waiter->began) {
+		waiter->began = now;
+		waiter->armed = 0;
+	}
+	waited = now - waiter->began;
+	if (waited < (waiter->kind->kind == SHMEMDEV_WAIT_START ? YIELD_AT_START : YIELD_FOR)) {
+		sched_yield();
+		return;
+	}
+	/* An exit handler is waiting for PEs that are gone. */
+	if (load_acquire(&self.exiting) && load_acquire(&self.job.head->status.end_kind))
+		self_follow_end();
+	wait_publish(waiter);
+	if (waiter->armed) {
+		futex_wait(&bell->word, waiter->armed, now + sleep_span(waiter, waited),
+			   FUTEX_ANYONE);
+		if (load_relaxed(&bell->word) != waiter->armed)
+			waiter->armed = 0;
+	} else {
+		/* The caller tests its condition once more before the sleep. */
+		waiter->armed = waiter->bell ? bell_arm(bell) : arm_own_bell(waiter, bell);
+	}
+}

@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The one way to wait: spin, then yield, then sleep on a bell.
+ *
+ *	wait_begin(&waiter, &kind, call, bell, subject);
+ *	while (!condition)
+ *		wait_pause(&waiter);
+ *	wait_end(&waiter);
+ */
+#ifndef SHMEMDEV_WAIT_H
+#define SHMEMDEV_WAIT_H
+
+#include "pe/self.h"
+
+#define WAIT_SPINS 1000
+
+struct wait_kind {
+	enum shmemdev_wait_kind kind;
+	/* Fills in @object, @turn, @tag and @detail, as far as they apply. */
+	void (*describe)(const void *subject, struct shmemdev_status_wait *record);
+	/* For waits on the PE's own bell: the symmetric offsets that matter. */
+	void (*watch)(const void *subject, uint64_t *first, uint64_t *last);
+};
+
+struct waiter {
+	unsigned int spins; /* left before the first yield */
+	uint64_t began; /* 0 until then */
+	const struct wait_kind *kind;
+	const char *call;
+	struct bell *bell; /* NULL for the PE's own */
+	const void *subject;
+
+	/* Set from the first yield on */
+	uint32_t armed; /* the value to sleep on, or 0 if the bell must be armed first */
+	struct shmemdev_status_wait *record;
+};
+
+void wait_slowly(struct waiter *waiter);
+
+/* Shows the wait in the PE's status now, rather than at the first sleep. */
+void wait_publish(struct waiter *waiter);
+void wait_withdraw(struct waiter *waiter);
+
+ALWAYS_INLINE void wait_begin(struct waiter *waiter, const struct wait_kind *kind, const char *call,
+			      struct bell *bell, const void *subject)
+{
+	waiter->spins = self.crowded ? 0 : WAIT_SPINS;
+	waiter->began = 0;
+	waiter->record = NULL;
+	waiter->kind = kind;
+	waiter->call = call;
+	waiter->bell = bell;
+	waiter->subject = subject;
+}
+
+ALWAYS_INLINE void wait_pause(struct waiter *waiter)
+{
+	if (likely(waiter->spins)) {
+		waiter->spins--;
+		cpu_relax();
+	} else {
+		wait_slowly(waiter);
+	}
+}
+
+ALWAYS_INLINE void wait_end(struct waiter *waiter)
+{
+	if (unlikely(waiter->record))
+		wait_withdraw(waiter);
+}
+
+/* Notes a test that came out false. Threads may lose counts: only movement matters. */
+ALWAYS_INLINE void wait_note_poll(void)
+{
+	__u64 *polls = &self.shared->status.polls;
+
+	store_relaxed(polls, load_relaxed(polls) + 1);
+}
+
+#endif

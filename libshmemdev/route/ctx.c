@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: MIT
+#include "route/ctx.h"
+
+#include <pthread.h>
+
+#include "pe/self.h"
+#include "route/route.h"
+
+struct ctx ctx_table[CTX_SLOTS];
+
+/* Guards the taking and freeing of slots; no transfer takes it. */
+static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
+static size_t slots_touched;
+
+shmem_ctx_t ctx_create(shmem_team_t team, const struct peer *peers, int npes)
+{
+	size_t slot = 1;
+
+	pthread_mutex_lock(&table_lock);
+	while (slot < CTX_SLOTS && ctx_table[slot].npes)
+		slot++;
+	if (slot < CTX_SLOTS) {
+		ctx_table[slot] = (struct ctx){
+			.direct = (unsigned int)npes, .npes = npes, .peers = peers, .team = team
+		};
+		slots_touched = max_u64(slots_touched, slot + 1);
+	}
+	pthread_mutex_unlock(&table_lock);
+	return (shmem_ctx_t)(slot % CTX_SLOTS);
+}
+
+void ctx_destroy(const char *call, struct ctx *ctx)
+{
+	route_quiet(call, ctx);
+	pthread_mutex_lock(&table_lock);
+	*ctx = (struct ctx){ 0 };
+	pthread_mutex_unlock(&table_lock);
+}
+
+static struct ctx *find_on_team(shmem_team_t team, size_t from)
+{
+	struct ctx *found = NULL;
+
+	pthread_mutex_lock(&table_lock);
+	for (size_t slot = from; !found && slot < slots_touched; slot++)
+		if (ctx_table[slot].team == team)
+			found = &ctx_table[slot];
+	pthread_mutex_unlock(&table_lock);
+	return found;
+}
+
+void ctx_destroy_on_team(const char *call, shmem_team_t team)
+{
+	for (struct ctx *ctx = ctx_table; (ctx = find_on_team(team, (size_t)(ctx - ctx_table)));)
+		ctx_destroy(call, ctx);
+}
+
+void ctx_close_all(void)
+{
+	for (size_t slot = 0; slot < slots_touched; slot++)
+		ctx_table[slot].direct = 0;
+}
+
+void ctx_require(const char *call, const struct ctx *ctx)
+{
+	self_require_running(call);
+	if (ctx == ctx_of(SHMEM_CTX_INVALID))
+		self_fail(call, "the context is SHMEM_CTX_INVALID");
+	if (!ctx->npes)
+		self_fail(call, "the context was destroyed, or never created");
+}
+
+const struct peer *ctx_require_peer(const char *call, const struct ctx *ctx, int pe)
+{
+	ctx_require(call, ctx);
+	if (pe < 0 || pe >= ctx->npes)
+		self_fail(call, "PE %d is out of range (the %s has %d PE%s)", pe,
+			  ctx->team == SHMEM_TEAM_WORLD ? "job" : "context's team", ctx->npes,
+			  ctx->npes == 1 ? "" : "s");
+	return &ctx->peers[pe];
+}

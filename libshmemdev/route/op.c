@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: MIT
+#include "route/op.h"
+
+#include "pe/self.h"
+
+struct strides strides_of(const char *call, size_t blocks, ptrdiff_t dst, ptrdiff_t sst,
+			  size_t element)
+{
+	struct strides strides = { .blocks = blocks };
+
+	if (__builtin_mul_overflow(dst, element, &strides.dest) ||
+	    __builtin_mul_overflow(sst, element, &strides.source))
+		self_fail(call, "the strides %td and %td overflow", dst, sst);
+	return strides;
+}
+
+void copy_tiny(void *dest, const void *source, size_t bytes)
+{
+	if (bytes == 4)
+		memcpy(dest, source, 4);
+	else if (bytes == 2)
+		memcpy(dest, source, 2);
+	else
+		for (size_t i = 0; i < bytes; i++)
+			((volatile char *)dest)[i] = ((const char *)source)[i];
+}
+
+ALWAYS_INLINE void copy_blocks(char *dest, const char *source, size_t bytes, struct strides strides)
+{
+	for (ptrdiff_t i = 0; i < (ptrdiff_t)strides.blocks; i++)
+		copy_bytes(dest + i * strides.dest, source + i * strides.source, bytes);
+}
+
+void copy_strided(char *dest, const char *source, size_t bytes, const struct strides *strides)
+{
+	if (strides->dest == (ptrdiff_t)bytes && strides->source == (ptrdiff_t)bytes) {
+		copy_bytes(dest, source, bytes * strides->blocks);
+		return;
+	}
+	/* A loop for each element size, so that an element is one load and one store. */
+	switch (bytes) {
+	case 1:
+		copy_blocks(dest, source, 1, *strides);
+		break;
+	case 2:
+		copy_blocks(dest, source, 2, *strides);
+		break;
+	case 4:
+		copy_blocks(dest, source, 4, *strides);
+		break;
+	case 8:
+		copy_blocks(dest, source, 8, *strides);
+		break;
+	case 16:
+		copy_blocks(dest, source, 16, *strides);
+		break;
+	default:
+		copy_blocks(dest, source, bytes, *strides);
+	}
+}
+
+size_t strided_span(size_t bytes, size_t blocks, ptrdiff_t stride, size_t *lead)
+{
+	size_t reach = size_mul(blocks - 1, stride < 0 ? -(size_t)stride : (size_t)stride);
+
+	*lead = stride < 0 && reach != SIZE_MAX ? reach : 0;
+	return size_add(reach, bytes);
+}

@@ -1,0 +1,143 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+#ifndef _UAPI_SHMEMDEV_STATUS_H
+#define _UAPI_SHMEMDEV_STATUS_H
+
+#include <linux/types.h>
+
+/**
+ * DOC: Status layout
+ *
+ * Each job keeps, in shared memory, one &struct shmemdev_status and one &struct shmemdev_status_pe
+ * for each PE. Launchers and tools read them to say what the job is doing. The PEs write them, so
+ * a reader must bound every index and string itself.
+ *
+ * Members are only ever added, in reserved space or at the end. A reader finds the PE records
+ * through @pe_offset and @pe_size; @version changes only if that is not enough.
+ *
+ * Times are nanoseconds of CLOCK_MONOTONIC. A "life word" is a robust futex: it holds its owner's
+ * thread id, and the kernel sets FUTEX_OWNER_DIED in it when that thread is gone.
+ */
+
+#define SHMEMDEV_STATUS_MAGIC 0x7665646d656d6873ULL /* "shmemdev" */
+#define SHMEMDEV_STATUS_VERSION 1
+#define SHMEMDEV_STATUS_WAITS 4
+
+/**
+ * enum shmemdev_end_kind - why a PE ended the whole job
+ * @SHMEMDEV_END_NONE: none has.
+ * @SHMEMDEV_END_EXIT: it called shmem_global_exit().
+ * @SHMEMDEV_END_ERROR: the library found an error, and the PE has printed it.
+ */
+enum shmemdev_end_kind {
+	SHMEMDEV_END_NONE,
+	SHMEMDEV_END_EXIT,
+	SHMEMDEV_END_ERROR,
+};
+
+/**
+ * struct shmemdev_status - the job as a whole
+ * @magic: SHMEMDEV_STATUS_MAGIC
+ * @version: SHMEMDEV_STATUS_VERSION
+ * @nr_pes: the number of PE records
+ * @pe_offset: bytes from this structure to the record of PE 0
+ * @pe_size: bytes from one record to the next
+ * @id: random; tells one job from another
+ * @life: the launcher's life word. Once it names no thread, the PEs exit.
+ * @end_claim: 1 + the rank of the first PE to end the job, or 0
+ * @end_kind: &enum shmemdev_end_kind, written after @end_status
+ * @end_status: the exit status that this PE gave the job
+ */
+struct shmemdev_status {
+	__aligned_u64 magic;
+	__u32 version;
+	__u32 nr_pes;
+	__u32 pe_offset;
+	__u32 pe_size;
+	__aligned_u64 id;
+	__u32 life;
+	__u32 end_claim;
+	__u32 end_kind;
+	__s32 end_status;
+};
+
+/**
+ * enum shmemdev_pe_state - where a PE is in its life
+ * @SHMEMDEV_PE_ABSENT: it has not called shmem_init().
+ * @SHMEMDEV_PE_STARTING: it is in shmem_init().
+ * @SHMEMDEV_PE_RUNNING: it is past shmem_init(), and not past shmem_finalize().
+ * @SHMEMDEV_PE_FINALIZED: it has left in good order, and may start again.
+ */
+enum shmemdev_pe_state {
+	SHMEMDEV_PE_ABSENT,
+	SHMEMDEV_PE_STARTING,
+	SHMEMDEV_PE_RUNNING,
+	SHMEMDEV_PE_FINALIZED,
+};
+
+/**
+ * enum shmemdev_wait_kind - what a thread waits for
+ * @SHMEMDEV_WAIT_NONE: the record is free.
+ * @SHMEMDEV_WAIT_START: the other PEs, to start or to leave.
+ * @SHMEMDEV_WAIT_COLLECTIVE: the other members of a team or an active set.
+ * @SHMEMDEV_WAIT_MEMORY: a change of its own memory.
+ * @SHMEMDEV_WAIT_LOCK: a lock.
+ */
+enum shmemdev_wait_kind {
+	SHMEMDEV_WAIT_NONE,
+	SHMEMDEV_WAIT_START,
+	SHMEMDEV_WAIT_COLLECTIVE,
+	SHMEMDEV_WAIT_MEMORY,
+	SHMEMDEV_WAIT_LOCK,
+};
+
+/**
+ * struct shmemdev_status_wait - one thread's wait, published when it first sleeps
+ * @since: when the wait began. Written last; the other members mean nothing while it is 0.
+ * @kind: &enum shmemdev_wait_kind
+ * @reserved: 0
+ * @object: names the team, active set or lock; equal on all PEs that wait on it
+ * @turn: which synchronisation of that team, or which ticket of that lock
+ * @tag: a hash of a collective and its arguments; equal on PEs whose calls match
+ * @call: the routine's name
+ * @detail: its arguments, in words that can follow the name
+ */
+struct shmemdev_status_wait {
+	__aligned_u64 since;
+	__u32 kind;
+	__u32 reserved;
+	__aligned_u64 object;
+	__aligned_u64 turn;
+	__aligned_u64 tag;
+	char call[56];
+	char detail[96];
+};
+
+/**
+ * struct shmemdev_status_pe - one PE
+ * @state: &enum shmemdev_pe_state
+ * @pid: its process id, in its own namespace
+ * @life: its life word, while it is starting or running under a launcher
+ * @pin_errno: why its heap is not pinned, or 0
+ * @polls: counts its tests that came out false, so that a PE that polls is seen to wait
+ * @heap_size: the most that its heap can hold
+ * @heap_used: bytes allocated
+ * @heap_committed: bytes that have memory behind them
+ * @heap_huge: how many of those are in huge pages
+ * @heap_pinned: how many of those are pinned
+ * @waits: its sleeping threads; further ones are not shown
+ */
+struct shmemdev_status_pe {
+	__u32 state;
+	__u32 pid;
+	__u32 life;
+	__u32 pin_errno;
+	__aligned_u64 polls;
+	__aligned_u64 heap_size;
+	__aligned_u64 heap_used;
+	__aligned_u64 heap_committed;
+	__aligned_u64 heap_huge;
+	__aligned_u64 heap_pinned;
+	struct shmemdev_status_wait waits[SHMEMDEV_STATUS_WAITS];
+};
+
+#endif /* _UAPI_SHMEMDEV_STATUS_H */
