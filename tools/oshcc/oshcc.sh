@@ -1,0 +1,123 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: MIT
+# oshcc and oshc++: run the C or C++ compiler with what an OpenSHMEM program needs.
+# The build fills in the two settings below. All paths follow from where this file is.
+
+language='@LANGUAGE@'
+version='@VERSION@'
+
+self=$(readlink -f -- "${BASH_SOURCE[0]}") || exit 1
+name=${0##*/}
+prefix=${self%/*/*}
+
+usage() {
+	cat <<END
+Usage: $name [COMPILER ARGUMENT]...
+Runs the $language compiler with the flags for OpenSHMEM. SHMEMDEV_CC or SHMEMDEV_CXX names another.
+
+  -show, --showme     print the command and run nothing
+  --showme:compile    print the flags added to compile
+  --showme:link       print the flags added to link
+  --showme:WHAT       print the command, incdirs, libdirs, libs, version or help
+END
+}
+
+# Prints words so that a shell reads them back unchanged.
+show() {
+	local word words=() quote="'\\''"
+	for word; do
+		[[ $word =~ ^[[:alnum:]_@%+=:,./-]+$ ]] || word="'${word//\'/"$quote"}'"
+		words+=("$word")
+	done
+	printf '%s\n' "${words[*]}"
+}
+
+# CC and CXX are not read: "make CC=oshcc" exports them, and this script would run itself.
+if [[ $language == C ]]; then
+	chosen=${SHMEMDEV_CC:-${OSHMEM_CC:-${SHMEM_CC:-cc}}}
+else
+	chosen=${SHMEMDEV_CXX:-${OSHMEM_CXX:-${SHMEM_CXX:-c++}}}
+fi
+# Either one path, which may hold blanks, or a command such as "ccache gcc".
+compiler=("$chosen")
+[[ -x $chosen ]] || read -ra compiler <<<"$chosen"
+
+arguments=()
+query='' is_value='' has_input='' has_object='' links=1 static=''
+for argument; do
+	if [[ $is_value ]]; then
+		is_value=''
+		arguments+=("$argument")
+		continue
+	fi
+	case $argument in
+	-show | --show | -showme | --showme)
+		query=all
+		continue
+		;;
+	-showme:* | --showme:*)
+		query=${argument#*:}
+		continue
+		;;
+	-c | -E | -S | -M | -MM | -r | -fsyntax-only) links='' ;;
+	-static | --static | -static-pie) static=1 ;;
+	-o | -x | -I | -L | -D | -U | -T | -B | -u | -z | -MF | -MT | -MQ | -include | -imacros | \
+		-isystem | -iquote | -idirafter | -isysroot | --sysroot | -target | --param | \
+		-Xlinker | -Xassembler | -Xpreprocessor | -Xclang) is_value=1 ;;
+	- | -l* | -Wl,*) has_input=1 has_object=1 ;;
+	-*) ;;
+	*.h | *.hh | *.hpp | *.hxx) has_input=1 ;;
+	*) has_input=1 has_object=1 ;;
+	esac
+	arguments+=("$argument")
+done
+
+# -fno-plt saves a jump in every call, which shows when a put takes a few nanoseconds.
+code_flags=(-pthread -fno-plt)
+include_flags=("-I$prefix/include")
+library_flags=("-L$prefix/lib")
+# A static PIE with a run path crashes at start, and -Wl would split a path at a comma.
+if [[ ! $static && $prefix == *,* ]]; then
+	library_flags+=(-Xlinker -rpath -Xlinker "$prefix/lib")
+elif [[ ! $static ]]; then
+	library_flags+=("-Wl,-rpath,$prefix/lib")
+fi
+# Programs written for other implementations often get libm through the wrapper.
+library_flags+=(-lshmemdev -lm)
+
+[[ $query && ${#arguments[@]} == 0 ]] && has_input=1 has_object=1
+
+# The user's flags override ours: the last -f option wins, and the first -I or -L.
+command=("${compiler[@]}")
+[[ $has_input ]] && command+=("${code_flags[@]}")
+command+=("${arguments[@]}")
+[[ $has_input ]] && command+=("${include_flags[@]}")
+[[ $has_object && $links ]] && command+=("${library_flags[@]}")
+
+case $query in
+all) show "${command[@]}" ;;
+compile) show "${include_flags[@]}" "${code_flags[@]}" ;;
+link) show -pthread "${library_flags[@]}" ;;
+command) show "${compiler[@]}" ;;
+incdirs) show "$prefix/include" ;;
+libdirs) show "$prefix/lib" ;;
+libs) show shmemdev m ;;
+version) echo "$name (shmemdev) $version (Language: $language)" ;;
+help) usage ;;
+'')
+	found=$(type -P -- "${compiler[0]}")
+	if [[ ! $found ]]; then
+		echo "$name: cannot find the compiler $(show "${compiler[0]}");" \
+			"install it, or set SHMEMDEV_CC or SHMEMDEV_CXX" >&2
+		exit 127
+	elif [[ $found -ef $self ]]; then
+		echo "$name: SHMEMDEV_CC and SHMEMDEV_CXX must name a compiler, not this wrapper" >&2
+		exit 2
+	fi
+	exec "${command[@]}"
+	;;
+*)
+	echo "$name: unknown query $(show "--showme:$query") (see $name --showme:help)" >&2
+	exit 2
+	;;
+esac

@@ -1,0 +1,19 @@
+# SPDX-License-Identifier: MIT
+
+WRAPPERS := $(B)/bin/oshcc $(B)/bin/oshc++
+
+$(WRAPPERS): tools/oshcc/oshcc.sh Makefile
+	$(call say,GEN,$@)
+	@mkdir -p $(@D)
+	$(Q)sed 's/@LANGUAGE@/$(if $(filter %++,$@),C++,C)/; s/@VERSION@/$(VERSION)/' $< >$@
+	$(Q)chmod 755 $@
+
+$(B)/bin/oshcxx: | $(B)/bin/oshc++
+	$(Q)ln -sf oshc++ $@
+
+.PHONY: install-oshcc
+all: $(WRAPPERS) $(B)/bin/oshcxx
+install: install-oshcc
+install-oshcc: $(WRAPPERS)
+	$(Q)install -D -m 755 -t "$(DESTDIR)$(PREFIX)/bin" $^
+	$(Q)ln -sf oshc++ "$(DESTDIR)$(PREFIX)/bin/oshcxx"

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/* Chooses each PE's CPUs from the machine's topology. */
+#ifndef OSHRUN_BINDING_H
+#define OSHRUN_BINDING_H
+
+#define BINDING_LEVELS "hwthread, core, l1cache, l2cache, l3cache, numa, package, socket, none"
+
+struct level;
+
+struct binding_policy {
+	const struct level *bind_to;
+	const struct level *map_by; /* NULL: the whole machine, in order */
+	const char *cpu_list; /* NULL: every CPU that oshrun may use */
+	int width; /* how many of bind_to each PE gets */
+};
+
+/* Returns NULL for an unknown name. */
+const struct level *binding_level(const char *name);
+
+/* Exits if the policy cannot be met. With @npes 0, fills the machine. Returns the PE count. */
+int binding_plan(const struct binding_policy *policy, int npes);
+
+void binding_report(int npes);
+
+/* Binds the calling process. */
+void binding_apply(int rank);
+
+#endif

@@ -1,0 +1,383 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The command line. It takes the spellings of Open MPI's and MPICH's launchers, which mix one and
+ * two dashes and have options with two values, so getopt cannot parse it.
+ */
+#include "options.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "job/jobfile.h"
+#include "util.h"
+
+#define DEFAULT_GRACE_MS 1000
+#define MAX_SECONDS 1e9
+
+struct parser {
+	struct options *options;
+	char **next; /* the first argument not yet used */
+	const char *option; /* as the user spelt it */
+	char *attached; /* the value in --option=value */
+};
+
+struct option_spec {
+	const char *names; /* separated by blanks, without dashes */
+	void (*apply)(struct parser *parser);
+	const char *synopsis;
+	const char *help;
+};
+
+static char *value(struct parser *parser)
+{
+	char *text = parser->attached;
+
+	parser->attached = NULL;
+	if (text)
+		return text;
+	if (!*parser->next)
+		die(STATUS_USAGE, "%s needs a value", parser->option);
+	return *parser->next++;
+}
+
+static int to_count(const struct parser *parser, const char *text)
+{
+	char *end;
+	long count = strtol(text, &end, 10);
+
+	if (*end || count < 1 || count > JOBFILE_MAX_PES)
+		die(STATUS_USAGE, "%s: '%s' is not a number from 1 to %d", parser->option, text,
+		    JOBFILE_MAX_PES);
+	return (int)count;
+}
+
+static int64_t seconds_as_ms(struct parser *parser)
+{
+	const char *text = value(parser);
+	char *end;
+	double seconds = strtod(text, &end);
+
+	if (end == text || *end || !(seconds >= 0 && seconds <= MAX_SECONDS))
+		die(STATUS_USAGE, "%s: '%s' is not a number of seconds", parser->option, text);
+	return (int64_t)(seconds * 1000 + 0.999);
+}
+
+static void set_variable(const struct parser *parser, const char *name, const char *text)
+{
+	if (setenv(name, text, 1))
+		die(STATUS_USAGE, "%s: '%s' is not a variable's name", parser->option, name);
+}
+
+/* Returns false if @text is not NAME=VALUE. */
+static bool assign(const struct parser *parser, char *text)
+{
+	char *equals = strchr(text, '=');
+
+	if (!equals)
+		return false;
+	*equals = '\0';
+	set_variable(parser, text, equals + 1);
+	*equals = '=';
+	return true;
+}
+
+static void opt_npes(struct parser *parser)
+{
+	struct options *options = parser->options;
+
+	options->programs[options->nprograms].npes = to_count(parser, value(parser));
+}
+
+static void opt_per_host(struct parser *parser)
+{
+	parser->options->per_host = to_count(parser, value(parser));
+}
+
+/* PEs inherit the whole environment, so a bare name asks for nothing more. */
+static void opt_export(struct parser *parser)
+{
+	assign(parser, value(parser));
+}
+
+static void opt_genv(struct parser *parser)
+{
+	char *name = value(parser);
+
+	if (!assign(parser, name))
+		set_variable(parser, name, value(parser));
+}
+
+static void opt_wdir(struct parser *parser)
+{
+	const char *folder = value(parser);
+	char *path;
+
+	if (chdir(folder))
+		die(STATUS_USAGE, "%s: cannot enter '%s': %s", parser->option, folder,
+		    strerror(errno));
+	path = getcwd(NULL, 0);
+	if (path)
+		set_variable(parser, "PWD", path);
+	free(path);
+}
+
+static void opt_backend(struct parser *parser)
+{
+	const char *name = value(parser);
+
+	if (strcasecmp(name, "auto") != 0 && strcasecmp(name, "device") != 0 &&
+	    strcasecmp(name, "memfd") != 0)
+		die(STATUS_USAGE, "%s: '%s' is not one of auto, device, memfd", parser->option,
+		    name);
+	set_variable(parser, "SHMEMDEV_BACKEND", name);
+}
+
+static void opt_device(struct parser *parser)
+{
+	const char *name = value(parser);
+
+	if (!*name)
+		die(STATUS_USAGE, "%s needs a name such as shmem0", parser->option);
+	set_variable(parser, "SHMEMDEV_DEVICE", name);
+}
+
+static bool is_listed(const char *list, const char *word, size_t length)
+{
+	while (*list) {
+		size_t span = strcspn(list, " ");
+
+		if (span == length && !strncmp(list, word, length))
+			return true;
+		list += span + (list[span] == ' ');
+	}
+	return false;
+}
+
+/* Open MPI's qualifiers permit what is always permitted here, except for PE=n. */
+static void apply_qualifier(struct parser *parser, char *word)
+{
+	for (char *letter = word; *letter; letter++)
+		*letter = (char)tolower((unsigned char)*letter);
+	if (!strncmp(word, "pe=", 3))
+		parser->options->binding.width = to_count(parser, word + 3);
+	else if (!is_listed("overload-allowed if-supported oversubscribe span", word, strlen(word)))
+		die(STATUS_USAGE, "%s: unknown qualifier '%s'", parser->option, word);
+}
+
+/* LEVEL[:QUALIFIER,...] */
+static const struct level *level_value(struct parser *parser)
+{
+	char text[128], *rest = text, *name;
+	const struct level *level;
+
+	snprintf(text, sizeof(text), "%s", value(parser));
+	name = strsep(&rest, ":");
+	level = binding_level(name);
+	if (!level)
+		die(STATUS_USAGE, "%s: '%s' is not one of " BINDING_LEVELS, parser->option, name);
+	while (rest)
+		apply_qualifier(parser, strsep(&rest, ":,"));
+	return level;
+}
+
+static void opt_bind_to(struct parser *parser)
+{
+	parser->options->binding.bind_to = level_value(parser);
+}
+
+static void opt_map_by(struct parser *parser)
+{
+	parser->options->binding.map_by = level_value(parser);
+}
+
+static void opt_hwthreads(struct parser *parser)
+{
+	parser->options->binding.bind_to = binding_level("hwthread");
+}
+
+static void opt_width(struct parser *parser)
+{
+	parser->options->binding.width = to_count(parser, value(parser));
+}
+
+static void opt_cpu_list(struct parser *parser)
+{
+	parser->options->binding.cpu_list = value(parser);
+}
+
+static void opt_report_bindings(struct parser *parser)
+{
+	parser->options->report_bindings = true;
+}
+
+static void opt_tag_output(struct parser *parser)
+{
+	parser->options->tag_output = true;
+}
+
+static void opt_timeout(struct parser *parser)
+{
+	parser->options->timeout_ms = seconds_as_ms(parser);
+}
+
+static void opt_grace(struct parser *parser)
+{
+	parser->options->grace_ms = seconds_as_ms(parser);
+}
+
+static void opt_mca(struct parser *parser)
+{
+	value(parser);
+	value(parser);
+}
+
+static void opt_version(struct parser *parser)
+{
+	(void)parser;
+	puts("oshrun (shmemdev) " SHMEMDEV_VERSION);
+	exit(0);
+}
+
+static void opt_help(struct parser *parser);
+
+static const struct option_spec specs[] = {
+	{ "n np c", opt_npes, "-n, -np N", "start N PEs (default: one for each core)" },
+	{ "N ppn npernode", opt_per_host, "-N, -ppn N", "PEs on each host; without -n, the same" },
+	{ "x", opt_export, "-x NAME[=VALUE]", "set a variable (PEs inherit all the others)" },
+	{ "genv env", opt_genv, "-genv NAME VALUE", "the same" },
+	{ "wdir wd", opt_wdir, "--wdir FOLDER", "start in FOLDER" },
+	{ "backend", opt_backend, "--backend NAME", "auto, device or memfd (SHMEMDEV_BACKEND)" },
+	{ "device", opt_device, "--device NAME", "such as shmem1 (SHMEMDEV_DEVICE)" },
+	{ "bind-to", opt_bind_to, "--bind-to LEVEL", "bind each PE to a LEVEL (default: core)" },
+	{ "map-by", opt_map_by, "--map-by LEVEL", "deal PEs to each LEVEL in turn" },
+	{ "cpus-per-pe cpus-per-proc cpus-per-rank", opt_width, "--cpus-per-pe N",
+	  "bind each PE to N cores (or LEVELs), for its threads" },
+	{ "cpu-list cpu-set", opt_cpu_list, "--cpu-list LIST", "use only these CPUs, as in 0-3,8" },
+	{ "use-hwthread-cpus", opt_hwthreads, NULL, NULL },
+	{ "report-bindings", opt_report_bindings, "--report-bindings", "print each PE's CPUs" },
+	{ "tag-output prepend-rank l", opt_tag_output, "--tag-output",
+	  "start each line with [PE n]" },
+	{ "timeout", opt_timeout, "--timeout SECONDS", "end the job after this long (status 124)" },
+	{ "grace", opt_grace, "--grace SECONDS",
+	  "time for PEs to handle Ctrl-C or SIGTERM (default: 1)" },
+	{ "oversubscribe allow-run-as-root genvall quiet q", NULL, NULL, NULL },
+	{ "mca gmca", opt_mca, NULL, NULL },
+	{ "version V", opt_version, "-V, --version", "print the version" },
+	{ "help h", opt_help, "-h, --help", "print this text" },
+};
+
+static void opt_help(struct parser *parser)
+{
+	(void)parser;
+	puts("Usage: oshrun [OPTION]... PROGRAM [ARGUMENT]... [: -n N PROGRAM [ARGUMENT]...]...");
+	puts("Runs an OpenSHMEM job on this host and returns its status.\n");
+	for (size_t i = 0; i < ARRAY_SIZE(specs); i++)
+		if (specs[i].synopsis)
+			printf("  %-20s %s\n", specs[i].synopsis, specs[i].help);
+	puts("\nLEVEL: " BINDING_LEVELS ".");
+	puts("--oversubscribe, --allow-run-as-root and --mca NAME VALUE are accepted and ignored.");
+	exit(0);
+}
+
+static const struct option_spec *find_spec(const char *argument)
+{
+	const char *name = argument + strspn(argument, "-");
+
+	if (name == argument || name > argument + 2)
+		return NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(specs); i++)
+		if (is_listed(specs[i].names, name, strcspn(name, "=")))
+			return &specs[i];
+	return NULL;
+}
+
+static void parse_option(struct parser *parser, char *argument)
+{
+	const struct option_spec *spec = find_spec(argument);
+	char *equals = strchr(argument, '=');
+
+	parser->option = argument;
+	parser->attached = equals ? equals + 1 : NULL;
+	if (argument[1] == 'n' && isdigit((unsigned char)argument[2])) {
+		parser->attached = argument + 2;
+		opt_npes(parser);
+		return;
+	}
+	if (!spec)
+		die(STATUS_USAGE, "unknown option '%s' (see oshrun --help)", argument);
+	if (spec->apply)
+		spec->apply(parser);
+	if (parser->attached)
+		die(STATUS_USAGE, "%s: this option takes no value", argument);
+}
+
+/* A colon starts another program only before -n, so that it stays usable as an argument. */
+static bool is_separator(char **argument)
+{
+	const struct option_spec *spec;
+
+	if (strcmp(argument[0], ":") != 0 || !argument[1])
+		return false;
+	spec = find_spec(argument[1]);
+	return spec && spec->apply == opt_npes;
+}
+
+static void parse_program(struct parser *parser)
+{
+	struct options *options = parser->options;
+
+	while (*parser->next && **parser->next == '-') {
+		char *argument = *parser->next++;
+
+		if (!strcmp(argument, "--"))
+			break;
+		parse_option(parser, argument);
+	}
+	if (!*parser->next)
+		die(STATUS_USAGE, "no program to run (see oshrun --help)");
+	options->programs[options->nprograms++].argv = parser->next++;
+	while (*parser->next && !is_separator(parser->next))
+		parser->next++;
+	if (*parser->next)
+		*parser->next++ = NULL;
+}
+
+static void count_pes(struct options *options)
+{
+	if (!options->programs[0].npes && options->nprograms > 1)
+		die(STATUS_USAGE, "each of several programs needs its own -n");
+	if (!options->programs[0].npes)
+		options->programs[0].npes = options->per_host;
+	for (int i = 0; i < options->nprograms; i++) {
+		options->npes += options->programs[i].npes;
+		if (options->npes > JOBFILE_MAX_PES)
+			die(STATUS_USAGE, "a job can have at most %d PEs", JOBFILE_MAX_PES);
+	}
+	if (options->per_host && options->npes > options->per_host)
+		die(STATUS_USAGE, "%d PEs at %d for each host do not fit on this one host",
+		    options->npes, options->per_host);
+}
+
+void options_parse(struct options *options, int argc, char **argv)
+{
+	/* A copy, since the end of each program's arguments is marked in it. */
+	char **arguments = allocate(argc + 2, sizeof(*arguments));
+	struct parser parser = { .options = options, .next = arguments + 1 };
+
+	memcpy(arguments, argv, argc * sizeof(*arguments));
+	*options = (struct options){
+		.arguments = arguments,
+		.programs = allocate(argc, sizeof(struct program)),
+		.binding = { .bind_to = binding_level("core"), .width = 1 },
+		.grace_ms = DEFAULT_GRACE_MS,
+	};
+	do {
+		parse_program(&parser);
+	} while (*parser.next);
+	count_pes(options);
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+/* The command line. */
+#ifndef OSHRUN_OPTIONS_H
+#define OSHRUN_OPTIONS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "binding.h"
+
+struct program {
+	int npes; /* 0: as many as the binding has room for */
+	char **argv;
+};
+
+struct options {
+	char **arguments; /* holds every program's argv */
+	struct program *programs;
+	int nprograms;
+	int npes; /* of all programs together */
+	int per_host;
+	struct binding_policy binding;
+	bool report_bindings;
+	bool tag_output;
+	int64_t grace_ms;
+	int64_t timeout_ms; /* 0: none */
+};
+
+/* Exits on a bad option. Options that set variables or the folder take effect at once. */
+void options_parse(struct options *options, int argc, char **argv);
+
+#endif

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: MIT
+/* Fatal errors, memory and time, for all of oshrun. */
+#include "util.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+/* An emptied buffer keeps this much, so that one huge line does not cost memory for good. */
+#define BUFFER_KEEP (256 << 10)
+
+void die(int status, const char *format, ...)
+{
+	char text[MESSAGE_MAX];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	make_printable(text);
+	fprintf(stderr, "oshrun: %s\n", text);
+	exit(status);
+}
+
+/* Messages quote the user's text, which must not add lines or drive the terminal. */
+void make_printable(char *text)
+{
+	for (; *text; text++)
+		if (iscntrl((unsigned char)*text))
+			*text = '?';
+}
+
+void *allocate(size_t count, size_t size)
+{
+	void *memory = calloc(count ? count : 1, size);
+
+	if (!memory)
+		die(STATUS_FAILED, "out of memory");
+	return memory;
+}
+
+void buffer_append(struct buffer *buffer, const char *data, size_t size)
+{
+	if (!size)
+		return;
+	if (size > buffer->capacity - buffer->size) {
+		size_t capacity = buffer->size + size + buffer->capacity / 2;
+		char *grown = realloc(buffer->data, capacity);
+
+		if (!grown)
+			die(STATUS_FAILED, "out of memory");
+		buffer->data = grown;
+		buffer->capacity = capacity;
+	}
+	memcpy(buffer->data + buffer->size, data, size);
+	buffer->size += size;
+}
+
+/* Removes the first @size bytes. */
+void buffer_drop(struct buffer *buffer, size_t size)
+{
+	buffer->size -= size;
+	if (buffer->size) {
+		memmove(buffer->data, buffer->data + size, buffer->size);
+	} else if (buffer->capacity > BUFFER_KEEP) {
+		free(buffer->data);
+		*buffer = (struct buffer){ 0 };
+	}
+}
+
+int64_t now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}

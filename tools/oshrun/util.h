@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+/* Fatal errors, memory and time, for all of oshrun. */
+#ifndef OSHRUN_UTIL_H
+#define OSHRUN_UTIL_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/compiler.h"
+
+#define NEVER INT64_MAX
+#define MESSAGE_MAX 1024
+
+/* oshrun's own statuses are those of the shell and of timeout(1). */
+enum {
+	STATUS_FAILED = 1,
+	STATUS_USAGE = 2,
+	STATUS_TIMEOUT = 124,
+	STATUS_CANNOT_RUN = 126,
+	STATUS_NOT_FOUND = 127,
+	STATUS_SIGNAL = 128,
+};
+
+struct buffer {
+	char *data;
+	size_t size;
+	size_t capacity;
+};
+
+_Noreturn void die(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void make_printable(char *text);
+void *allocate(size_t count, size_t size);
+void buffer_append(struct buffer *buffer, const char *data, size_t size);
+void buffer_drop(struct buffer *buffer, size_t size);
+int64_t now_ms(void);
+
+static inline int64_t earlier(int64_t a, int64_t b)
+{
+	return a < b ? a : b;
+}
+
+#endif
