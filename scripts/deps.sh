@@ -1,0 +1,100 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: MIT
+# Installs the packages that a job needs and this machine lacks. Where there is no apt, it names
+# them. Usage: deps.sh build|bench|check|full
+set -euo pipefail
+
+# A Debian package; a command that succeeds if the need is met, however it was; other names.
+BUILD=(
+	'gcc;command -v cc;gcc'
+	'g++;command -v c++;gcc-c++'
+	'libc6-dev;has_header stdio.h;glibc-devel'
+	'linux-libc-dev;has_header linux/futex.h;kernel-headers'
+	'binutils;command -v objcopy;binutils'
+	'pkg-config;command -v pkg-config;pkgconf'
+	'libhwloc-dev;pkg-config --exists hwloc;hwloc-devel'
+)
+BENCH=(
+	'openmpi-bin;command -v mpirun;openmpi'
+	'libopenmpi-dev;pkg-config --exists ompi-c;openmpi-devel'
+)
+CHECK=(
+	'clang-format;command -v clang-format;clang-tools-extra'
+	'clang-tidy;command -v clang-tidy;clang-tools-extra'
+	'shellcheck;command -v shellcheck;ShellCheck'
+	'sparse;command -v sparse;sparse'
+	'perl;perl -MPOSIX -MTerm::ANSIColor -e 1;perl'
+	'gdb;command -v gdb;gdb'
+	'valgrind;command -v valgrind;valgrind'
+	'strace;command -v strace;strace'
+	'procps;command -v ps;procps-ng'
+	'qemu-system-x86;command -v qemu-system-x86_64;qemu-system-x86'
+	'busybox-static;has_static_busybox;busybox'
+	'cpio;command -v cpio;cpio'
+	'kmod;command -v modprobe;kmod'
+	'dkms;command -v dkms;dkms'
+	'libelf-dev;has_header libelf.h;elfutils-libelf-devel'
+	'xz-utils;command -v xz;xz'
+	'bzip2;command -v bzip2;bzip2'
+	'zstd;command -v zstd;zstd'
+)
+FULL=()
+
+has_header() {
+	echo "#include <$1>" | cc -E -x c - -o /dev/null
+}
+
+has_static_busybox() {
+	command -v busybox && ! ldd "$(command -v busybox)"
+}
+
+as_root() {
+	if ((EUID == 0)); then
+		"$@"
+	elif command -v sudo >/dev/null; then
+		sudo "$@"
+	else
+		echo "As root, run: $*" >&2
+		exit 1
+	fi
+}
+
+case ${1:-} in
+build) needs=("${BUILD[@]}") ;;
+bench) needs=("${BUILD[@]}" "${BENCH[@]}") ;;
+check) needs=("${BUILD[@]}" "${CHECK[@]}") ;;
+full) needs=("${BUILD[@]}" "${CHECK[@]}" "${FULL[@]}") ;;
+*)
+	echo "usage: deps.sh build|bench|check|full" >&2
+	exit 2
+	;;
+esac
+
+PATH=$PATH:/usr/sbin:/sbin
+missing=() elsewhere=()
+for need in "${needs[@]}"; do
+	IFS=';' read -r package probe other <<<"$need"
+	if ! $probe >/dev/null 2>&1; then
+		missing+=("$package")
+		elsewhere+=("$other")
+	fi
+done
+
+if ! command -v apt-get >/dev/null; then
+	((${#missing[@]})) || exit 0
+	echo "Please install these packages, then run this again." >&2
+	echo "  Debian's names: ${missing[*]}" >&2
+	echo "  Fedora's names: ${elsewhere[*]}" >&2
+	exit 1
+fi
+
+# The guests' kernels are downloaded by the package lists, which must be there and be fresh.
+if ((${#missing[@]})) ||
+	{ [[ $1 == check || $1 == full ]] && ((EUID == 0)); }; then
+	as_root apt-get -qq update || echo "Going on with the package lists as they are." >&2
+fi
+if ((${#missing[@]})); then
+	echo "Installing: ${missing[*]}"
+	as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq install -y --no-install-recommends \
+		"${missing[@]}" >/dev/null
+fi
