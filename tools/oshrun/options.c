@@ -169,7 +169,7 @@ static void apply_qualifier(struct parser *parser, char *word)
 		die(STATUS_USAGE, "%s: unknown qualifier '%s'", parser->option, word);
 }
 
-/* LEVEL[:QUALIFIER,...] */
+/* LEVEL[:QUALIFIER,...], or the qualifiers alone */
 static const struct level *level_value(struct parser *parser)
 {
 	char text[128], *rest = text, *name;
@@ -177,7 +177,7 @@ static const struct level *level_value(struct parser *parser)
 
 	snprintf(text, sizeof(text), "%s", value(parser));
 	name = strsep(&rest, ":");
-	level = binding_level(name);
+	level = binding_level(*name || !rest ? name : "core");
 	if (!level)
 		die(STATUS_USAGE, "%s: '%s' is not one of " BINDING_LEVELS, parser->option, name);
 	while (rest)

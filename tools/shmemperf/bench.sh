@@ -1,0 +1,148 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: MIT
+# Prints shmemperf's figures for shmemdev beside Open MPI's and the hardware's limit.
+# Usage: bench.sh BUILD-FOLDER
+#
+#   BENCH_RUNS      rounds to take the median of (default: 7)
+#   BENCH_FIGURES   starts of figures' names, separated by blanks (default: all)
+#   BENCH_OPENMPI   the folder of Open MPI's oshcc and oshrun (default: /usr/bin)
+#   BENCH_CFLAGS    for all three builds (default: -O3 -march=native)
+set -u
+export LC_ALL=C
+
+here=$(dirname "${BASH_SOURCE[0]}")
+build=${1:?Usage: bench.sh BUILD-FOLDER}
+runs=${BENCH_RUNS:-7}
+openmpi=${BENCH_OPENMPI:-/usr/bin}
+read -ra filters <<<"${BENCH_FIGURES:-}"
+read -ra cflags <<<"${BENCH_CFLAGS:--O3 -march=native}"
+contenders=(shmemdev openmpi limit)
+declare -A title=([shmemdev]=shmemdev [openmpi]='Open MPI' [limit]='The limit')
+declare -A left_out=()
+
+die() {
+	echo "bench: $*" >&2
+	exit 1
+}
+
+[[ $runs =~ ^[1-9][0-9]*$ ]] || die "BENCH_RUNS: '$runs' is not a positive number"
+work=$(mktemp -d) || exit 1
+trap 'rm -rf "$work"' EXIT
+
+# give_up CONTENDER REASON: our own failure is an error; a peer's only costs its column.
+give_up() {
+	if [[ $1 == shmemdev ]]; then
+		cat "$work/log" >&2
+		die "shmemdev $2"
+	fi
+	left_out[$1]="it $2: $(grep -m 1 '[[:alpha:]]' "$work/log")"
+}
+
+compile() {
+	case $1 in
+	shmemdev) "$build/bin/oshcc" "${@:2}" ;;
+	openmpi) "$openmpi/oshcc" "${@:2}" ;;
+	esac
+}
+
+build_programs() {
+	local who program
+	if ! "$openmpi/oshcc" --showme:version 2>&1 | grep -q 'Open SHMEM'; then
+		left_out[openmpi]="$openmpi/oshcc is not Open MPI's (install openmpi-bin, libopenmpi-dev)"
+	fi
+	for who in shmemdev openmpi; do
+		for program in shmemperf empty; do
+			[[ ${left_out[$who]:-} ]] ||
+				compile "$who" "${cflags[@]}" -o "$work/$who-$program" \
+					"$here/$program.c" >"$work/log" 2>&1 || give_up "$who" 'does not build'
+		done
+	done
+	cc "${cflags[@]}" -D_GNU_SOURCE -DLIMIT -DHUGE -o "$work/limit-shmemperf" \
+		"$here/shmemperf.c" >"$work/log" 2>&1 || give_up limit 'does not build'
+}
+
+# Sets $command to what runs a program: prepare CONTENDER PES PROGRAM
+prepare() {
+	local crowd=()
+	case $1 in
+	shmemdev) command=("$build/bin/oshrun" -n "$2") ;;
+	limit) command=(env "NPES=$2") ;;
+	openmpi)
+		(($2 <= 2)) || crowd=(--bind-to none --mca mpi_yield_when_idle 1)
+		# Without the two --mca settings it crashes at exit.
+		command=("$openmpi/oshrun" -n "$2" --allow-run-as-root --oversubscribe "${crowd[@]}"
+			--mca memory ^patcher --mca pml ob1 -x 'UCX_TLS=sm,self')
+		;;
+	esac
+	command+=("$work/$1-$3")
+}
+
+# figures CONTENDER PES [FILTER]...
+figures() {
+	local status=0
+	prepare "$1" "$2" shmemperf
+	timeout --foreground -k 5 300 taskset -c "$cpus" "${command[@]}" "${@:3}" \
+		>"$work/out" 2>"$work/log" </dev/null || status=$?
+	if ((status == 0)); then
+		sed "s/^/$1 /" "$work/out" >>"$work/samples"
+	elif ! grep -q 'no figure has such a name' "$work/log"; then
+		give_up "$1" "failed with status $status"
+	fi
+}
+
+# launch CONTENDER PES: with no wrapper around it, which would cost as much as our whole job.
+launch() {
+	local began took
+	prepare "$1" "$2" empty
+	began=${EPOCHREALTIME/./}
+	"${command[@]}" >"$work/log" 2>&1 </dev/null || give_up "$1" "failed with status $?"
+	took=$((${EPOCHREALTIME/./} - began))
+	echo "$1 launch_$2pe ${took}e-3 ms" >>"$work/samples"
+}
+
+wanted() {
+	local filter
+	for filter in "${filters[@]:-}"; do
+		[[ $1 != "$filter"* ]] || return 0
+	done
+	return 1
+}
+
+# Contenders take turns, since the latency between two cores can drift from minute to minute.
+each() {
+	local who
+	for who in "${contenders[@]}"; do
+		[[ ${left_out[$who]:-} || $1$who == launchlimit ]] || "$1" "$who" "${@:2}"
+	done
+}
+
+build_programs
+backend=$("$build/bin/oshrun" -n 2 "$build/examples/hello" | sed -n 's/.* \(.*\) backend$/\1/p')
+[[ $backend ]] || die "cannot run $build/examples/hello"
+# One CPU of each of the first two cores, which are also those that Open MPI binds two PEs to.
+cpus=$("$build/bin/oshrun" -n 2 --report-bindings true 2>&1 |
+	sed 's/.*CPU \([0-9]*\).*/\1/' | paste -sd,)
+
+: >"$work/samples"
+for ((run = 1; run <= runs; run++)); do
+	echo "bench: round $run of $runs" >&2
+	each figures 2 "${filters[@]}"
+	! wanted barrier_8pe || each figures 8
+	! wanted launch_2pe || each launch 2
+	! wanted launch_16pe || each launch 16
+done
+for who in "${!left_out[@]}"; do
+	sed -i "/^$who /d" "$work/samples"
+done
+[[ -s $work/samples ]] || die "BENCH_FIGURES: no figure starts with '${filters[*]}'"
+
+echo "shmemdev on the $backend backend; medians of $runs interleaved runs"
+echo "CPUs $cpus of $(sed -n 's/^model name\s*: //p;T;q' /proc/cpuinfo), Linux $(uname -r)"
+[[ ${left_out[openmpi]:-} ]] || "$openmpi/oshrun" --version | head -n 1 | sed 's/.* /Open MPI /'
+echo
+awk -f "$here/table.awk" "$work/samples"
+echo
+echo "times as fast: Open MPI's time over ours. times limit: our time over the limit's."
+for who in "${!left_out[@]}"; do
+	echo "${title[$who]} is left out: ${left_out[$who]}"
+done
