@@ -6,7 +6,7 @@
 #ifndef CONFORMANCE_TYPE_TABLES_H
 #define CONFORMANCE_TYPE_TABLES_H
 
-#define OLD_AMO_TYPES(X, ...)      \
+#define SIGNED_AMO_TYPES(X, ...)   \
 	X(int, int, __VA_ARGS__)   \
 	X(long, long, __VA_ARGS__) \
 	X(longlong, long long, __VA_ARGS__)
@@ -21,7 +21,7 @@
 	X(uint64, uint64_t, __VA_ARGS__)
 
 #define STANDARD_AMO_TYPES(X, ...)        \
-	OLD_AMO_TYPES(X, __VA_ARGS__)     \
+	SIGNED_AMO_TYPES(X, __VA_ARGS__)  \
 	BITWISE_AMO_TYPES(X, __VA_ARGS__) \
 	X(size, size_t, __VA_ARGS__)      \
 	X(ptrdiff, ptrdiff_t, __VA_ARGS__)
@@ -34,18 +34,14 @@
 	STANDARD_AMO_TYPES(X, __VA_ARGS__) \
 	FLOAT_AMO_TYPES(X, __VA_ARGS__)
 
-#define OLD_EXTENDED_AMO_TYPES(X, ...) \
-	OLD_AMO_TYPES(X, __VA_ARGS__)  \
-	FLOAT_AMO_TYPES(X, __VA_ARGS__)
-
 /* The standard has shorts for one variable only; the library also has them for sets. */
 #define WAIT_TYPES(X, ...)                 \
 	STANDARD_AMO_TYPES(X, __VA_ARGS__) \
 	X(short, short, __VA_ARGS__)       \
 	X(ushort, unsigned short, __VA_ARGS__)
 
-#define OLD_INTEGER_TYPES(X, ...)     \
-	OLD_AMO_TYPES(X, __VA_ARGS__) \
+#define OLD_INTEGER_TYPES(X, ...)        \
+	SIGNED_AMO_TYPES(X, __VA_ARGS__) \
 	X(short, short, __VA_ARGS__)
 
 #define REAL_TYPES(X, ...)              \

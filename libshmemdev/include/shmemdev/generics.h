@@ -175,14 +175,14 @@ SHMEMDEV_OVERLOAD(void, _ctx, _signal_set, (shmem_ctx_t ctx, uint64_t *at, uint6
 #define shmem_sum_exscan(...) SHMEMDEV_BY_SECOND(SHMEMDEV_ARITHMETIC_BASE, _sum_exscan, __VA_ARGS__)
 
 /* Deprecated */
-#define shmem_add(...) SHMEMDEV_BY_FIRST(SHMEMDEV_OLD_AMO_TYPES, _add, __VA_ARGS__)
-#define shmem_fadd(...) SHMEMDEV_BY_FIRST(SHMEMDEV_OLD_AMO_TYPES, _fadd, __VA_ARGS__)
-#define shmem_inc(...) SHMEMDEV_BY_FIRST(SHMEMDEV_OLD_AMO_TYPES, _inc, __VA_ARGS__)
-#define shmem_finc(...) SHMEMDEV_BY_FIRST(SHMEMDEV_OLD_AMO_TYPES, _finc, __VA_ARGS__)
-#define shmem_cswap(...) SHMEMDEV_BY_FIRST(SHMEMDEV_OLD_AMO_TYPES, _cswap, __VA_ARGS__)
-#define shmem_fetch(...) SHMEMDEV_BY_FIRST(SHMEMDEV_OLD_EXTENDED_AMO_TYPES, _fetch, __VA_ARGS__)
-#define shmem_set(...) SHMEMDEV_BY_FIRST(SHMEMDEV_OLD_EXTENDED_AMO_TYPES, _set, __VA_ARGS__)
-#define shmem_swap(...) SHMEMDEV_BY_FIRST(SHMEMDEV_OLD_EXTENDED_AMO_TYPES, _swap, __VA_ARGS__)
+#define shmem_add(...) SHMEMDEV_BY_FIRST(SHMEMDEV_AMO_BASE, _add, __VA_ARGS__)
+#define shmem_fadd(...) SHMEMDEV_BY_FIRST(SHMEMDEV_AMO_BASE, _fadd, __VA_ARGS__)
+#define shmem_inc(...) SHMEMDEV_BY_FIRST(SHMEMDEV_AMO_BASE, _inc, __VA_ARGS__)
+#define shmem_finc(...) SHMEMDEV_BY_FIRST(SHMEMDEV_AMO_BASE, _finc, __VA_ARGS__)
+#define shmem_cswap(...) SHMEMDEV_BY_FIRST(SHMEMDEV_AMO_BASE, _cswap, __VA_ARGS__)
+#define shmem_fetch(...) SHMEMDEV_BY_FIRST(SHMEMDEV_EXTENDED_AMO_BASE, _fetch, __VA_ARGS__)
+#define shmem_set(...) SHMEMDEV_BY_FIRST(SHMEMDEV_EXTENDED_AMO_BASE, _set, __VA_ARGS__)
+#define shmem_swap(...) SHMEMDEV_BY_FIRST(SHMEMDEV_EXTENDED_AMO_BASE, _swap, __VA_ARGS__)
 #define shmem_wait(...) SHMEMDEV_BY_FIRST(SHMEMDEV_OLD_INTEGER_TYPES, _wait, __VA_ARGS__)
 
 #endif

@@ -55,9 +55,7 @@
 #define SHMEMDEV_ARITHMETIC_BASE(X, A) SHMEMDEV_RMA_BASE(X, A) SHMEMDEV_COMPLEXES(X, A)
 #define SHMEMDEV_ARITHMETIC_TYPES(X, A) SHMEMDEV_RMA_TYPES(X, A) SHMEMDEV_COMPLEXES(X, A)
 
-/* Types of the deprecated routines. */
-#define SHMEMDEV_OLD_AMO_TYPES(X, A) SHMEMDEV_SIGNED_WIDE(X, A)
-#define SHMEMDEV_OLD_EXTENDED_AMO_TYPES(X, A) SHMEMDEV_SIGNED_WIDE(X, A) SHMEMDEV_REALS(X, A)
+/* Types of the deprecated routines. The old atomic names take every AMO type, as in Sandia's. */
 #define SHMEMDEV_OLD_INTEGER_TYPES(X, A) SHMEMDEV_SIGNED_WIDE(X, A) X(A, _short, short)
 #define SHMEMDEV_OLD_ORDERED_TYPES(X, A) \
 	SHMEMDEV_OLD_INTEGER_TYPES(X, A) SHMEMDEV_REALS(X, A) X(A, _longdouble, long double)
