@@ -130,12 +130,12 @@ static void make_reversed_ctx(void)
 	CHECK(!shmem_team_create_ctx(team, 0, &reversed_ctx));
 }
 
-int run_tests(const struct test *tests, const char *only)
+int run_tests(const struct test *tests, int thread_level, const char *only)
 {
 	int provided = -1, ran = 0;
 
-	CHECK(!shmem_init_thread(SHMEM_THREAD_MULTIPLE, &provided));
-	CHECK(provided == SHMEM_THREAD_MULTIPLE);
+	CHECK(!shmem_init_thread(thread_level, &provided));
+	CHECK(provided >= thread_level);
 	learn_job();
 	make_noise();
 	make_spaces();

@@ -46,7 +46,7 @@ extern shmem_ctx_t reversed_ctx;
 int reversed(int pe);
 
 /* Starts the library and runs the tests, or only the one named. The list ends with an empty one. */
-int run_tests(const struct test *tests, const char *only);
+int run_tests(const struct test *tests, int thread_level, const char *only);
 /* For programs that start the library themselves. */
 void learn_job(void);
 int report_success(void);

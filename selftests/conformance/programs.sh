@@ -14,6 +14,15 @@ conforms() {
 	expect_equal "$(grep -E "^PE [0-9]+ of $1 passed$" "$TMP/out" | sort -u | wc -l)" "$1"
 }
 
+# The library picks this barrier for large teams with a CPU each, which few test machines have.
+check_dissemination() {
+	local program
+	for program in setup teams barriers collectives threads; do
+		SHMEMDEV_BARRIER=dissemination \
+			check "$program on $1 PEs, with dissemination" conforms "$1" "$program"
+	done
+}
+
 global_exit_ends_the_job() {
 	run oshrun -n "$1" "$PROGRAMS/global_exit"
 	expect_status 7

@@ -334,5 +334,5 @@ int main(int argc, char **argv)
 		{},
 	};
 
-	return run_tests(tests, argc > 1 ? argv[1] : NULL);
+	return run_tests(tests, SHMEM_THREAD_SINGLE, argc > 1 ? argv[1] : NULL);
 }
