@@ -13,6 +13,8 @@ LIBRARY := $(addprefix $(B)/,$(LIB_HEADERS) lib/$(LIB_SONAME) lib/libshmemdev.so
 JOB_OBJS := $(filter $(B)/obj/libshmemdev/job/% $(B)/obj/libshmemdev/base/%,$(LIB_OBJS))
 
 $(LIB_OBJS): C_FLAGS += -fPIC -fvisibility=hidden -fno-plt -pthread
+# A fast path is about one cache line of code, and should not straddle two.
+$(filter $(B)/obj/libshmemdev/api/%,$(LIB_OBJS)): C_FLAGS += -falign-functions=64
 # A canary would give every fast path a stack frame, for the sake of a fixed-size struct.
 $(filter $(B)/obj/libshmemdev/api/%,$(LIB_OBJS)): C_FLAGS += -fno-stack-protector
 # Fused multiply-adds would make a product's bits depend on the CPU.

@@ -13,7 +13,7 @@ USERSPACE_RULES+=,COMPLEX_MACRO,MULTISTATEMENT_MACRO_USE_DO_WHILE,MACRO_WITH_FLO
 USERSPACE_RULES+=,TRAILING_SEMICOLON,MACRO_ARG_UNUSED,FUNCTION_ARGUMENTS,LINE_SPACING
 # Layout is clang-format's to decide.
 LAYOUT_RULES=SPACING,OPEN_BRACE,POINTER_LOCATION,LEADING_SPACE,CODE_INDENT,BRACKET_SPACE
-LAYOUT_RULES+=,SUSPECT_CODE_INDENT,TRAILING_STATEMENTS,TABSTOP
+LAYOUT_RULES+=,SUSPECT_CODE_INDENT,TRAILING_STATEMENTS,TABSTOP,INDENTED_LABEL
 
 is_module() {
 	grep -q '^// SPDX-License-Identifier: GPL' "$1"
@@ -24,7 +24,7 @@ tidy() {
 	if is_module "$1"; then
 		headers=$(sed -n 's|^include \(.*\)/Makefile$|\1|p' "$KERNEL/Makefile")
 		flags=(-std=gnu11 -nostdinc -fms-extensions -D__KERNEL__ -DMODULE -DCC_USING_FENTRY
-			'-DKBUILD_MODNAME="shmemdev"' -Iuapi -Ikmod)
+			'-DKBUILD_MODNAME="shmemdev"' -Iuapi -Ikmod "-I$STUBS")
 		for arch in arch/x86/include{,/uapi} include{,/uapi}; do
 			flags+=(-isystem "${headers:-$KERNEL}/$arch" -isystem "$KERNEL/$arch"
 				-isystem "$KERNEL/${arch/include/include/generated}")
@@ -33,6 +33,11 @@ tidy() {
 	elif [[ $1 == *.c ]]; then
 		flags+=(-std=gnu11 -Ilibshmemdev -isystem "$TOOLS" '-DSHMEMDEV_VERSION="0"')
 	fi
+	# The analyser would follow the same few paths through each of a thousand typed wrappers.
+	if grep -Eq '^[A-Z_]+(TYPES|SIZES)\(' "$1"; then
+		flags+=(-Xclang -analyzer-config -Xclang ipa=none)
+	fi
+	flags+=(-Xclang -analyzer-config -Xclang max-nodes=20000)
 	clang-tidy --quiet "$1" -- -w "${flags[@]}" 2>&1 | grep -v '^[0-9]* warnings\? generated'
 	return "${PIPESTATUS[0]}"
 }
@@ -70,7 +75,11 @@ fi
 
 TOOLS=$(selftests/vm/kernel-tools.sh) || exit 1
 KERNEL=$(selftests/vm/kernel.sh "$(selftests/vm/kernel.sh | tail -n 1)")/build || exit 1
-export TOOLS KERNEL
+# Kbuild makes this header from the compile probes; without their answers compat.h still parses.
+STUBS=$(mktemp -d) || exit 1
+trap 'rm -rf "$STUBS"' EXIT
+touch "$STUBS/probes.h"
+export TOOLS KERNEL STUBS
 if (($#)); then
 	printf '%s\0' "$@"
 else

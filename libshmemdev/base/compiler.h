@@ -15,6 +15,8 @@
 #define COLD __attribute__((cold, noinline))
 #define NORETURN __attribute__((noreturn))
 #define PRINTF(text, args) __attribute__((format(printf, text, args)))
+/* On the declaration of a hot variable: saves a trip through the global offset table. */
+#define HIDDEN __attribute__((visibility("hidden")))
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
 /* Two cache lines, as x86 prefetches them in pairs. */

@@ -17,7 +17,7 @@ struct team {
 	uint64_t consumed[SYNC_ROUNDS];
 };
 
-extern struct team team_table[TEAM_SLOTS];
+extern HIDDEN struct team team_table[TEAM_SLOTS];
 
 /* Whether any PE's threads may be in collectives at once. The same on all PEs. */
 extern bool teams_threaded;

@@ -24,7 +24,7 @@ struct image {
 	bool dlopened; /* this library was not loaded with the program */
 };
 
-extern struct image image;
+extern HIDDEN struct image image;
 
 /* Must be called from the library's constructor. */
 void image_scan(void);

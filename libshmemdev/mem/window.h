@@ -21,7 +21,7 @@ struct window {
 	char *sync;
 };
 
-extern struct window window;
+extern HIDDEN struct window window;
 
 /* Both are collective. */
 void window_open(const char *call);

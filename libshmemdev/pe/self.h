@@ -25,7 +25,7 @@ struct self {
 	struct jobfile_pe *shared; /* our record in the job file, once the rank is ours */
 };
 
-extern struct self self;
+extern HIDDEN struct self self;
 
 /* Prints "shmemdev: PE 2: call: text". */
 void self_warn(const char *call, const char *format, ...) PRINTF(2, 3);

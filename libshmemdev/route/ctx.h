@@ -19,7 +19,7 @@ struct ctx {
 	shmem_team_t team;
 };
 
-extern struct ctx ctx_table[CTX_SLOTS];
+extern HIDDEN struct ctx ctx_table[CTX_SLOTS];
 
 ALWAYS_INLINE struct ctx *ctx_of(shmem_ctx_t handle)
 {

@@ -27,8 +27,8 @@ ALWAYS_INLINE bool range_admits(size_t offset, size_t bytes, size_t limit)
 {
 	/* Limits are whole pages, so an aligned scalar that starts below one ends below it. */
 	if (__builtin_constant_p(bytes) && bytes <= 16)
-		return offset < limit;
-	return offset < limit && bytes <= limit - offset;
+		return likely(offset < limit);
+	return likely(offset < limit) && likely(bytes <= limit - offset);
 }
 
 /* The whole fast path: one range check for the heap, and a second for statics. */
@@ -37,13 +37,13 @@ ALWAYS_INLINE bool peer_reach(const struct peer *peer, const void *address, size
 {
 	size_t offset = (uintptr_t)address - (uintptr_t)window.heap;
 
-	if (likely(range_admits(offset, bytes, peer->heap_limit))) {
+	if (range_admits(offset, bytes, peer->heap_limit)) {
 		*there = peer->heap + offset;
 		return true;
 	}
 	offset = (uintptr_t)address - (uintptr_t)image.start;
 	*there = peer->statics + offset;
-	return likely(range_admits(offset, bytes, peer->statics_limit));
+	return range_admits(offset, bytes, peer->statics_limit);
 }
 
 void peer_init(struct peer *peer, int pe, int sync_slot);
@@ -53,7 +53,7 @@ static inline uint64_t symmetric_offset(const void *address, size_t bytes)
 {
 	size_t offset = (uintptr_t)address - (uintptr_t)window.heap;
 
-	if (likely(range_admits(offset, bytes, window.heap_size)))
+	if (range_admits(offset, bytes, window.heap_size))
 		return offset;
 	if (image_is_writable(address, bytes))
 		return OFFSET_STATICS + (uint64_t)((const char *)address - image.start);

@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: MIT
 #include "route/route.h"
 
+#include "pe/self.h"
+
 static void transfer(const struct peer *peer, const struct op *op)
 {
 	const struct strides *strides = op->strides;
 	bool put = op->kind == OP_PUT;
 	const char *remote = put ? op->dest : op->source;
 	size_t span = op->bytes, lead = 0;
-	char *there;
+	const char *source;
+	char *there, *dest;
 
 	if (!op->bytes || (strides && !strides->blocks))
 		return;
@@ -16,10 +19,14 @@ static void transfer(const struct peer *peer, const struct op *op)
 				    &lead);
 	there = peer_locate(op->call, peer->pe, remote - lead, span, put ? WRITING : READING) +
 		lead;
+	dest = put ? there : op->dest;
+	source = put ? op->source : there;
+	if (!dest || !source)
+		self_fail(op->call, "the local buffer is NULL");
 	if (strides)
-		copy_strided(put ? there : op->dest, put ? op->source : there, op->bytes, strides);
+		copy_strided(dest, source, op->bytes, strides);
 	else
-		copy_bytes(put ? there : op->dest, put ? op->source : there, op->bytes);
+		copy_bytes(dest, source, op->bytes);
 }
 
 static uint64_t atomic(const struct peer *peer, const struct op *op)

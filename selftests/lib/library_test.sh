@@ -1,0 +1,81 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: MIT
+# The library on the memfd backend.
+# shellcheck source=selftests/lib/cases.sh
+. "$(dirname "$0")/cases.sh"
+export SHMEMDEV_BACKEND=memfd
+
+huge_transfer() {
+	(($(awk '/^MemAvailable/ { print $2 }' /proc/meminfo) > 14 << 20)) ||
+		skip "it needs 14 GiB of free memory"
+	LIMIT=300 job 2 memory huge
+}
+
+no_module() {
+	unset SHMEMDEV_BACKEND
+	SHMEMDEV_DEVICE=shmem99 SHMEM_INFO=1 job 2 process exchange
+	expect_err 'backend: memfd, since /dev/shmem99 cannot be used'
+}
+
+info() {
+	SHMEM_INFO=1 SMA_SYMMETRIC_SIZE=6M job 2 process exchange
+	expect_err 'SMA_SYMMETRIC_SIZE=6M'
+	expect_err 'heap: up to 6 MiB'
+	expect_err 'huge pages: (granted|not granted: .)'
+	expect_err 'pinning: not granted: it needs the device'
+	expect_equal "$(grep -c 'OpenSHMEM 1\.6' "$TMP/err")" 1
+}
+
+huge_pages_refused() {
+	SHMEM_INFO=1 succeeds "$PROGRAMS/memory" without-huge-pages \
+		oshrun -n 2 "$PROGRAMS/process" exchange
+	expect_err 'huge pages: not granted: .*are off'
+	expect_err ' 0 B in huge pages'
+}
+
+version_and_debug() {
+	job 2 process exchange
+	expect_equal "$(cat "$TMP/err")" ''
+	SMA_VERSION=yes SHMEM_DEBUG=0 job 2 process exchange
+	expect_err 'version .*OpenSHMEM 1\.6'
+	expect_equal "$(wc -l <"$TMP/err")" 1
+	SHMEM_DEBUG=1 job 2 process exchange
+	expect_err 'PE 1: shmem_calloc: 8 bytes at 0x'
+}
+
+variables_are_documented() {
+	SHMEM_INFO=1 job 1 process exchange
+	expect_equal "$(sed -n 's/^| `\(SHMEM[A-Z0-9_]*\)`.*/\1/p' "$SRC/docs/variables.md")" \
+		"$(sed -n 's/^shmemdev:   \(SHMEM[A-Z0-9_]*\).*/\1/p' "$TMP/err")"
+}
+
+one_program_after_another() {
+	# shellcheck disable=SC2016
+	succeeds oshrun -n 3 sh -c '"$0" exchange && "$0" count-pes' "$PROGRAMS/process"
+	expect_equal "$(cat "$TMP/out")" $'3\n3\n3'
+}
+
+wrapper_closes_descriptors() {
+	# shellcheck disable=SC2016
+	succeeds oshrun -n 2 bash -c 'for fd in {3..63}; do exec {fd}>&-; done; exec "$0" count-pes' \
+		"$PROGRAMS/process"
+	expect_equal "$(cat "$TMP/out")" $'2\n2'
+}
+
+check "the allocator agrees with a model" "$PROGRAMS/unit_allocator" model
+check "the allocator holds a million blocks" "$PROGRAMS/unit_allocator" million
+check "B2: sizes as people type them" "$PROGRAMS/unit_parse" examples
+check "B2: any size is the ceiling of its exact value" "$PROGRAMS/unit_parse" property
+user_cases
+variant_cases
+debugger_cases
+check "A5: with no module the job runs on memfd" no_module
+check "B8: one transfer above 2 GiB, at an offset above 4 GiB" huge_transfer
+check "B11: SHMEM_INFO says what the job got" info
+check "B11: refused huge pages are reported" huge_pages_refused
+check "SHMEM_VERSION and SHMEM_DEBUG" version_and_debug
+check "docs/variables.md lists every variable" variables_are_documented
+check "a wrapper can run one program after another" one_program_after_another
+check "a wrapper can close inherited descriptors" wrapper_closes_descriptors
+check "256 PEs exchange data" job 256 process exchange
+finish

@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: MIT
+/* A PE as a process: forks, children, early threads, and other executables. */
+#include <pthread.h>
+#include <shmem.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cases.h"
+
+#ifdef OTHER_LAYOUT
+long first_in_other[2] = { 1, 2 };
+#endif
+static long initialised = 5, counter, sparse[1 << 20];
+static int stop;
+static char *program;
+
+static int next_pe(void)
+{
+	return (shmem_my_pe() + 1) % shmem_n_pes();
+}
+
+static int status_of(pid_t child)
+{
+	int status;
+
+	CHECK(waitpid(child, &status, 0) == child && WIFEXITED(status));
+	return WEXITSTATUS(status);
+}
+
+static void exchange(const char *unused)
+{
+	long *heap;
+
+	(void)unused;
+	shmem_init();
+	heap = shmem_calloc(1, sizeof(*heap));
+	shmem_long_p(heap, 3, next_pe());
+	shmem_long_atomic_add(&initialised, 10, next_pe());
+	shmem_barrier_all();
+	CHECK(*heap == 3 && initialised == 15);
+	shmem_finalize();
+}
+
+static void heap_only(const char *unused)
+{
+	long *heap;
+
+	(void)unused;
+	shmem_init();
+	heap = shmem_calloc(1, sizeof(*heap));
+	shmem_long_p(heap, 3, next_pe());
+	shmem_barrier_all();
+	CHECK(*heap == 3 && !shmem_addr_accessible(&counter, next_pe()));
+	shmem_finalize();
+}
+
+static void forks(const char *unused)
+{
+	(void)unused;
+	start_pes(0);
+	atexit(shmem_finalize);
+	shmem_long_p(&sparse[500000], 77, next_pe());
+	shmem_barrier_all();
+	for (long round = 0; round < 20; round++) {
+		pid_t child;
+
+		counter = round;
+		child = fork();
+		if (!child) {
+			/* The child sees the moment of the fork, not what the parent does next. */
+			CHECK(counter == round && initialised == 5 && sparse[500000] == 77);
+			initialised = -1;
+			sparse[round] = -1;
+			if (round == 7)
+				shmem_long_p(&initialised, -1, 0);
+			exit(0);
+		}
+		counter = -1;
+		CHECK(status_of(child) == (round == 7));
+		CHECK(initialised == 5 && !sparse[round]);
+	}
+	shmem_barrier_all();
+	CHECK(shmem_long_g(&initialised, next_pe()) == 5);
+	shmem_barrier_all();
+}
+
+static void count_pes(const char *unused)
+{
+	(void)unused;
+	shmem_init();
+	printf("%d\n", shmem_n_pes());
+	shmem_finalize();
+}
+
+static void spawns(const char *unused)
+{
+	char line[16];
+	FILE *pipe;
+
+	shmem_init();
+	CHECK(WEXITSTATUS(system("exit 3")) == 3);
+	setenv("PROGRAM", program, 1);
+	pipe = popen("\"$PROGRAM\" count-pes", "r");
+	CHECK(pipe && fgets(line, sizeof(line), pipe) && !pclose(pipe) && !strcmp(line, "1\n"));
+	exchange(unused);
+	shmem_finalize();
+}
+
+static void fork_first(const char *unused)
+{
+	pid_t child = fork();
+
+	if (!child)
+		exchange(unused);
+	else
+		CHECK(status_of(child) == 0 && initialised == 5);
+}
+
+static void *count(void *total)
+{
+	for (; !__atomic_load_n(&stop, __ATOMIC_RELAXED); ++*(long *)total)
+		__atomic_fetch_add(&counter, 1, __ATOMIC_RELAXED);
+	return NULL;
+}
+
+/* A thread that writes statics all through shmem_init loses no write. */
+static void early_thread(const char *unused)
+{
+	pthread_t thread;
+	long total = 0;
+
+	CHECK(!pthread_create(&thread, NULL, count, &total));
+	while (!__atomic_load_n(&counter, __ATOMIC_RELAXED))
+		usleep(100);
+	exchange(unused);
+	__atomic_store_n(&stop, 1, __ATOMIC_RELAXED);
+	CHECK(!pthread_join(thread, NULL) && counter == total);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct test_case cases[] = { { "exchange", exchange },
+						  { "heap-only", heap_only },
+						  { "forks", forks },
+						  { "count-pes", count_pes },
+						  { "spawns", spawns },
+						  { "fork-first", fork_first },
+						  { "early-thread", early_thread },
+						  { 0 } };
+
+	program = argv[0];
+	return run_case(cases, argc, argv);
+}

@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: MIT
+# Programs for the library's own tests. Those named unit_* link its inner objects instead.
+
+LIB_UNITS := $(patsubst %.c,$(B)/%,$(wildcard selftests/lib/unit_*.c))
+
+LIB_TESTS := $(filter-out $(LIB_UNITS) %/dlopen %/plugin, \
+	$(patsubst %.c,$(B)/%,$(wildcard selftests/lib/*.c)))
+
+test-programs: $(LIB_TESTS) $(LIB_UNITS)
+
+$(LIB_TESTS): $(B)/%: $(B)/obj/%.o | $(LIBRARY)
+	$(call say,LD,$@)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $< -L$(B)/lib -lshmemdev \
+		-Wl,-rpath,'$$ORIGIN/../../lib'
+
+$(LIB_UNITS): $(B)/%: $(B)/obj/%.o $(JOB_OBJS) $(B)/obj/libshmemdev/mem/allocator.o
+	$(call say,LD,$@)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^
+
+# process.c again, linked in each way that users link.
+VARIANTS := $(B)/selftests/lib/variants
+VARIANT_FLAGS_pie := -fPIE -pie
+VARIANT_FLAGS_fixed := -fno-PIE -no-pie
+VARIANT_FLAGS_other := -DOTHER_LAYOUT
+VARIANT_FLAGS_asan := -fsanitize=address
+VARIANT_FLAGS_static := -static
+VARIANT_FLAGS_archive := -Wl,--as-needed $(B)/lib/libshmemdev.a
+PROCESS_VARIANTS := $(addprefix $(VARIANTS)/,pie fixed other asan static archive)
+
+test-programs: $(PROCESS_VARIANTS) $(VARIANTS)/dlopen $(VARIANTS)/plugin.so
+
+$(PROCESS_VARIANTS): $(VARIANTS)/%: selftests/lib/process.c $(LIBRARY) $(B)/bin/oshcc
+	$(call say,CC,$@)
+	@mkdir -p $(@D)
+	$(Q)$(B)/bin/oshcc -g $< $(VARIANT_FLAGS_$*) -o $@
+
+$(VARIANTS)/plugin.so: selftests/lib/plugin.c $(LIBRARY) $(B)/bin/oshcc
+	@mkdir -p $(@D)
+	$(Q)$(B)/bin/oshcc -shared -fPIC $< -o $@
+
+$(VARIANTS)/dlopen: selftests/lib/dlopen.c
+	@mkdir -p $(@D)
+	$(Q)$(CC) $< -o $@
