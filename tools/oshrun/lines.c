@@ -19,6 +19,14 @@
 #define TERMINAL_PATIENCE_MS 500
 #define FILE_PATIENCE_MS 5000
 
+/* A buffer's worth of text that stops in mid-line is seldom a prompt, unless it ends like one. */
+static bool looks_cut(const char *data, size_t size)
+{
+	if (size < STDIO_BLOCK)
+		return false;
+	return size % STDIO_BLOCK == 0 || !strchr(" ?:>", data[size - 1]);
+}
+
 void lines_add(struct source *source, const char *data, size_t size, int64_t now)
 {
 	const char *newline = memrchr(data, '\n', size);
@@ -29,7 +37,7 @@ void lines_add(struct source *source, const char *data, size_t size, int64_t now
 		source->whole = source->held.size + (newline - data) + 1;
 	buffer_append(&source->held, data, size);
 	source->merger->held += size;
-	source->cut = size % STDIO_BLOCK == 0;
+	source->cut = looks_cut(data, size);
 	source->last_input = now;
 }
 

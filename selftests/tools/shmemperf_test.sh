@@ -1,0 +1,53 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: MIT
+# The benchmark runs, checks what it moves, and does its sums right. Nothing here is timed.
+# shellcheck disable=SC2016,SC2317 # quoted scripts are for the PEs; check calls the functions
+# shellcheck source=selftests/tools/jobs.sh
+. "$(dirname "$0")/jobs.sh"
+
+folder=$SRC/tools/shmemperf
+
+all_figures() {
+	LIMIT=300 succeeds oshrun -n 2 shmemperf
+	expect_lines 26 '^[a-zA-Z0-9_]+ [0-9.]+ (ns|GB/s)$'
+}
+
+filters() {
+	succeeds oshrun -n 2 shmemperf g_8 p_q
+	expect_equal "$(cut -d' ' -f1 "$TMP/out" | xargs)" 'p_quiet g_8'
+	succeeds oshrun -n 3 shmemperf
+	expect_equal "$(cut -d' ' -f1 "$TMP/out")" barrier_3pe
+	fails_with 'no figure' oshrun -n 2 shmemperf nothing
+	fails_with 'at least 2 PEs' oshrun -n 1 shmemperf
+}
+
+notices_lost_data() {
+	echo 'void shmem_putmem(void) {}' | cc -shared -fPIC -x c - -o "$TMP/lossy.so"
+	fails_with 'put_4K: check failed' oshrun -n 2 -x LD_PRELOAD="$TMP/lossy.so" shmemperf put_4K
+}
+
+table() {
+	printf '%s\n' 'shmemdev a 9 ns' 'shmemdev a 100 ns' 'shmemdev a 10 ns' 'openmpi a 40 ns' \
+		'openmpi a 60 ns' 'limit a 4 ns' 'shmemdev b 8 GB/s' 'openmpi b 2 GB/s' >"$TMP/samples"
+	succeeds awk -f "$folder/table.awk" "$TMP/samples"
+	expect_out '^a +ns +10.0 +50.0 +4.0 +5.00 +2.50$'
+	expect_out '^b +GB/s +8.00 +2.00 +- +4.00 +-$'
+}
+
+bench_without_a_peer() {
+	export BENCH_RUNS=1 BENCH_FIGURES='g_8 launch_2' BENCH_OPENMPI=$TMP BENCH_CFLAGS=-O0
+	succeeds "$folder/bench.sh" "$BUILD"
+	expect_out '^shmemdev on the (memfd|device) backend'
+	expect_out '^g_8 +ns +[0-9.]+'
+	expect_out '^launch_2pe +ms +[0-9.]+'
+	expect_out '^Open MPI is left out: .*install'
+	expect_lines 0 'limit is left out: it does not build'
+	BENCH_RUNS=x refuses 1 BENCH_RUNS "$folder/bench.sh" "$BUILD"
+}
+
+check 'every figure passes its own checks' all_figures
+check 'figures are chosen by name and PE count' filters
+check 'lost data fails the check' notices_lost_data
+check 'the table has medians and ratios of times' table
+check 'the comparison leaves out a missing peer, and says so' bench_without_a_peer
+finish
