@@ -153,6 +153,7 @@ judge() {
 	exit "$(<"$work/exchange/status")"
 }
 
+# shellcheck disable=SC2317 # a trap calls it
 clean_up() {
 	[[ -z $guest ]] || kill "$guest" 2>/dev/null || true
 	wait
