@@ -111,7 +111,8 @@ many_pes() {
 
 many_real_pes() {
 	ulimit -n 1024
-	succeeds oshrun -n 256 "$HELPERS/ending" clean
+	succeeds oshrun -n 256 "$BUILD/examples/hello"
+	expect_lines 256 '^PE [0-9]+ of 256 got'
 }
 
 too_few_files() {
@@ -127,7 +128,7 @@ descriptors() {
 }
 
 closed_descriptors() {
-	succeeds sh -c 'oshrun -n 2 "$0" global-exit 0 <&- >&- 2>&-' "$HELPERS/ending"
+	succeeds sh -c '"$@" <&- >&- 2>&-' sh oshrun -n 2 sh -c 'cat && "$0"' "$BUILD/examples/hello"
 }
 
 nested() {
