@@ -33,7 +33,7 @@ check() {
 	else
 		tap_failed=1
 		echo "not ok $tap_count $name"
-		tail -n 40 "$TMP/.log" | sed 's/^/# /'
+		tail -n 40 "$TMP/.log" | awk '{ print "# " $0 }'
 	fi
 }
 
@@ -50,8 +50,8 @@ skip() {
 
 fail() {
 	echo "$*"
-	[[ ! -s $TMP/out ]] || tail -n 15 "$TMP/out" | sed 's/^/stdout: /'
-	[[ ! -s $TMP/err ]] || tail -n 15 "$TMP/err" | sed 's/^/stderr: /'
+	[[ ! -s $TMP/out ]] || tail -n 15 "$TMP/out" | awk '{ print "stdout: " $0 }'
+	[[ ! -s $TMP/err ]] || tail -n 15 "$TMP/err" | awk '{ print "stderr: " $0 }'
 	exit 1
 }
 
