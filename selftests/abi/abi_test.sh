@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: MIT
 # The library and the module's interface still offer everything in recorded.txt.
+# shellcheck disable=SC2317 # check calls the functions
 # shellcheck source=selftests/tap.sh
 . "$(dirname "$0")/../tap.sh"
 

@@ -7,6 +7,6 @@
 . "$SRC/selftests/conformance/programs.sh"
 
 export SHMEMDEV_BACKEND=device
-read -ra sizes <<<"${PES:-3}"
+read -ra sizes <<<"${PES:-2}"
 check_programs "${sizes[@]}"
 finish

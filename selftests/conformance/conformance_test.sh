@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: MIT
 # Every routine of OpenSHMEM 1.6, at several job sizes.
+# shellcheck disable=SC2317 # check calls the functions
 # shellcheck source=selftests/tap.sh
 . "$(dirname "$0")/../tap.sh"
 # shellcheck source=selftests/conformance/programs.sh

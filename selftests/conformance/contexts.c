@@ -5,7 +5,7 @@
 /* More contexts than the library can have. */
 #define TOO_MANY 100000
 
-static const shmem_ctx_t no_ctx = SHMEM_CTX_INVALID;
+static shmem_ctx_t no_ctx = SHMEM_CTX_INVALID;
 
 static int world_pe;
 

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: MIT
 # What a build sees of the library: headers in each language, symbols, and the variables.
+# shellcheck disable=SC2317 # check calls the functions
 # shellcheck source=selftests/tap.sh
 . "$(dirname "$0")/../tap.sh"
 

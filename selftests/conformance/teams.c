@@ -7,7 +7,7 @@
 /* More teams than the library can have. */
 #define TOO_MANY 20000
 
-static const shmem_team_t no_team = SHMEM_TEAM_INVALID;
+static shmem_team_t no_team = SHMEM_TEAM_INVALID;
 
 static void predefined_teams(void)
 {
