@@ -1,0 +1,131 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+#ifndef _UAPI_SHMEMDEV_RING_H
+#define _UAPI_SHMEMDEV_RING_H
+
+#include <linux/types.h>
+
+/**
+ * DOC: Rings
+ *
+ * An engine has one ring for each priority. A ring is a &struct shmemdev_ring, an array of
+ * descriptors and an array of completions, both of the same power-of-two length. Indices run free
+ * and wrap at 2^32; index i names entry i % length.
+ *
+ * Every descriptor gets one completion, and completions come in the order of their descriptors:
+ * descriptor i is done when @cq_tail has passed i. The engine takes a descriptor only while its
+ * completion has a free slot, and reads it once.
+ *
+ * Each side publishes its indices with a store-release, and reads the other's with a load-acquire.
+ * After publishing @sq_tail, or @cq_head of a full ring, the submitter issues a full barrier and
+ * reads @engine_flags: if SHMEMDEV_RING_NEED_KICK is set, it calls SHMEMDEV_ENGINE_KICK. The
+ * engine sets that flag, issues a full barrier and looks at the rings again before it sleeps.
+ *
+ * Copies may run at the same time and in any order, unless a fence lies between them. Nothing
+ * orders one ring against the other.
+ *
+ * A request is a descriptor without SHMEMDEV_DESC_LINK, together with the linked ones before it.
+ * Once a descriptor has failed, those of its request that have not begun complete with ECANCELED.
+ */
+
+enum shmemdev_priority {
+	SHMEMDEV_PRIORITY_NORMAL,
+	SHMEMDEV_PRIORITY_HIGH,
+	SHMEMDEV_PRIORITIES,
+};
+
+/* The engine looks at both rings again after at most this many bytes of a copy. */
+#define SHMEMDEV_ENGINE_CHUNK (256U << 10)
+/* While both rings have work, the normal one gets one byte in this many. */
+#define SHMEMDEV_NORMAL_SHARE 8
+
+/**
+ * enum shmemdev_opcode - what a descriptor does
+ * @SHMEMDEV_OP_COPY: copies @length bytes from @source to @dest, which must not overlap. An
+ *                    aligned copy of 1, 2, 4 or 8 bytes is one store.
+ * @SHMEMDEV_OP_SIGNAL_SET: once all earlier descriptors of the ring are done, stores @source, a
+ *                          value, in the aligned word of @length (4 or 8) bytes at @dest. It is
+ *                          atomic against the CPUs' own atomics.
+ * @SHMEMDEV_OP_SIGNAL_ADD: the same, but adds.
+ * @SHMEMDEV_OP_FENCE: no later descriptor of the ring begins until all earlier ones are done.
+ *                     @dest, @source and @length are 0.
+ *
+ * Zero is no opcode, so that an entry that was never written fails.
+ */
+enum shmemdev_opcode {
+	SHMEMDEV_OP_COPY = 1,
+	SHMEMDEV_OP_SIGNAL_SET = 2,
+	SHMEMDEV_OP_SIGNAL_ADD = 3,
+	SHMEMDEV_OP_FENCE = 4,
+};
+
+/**
+ * enum shmemdev_desc_flag - bits of &shmemdev_desc.flags
+ * @SHMEMDEV_DESC_LINK: the next descriptor belongs to the same request.
+ * @SHMEMDEV_DESC_RETURN: SHMEMDEV_ENGINE_RUN returns once this descriptor has completed, so that
+ *                        its caller can wake whoever sleeps on a futex for it.
+ */
+enum shmemdev_desc_flag {
+	SHMEMDEV_DESC_LINK = 1 << 0,
+	SHMEMDEV_DESC_RETURN = 1 << 1,
+};
+
+/**
+ * struct shmemdev_desc - one descriptor
+ * @opcode: &enum shmemdev_opcode
+ * @flags: bits of &enum shmemdev_desc_flag
+ * @dest: an address in the submitter's address space
+ * @source: another, or a signal's value
+ * @length: in bytes
+ * @deadline: in nanoseconds of CLOCK_MONOTONIC, or 0 for none. A descriptor that is not done by
+ *            then completes with ETIMEDOUT.
+ * @cookie: comes back in the completion
+ * @reserved: must be 0
+ */
+struct shmemdev_desc {
+	__u32 opcode;
+	__u32 flags;
+	__aligned_u64 dest;
+	__aligned_u64 source;
+	__aligned_u64 length;
+	__aligned_u64 deadline;
+	__aligned_u64 cookie;
+	__aligned_u64 reserved[2];
+};
+
+/**
+ * struct shmemdev_completion - the outcome of one descriptor
+ * @cookie: the descriptor's
+ * @result: 0, or a negative errno. A copy that failed may have been done in part.
+ * @flags: 0
+ */
+struct shmemdev_completion {
+	__aligned_u64 cookie;
+	__s32 result;
+	__u32 flags;
+};
+
+/* In &shmemdev_ring.engine_flags: the engine sleeps, or is about to. */
+#define SHMEMDEV_RING_NEED_KICK (1U << 0)
+
+/**
+ * struct shmemdev_ring - the indices of one ring, each writer's on cache lines of their own
+ * @sq_tail: by the submitter: the next descriptor that it will write
+ * @cq_head: by the submitter: the next completion that it will read
+ * @sleepers: by the submitter: while this is not 0, SHMEMDEV_ENGINE_RUN returns after any
+ *            completion. Raise it, issue a full barrier, and read @cq_tail again before sleeping.
+ * @submitter_reserved: 0
+ * @cq_tail: by the engine: the next completion that it will write
+ * @engine_flags: by the engine: SHMEMDEV_RING_NEED_KICK
+ * @engine_reserved: 0
+ */
+struct shmemdev_ring {
+	__u32 sq_tail;
+	__u32 cq_head;
+	__u32 sleepers;
+	__u32 submitter_reserved[29];
+	__u32 cq_tail;
+	__u32 engine_flags;
+	__u32 engine_reserved[30];
+};
+
+#endif /* _UAPI_SHMEMDEV_RING_H */
