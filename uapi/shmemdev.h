@@ -5,6 +5,8 @@
 #include <linux/ioctl.h>
 #include <linux/types.h>
 
+#include "shmemdev_ring.h"
+
 /**
  * DOC: Jobs
  *
@@ -73,16 +75,21 @@ enum {
 	SHMEMDEV_CMD_JOB_LEAVE = 3,
 	SHMEMDEV_CMD_HEAP_PIN = 4,
 	SHMEMDEV_CMD_HEAP_UNPIN = 5,
+	SHMEMDEV_CMD_ENGINE_CREATE = 6,
+	SHMEMDEV_CMD_ENGINE_RUN = 7,
+	SHMEMDEV_CMD_ENGINE_KICK = 8,
 };
 
 /**
  * enum shmemdev_feature - bits of &shmemdev_info.features
  * @SHMEMDEV_FEATURE_HUGE_PAGES: faults in the window ask for huge pages. Each may still be refused.
  * @SHMEMDEV_FEATURE_PIN: SHMEMDEV_HEAP_PIN and SHMEMDEV_HEAP_UNPIN are available.
+ * @SHMEMDEV_FEATURE_ENGINE: SHMEMDEV_ENGINE_CREATE is available.
  */
 enum shmemdev_feature {
 	SHMEMDEV_FEATURE_HUGE_PAGES = 1 << 0,
 	SHMEMDEV_FEATURE_PIN = 1 << 1,
+	SHMEMDEV_FEATURE_ENGINE = 1 << 2,
 };
 
 /**
@@ -95,8 +102,10 @@ enum shmemdev_feature {
  * @max_window_size: output, the largest nr_pes * heap_stride
  * @max_user_jobs: output, the most jobs that one user can have at a time
  * @max_user_pes: output, the largest sum of nr_pes over those jobs
+ * @nr_dma_channels: output, the DMA channels of this device. With none, engines copy by CPU.
+ * @max_ring_entries: output, the largest &shmemdev_engine_create.entries
  *
- * Works on any descriptor.
+ * Works on any descriptor of the device.
  */
 struct shmemdev_info {
 	__u32 size;
@@ -107,6 +116,8 @@ struct shmemdev_info {
 	__aligned_u64 max_window_size;
 	__u32 max_user_jobs;
 	__u32 max_user_pes;
+	__u32 nr_dma_channels;
+	__u32 max_ring_entries;
 };
 
 #define SHMEMDEV_GET_INFO _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_GET_INFO)
@@ -213,5 +224,110 @@ struct shmemdev_heap_range {
 
 #define SHMEMDEV_HEAP_PIN _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_HEAP_PIN)
 #define SHMEMDEV_HEAP_UNPIN _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_HEAP_UNPIN)
+
+/**
+ * DOC: Engines
+ *
+ * An engine executes the descriptors in one ring of each priority (see shmemdev_ring.h). It has a
+ * file descriptor of its own, bound to the address space of the PE that made it, which takes:
+ *
+ * - mmap(), with MAP_SHARED and offset 0 (otherwise: EINVAL) and no more than
+ *   &shmemdev_engine_create.mmap_size bytes (ENXIO). A forked child does not inherit the mapping.
+ * - poll(): EPOLLIN while either ring has an unread completion.
+ * - SHMEMDEV_ENGINE_RUN and SHMEMDEV_ENGINE_KICK.
+ *
+ * The engine works only while a thread is in SHMEMDEV_ENGINE_RUN. It holds the device's descriptor
+ * open until it is closed and unmapped itself; its unfinished descriptors are then abandoned.
+ */
+
+/**
+ * struct shmemdev_ring_offsets - where the parts of one ring lie in an engine's mapping
+ * @ring: of its &struct shmemdev_ring
+ * @descs: of its array of &struct shmemdev_desc
+ * @completions: of its array of &struct shmemdev_completion
+ */
+struct shmemdev_ring_offsets {
+	__aligned_u64 ring;
+	__aligned_u64 descs;
+	__aligned_u64 completions;
+};
+
+/**
+ * struct shmemdev_engine_create - ioctl(SHMEMDEV_ENGINE_CREATE)
+ * @size: sizeof(struct shmemdev_engine_create)
+ * @flags: must be 0
+ * @entries: the length of each ring: a power of two, at most &shmemdev_info.max_ring_entries
+ * @fd: output, the engine's file descriptor, close-on-exec
+ * @nr_dma_channels: output, as in &struct shmemdev_info
+ * @max_engines: output, the most engines that one PE can have at a time
+ * @mmap_size: output, the bytes to map from @fd
+ * @offsets: output, indexed by &enum shmemdev_priority
+ *
+ * Makes an engine for a member. All indices start at 0.
+ *
+ * - EDQUOT: the PE has @max_engines already.
+ * - EMFILE, ENFILE: no file descriptor is free.
+ */
+struct shmemdev_engine_create {
+	__u32 size;
+	__u32 flags;
+	__u32 entries;
+	__s32 fd;
+	__u32 nr_dma_channels;
+	__u32 max_engines;
+	__aligned_u64 mmap_size;
+	struct shmemdev_ring_offsets offsets[SHMEMDEV_PRIORITIES];
+};
+
+#define SHMEMDEV_ENGINE_CREATE _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_ENGINE_CREATE)
+
+/**
+ * struct shmemdev_engine_run - ioctl(SHMEMDEV_ENGINE_RUN), on an engine's descriptor
+ * @size: sizeof(struct shmemdev_engine_run)
+ * @flags: must be 0
+ * @spin_ns: how long to poll for work before setting SHMEMDEV_RING_NEED_KICK and sleeping
+ *
+ * Lends the calling thread to the engine. Returns 0, with the completion published:
+ *
+ * - after a descriptor with SHMEMDEV_DESC_RETURN, or one that failed;
+ * - after any completion in a ring whose &shmemdev_ring.sleepers is not 0;
+ * - after a kick with SHMEMDEV_KICK_RETURN.
+ *
+ * One return may stand for several of these. Call again to go on: nothing is lost by returning,
+ * with or without an error. A signal that stops or traces the thread, and freezing, go unnoticed.
+ *
+ * - EINTR: a signal's handler ran, and was not installed with SA_RESTART.
+ * - EBUSY: another thread is in this call.
+ * - ENOTCONN: also if the PE leaves during the call.
+ */
+struct shmemdev_engine_run {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 spin_ns;
+};
+
+#define SHMEMDEV_ENGINE_RUN _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_ENGINE_RUN)
+
+/**
+ * enum shmemdev_kick_flag - bits of &shmemdev_engine_kick.flags
+ * @SHMEMDEV_KICK_RETURN: SHMEMDEV_ENGINE_RUN returns: the call in progress, or else the next.
+ */
+enum shmemdev_kick_flag {
+	SHMEMDEV_KICK_RETURN = 1 << 0,
+};
+
+/**
+ * struct shmemdev_engine_kick - ioctl(SHMEMDEV_ENGINE_KICK), on an engine's descriptor
+ * @size: sizeof(struct shmemdev_engine_kick)
+ * @flags: bits of &enum shmemdev_kick_flag
+ *
+ * Makes a sleeping engine look at its rings. Never blocks.
+ */
+struct shmemdev_engine_kick {
+	__u32 size;
+	__u32 flags;
+};
+
+#define SHMEMDEV_ENGINE_KICK _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_ENGINE_KICK)
 
 #endif /* _UAPI_SHMEMDEV_H */
