@@ -12,7 +12,7 @@ LIBRARY := $(addprefix $(B)/,$(LIB_HEADERS) lib/$(LIB_SONAME) lib/libshmemdev.so
 # What a launcher links: the job file, its readers, and their helpers.
 JOB_OBJS := $(filter $(B)/obj/libshmemdev/job/% $(B)/obj/libshmemdev/base/%,$(LIB_OBJS))
 
-$(LIB_OBJS): C_FLAGS += -fPIC -fvisibility=hidden -fno-plt -pthread
+$(LIB_OBJS): C_FLAGS += -fPIC -fvisibility=hidden -fno-plt -pthread -Wno-missing-field-initializers
 # A fast path is about one cache line of code, and should not straddle two.
 $(filter $(B)/obj/libshmemdev/api/%,$(LIB_OBJS)): C_FLAGS += -falign-functions=64
 # A canary would give every fast path a stack frame, for the sake of a fixed-size struct.

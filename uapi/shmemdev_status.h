@@ -81,6 +81,7 @@ enum shmemdev_pe_state {
  * @SHMEMDEV_WAIT_COLLECTIVE: the other members of a team or an active set.
  * @SHMEMDEV_WAIT_MEMORY: a change of its own memory.
  * @SHMEMDEV_WAIT_LOCK: a lock.
+ * @SHMEMDEV_WAIT_ENGINE: its own transfers on the descriptor engine.
  */
 enum shmemdev_wait_kind {
 	SHMEMDEV_WAIT_NONE,
@@ -88,6 +89,7 @@ enum shmemdev_wait_kind {
 	SHMEMDEV_WAIT_COLLECTIVE,
 	SHMEMDEV_WAIT_MEMORY,
 	SHMEMDEV_WAIT_LOCK,
+	SHMEMDEV_WAIT_ENGINE,
 };
 
 /**
@@ -125,6 +127,7 @@ struct shmemdev_status_wait {
  * @heap_huge: how many of those are in huge pages
  * @heap_pinned: how many of those are pinned
  * @waits: its sleeping threads; further ones are not shown
+ * @engine_bytes: bytes that the descriptor engine has copied for it
  */
 struct shmemdev_status_pe {
 	__u32 state;
@@ -138,6 +141,7 @@ struct shmemdev_status_pe {
 	__aligned_u64 heap_huge;
 	__aligned_u64 heap_pinned;
 	struct shmemdev_status_wait waits[SHMEMDEV_STATUS_WAITS];
+	__aligned_u64 engine_bytes;
 };
 
 #endif /* _UAPI_SHMEMDEV_STATUS_H */

@@ -9,9 +9,11 @@
 #define BITS(T, x) (((union { T value; WORD_OF(T) bits; }){ .value = (x) }).bits)
 #define VALUE(T, x) (((union { T value; WORD_OF(T) bits; }){ .bits = (WORD_OF(T))(x) }).value)
 
-#define APPLY(T, kind, word, operand, cond) \
-	route_atomic(CALL, ctx, kind, (void *)(word), sizeof(T), BITS(T, operand), BITS(T, cond), pe)
-#define OLD(T, ...) VALUE(T, APPLY(T, __VA_ARGS__))
+#define ATOMIC(T, fetching, kind, word, operand, cond) \
+	route_atomic(CALL, ctx, (struct atomic_form){ pe, kind, sizeof(T), fetching }, \
+		     (void *)(word), BITS(T, operand), BITS(T, cond))
+#define APPLY(T, ...) ATOMIC(T, false, __VA_ARGS__)
+#define OLD(T, ...) VALUE(T, ATOMIC(T, true, __VA_ARGS__))
 
 #define FETCHING(N, T, op, params, ...) \
 	ON_CTX(T, N, op, params, return OLD(T, __VA_ARGS__)) \

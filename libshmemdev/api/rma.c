@@ -14,31 +14,53 @@ static NOINLINE void strided(const char *call, struct ctx *ctx, enum op_kind kin
 	route_slow(ctx, pe, &op);
 }
 
-/* The update is a release, so the signal cannot overtake the data. */
+ALWAYS_INLINE void signal_at(const char *call, struct ctx *ctx, enum op_kind kind,
+			     uint64_t *sig_addr, uint64_t value, int pe)
+{
+	route_atomic(call, ctx, (struct atomic_form){ pe, kind, sizeof(value), false }, sig_addr,
+		     value, 0);
+}
+
 static NOINLINE void put_signal(const char *call, struct ctx *ctx, void *dest, const void *source,
 				size_t bytes, uint64_t *sig_addr, uint64_t value, int sig_op,
-				int pe)
+				int pe, bool nonblocking)
 {
+	enum op_kind kind = sig_op == SHMEM_SIGNAL_ADD ? OP_ADD : OP_SWAP;
+	char *there;
+
 	if (unlikely(sig_op != SHMEM_SIGNAL_SET && sig_op != SHMEM_SIGNAL_ADD))
 		self_fail(call, "sig_op is %d, not SHMEM_SIGNAL_SET or SHMEM_SIGNAL_ADD", sig_op);
-	route_put(call, ctx, dest, source, bytes, pe);
-	route_atomic(call, ctx, sig_op == SHMEM_SIGNAL_ADD ? OP_ADD : OP_SWAP, sig_addr,
-		     sizeof(value), value, 0, pe);
+	if (route_is_direct(ctx, pe, dest, bytes, &there) && route_keeps(bytes, nonblocking)) {
+		copy_bytes(there, source, bytes);
+		/* The update is a release, so it cannot overtake the data. */
+		signal_at(call, ctx, kind, sig_addr, value, pe);
+	} else {
+		struct op signal = { kind, call, sig_addr, .bytes = sizeof(value),
+				     .operand = value };
+		struct op put = { OP_PUT,
+				  call,
+				  dest,
+				  source,
+				  bytes,
+				  .signal = &signal,
+				  .nonblocking = nonblocking };
+
+		route_slow(ctx, pe, &put);
+	}
 }
 
 /* clang-format off */
-#define MOVE(N, T, op, size, move) \
-	ON_CTX(void, N, op, (T *dest, const T *source, size_t nelems, int pe), \
-	       move(CALL, ctx, dest, source, size_mul(nelems, size), pe))
-#define PUT_SIGNAL(N, T, op, size) \
-	ON_CTX(void, N, op, (T *dest, const T *source, size_t nelems, uint64_t *sig_addr, \
-			     uint64_t sig_value, int sig_op, int pe), \
+#define MOVES(N, T, S, form, size, nonblocking) \
+	ON_CTX(void, N, _put##S##form, (T *dest, const T *source, size_t nelems, int pe), \
+	       route_put(CALL, ctx, dest, source, size_mul(nelems, size), pe, nonblocking)) \
+	ON_CTX(void, N, _get##S##form, (T *dest, const T *source, size_t nelems, int pe), \
+	       route_get(CALL, ctx, dest, source, size_mul(nelems, size), pe, nonblocking)) \
+	ON_CTX(void, N, _put##S##_signal##form, \
+	       (T *dest, const T *source, size_t nelems, uint64_t *sig_addr, uint64_t sig_value, \
+		int sig_op, int pe), \
 	       put_signal(CALL, ctx, dest, source, size_mul(nelems, size), sig_addr, sig_value, \
-			  sig_op, pe))
-#define CONTIGUOUS(N, T, S, size) \
-	MOVE(N, T, _put##S, size, route_put) MOVE(N, T, _put##S##_nbi, size, route_put) \
-	MOVE(N, T, _get##S, size, route_get) MOVE(N, T, _get##S##_nbi, size, route_get) \
-	PUT_SIGNAL(N, T, _put##S##_signal, size) PUT_SIGNAL(N, T, _put##S##_signal_nbi, size)
+			  sig_op, pe, nonblocking))
+#define CONTIGUOUS(N, T, S, size) MOVES(N, T, S, , size, false) MOVES(N, T, S, _nbi, size, true)
 
 #define STRIDED_PAIR(N, T, elements, blocks, size, kind) \
 	ON_CTX(void, N, elements, (T *dest, const T *source, ptrdiff_t dst, ptrdiff_t sst, \
@@ -72,7 +94,7 @@ SHMEMDEV_RMA_SIZES(SIZED, )
 CONTIGUOUS(, void, mem, 1)
 
 ON_CTX(void, , _signal_add, (uint64_t *sig_addr, uint64_t sig_value, int pe),
-       route_atomic(CALL, ctx, OP_ADD, sig_addr, sizeof(sig_value), sig_value, 0, pe))
+       signal_at(CALL, ctx, OP_ADD, sig_addr, sig_value, pe))
 ON_CTX(void, , _signal_set, (uint64_t *sig_addr, uint64_t sig_value, int pe),
-       route_atomic(CALL, ctx, OP_SWAP, sig_addr, sizeof(sig_value), sig_value, 0, pe))
+       signal_at(CALL, ctx, OP_SWAP, sig_addr, sig_value, pe))
 /* clang-format on */

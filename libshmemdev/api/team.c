@@ -3,7 +3,8 @@
 #include "core/team.h"
 #include "api/api.h"
 
-#define CTX_OPTIONS (SHMEM_CTX_SERIALIZED | SHMEM_CTX_PRIVATE | SHMEM_CTX_NOSTORE)
+#define CTX_OPTIONS \
+	(SHMEM_CTX_SERIALIZED | SHMEM_CTX_PRIVATE | SHMEM_CTX_NOSTORE | SHMEMX_CTX_HIGH_PRIORITY)
 
 API(int, shmem_team_my_pe, (shmem_team_t team))
 {
@@ -117,7 +118,7 @@ API(void, shmem_team_destroy, (shmem_team_t team))
 		team_destroy(CALL, found);
 }
 
-/* Every context is safe for threads and orders stores, so the options gain it nothing. */
+/* Every context is safe for threads and orders stores, so the standard's options gain it nothing. */
 static int create_ctx(const char *call, shmem_team_t team, long options, shmem_ctx_t *ctx)
 {
 	const struct team *found = team_of(call, team);
@@ -126,7 +127,9 @@ static int create_ctx(const char *call, shmem_team_t team, long options, shmem_c
 	if (options & ~CTX_OPTIONS) {
 		self_warn(call, "the options %#lx are unknown", options & ~CTX_OPTIONS);
 	} else if (found) {
-		*ctx = ctx_create(team, found->group.peers, found->group.size);
+		*ctx = ctx_create(team, found->group.peers, found->group.size,
+				  options & SHMEMX_CTX_HIGH_PRIORITY ? SHMEMDEV_PRIORITY_HIGH :
+								       SHMEMDEV_PRIORITY_NORMAL);
 		if (*ctx == SHMEM_CTX_INVALID)
 			self_debug(call, "a PE can have %d contexts at most", CTX_SLOTS - 1);
 	}

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "base/machine.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -152,6 +153,46 @@ uint64_t machine_cpu_quota(void)
 	bool unified;
 
 	return cgroup_least("cpu", cpus_allowed, &unified);
+}
+
+static struct place place_of(int cpu)
+{
+	struct place place = { -1, 0 }; /* a kernel without NUMA shows no node */
+	char folder[64], name[64];
+	struct dirent *entry;
+	DIR *entries;
+
+	snprintf(folder, sizeof(folder), "/sys/devices/system/cpu/cpu%d", cpu);
+	for (int index = 0; index < 8; index++) {
+		snprintf(name, sizeof(name), "cache/index%d/shared_cpu_list", index);
+		place.cache = (int)read_number(folder, name, "", (uint64_t)place.cache);
+	}
+	entries = opendir(folder);
+	if (!entries)
+		return (struct place){ -1, -1 };
+	while ((entry = readdir(entries)))
+		if (!strncmp(entry->d_name, "node", 4))
+			place.node = (int)strtol(entry->d_name + 4, NULL, 10);
+	closedir(entries);
+	return place;
+}
+
+struct place machine_place(const cpu_set_t *cpus)
+{
+	struct place common = { -1, -1 };
+	bool first = true;
+
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+		struct place place;
+
+		if (!CPU_ISSET(cpu, cpus))
+			continue;
+		place = place_of(cpu);
+		common.cache = first || place.cache == common.cache ? place.cache : -1;
+		common.node = first || place.node == common.node ? place.node : -1;
+		first = false;
+	}
+	return common;
 }
 
 uint64_t machine_rlimit(int resource)

@@ -1,9 +1,18 @@
 /* SPDX-License-Identifier: MIT */
-/* How much memory and CPU this process can have, by the machine and by its cgroups. */
+/* The memory and CPUs that this process can have, by the machine and by its cgroups. */
 #ifndef SHMEMDEV_MACHINE_H
 #define SHMEMDEV_MACHINE_H
 
+#include <sched.h>
 #include <stdint.h>
+
+/* What all of a set of CPUs share; -1 where they do not. */
+struct place {
+	int cache; /* the first CPU of their last-level cache */
+	int node;
+};
+
+struct place machine_place(const cpu_set_t *cpus);
 
 struct headroom {
 	uint64_t bytes;

@@ -12,8 +12,11 @@ enum var_kind {
 	VAR_ANY, /* the specification's switches, which any value turns on, bar a plain "no" */
 	VAR_CHOICE,
 	VAR_COUNT,
+	VAR_DISTANCE,
 	VAR_SIZE,
+	VAR_SWITCH,
 	VAR_TEXT,
+	VAR_THRESHOLD, /* a size, or "off" for one that nothing reaches */
 };
 
 struct vars vars;
@@ -54,6 +57,19 @@ static const char *look_up(const struct definition *def)
 	return NULL;
 }
 
+static int parse_distance(const struct definition *def, const char *text)
+{
+	/* NCCL's levels by their numbers, and then its unnumbered NVL */
+	static const enum distance nccl[] = { DISTANCE_LOC,  DISTANCE_CACHE, DISTANCE_CACHE,
+					      DISTANCE_NUMA, DISTANCE_SYS,   DISTANCE_CACHE };
+	int level = parse_choice(text, "LOC|PIX|PXB|PHB|SYS|NVL");
+	uint64_t number;
+
+	if (!parse_count(text, &number))
+		level = (int)min_u64(number, 4);
+	return level < 0 ? parse_choice(text, def->choices) : (int)nccl[level];
+}
+
 static const char *parse(const struct definition *def, const char *text)
 {
 	struct var *var = def->var;
@@ -66,7 +82,9 @@ static const char *parse(const struct definition *def, const char *text)
 		var->value = !parse_is_off(text);
 		break;
 	case VAR_CHOICE:
-		choice = parse_choice(text, def->choices);
+	case VAR_DISTANCE:
+		choice = def->kind == VAR_CHOICE ? parse_choice(text, def->choices) :
+						   parse_distance(def, text);
 		if (choice < 0)
 			return "is not one of ";
 		var->value = (uint64_t)choice;
@@ -75,6 +93,14 @@ static const char *parse(const struct definition *def, const char *text)
 		return parse_count(text, &var->value);
 	case VAR_SIZE:
 		return parse_size(text, &var->value);
+	case VAR_SWITCH:
+		var->value = parse_choice(text, "1|yes|on|true") >= 0;
+		return var->value || parse_is_off(text) ? NULL : "is not 0 or 1";
+	case VAR_THRESHOLD:
+		var->value = SIZE_MAX;
+		return parse_choice(text, "off|no|never|false") < 0 ?
+			       parse_size(text, &var->value) :
+			       NULL;
 	case VAR_TEXT:
 		break;
 	}

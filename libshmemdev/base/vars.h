@@ -18,6 +18,13 @@ enum barrier_choice {
 	BARRIER_DISSEMINATION
 };
 
+enum distance {
+	DISTANCE_LOC,
+	DISTANCE_CACHE,
+	DISTANCE_NUMA,
+	DISTANCE_SYS
+};
+
 /* X(member, name, older names or "", kind, choices, default in words, meaning) */
 /* clang-format off */
 #define VARIABLES(X) \
@@ -37,7 +44,16 @@ enum barrier_choice {
 	X(heap_node, "SHMEMDEV_HEAP_NODE", "", VAR_COUNT, "", "the node that the PE runs on", \
 	  "the NUMA or CXL node for the heap") \
 	X(barrier, "SHMEMDEV_BARRIER", "", VAR_CHOICE, "auto|flat|dissemination", "auto", \
-	  "the algorithm with which teams synchronise")
+	  "the algorithm with which teams synchronise") \
+	X(offload_size, "SHMEMDEV_OFFLOAD_SIZE", "", VAR_THRESHOLD, "", \
+	  "512K with a DMA channel or a spare CPU, and otherwise off", \
+	  "non-blocking transfers of this size and up go to the engine") \
+	X(p2p_disable, "SHMEMDEV_P2P_DISABLE", "", VAR_SWITCH, "", "0", \
+	  "send every payload for another PE through the engine") \
+	X(p2p_level, "SHMEMDEV_P2P_LEVEL", "", VAR_DISTANCE, "LOC|CACHE|NUMA|SYS", "SYS", \
+	  "the greatest distance at which copies are direct; NCCL's names and numbers work too") \
+	X(direct_disable, "SHMEMDEV_P2P_DIRECT_DISABLE", "", VAR_SWITCH, "", "0", \
+	  "keep private buffers away from the engine")
 /* clang-format on */
 
 struct var {

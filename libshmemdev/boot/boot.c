@@ -93,7 +93,8 @@ static void leave_alone(void)
 /* Rounds alternate between two mailboxes: nobody can be two rounds ahead of a reader. */
 static void allgather_in_file(const char *call, const void *mine, void *all, size_t bytes)
 {
-	static const struct wait_kind kind = { .kind = SHMEMDEV_WAIT_START };
+	/* The others may still be loading, and need the CPUs. */
+	static const struct wait_kind kind = { SHMEMDEV_WAIT_START, 50 * USEC };
 	struct jobfile_head *head = self.job.head;
 	uint64_t round = ++self.shared->rounds, goal = round * (uint64_t)self.npes;
 	struct waiter waiter;

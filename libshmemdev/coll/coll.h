@@ -11,7 +11,7 @@
 
 #include "coll/combine.h"
 #include "coll/group.h"
-#include "route/op.h"
+#include "route/strides.h"
 
 enum coll_op {
 	COLL_BARRIER,

@@ -37,6 +37,7 @@ struct group {
 	size_t step; /* from one member's entry to the next */
 	struct sync_words *psync; /* NULL for a team */
 	struct sync_block *home; /* rank 0's block; NULL for an active set */
+	bool has_board; /* not where payloads may have to take the ring */
 	bool flat; /* all count on one word, as opposed to dissemination */
 	uint64_t id; /* the same on all members */
 	uint64_t turn; /* synchronisations completed */
@@ -67,7 +68,7 @@ static inline struct sync_words *group_words(const char *call, const struct grou
  */
 ALWAYS_INLINE char *group_board(const struct group *group, size_t bytes, uint64_t turn)
 {
-	if (!group->home || bytes > BOARD_FAR_BYTES)
+	if (!group->has_board || bytes > BOARD_FAR_BYTES)
 		return NULL;
 	return bytes <= BOARD_NEAR_BYTES ? group->home->near[turn & 1] : group->home->far[turn & 1];
 }

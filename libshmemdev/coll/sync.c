@@ -60,7 +60,7 @@ static void watch(const void *subject, uint64_t *first, uint64_t *last)
 	*last = OFFSET_SYNC;
 }
 
-static const struct wait_kind members = { SHMEMDEV_WAIT_COLLECTIVE, describe, watch };
+static const struct wait_kind members = { SHMEMDEV_WAIT_COLLECTIVE, WAIT_YIELD, describe, watch };
 
 /* Finds a member that is at our synchronisation with another call; returns its PE, or -1. */
 static int find_dissenter(const struct coll *coll, struct shmemdev_status_wait *wait)

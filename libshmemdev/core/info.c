@@ -10,6 +10,7 @@
 #include "mem/statics.h"
 #include "mem/window.h"
 #include "pe/self.h"
+#include "route/policy.h"
 #include "shmemdev/defs.h"
 
 static void print_backend(void)
@@ -49,6 +50,23 @@ static void print_pinning(int err)
 		say("pinning: not granted: %s", strerror(err));
 }
 
+static void print_routes(void)
+{
+	unsigned int channels = window.backend == &device_backend ? device_dma_channels() : 0;
+	int far = 0;
+
+	for (int pe = 0; pe < self.npes; pe++)
+		far += policy_is_far(pe);
+	if (policy.offload_bytes == SIZE_MAX)
+		say("offload: off%s",
+		    vars.offload_size.set ? "" : ", with no DMA channel and too few spare CPUs");
+	else
+		say("offload: non-blocking transfers from %s, with %u DMA channels",
+		    size_words(policy.offload_bytes).text, channels);
+	if (policy.reach != DISTANCE_SYS)
+		say("routes: PE 0 reaches %d PEs through the engine only", far);
+}
+
 void info_at_start(void)
 {
 	const char *why = NULL;
@@ -72,6 +90,7 @@ void info_at_start(void)
 			say("statics: those of PE %d are not symmetric: %s", pe, why);
 	if (!why)
 		say("statics: symmetric");
+	print_routes();
 
 	/* Only trying tells. All PEs must have the same chunks, so this one goes back. */
 	pages_commit(0, 1);
@@ -91,12 +110,14 @@ void info_at_end(void)
 
 		sum.heap_committed += status->heap_committed;
 		sum.heap_huge += status->heap_huge;
+		sum.engine_bytes += status->engine_bytes;
 		sum.heap_pinned += status->heap_pinned;
 		sum.pin_errno = sum.pin_errno ?: status->pin_errno;
 	}
 	say("at the end the heaps hold %s of memory: %s in huge pages, %s pinned",
 	    size_words(sum.heap_committed).text, size_words(sum.heap_huge).text,
 	    size_words(sum.heap_pinned).text);
+	say("the engine has copied %llu bytes", sum.engine_bytes);
 	if (sum.heap_huge < sum.heap_committed && pages_huge_error())
 		print_pages(&sum);
 	if (sum.heap_pinned < sum.heap_committed)

@@ -2,28 +2,16 @@
 #include "core/life.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <sys/single_threaded.h>
 
-#include "base/machine.h"
 #include "boot/boot.h"
 #include "core/heap.h"
 #include "core/info.h"
+#include "core/survey.h"
 #include "core/team.h"
 #include "mem/statics.h"
 #include "route/route.h"
-
-/* What each PE tells the others at the start. */
-struct hello {
-	cpu_set_t cpus;
-	uint64_t cpu_quota;
-	struct statics_offer statics;
-	enum barrier_choice barrier;
-	int thread_level;
-};
-
-_Static_assert(sizeof(struct hello) <= JOBFILE_MAIL_BYTES, "a hello fits a mailbox");
 
 static int depth;
 static int thread_level;
@@ -47,39 +35,19 @@ static __attribute__((constructor(101))) void library_load(void)
 		statics_share();
 }
 
-/* Returns PE 0's choice of barrier, which all must share. */
-static enum barrier_choice greet(const char *call)
+static void open_routes(const struct survey *survey)
 {
-	struct statics_offer *offers = self_alloc(call, (size_t)self.npes, sizeof(*offers));
-	struct hello *all = self_alloc(call, (size_t)self.npes, sizeof(*all));
-	struct hello ours = {
-		.cpu_quota = self.rank == 0 && self.npes > 1 ? machine_cpu_quota() : UINT64_MAX,
-		.statics = statics_offer(),
-		.barrier = (enum barrier_choice)vars.barrier.value,
-		.thread_level = thread_level,
-	};
+	const struct backend *backend = window.backend;
 
-	/* It fails on a machine with more CPUs than the set holds. */
-	if (sched_getaffinity(0, sizeof(ours.cpus), &ours.cpus))
-		memset(&ours.cpus, 0xff, sizeof(ours.cpus));
-	boot->allgather(call, &ours, all, sizeof(ours));
-	ours = all[0];
-	teams_threaded = false;
-	for (int pe = 0; pe < self.npes; pe++) {
-		CPU_OR(&ours.cpus, &ours.cpus, &all[pe].cpus);
-		teams_threaded |= all[pe].thread_level == SHMEM_THREAD_MULTIPLE;
-		offers[pe] = all[pe].statics;
-	}
-	self.crowded =
-		min_u64((uint64_t)CPU_COUNT(&ours.cpus), ours.cpu_quota) < (uint64_t)self.npes;
-	statics_attach(call, offers);
-	free(all);
-	return ours.barrier;
+	queue_open(backend == &device_backend ? &device_engine : &thread_engine, &survey->spare);
+	policy_open(survey->reach, survey->places,
+		    CPU_COUNT(&survey->spare) ||
+			    (backend == &device_backend && device_dma_channels()));
 }
 
 static void start(const char *call)
 {
-	enum barrier_choice barrier;
+	struct survey survey;
 	char error[256];
 
 	if (statics_offer().state == STATICS_FORKED && __libc_single_threaded)
@@ -88,10 +56,14 @@ static void start(const char *call)
 	boot_join(call);
 	if (!vars_load(error, sizeof(error)))
 		self_fail(call, "%s", error);
-	barrier = greet(call);
+	survey_take(call, thread_level, &survey);
+	self.crowded = survey.crowded;
+	teams_threaded = survey.threaded;
+	statics_attach(call, survey.offers);
 	window_open(call);
 	heap_open(call);
-	teams_open(call, barrier);
+	open_routes(&survey);
+	teams_open(call, survey.barrier);
 	info_at_start();
 	self_debug(call, "one of %d PEs, on %s, with a heap of %s at %p", self.npes,
 		   window.backend->name, size_words(window.heap_size).text, (void *)window.heap);
@@ -127,12 +99,15 @@ void library_init(const char *call, int level)
 
 static void finish(const char *call)
 {
+	queue_drain(call);
 	coll_barrier(call, world_group(), COLL_FINALIZE, 0, 0);
 	/* PE 0 reads every PE's figures, which must stand until it has. */
 	info_at_end();
 	coll_barrier(call, world_group(), COLL_FINALIZE, 0, 0);
 	self_debug(call, "done");
 	teams_close(call);
+	queue_close(call);
+	policy_close();
 	heap_close();
 	statics_detach();
 	window_close(call);

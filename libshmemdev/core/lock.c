@@ -50,7 +50,7 @@ static void describe(const void *subject, struct shmemdev_status_wait *record)
 
 void lock_acquire(const char *call, long *lock)
 {
-	static const struct wait_kind kind = { .kind = SHMEMDEV_WAIT_LOCK, .describe = describe };
+	static const struct wait_kind kind = { SHMEMDEV_WAIT_LOCK, WAIT_YIELD, describe };
 	uint64_t *word = word_of(call, lock), seen = fetch_add(word, TICKET);
 	struct claim claim = { lock, next_of(seen) };
 	struct waiter waiter;

@@ -73,6 +73,7 @@ static void make_live(uint32_t slot, const struct peer *peers, int size, int ran
 		.step = 1,
 		.home = peers[0].sync,
 		.flat = barrier_choice == BARRIER_AUTO ? flat : barrier_choice == BARRIER_FLAT,
+		.has_board = policy.reach == DISTANCE_SYS,
 		.id = (uint64_t)((char *)peers[0].sync - window.sync) / SYNC_BLOCK_BYTES,
 		.consumed = team->consumed,
 	};
@@ -90,7 +91,7 @@ void teams_open(const char *call, enum barrier_choice barrier)
 			peer_init(&peers[pe], pe, (int)slot);
 		make_live(slot, peers, self.npes, self.rank);
 	}
-	ctx_create(SHMEM_TEAM_WORLD, world_group()->peers, self.npes);
+	ctx_create(SHMEM_TEAM_WORLD, world_group()->peers, self.npes, SHMEMDEV_PRIORITY_NORMAL);
 }
 
 void teams_close(const char *call)
@@ -162,6 +163,7 @@ bool team_split(struct coll *coll, const struct team_shape *shapes, int count)
 
 void team_destroy(const char *call, struct team *team)
 {
+	ctx_destroy_on_team(call, (shmem_team_t)(team - team_table));
 	coll_disband(call, &team->group);
 	free_slot(call, (uint32_t)(team - team_table));
 }

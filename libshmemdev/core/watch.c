@@ -39,7 +39,7 @@ static void range(const void *subject, uint64_t *first, uint64_t *last)
 	*last = size_add(offset, watch->nelems * (size_t)abs(watch->width) - 1);
 }
 
-static const struct wait_kind memory = { SHMEMDEV_WAIT_MEMORY, describe, range };
+static const struct wait_kind memory = { SHMEMDEV_WAIT_MEMORY, WAIT_YIELD, describe, range };
 
 uint64_t watch_wait(const void *ivar, int cmp, uint64_t value, int width, const char *call)
 {

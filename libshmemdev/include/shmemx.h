@@ -5,6 +5,18 @@
 
 #include "shmem.h"
 
+/* A context option: its transfers use a ring that those of other contexts cannot hold up. */
+#define SHMEMX_CTX_HIGH_PRIORITY (1L << 16)
+
+/**
+ * typedef shmemx_request_t - Names one transfer. It holds no resource, so it can be copied or
+ * dropped; one that is all zeros is complete. It is valid until the last shmem_finalize().
+ * @opaque: For the library.
+ */
+typedef struct {
+	uint64_t opaque;
+} shmemx_request_t;
+
 SHMEMDEV_BEGIN_DECLS
 
 /**
@@ -13,6 +25,44 @@ SHMEMDEV_BEGIN_DECLS
  * Return: "device" for /dev/shmemN, or "memfd" when the job runs without the module.
  */
 const char *shmemx_backend_name(void);
+
+/**
+ * shmemx_putmem_request() - shmem_ctx_putmem_nbi() that can be waited for by itself.
+ * @ctx: The context; its fence and quiet cover this transfer like any other.
+ * @dest: A symmetric address.
+ * @source: A local one, which must stay unchanged until the transfer is complete.
+ * @bytes: The length.
+ * @pe: The target, in the context's team.
+ * @request: Receives the transfer's name.
+ */
+void shmemx_putmem_request(shmem_ctx_t ctx, void *dest, const void *source, size_t bytes, int pe,
+			   shmemx_request_t *request);
+
+/**
+ * shmemx_getmem_request() - shmem_ctx_getmem_nbi() that can be waited for by itself.
+ * @ctx: The context.
+ * @dest: A local address.
+ * @source: A symmetric one.
+ * @bytes: The length.
+ * @pe: The PE to read from, in the context's team.
+ * @request: Receives the transfer's name.
+ */
+void shmemx_getmem_request(shmem_ctx_t ctx, void *dest, const void *source, size_t bytes, int pe,
+			   shmemx_request_t *request);
+
+/**
+ * shmemx_request_test() - Tell whether a transfer is complete, as after a quiet.
+ * @request: The transfer.
+ *
+ * Return: 1 if it is, and otherwise 0.
+ */
+int shmemx_request_test(const shmemx_request_t *request);
+
+/**
+ * shmemx_request_wait() - Wait for one transfer, and for none that was started after it.
+ * @request: The transfer.
+ */
+void shmemx_request_wait(const shmemx_request_t *request);
 
 SHMEMDEV_END_DECLS
 

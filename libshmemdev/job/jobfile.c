@@ -82,6 +82,7 @@ int jobfile_create(struct jobfile *job, int npes)
 		.id = id,
 	};
 	job->creator = getpid();
+	sched_getaffinity(0, sizeof(job->head->cpus), &job->head->cpus);
 	job->head->layout = JOBFILE_LAYOUT;
 	job->head->reserved = head_bytes(npes);
 	return 0;

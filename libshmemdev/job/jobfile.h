@@ -7,6 +7,7 @@
 #ifndef SHMEMDEV_JOBFILE_H
 #define SHMEMDEV_JOBFILE_H
 
+#include <sched.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -38,6 +39,7 @@ struct jobfile_pe {
 struct jobfile_head {
 	struct shmemdev_status status;
 	APART uint32_t layout;
+	cpu_set_t cpus; /* those that the launcher may use */
 	uint64_t reserved; /* the end of the last reservation */
 	uint64_t arrivals; /* at bootstrap rounds, over the job's life */
 	struct bell boot_bell;

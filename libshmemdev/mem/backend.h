@@ -32,6 +32,8 @@ extern const struct backend memfd_backend, device_backend;
 /* The device backend works between these two. */
 int device_open(void);
 void device_close(void);
+int device_fd(void);
+unsigned int device_dma_channels(void);
 
 /* The path that SHMEMDEV_DEVICE names, and what to do about @err from opening it. */
 const char *device_path(void);

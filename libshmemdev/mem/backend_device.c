@@ -65,6 +65,16 @@ void device_close(void)
 	device = -1;
 }
 
+int device_fd(void)
+{
+	return device;
+}
+
+unsigned int device_dma_channels(void)
+{
+	return info.nr_dma_channels;
+}
+
 static uint64_t device_room(void)
 {
 	return info.max_window_size;

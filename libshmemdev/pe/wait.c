@@ -5,11 +5,6 @@
 #include <sched.h>
 #include <stdio.h>
 
-#include "base/clock.h"
-
-#define YIELD_FOR MSEC
-/* At start-up the others are still being loaded, and need the CPUs. */
-#define YIELD_AT_START (50 * USEC)
 #define LONGEST_SLEEP (100 * MSEC)
 
 /* Held to change the range on the PE's own bell, which all its sleeping threads share. */
@@ -82,7 +77,7 @@ void wait_slowly(struct waiter *waiter)
 		waiter->armed = 0;
 	}
 	waited = now - waiter->began;
-	if (waited < (waiter->kind->kind == SHMEMDEV_WAIT_START ? YIELD_AT_START : YIELD_FOR)) {
+	if (waited < waiter->kind->yield_for) {
 		sched_yield();
 		return;
 	}

@@ -10,12 +10,15 @@
 #ifndef SHMEMDEV_WAIT_H
 #define SHMEMDEV_WAIT_H
 
+#include "base/clock.h"
 #include "pe/self.h"
 
 #define WAIT_SPINS 1000
+#define WAIT_YIELD MSEC
 
 struct wait_kind {
 	enum shmemdev_wait_kind kind;
+	uint64_t yield_for; /* before the first sleep; WAIT_YIELD as a rule */
 	/* Fills in @object, @turn, @tag and @detail, as far as they apply. */
 	void (*describe)(const void *subject, struct shmemdev_status_wait *record);
 	/* For waits on the PE's own bell: the symmetric offsets that matter. */
@@ -61,6 +64,12 @@ ALWAYS_INLINE void wait_pause(struct waiter *waiter)
 	} else {
 		wait_slowly(waiter);
 	}
+}
+
+/* Whether the next wait_pause() sleeps. */
+static inline bool wait_will_sleep(const struct waiter *waiter)
+{
+	return waiter->began && waiter->armed;
 }
 
 ALWAYS_INLINE void wait_end(struct waiter *waiter)

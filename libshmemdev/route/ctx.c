@@ -12,7 +12,8 @@ struct ctx ctx_table[CTX_SLOTS];
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static size_t slots_touched;
 
-shmem_ctx_t ctx_create(shmem_team_t team, const struct peer *peers, int npes)
+shmem_ctx_t ctx_create(shmem_team_t team, const struct peer *peers, int npes,
+		       enum shmemdev_priority priority)
 {
 	size_t slot = 1;
 
@@ -21,7 +22,11 @@ shmem_ctx_t ctx_create(shmem_team_t team, const struct peer *peers, int npes)
 		slot++;
 	if (slot < CTX_SLOTS) {
 		ctx_table[slot] = (struct ctx){
-			.direct = (unsigned int)npes, .npes = npes, .peers = peers, .team = team
+			.direct = (unsigned int)npes,
+			.npes = npes,
+			.peers = peers,
+			.team = team,
+			.priority = priority,
 		};
 		slots_touched = max_u64(slots_touched, slot + 1);
 	}

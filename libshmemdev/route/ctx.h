@@ -3,6 +3,7 @@
 #ifndef SHMEMDEV_CTX_H
 #define SHMEMDEV_CTX_H
 
+#include "engine/queue.h"
 #include "route/peer.h"
 #include "shmemdev/defs.h"
 
@@ -17,6 +18,12 @@ struct ctx {
 	int npes; /* 0 if the slot is free */
 	const struct peer *peers; /* the team's table */
 	shmem_team_t team;
+	enum shmemdev_priority priority; /* which ring it uses */
+
+	/* See pending.h */
+	unsigned int followers; /* operations queued behind the last fence */
+	ticket_t last; /* its last request on the ring, or 0 once that is seen to be done */
+	ticket_t fence; /* what a direct operation must wait for */
 };
 
 extern HIDDEN struct ctx ctx_table[CTX_SLOTS];
@@ -27,7 +34,8 @@ ALWAYS_INLINE struct ctx *ctx_of(shmem_ctx_t handle)
 }
 
 /* The lowest free slot, so the first is SHMEM_CTX_DEFAULT; SHMEM_CTX_INVALID if there is none. */
-shmem_ctx_t ctx_create(shmem_team_t team, const struct peer *peers, int npes);
+shmem_ctx_t ctx_create(shmem_team_t team, const struct peer *peers, int npes,
+		       enum shmemdev_priority priority);
 void ctx_destroy(const char *call, struct ctx *ctx);
 void ctx_destroy_on_team(const char *call, shmem_team_t team);
 

@@ -6,6 +6,7 @@
 
 #include "mem/statics.h"
 #include "pe/self.h"
+#include "route/policy.h"
 
 static char *heap_of(int pe)
 {
@@ -14,18 +15,20 @@ static char *heap_of(int pe)
 
 void peer_init(struct peer *peer, int pe, int sync_slot)
 {
+	bool far = policy_is_far(pe);
 	const char *why;
 
 	*peer = (struct peer){
 		.heap = heap_of(pe),
-		.heap_limit = window.heap_size,
+		.heap_limit = far ? 0 : window.heap_size,
 		.statics = statics_of(pe, &why),
 		.bell = &self.job.head->pe[pe].bell,
 		.sync = window_sync_block(pe, sync_slot),
 		.pe = pe,
+		.far = far,
 	};
 	/* Further segments are rare, and take the slow path. */
-	peer->statics_limit = peer->statics ? image.segment[0].size : 0;
+	peer->statics_limit = peer->statics && !far ? image.segment[0].size : 0;
 }
 
 char *peer_find(int pe, const void *address, size_t bytes, enum access access)

@@ -16,6 +16,7 @@ struct peer {
 	struct bell *bell;
 	void *sync; /* its block for the team whose table this is */
 	int pe; /* its number in the world */
+	bool far; /* payloads must take the ring */
 };
 
 /* Symmetric offsets name an object alike on every PE: the heap's from 0, then these. */

@@ -1,35 +1,18 @@
 // SPDX-License-Identifier: MIT
+/* The slow path: checks an operation, and gives it to the direct route or the ring. */
 #include "route/route.h"
 
 #include "pe/self.h"
+#include "route/offload.h"
 
-static void transfer(const struct peer *peer, const struct op *op)
+/* A direct operation must not overtake ring traffic from before a fence. Collectives have no @ctx. */
+static void keep_order(const char *call, struct ctx *ctx)
 {
-	const struct strides *strides = op->strides;
-	bool put = op->kind == OP_PUT;
-	const char *remote = put ? op->dest : op->source;
-	size_t span = op->bytes, lead = 0;
-	const char *source;
-	char *there, *dest;
-
-	if (!op->bytes || (strides && !strides->blocks))
-		return;
-	if (strides)
-		span = strided_span(span, strides->blocks, put ? strides->dest : strides->source,
-				    &lead);
-	there = peer_locate(op->call, peer->pe, remote - lead, span, put ? WRITING : READING) +
-		lead;
-	dest = put ? there : op->dest;
-	source = put ? op->source : there;
-	if (!dest || !source)
-		self_fail(op->call, "the local buffer is NULL");
-	if (strides)
-		copy_strided(dest, source, op->bytes, strides);
-	else
-		copy_bytes(dest, source, op->bytes);
+	if (ctx && pending_blocks_direct(ctx))
+		pending_wait_for_fence(call, ctx);
 }
 
-static uint64_t atomic(const struct peer *peer, const struct op *op)
+static uint64_t do_atomic(const struct peer *peer, const struct op *op)
 {
 	enum access access = op->kind == OP_FETCH ? READING : WRITING;
 	char *there = peer_locate(op->call, peer->pe, op->dest, op->bytes, access);
@@ -38,46 +21,143 @@ static uint64_t atomic(const struct peer *peer, const struct op *op)
 	return access == WRITING ? peer_wake(peer->bell, op->dest, old) : old;
 }
 
-uint64_t route_to(const struct peer *peer, const struct op *op)
+/* Returns false if there is nothing to move. */
+static bool resolve(const struct peer *peer, const struct op *op, struct transfer *transfer)
 {
-	if (op->kind != OP_PUT && op->kind != OP_GET)
-		return atomic(peer, op);
-	transfer(peer, op);
+	struct strides strides = op->strides ? *op->strides : (struct strides){ .blocks = 1 };
+	bool put = op->kind == OP_PUT;
+	const char *remote = put ? op->dest : op->source;
+	size_t span, lead;
+	char *there;
+
+	if (!op->bytes || !strides.blocks)
+		return false;
+	span = strided_span(op->bytes, strides.blocks, put ? strides.dest : strides.source, &lead);
+	there = peer_locate(op->call, peer->pe, remote - lead, span, put ? WRITING : READING) +
+		lead;
+	*transfer = (struct transfer){ put ? there : op->dest, put ? op->source : there, op->bytes,
+				       strides };
+	if (!transfer->dest || !transfer->source)
+		self_fail(op->call, "the local buffer is NULL");
+	if (strides.dest == (ptrdiff_t)op->bytes && strides.source == (ptrdiff_t)op->bytes) {
+		transfer->bytes = span;
+		transfer->strides.blocks = 1;
+	}
+	return true;
+}
+
+static bool may_ride(const struct op *op)
+{
+	return policy.private_on_ring ||
+	       symmetric_offset(op->kind == OP_PUT ? op->source : op->dest, 1) != OFFSET_NONE;
+}
+
+/* A PE may put to itself from the same place, which the engine refuses. */
+static bool overlaps(const struct transfer *transfer)
+{
+	return (uintptr_t)transfer->dest - (uintptr_t)transfer->source < transfer->bytes ||
+	       (uintptr_t)transfer->source - (uintptr_t)transfer->dest < transfer->bytes;
+}
+
+static ticket_t ride(struct ctx *ctx, const struct peer *peer, const struct op *op,
+		     const struct transfer *transfer)
+{
+	struct request request;
+	ticket_t ticket;
+
+	request_begin(&request, op->call, ctx ? ctx->priority : SHMEMDEV_PRIORITY_NORMAL);
+	if (may_ride(op))
+		offload_copy(&request, transfer);
+	else
+		offload_staged(&request, transfer, op->kind == OP_PUT);
+	if (op->signal)
+		offload_signal(&request, peer, op->signal);
+	if (!request.count)
+		return 0;
+	ticket = queue_submit(&request);
+	if (ctx && op->nonblocking)
+		pending_add(ctx, ticket);
+	else
+		queue_wait(op->call, ticket);
+	return ticket;
+}
+
+static ticket_t do_transfer(struct ctx *ctx, const struct peer *peer, const struct op *op)
+{
+	struct transfer transfer;
+	bool moves = resolve(peer, op, &transfer);
+
+	if (moves && !overlaps(&transfer) &&
+	    (peer->far || (op->nonblocking && op->bytes >= policy.offload_bytes && may_ride(op))))
+		return ride(ctx, peer, op, &transfer);
+	keep_order(op->call, ctx);
+	if (moves)
+		copy_strided(transfer.dest, transfer.source, transfer.bytes, &transfer.strides);
+	if (op->signal)
+		do_atomic(peer, op->signal);
 	return 0;
+}
+
+static uint64_t dispatch(struct ctx *ctx, const struct peer *peer, const struct op *op)
+{
+	if (op->kind == OP_PUT || op->kind == OP_GET)
+		return do_transfer(ctx, peer, op);
+	keep_order(op->call, ctx);
+	return do_atomic(peer, op);
+}
+
+void route_to(const struct peer *peer, const struct op *op)
+{
+	dispatch(NULL, peer, op);
+}
+
+/* Queues a flag behind the data that it announces, so that the caller need not wait for either. */
+static NOINLINE ticket_t follow_fence(struct ctx *ctx, const struct peer *peer, const struct op *op)
+{
+	struct request request;
+	ticket_t ticket;
+
+	request_begin(&request, op->call, ctx->priority);
+	offload_signal(&request, peer, op);
+	ticket = queue_submit(&request);
+	pending_follow(ctx, ticket);
+	return ticket;
 }
 
 uint64_t route_slow(struct ctx *ctx, int pe, const struct op *op)
 {
-	return route_to(ctx_require_peer(op->call, ctx, pe), op);
+	const struct peer *peer = ctx_require_peer(op->call, ctx, pe);
+
+	if (offload_can_signal(op) && pending_blocks_direct(ctx) && pending_may_follow(ctx))
+		return follow_fence(ctx, peer, op);
+	return dispatch(ctx, peer, op);
 }
 
-void route_put_slow(void *dest, const void *source, size_t bytes, int pe, struct ctx *ctx,
-		    const char *call)
-{
-	struct op op = { OP_PUT, call, .dest = dest, .source = source, .bytes = bytes };
+#define DEFINE_SLOW_COPY(name, ...)                                                      \
+	void name(void *dest, const void *source, size_t bytes, int pe, struct ctx *ctx, \
+		  const char *call)                                                      \
+	{                                                                                \
+		struct op op = { .call = call, dest, source, bytes, __VA_ARGS__ };       \
+                                                                                         \
+		route_slow(ctx, pe, &op);                                                \
+	}
+DEFINE_SLOW_COPY(route_put_slow, .kind = OP_PUT)
+DEFINE_SLOW_COPY(route_get_slow, .kind = OP_GET)
+DEFINE_SLOW_COPY(route_put_nbi_slow, .kind = OP_PUT, .nonblocking = true)
+DEFINE_SLOW_COPY(route_get_nbi_slow, .kind = OP_GET, .nonblocking = true)
 
-	route_slow(ctx, pe, &op);
-}
-
-void route_get_slow(void *dest, const void *source, size_t bytes, int pe, struct ctx *ctx,
-		    const char *call)
-{
-	struct op op = { OP_GET, call, .dest = dest, .source = source, .bytes = bytes };
-
-	route_slow(ctx, pe, &op);
-}
-
-uint64_t route_atomic_slow(void *word, uint64_t operand, uint64_t cond, uint64_t packed,
+uint64_t route_atomic_slow(void *word, uint64_t operand, uint64_t cond, struct atomic_form form,
 			   struct ctx *ctx, const char *call)
 {
 	struct op op = {
-		.kind = (uint8_t)(packed >> 32),
+		.kind = form.kind,
 		.call = call,
 		.dest = word,
-		.bytes = packed >> 40,
+		.bytes = form.bytes,
 		.operand = operand,
 		.cond = cond,
+		.fetching = form.fetching,
 	};
 
-	return route_slow(ctx, (int)(uint32_t)packed, &op);
+	return route_slow(ctx, form.pe, &op);
 }

@@ -6,8 +6,10 @@
 #ifndef SHMEMDEV_ROUTE_H
 #define SHMEMDEV_ROUTE_H
 
-#include "route/ctx.h"
-#include "route/op.h"
+#include "base/copy.h"
+#include "route/pending.h"
+#include "route/policy.h"
+#include "route/strides.h"
 
 struct op {
 	enum op_kind kind;
@@ -16,66 +18,82 @@ struct op {
 	const void *source;
 	size_t bytes; /* of each block, if there are @strides */
 	const struct strides *strides;
+	const struct op *signal; /* an atomic that follows a put's data */
 	uint64_t operand, cond;
+	bool nonblocking; /* a put or get that need not be done until the next quiet */
+	bool fetching; /* an atomic whose old value is wanted */
 };
 
-/* Both return an atomic's old value. */
+/* Returns a fetching atomic's old value, and a ticket for anything else. */
 uint64_t route_slow(struct ctx *ctx, int pe, const struct op *op);
-uint64_t route_to(const struct peer *peer, const struct op *op);
+
+/* For collectives: on no context, and blocking. */
+void route_to(const struct peer *peer, const struct op *op);
+
+/* The rest of an atomic's arguments, in one register. */
+struct atomic_form {
+	int pe;
+	uint8_t kind, bytes;
+	bool fetching;
+};
 
 /* route_slow() with arguments in registers, so that the fast path needs no stack frame. */
-COLD void route_put_slow(void *dest, const void *source, size_t bytes, int pe, struct ctx *ctx,
-			 const char *call);
-COLD void route_get_slow(void *dest, const void *source, size_t bytes, int pe, struct ctx *ctx,
-			 const char *call);
-COLD uint64_t route_atomic_slow(void *word, uint64_t operand, uint64_t cond, uint64_t packed,
-				struct ctx *ctx, const char *call);
+typedef void slow_copy(void *dest, const void *source, size_t bytes, int pe, struct ctx *ctx,
+		       const char *call);
+COLD slow_copy route_put_slow, route_get_slow, route_put_nbi_slow, route_get_nbi_slow;
+COLD uint64_t route_atomic_slow(void *word, uint64_t operand, uint64_t cond,
+				struct atomic_form form, struct ctx *ctx, const char *call);
 
 ALWAYS_INLINE bool route_is_direct(const struct ctx *ctx, int pe, const void *address, size_t bytes,
 				   char **there)
 {
-	return likely((unsigned int)pe < load_relaxed(&ctx->direct)) &&
+	/* Pairs with settle() in pending.c. */
+	return likely((unsigned int)pe < load_acquire(&ctx->direct)) &&
 	       peer_reach(&ctx->peers[(unsigned int)pe], address, bytes, there);
 }
 
+ALWAYS_INLINE bool route_keeps(size_t bytes, bool nonblocking)
+{
+	return !nonblocking || likely(bytes < policy.offload_bytes);
+}
+
 ALWAYS_INLINE void route_put(const char *call, struct ctx *ctx, void *dest, const void *source,
-			     size_t bytes, int pe)
+			     size_t bytes, int pe, bool nonblocking)
 {
 	char *there;
 
-	if (route_is_direct(ctx, pe, dest, bytes, &there))
+	if (route_is_direct(ctx, pe, dest, bytes, &there) && route_keeps(bytes, nonblocking))
 		copy_bytes(there, source, bytes);
 	else
-		route_put_slow(dest, source, bytes, pe, ctx, call);
+		(nonblocking ? route_put_nbi_slow : route_put_slow)(dest, source, bytes, pe, ctx,
+								    call);
 }
 
 ALWAYS_INLINE void route_get(const char *call, struct ctx *ctx, void *dest, const void *source,
-			     size_t bytes, int pe)
+			     size_t bytes, int pe, bool nonblocking)
 {
 	char *there;
 
-	if (route_is_direct(ctx, pe, source, bytes, &there))
+	if (route_is_direct(ctx, pe, source, bytes, &there) && route_keeps(bytes, nonblocking))
 		copy_bytes(dest, there, bytes);
 	else
-		route_get_slow(dest, source, bytes, pe, ctx, call);
+		(nonblocking ? route_get_nbi_slow : route_get_slow)(dest, source, bytes, pe, ctx,
+								    call);
 }
 
-ALWAYS_INLINE uint64_t route_atomic(const char *call, struct ctx *ctx, enum op_kind kind,
-				    void *word, size_t bytes, uint64_t operand, uint64_t cond,
-				    int pe)
+ALWAYS_INLINE uint64_t route_atomic(const char *call, struct ctx *ctx, struct atomic_form form,
+				    void *word, uint64_t operand, uint64_t cond)
 {
 	struct bell *bell;
 	uint64_t old;
 	char *there;
 
-	if (!route_is_direct(ctx, pe, word, bytes, &there))
-		return route_atomic_slow(word, operand, cond,
-					 (uint32_t)pe | (uint64_t)kind << 32 | bytes << 40, ctx,
-					 call);
+	if (!route_is_direct(ctx, form.pe, word, form.bytes, &there))
+		return route_atomic_slow(word, operand, cond, form, ctx, call);
 	/* Loaded first: nothing after a locked instruction starts until it is done. */
-	bell = ctx->peers[(unsigned int)pe].bell;
-	old = atomic_apply(kind, there, bytes, operand, cond);
-	if (kind != OP_FETCH && bell_is_armed(bell))
+	bell = ctx->peers[(unsigned int)form.pe].bell;
+	old = atomic_apply(form.kind, there, form.bytes, operand, cond);
+	if (form.kind != OP_FETCH && bell_is_armed(bell))
 		return peer_wake(bell, word, old);
 	return old;
 }
@@ -83,16 +101,16 @@ ALWAYS_INLINE uint64_t route_atomic(const char *call, struct ctx *ctx, enum op_k
 /* Pairs with the acquire in the target's wait or test. */
 ALWAYS_INLINE void route_fence(const char *call, struct ctx *ctx)
 {
-	if (unlikely(!load_relaxed(&ctx->direct)))
-		ctx_require(call, ctx);
+	if (unlikely(!load_acquire(&ctx->direct)))
+		pending_fence(call, ctx);
 	__atomic_thread_fence(__ATOMIC_RELEASE);
 }
 
 /* Enough for a caller that goes on to a sequentially consistent update, as a barrier does. */
 ALWAYS_INLINE void route_complete(const char *call, struct ctx *ctx)
 {
-	if (unlikely(!load_relaxed(&ctx->direct)))
-		ctx_require(call, ctx);
+	if (unlikely(!load_acquire(&ctx->direct)))
+		pending_complete(call, ctx);
 }
 
 ALWAYS_INLINE void route_quiet(const char *call, struct ctx *ctx)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
-#include "route/op.h"
+#include "route/strides.h"
 
+#include "base/copy.h"
 #include "pe/self.h"
 
 struct strides strides_of(const char *call, size_t blocks, ptrdiff_t dst, ptrdiff_t sst,
@@ -14,17 +15,6 @@ struct strides strides_of(const char *call, size_t blocks, ptrdiff_t dst, ptrdif
 	return strides;
 }
 
-void copy_tiny(void *dest, const void *source, size_t bytes)
-{
-	if (bytes == 4)
-		memcpy(dest, source, 4);
-	else if (bytes == 2)
-		memcpy(dest, source, 2);
-	else
-		for (size_t i = 0; i < bytes; i++)
-			((volatile char *)dest)[i] = ((const char *)source)[i];
-}
-
 ALWAYS_INLINE void copy_blocks(char *dest, const char *source, size_t bytes, struct strides strides)
 {
 	for (ptrdiff_t i = 0; i < (ptrdiff_t)strides.blocks; i++)
@@ -33,10 +23,6 @@ ALWAYS_INLINE void copy_blocks(char *dest, const char *source, size_t bytes, str
 
 void copy_strided(char *dest, const char *source, size_t bytes, const struct strides *strides)
 {
-	if (strides->dest == (ptrdiff_t)bytes && strides->source == (ptrdiff_t)bytes) {
-		copy_bytes(dest, source, bytes * strides->blocks);
-		return;
-	}
 	/* A loop for each element size, so that an element is one load and one store. */
 	switch (bytes) {
 	case 1:

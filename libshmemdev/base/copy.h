@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The one-sided operations, and how each is done on memory that we can reach. */
-#ifndef SHMEMDEV_OP_H
-#define SHMEMDEV_OP_H
+#ifndef SHMEMDEV_COPY_H
+#define SHMEMDEV_COPY_H
 
 #include <string.h>
 
@@ -20,16 +20,6 @@ enum op_kind {
 	OP_XOR,
 };
 
-/* Equal blocks at fixed distances, in bytes. */
-struct strides {
-	size_t blocks;
-	ptrdiff_t dest, source;
-};
-
-/* Scales strides that count elements of @element bytes. */
-struct strides strides_of(const char *call, size_t blocks, ptrdiff_t dst, ptrdiff_t sst,
-			  size_t element);
-
 void copy_tiny(void *dest, const void *source, size_t bytes);
 
 /*
@@ -47,11 +37,6 @@ ALWAYS_INLINE void copy_bytes(void *dest, const void *source, size_t bytes)
 	else
 		memmove(dest, source, bytes);
 }
-
-void copy_strided(char *dest, const char *source, size_t bytes, const struct strides *strides);
-
-/* The bytes that @blocks blocks cover at @stride, and in @lead how many lie below the first. */
-size_t strided_span(size_t bytes, size_t blocks, ptrdiff_t stride, size_t *lead);
 
 #define DEFINE_ATOMIC_APPLY(name, T)                                                \
 	ALWAYS_INLINE T name(enum op_kind kind, T *word, T operand, T cond)         \

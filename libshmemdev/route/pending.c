@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: MIT
+#include "route/pending.h"
+
+#include <pthread.h>
+
+/* With no limit, a stream of small puts could keep itself on the ring for ever. */
+#define FOLLOWERS 64
+
+/* Keeps a context's @direct in step with its tickets. It is never held across a wait. */
+static pthread_mutex_t state_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void record(struct ctx *ctx, ticket_t ticket, bool fences)
+{
+	pthread_mutex_lock(&state_lock);
+	store_relaxed(&ctx->direct, 0);
+	store_relaxed(&ctx->last, max_u64(ctx->last, ticket));
+	if (fences)
+		store_relaxed(&ctx->fence, max_u64(ctx->fence, ticket));
+	pthread_mutex_unlock(&state_lock);
+}
+
+/* Returns whether nothing is pending. */
+static bool settle(struct ctx *ctx)
+{
+	ticket_t last = load_acquire(&ctx->last);
+
+	if (!last || !queue_test(last))
+		return !last;
+	pthread_mutex_lock(&state_lock);
+	if (ctx->last == last) {
+		/* Releases pass the engine's work on to the threads that find these clear. */
+		store_release(&ctx->last, 0);
+		store_release(&ctx->fence, 0);
+		store_release(&ctx->direct, (unsigned int)ctx->npes);
+	}
+	pthread_mutex_unlock(&state_lock);
+	return true;
+}
+
+void pending_add(struct ctx *ctx, ticket_t ticket)
+{
+	record(ctx, ticket, false);
+}
+
+bool pending_blocks_direct(struct ctx *ctx)
+{
+	return !settle(ctx) && !queue_test(load_acquire(&ctx->fence));
+}
+
+bool pending_may_follow(struct ctx *ctx)
+{
+	return fetch_add(&ctx->followers, 1) < FOLLOWERS;
+}
+
+void pending_follow(struct ctx *ctx, ticket_t ticket)
+{
+	record(ctx, ticket, true);
+}
+
+void pending_wait_for_fence(const char *call, struct ctx *ctx)
+{
+	queue_wait(call, load_acquire(&ctx->fence));
+}
+
+void pending_fence(const char *call, struct ctx *ctx)
+{
+	struct request request;
+
+	ctx_require(call, ctx);
+	if (settle(ctx))
+		return;
+	request_begin(&request, call, ctx->priority);
+	request_add(&request, SHMEMDEV_OP_FENCE, NULL, 0, 0);
+	record(ctx, queue_submit(&request), true);
+	store_relaxed(&ctx->followers, 0);
+}
+
+void pending_complete(const char *call, struct ctx *ctx)
+{
+	ctx_require(call, ctx);
+	queue_wait(call, load_acquire(&ctx->last));
+	settle(ctx);
+}
