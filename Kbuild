@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 
 obj-m := shmemdev.o
-shmemdev-y := $(addprefix kmod/,heap.o ioctl.o job.o main.o pe.o pin.o)
+shmemdev-y := $(addprefix kmod/,channel.o cpu.o desc.o dma.o engine.o heap.o ioctl.o job.o \
+	main.o pe.o pin.o ring.o span.o stats.o worker.o)
 
 ccflags-y := -I$(src)/uapi -I$(obj)/kmod
 

@@ -7,6 +7,7 @@
 #define SHMEMDEV_COMPAT_H
 
 #include <linux/fs.h>
+#include <linux/mm.h>
 
 #include "probes.h"
 
@@ -23,6 +24,10 @@
 
 #ifndef HAVE_VFS_MMAP
 #define vfs_mmap call_mmap
+#endif
+
+#ifndef HAVE_VM_FLAGS_SET
+#define vm_flags_set(vma, flags) ((vma)->vm_flags |= (flags))
 #endif
 
 #endif /* SHMEMDEV_COMPAT_H */

@@ -17,6 +17,9 @@ union shmemdev_cmd {
 	struct shmemdev_job_join job_join;
 	struct shmemdev_job_leave job_leave;
 	struct shmemdev_heap_range heap_range;
+	struct shmemdev_engine_create engine_create;
+	struct shmemdev_engine_run engine_run;
+	struct shmemdev_engine_kick engine_kick;
 };
 
 /**
@@ -24,6 +27,8 @@ union shmemdev_cmd {
  * @cmd: the ioctl's number
  * @size: of its structure today
  * @min_size: of its structure when it was introduced
+ * @flags: those that it knows
+ * @on_engine: it is for an engine's file, not the device's
  * @check: whether the file is in a state for it; NULL if any will do
  * @execute: the handler
  */
@@ -31,6 +36,8 @@ struct shmemdev_ioctl_op {
 	unsigned int cmd;
 	unsigned int size;
 	unsigned int min_size;
+	u32 flags;
+	bool on_engine;
 	int (*check)(struct shmemdev_pe *pe);
 	int (*execute)(struct shmemdev_ucmd *ucmd);
 };
@@ -46,24 +53,25 @@ static int shmemdev_ioctl_get_info(struct shmemdev_ucmd *ucmd)
 
 	cmd->abi_version = SHMEMDEV_ABI_VERSION;
 	cmd->max_pes = SHMEMDEV_MAX_PES;
-	cmd->features = SHMEMDEV_FEATURE_PIN;
+	cmd->features = SHMEMDEV_FEATURE_PIN | SHMEMDEV_FEATURE_ENGINE;
 	if (shmemdev_heap_is_huge())
 		cmd->features |= SHMEMDEV_FEATURE_HUGE_PAGES;
 	cmd->max_window_size = SHMEMDEV_MAX_WINDOW_SIZE;
 	cmd->max_user_jobs = READ_ONCE(shmemdev_max_user_jobs);
 	cmd->max_user_pes = READ_ONCE(shmemdev_max_user_pes);
+	cmd->nr_dma_channels = ucmd->pe->device->nr_channels;
+	cmd->max_ring_entries = SHMEMDEV_MAX_RING_ENTRIES;
 	return shmemdev_ucmd_respond(ucmd);
 }
 
-#define IOCTL_OP(_cmd, _type, _last, _check, _execute)                                 \
-	[_IOC_NR(_cmd)] = {                                                            \
-		.cmd = _cmd,                                                           \
-		.size = sizeof(_type) +                                                \
-			BUILD_BUG_ON_ZERO(sizeof(_type) > sizeof(union shmemdev_cmd)), \
-		.min_size = offsetofend(_type, _last),                                 \
-		.check = _check,                                                       \
-		.execute = _execute,                                                   \
-	}
+#define IOCTL_OP(_cmd, _type, _last, _check, _execute, ...)                                        \
+	[_IOC_NR(_cmd)] = { .cmd = _cmd,                                                           \
+			    .size = sizeof(_type) +                                                \
+				    BUILD_BUG_ON_ZERO(sizeof(_type) > sizeof(union shmemdev_cmd)), \
+			    .min_size = offsetofend(_type, _last),                                 \
+			    .check = _check,                                                       \
+			    .execute = _execute,                                                   \
+			    __VA_ARGS__ }
 
 static const struct shmemdev_ioctl_op shmemdev_ioctl_ops[] = {
 	IOCTL_OP(SHMEMDEV_GET_INFO, struct shmemdev_info, max_user_pes, NULL,
@@ -78,9 +86,15 @@ static const struct shmemdev_ioctl_op shmemdev_ioctl_ops[] = {
 		 shmemdev_ioctl_heap_pin),
 	IOCTL_OP(SHMEMDEV_HEAP_UNPIN, struct shmemdev_heap_range, length, shmemdev_pe_check_member,
 		 shmemdev_ioctl_heap_unpin),
+	IOCTL_OP(SHMEMDEV_ENGINE_CREATE, struct shmemdev_engine_create, offsets,
+		 shmemdev_pe_check_member, shmemdev_ioctl_engine_create),
+	IOCTL_OP(SHMEMDEV_ENGINE_RUN, struct shmemdev_engine_run, spin_ns, shmemdev_pe_check_member,
+		 shmemdev_ioctl_engine_run, .on_engine = true),
+	IOCTL_OP(SHMEMDEV_ENGINE_KICK, struct shmemdev_engine_kick, flags, shmemdev_pe_check_member,
+		 shmemdev_ioctl_engine_kick, .on_engine = true, .flags = SHMEMDEV_KICK_RETURN),
 };
 
-static const struct shmemdev_ioctl_op *shmemdev_ioctl_lookup(unsigned int cmd)
+static const struct shmemdev_ioctl_op *shmemdev_ioctl_lookup(unsigned int cmd, bool on_engine)
 {
 	const struct shmemdev_ioctl_op *op;
 	unsigned int nr = _IOC_NR(cmd);
@@ -88,7 +102,7 @@ static const struct shmemdev_ioctl_op *shmemdev_ioctl_lookup(unsigned int cmd)
 	if (nr >= ARRAY_SIZE(shmemdev_ioctl_ops))
 		return NULL;
 	op = &shmemdev_ioctl_ops[array_index_nospec(nr, ARRAY_SIZE(shmemdev_ioctl_ops))];
-	return op->cmd == cmd ? op : NULL;
+	return op->cmd == cmd && op->on_engine == on_engine ? op : NULL;
 }
 
 static int shmemdev_ucmd_fetch(struct shmemdev_ucmd *ucmd, const struct shmemdev_ioctl_op *op)
@@ -108,15 +122,22 @@ static int shmemdev_ucmd_fetch(struct shmemdev_ucmd *ucmd, const struct shmemdev
 	if (ret)
 		return ret;
 	ucmd->size = min(size, op->size);
-	return header->flags ? -EOPNOTSUPP : 0;
+	return header->flags & ~op->flags ? -EOPNOTSUPP : 0;
 }
 
-long shmemdev_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+static int shmemdev_ucmd_execute(struct shmemdev_ucmd *ucmd, const struct shmemdev_ioctl_op *op)
 {
-	const struct shmemdev_ioctl_op *op = shmemdev_ioctl_lookup(cmd);
-	struct shmemdev_pe *pe = file->private_data;
+	int ret = op->check ? op->check(ucmd->pe) : 0;
+
+	return ret ?: op->execute(ucmd);
+}
+
+static long shmemdev_ioctl_dispatch(const struct shmemdev_ioctl_op *op, struct file *file,
+				    struct shmemdev_pe *pe, unsigned long arg)
+{
 	union shmemdev_cmd buf;
 	struct shmemdev_ucmd ucmd = {
+		.file = file,
 		.pe = pe,
 		.cmd = &buf,
 		.ubuf = (void __user *)arg,
@@ -129,13 +150,26 @@ long shmemdev_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 	if (ret)
 		return ret;
 
+	/* A worker stays for as long as it likes, and a kick must not wait for a pin. */
+	if (op->on_engine)
+		return shmemdev_ucmd_execute(&ucmd, op);
+
 	ret = mutex_lock_killable(&pe->lock);
 	if (ret)
 		return ret;
-	if (op->check)
-		ret = op->check(pe);
-	if (!ret)
-		ret = op->execute(&ucmd);
+	ret = shmemdev_ucmd_execute(&ucmd, op);
 	mutex_unlock(&pe->lock);
 	return ret;
+}
+
+long shmemdev_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+{
+	return shmemdev_ioctl_dispatch(shmemdev_ioctl_lookup(cmd, false), file, file->private_data,
+				       arg);
+}
+
+long shmemdev_ioctl_on_engine(struct file *file, struct shmemdev_pe *pe, unsigned int cmd,
+			      unsigned long arg)
+{
+	return shmemdev_ioctl_dispatch(shmemdev_ioctl_lookup(cmd, true), file, pe, arg);
 }

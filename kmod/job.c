@@ -60,7 +60,8 @@ static bool shmemdev_job_shape_valid(u32 nr_pes, u64 heap_stride)
 }
 
 /* Returns a reference to a new job of the current user, with no rank taken. */
-struct shmemdev_job *shmemdev_job_create(u32 nr_pes, u64 heap_stride)
+struct shmemdev_job *shmemdev_job_create(struct shmemdev_device *device, u32 nr_pes,
+					 u64 heap_stride)
 {
 	struct shmemdev_job *job;
 	int ret;
@@ -73,6 +74,7 @@ struct shmemdev_job *shmemdev_job_create(u32 nr_pes, u64 heap_stride)
 		return ERR_PTR(-ENOMEM);
 
 	kref_init(&job->ref);
+	job->device = device;
 	job->owner = current_euid();
 	job->id = atomic64_inc_return(&last_job_id);
 	job->nr_pes = nr_pes;
@@ -99,15 +101,15 @@ err_free:
 	return ERR_PTR(ret);
 }
 
-/* Returns a reference to the current user's job with this token, or NULL. */
-struct shmemdev_job *shmemdev_job_find(const u8 *token)
+/* Returns a reference to the current user's job with this token on @device, or NULL. */
+struct shmemdev_job *shmemdev_job_find(struct shmemdev_device *device, const u8 *token)
 {
 	struct shmemdev_job *job, *found = NULL;
 	kuid_t uid = current_euid();
 
 	mutex_lock(&jobs_lock);
 	hash_for_each_possible(jobs, job, node, __kuid_val(uid)) {
-		if (uid_eq(job->owner, uid) &&
+		if (uid_eq(job->owner, uid) && job->device == device &&
 		    !crypto_memneq(job->token, token, sizeof(job->token))) {
 			kref_get(&job->ref);
 			found = job;

@@ -1,9 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The module and its device node. */
-#include <linux/miscdevice.h>
+/* The module and its devices. */
 #include <linux/module.h>
+#include <linux/slab.h>
 
 #include "private.h"
+
+#define MAX_DEVICES 32
+
+static unsigned int nr_devices = 1;
+module_param_named(devices, nr_devices, uint, 0444);
+MODULE_PARM_DESC(devices, "Number of /dev/shmemN, from 1 to 32 (default 1)");
+
+static unsigned int dma_channels;
+module_param(dma_channels, uint, 0444);
+MODULE_PARM_DESC(dma_channels, "Most memcpy channels that each device takes, up to 16 (default 0)");
+
+static struct shmemdev_device *devices;
 
 static const struct file_operations shmemdev_fops = {
 	.owner = THIS_MODULE,
@@ -15,34 +27,120 @@ static const struct file_operations shmemdev_fops = {
 	.get_unmapped_area = shmemdev_heap_get_unmapped_area,
 };
 
-static struct miscdevice shmemdev_misc = {
-	.minor = MISC_DYNAMIC_MINOR,
-	.name = "shmem0",
-	.fops = &shmemdev_fops,
-	.mode = 0660,
-};
+static void shmemdev_free_devices(void)
+{
+	struct shmemdev_device *device;
+
+	for (device = devices; device < devices + nr_devices; device++) {
+		while (device->nr_channels)
+			shmemdev_channel_release(device->channels[--device->nr_channels]);
+		free_percpu(device->stats);
+	}
+	kfree(devices);
+}
+
+static int __init shmemdev_device_setup(struct shmemdev_device *device, unsigned int id)
+{
+	device->id = id;
+	snprintf(device->name, sizeof(device->name), "shmem%u", id);
+	device->misc.minor = MISC_DYNAMIC_MINOR;
+	device->misc.name = device->name;
+	device->misc.fops = &shmemdev_fops;
+	device->misc.groups = shmemdev_stat_groups;
+	device->misc.mode = 0660;
+	device->stats = alloc_percpu(struct shmemdev_stats);
+	return device->stats ? 0 : -ENOMEM;
+}
+
+static int __init shmemdev_alloc_devices(void)
+{
+	unsigned int i;
+	int ret = 0;
+
+	devices = kcalloc(nr_devices, sizeof(*devices), GFP_KERNEL);
+	if (!devices)
+		return -ENOMEM;
+
+	for (i = 0; i < nr_devices && !ret; i++)
+		ret = shmemdev_device_setup(&devices[i], i);
+	/* Dealt in rounds, so that too few are shared out evenly. */
+	for (i = 0; i < nr_devices * dma_channels && !ret; i++)
+		ret = shmemdev_channel_acquire(&devices[i % nr_devices]);
+	if (ret)
+		shmemdev_free_devices();
+	return ret;
+}
+
+static void shmemdev_deregister_devices(unsigned int count)
+{
+	while (count--)
+		misc_deregister(&devices[count].misc);
+}
+
+/* An open file could outlive a failed load, so opening is refused until the load has succeeded. */
+static int __init shmemdev_register_devices(void)
+{
+	unsigned int i;
+	int ret;
+
+	for (i = 0; i < nr_devices; i++) {
+		ret = misc_register(&devices[i].misc);
+		if (ret) {
+			shmemdev_deregister_devices(i);
+			return ret;
+		}
+	}
+	for (i = 0; i < nr_devices; i++) {
+		WRITE_ONCE(devices[i].ready, true);
+		if (dma_channels)
+			dev_info(devices[i].misc.this_device, "has %u of %u DMA channels\n",
+				 devices[i].nr_channels, dma_channels);
+	}
+	return 0;
+}
 
 static int __init shmemdev_init(void)
 {
 	int ret;
 
+	if (!nr_devices || nr_devices > MAX_DEVICES || dma_channels > SHMEMDEV_MAX_CHANNELS) {
+		pr_err("shmemdev: devices must be 1 to %d, and dma_channels at most %d\n",
+		       MAX_DEVICES, SHMEMDEV_MAX_CHANNELS);
+		return -EINVAL;
+	}
+
 	ret = shmemdev_heap_init();
 	if (ret)
 		return ret;
-
-	ret = misc_register(&shmemdev_misc);
+	ret = shmemdev_channel_init();
 	if (ret)
-		shmemdev_heap_exit();
+		goto err_heap;
+	ret = shmemdev_alloc_devices();
+	if (ret)
+		goto err_channel;
+	ret = shmemdev_register_devices();
+	if (ret)
+		goto err_devices;
+	return 0;
+
+err_devices:
+	shmemdev_free_devices();
+err_channel:
+	shmemdev_channel_exit();
+err_heap:
+	shmemdev_heap_exit();
 	return ret;
 }
 module_init(shmemdev_init);
 
 static void __exit shmemdev_exit(void)
 {
-	misc_deregister(&shmemdev_misc);
+	shmemdev_deregister_devices(nr_devices);
+	shmemdev_free_devices();
+	shmemdev_channel_exit();
 	shmemdev_heap_exit();
 }
 module_exit(shmemdev_exit);
 
-MODULE_DESCRIPTION("Symmetric heaps for OpenSHMEM jobs");
+MODULE_DESCRIPTION("Symmetric heaps and a descriptor engine for OpenSHMEM jobs");
 MODULE_LICENSE("GPL");

@@ -28,6 +28,7 @@ static void shmemdev_pe_leave(struct shmemdev_pe *pe)
 	lockdep_assert_held(&pe->lock);
 
 	WRITE_ONCE(pe->state, SHMEMDEV_PE_GONE);
+	shmemdev_wake_engines(pe);
 	shmemdev_unpin_all(pe);
 }
 
@@ -98,7 +99,7 @@ int shmemdev_ioctl_job_create(struct shmemdev_ucmd *ucmd)
 	struct shmemdev_job_create *cmd = ucmd->cmd;
 	struct shmemdev_job *job;
 
-	job = shmemdev_job_create(cmd->nr_pes, cmd->heap_stride);
+	job = shmemdev_job_create(ucmd->pe->device, cmd->nr_pes, cmd->heap_stride);
 	if (IS_ERR(job))
 		return PTR_ERR(job);
 
@@ -112,7 +113,7 @@ int shmemdev_ioctl_job_join(struct shmemdev_ucmd *ucmd)
 	struct shmemdev_job_join *cmd = ucmd->cmd;
 	struct shmemdev_job *job;
 
-	job = shmemdev_job_find(cmd->token);
+	job = shmemdev_job_find(ucmd->pe->device, cmd->token);
 	if (!job)
 		return -ENOENT;
 
@@ -130,8 +131,11 @@ int shmemdev_ioctl_job_leave(struct shmemdev_ucmd *ucmd)
 
 int shmemdev_pe_open(struct inode *inode, struct file *file)
 {
+	struct shmemdev_device *device = shmemdev_device_of(file->private_data);
 	struct shmemdev_pe *pe;
 
+	if (!READ_ONCE(device->ready))
+		return -ENODEV;
 	/* A mapping moves to the window's file, out of reach of this one's mode. */
 	if (!(file->f_mode & FMODE_READ) || !(file->f_mode & FMODE_WRITE))
 		return -EACCES;
@@ -141,7 +145,9 @@ int shmemdev_pe_open(struct inode *inode, struct file *file)
 		return -ENOMEM;
 
 	mutex_init(&pe->lock);
+	pe->device = device;
 	xa_init_flags(&pe->pins, XA_FLAGS_ACCOUNT);
+	xa_init_flags(&pe->engines, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 	pe->notifier.ops = &shmemdev_pe_notifier_ops;
 	file->private_data = pe;
 	return nonseekable_open(inode, file);
@@ -157,6 +163,7 @@ int shmemdev_pe_release(struct inode *inode, struct file *file)
 		free_uid(pe->user);
 		shmemdev_job_put(pe->job);
 	}
+	xa_destroy(&pe->engines);
 	mutex_destroy(&pe->lock);
 	kfree(pe);
 	return 0;

@@ -6,20 +6,33 @@
  * notifier) its mm_struct until the file is released, so none of those pointers changes under a
  * caller. A job holds its window; so does each mapping, which refers to nothing in this module.
  *
+ * Devices and their channels last as long as the module. An engine's file holds its PE's file, and
+ * a mapping of the rings holds the engine's. A DMA transfer belongs to its channel and can outlive
+ * all of these: it holds the module until it is released, and the engine's slots until it reports.
+ *
  * Lock order:
  *
  *	shmemdev_pe.lock
  *		jobs_lock (job.c)
  *		mmap_lock
+ *		shmemdev_pe.engines (its xa_lock)
  *
- * ->mmap() is entered with mmap_lock held and therefore takes no lock of ours.
+ *	SHMEMDEV_ENGINE_RUNNING (only ever tried)
+ *		mmap_lock
+ *		shmemdev_channel.feed
+ *			shmemdev_channel.lock
+ *
+ * ->mmap() is entered with mmap_lock held and therefore takes no lock of ours. Nor does a DMA
+ * callback.
  */
 #ifndef SHMEMDEV_PRIVATE_H
 #define SHMEMDEV_PRIVATE_H
 
 #include <linux/kref.h>
+#include <linux/miscdevice.h>
 #include <linux/mmu_notifier.h>
 #include <linux/mutex.h>
+#include <linux/percpu.h>
 #include <linux/uidgid.h>
 #include <linux/xarray.h>
 
@@ -29,11 +42,65 @@
 
 #define SHMEMDEV_MAX_PES 4096
 #define SHMEMDEV_MAX_WINDOW_SIZE BIT_ULL(47)
+#define SHMEMDEV_MAX_CHANNELS 16
+#define SHMEMDEV_MAX_ENGINES 64
+#define SHMEMDEV_MAX_RING_ENTRIES 16384
+
+enum shmemdev_stat {
+	SHMEMDEV_STAT_CPU_BYTES,
+	SHMEMDEV_STAT_DMA_BYTES,
+	SHMEMDEV_STAT_DESCRIPTORS,
+	SHMEMDEV_STAT_ERRORS,
+	SHMEMDEV_STAT_TIMEOUTS,
+	SHMEMDEV_STAT_KICKS,
+	SHMEMDEV_STAT_RUNS,
+	SHMEMDEV_STAT_QUARANTINED,
+	SHMEMDEV_NR_STATS,
+};
+
+struct shmemdev_stats {
+	s64 values[SHMEMDEV_NR_STATS];
+};
+
+struct shmemdev_channel;
+
+/**
+ * struct shmemdev_device - one /dev/shmemN. Only @stats changes once it is ready.
+ * @misc: its node
+ * @id: N
+ * @name: "shmemN"
+ * @ready: it may be opened
+ * @stats: its counters
+ * @dma_align: what suits all of @channels, for addresses and lengths
+ * @nr_channels: how many it has
+ * @channels: its DMA channels
+ */
+struct shmemdev_device {
+	struct miscdevice misc;
+	unsigned int id;
+	char name[16];
+	bool ready;
+	struct shmemdev_stats __percpu *stats;
+	size_t dma_align;
+	unsigned int nr_channels;
+	struct shmemdev_channel *channels[SHMEMDEV_MAX_CHANNELS];
+};
+
+static inline struct shmemdev_device *shmemdev_device_of(struct miscdevice *misc)
+{
+	return container_of(misc, struct shmemdev_device, misc);
+}
+
+static inline void shmemdev_count(struct shmemdev_device *device, enum shmemdev_stat stat, s64 n)
+{
+	this_cpu_add(device->stats->values[stat], n);
+}
 
 /**
  * struct shmemdev_job - PEs that share a window. Only @ref, @node and @ranks ever change.
  * @ref: one per PE that has joined
  * @node: in the table of jobs, under jobs_lock
+ * @device: the one through which it can be joined
  * @owner: the effective user of the creator
  * @id: the public name
  * @token: the secret name
@@ -45,6 +112,7 @@
 struct shmemdev_job {
 	struct kref ref;
 	struct hlist_node node;
+	struct shmemdev_device *device;
 	kuid_t owner;
 	u64 id;
 	u8 token[SHMEMDEV_TOKEN_SIZE];
@@ -64,36 +132,52 @@ enum shmemdev_pe_state {
 /**
  * struct shmemdev_pe - an open file. @job, @rank, @user and @notifier are set once, by joining.
  * @lock: serialises ioctls with each other and with the end of the address space
+ * @device: the one opened
  * @state: written under @lock
  * @job: the job joined
  * @rank: the place in @job
  * @user: who is charged for pins
  * @notifier: registered on the address space to which the file is bound
  * @pins: the pinned chunks, under @lock; see pin.c
+ * @engines: those whose files are open
  */
 struct shmemdev_pe {
 	struct mutex lock; /* see above */
+	struct shmemdev_device *device;
 	enum shmemdev_pe_state state;
 	struct shmemdev_job *job;
 	u32 rank;
 	struct user_struct *user;
 	struct mmu_notifier notifier;
 	struct xarray pins;
+	struct xarray engines;
 };
 
 /**
- * struct shmemdev_ucmd - one ioctl in progress. Handlers run with &shmemdev_pe.lock held.
- * @pe: the file on which it was called
+ * struct shmemdev_ucmd - one ioctl in progress. The device's run with &shmemdev_pe.lock held.
+ * @file: on which it was called: a PE's or an engine's
+ * @pe: that PE, or the engine's
  * @cmd: the kernel's copy of the argument, zero-extended
  * @ubuf: the caller's argument
  * @size: the bytes that @cmd and @ubuf have in common
  */
 struct shmemdev_ucmd {
+	struct file *file;
 	struct shmemdev_pe *pe;
 	void *cmd;
 	void __user *ubuf;
 	size_t size;
 };
+
+/* channel.c */
+int shmemdev_channel_init(void);
+void shmemdev_channel_exit(void);
+int shmemdev_channel_acquire(struct shmemdev_device *device);
+void shmemdev_channel_release(struct shmemdev_channel *channel);
+
+/* engine.c */
+int shmemdev_ioctl_engine_create(struct shmemdev_ucmd *ucmd);
+void shmemdev_wake_engines(struct shmemdev_pe *pe);
 
 /* heap.c */
 int shmemdev_heap_init(void);
@@ -109,13 +193,16 @@ int shmemdev_heap_resolve(struct shmemdev_pe *pe, unsigned long addr, unsigned l
 
 /* ioctl.c */
 long shmemdev_ioctl(struct file *file, unsigned int cmd, unsigned long arg);
+long shmemdev_ioctl_on_engine(struct file *file, struct shmemdev_pe *pe, unsigned int cmd,
+			      unsigned long arg);
 int shmemdev_ucmd_respond(struct shmemdev_ucmd *ucmd);
 
 /* job.c */
 extern unsigned int shmemdev_max_user_jobs;
 extern unsigned int shmemdev_max_user_pes;
-struct shmemdev_job *shmemdev_job_create(u32 nr_pes, u64 heap_stride);
-struct shmemdev_job *shmemdev_job_find(const u8 *token);
+struct shmemdev_job *shmemdev_job_create(struct shmemdev_device *device, u32 nr_pes,
+					 u64 heap_stride);
+struct shmemdev_job *shmemdev_job_find(struct shmemdev_device *device, const u8 *token);
 void shmemdev_job_put(struct shmemdev_job *job);
 
 /* pe.c */
@@ -131,5 +218,12 @@ int shmemdev_ioctl_job_leave(struct shmemdev_ucmd *ucmd);
 int shmemdev_ioctl_heap_pin(struct shmemdev_ucmd *ucmd);
 int shmemdev_ioctl_heap_unpin(struct shmemdev_ucmd *ucmd);
 void shmemdev_unpin_all(struct shmemdev_pe *pe);
+
+/* stats.c */
+extern const struct attribute_group *shmemdev_stat_groups[];
+
+/* worker.c */
+int shmemdev_ioctl_engine_run(struct shmemdev_ucmd *ucmd);
+int shmemdev_ioctl_engine_kick(struct shmemdev_ucmd *ucmd);
 
 #endif /* SHMEMDEV_PRIVATE_H */

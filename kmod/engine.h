@@ -1,0 +1,266 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The descriptor engine's objects. Their lifetimes and the lock order are in private.h.
+ *
+ *	engine.c	the file
+ *	worker.c	the loop that serves both rings
+ *	ring.c		indices: descriptors in, completions out
+ *	desc.c		what each descriptor does
+ *	cpu.c, dma.c	the two movers, which copy one chunk at a time
+ *	channel.c	DMA channels, and the transfers that are on them
+ *	span.c		pins for one chunk
+ */
+#ifndef SHMEMDEV_ENGINE_H
+#define SHMEMDEV_ENGINE_H
+
+#include <linux/rwsem.h>
+#include <linux/wait.h>
+#include <linux/workqueue.h>
+
+#include "private.h"
+
+/**
+ * struct shmemdev_slot - a descriptor that has been taken and has no completion yet
+ * @cookie: the descriptor's
+ * @request: numbers its request
+ * @flags: the descriptor's
+ * @result: the first error
+ * @holds: one per DMA transfer, and one while the worker has more to do for it
+ */
+struct shmemdev_slot {
+	u64 cookie;
+	u64 request;
+	u32 flags;
+	atomic_t result;
+	atomic_t holds;
+};
+
+/**
+ * struct shmemdev_queue - the kernel's side of one ring. Only the worker writes it, except for
+ *                         @in_flight and the atomics in @slots.
+ * @engine: its owner
+ * @priority: its place in &shmemdev_engine.queues
+ * @ring: shared with userspace, and so never trusted
+ * @descs: likewise
+ * @completions: likewise, and never read
+ * @slots: indexed like @descs
+ * @entries: the length of those three arrays
+ * @sq_head: the next descriptor to take
+ * @cq_tail: the next completion to write
+ * @cq_head: the last valid &shmemdev_ring.cq_head
+ * @bad_tail: a &shmemdev_ring.sq_tail that has been refused, if @tail_is_bad
+ * @tail_is_bad: see @bad_tail
+ * @request: numbers the request of the last descriptor taken
+ * @request_failed: a descriptor of that request has failed
+ * @desc: the private copy of the last descriptor taken
+ * @active: its slot, while the worker has more to do for it
+ * @offset: how much of it has been given to a mover
+ * @in_flight: DMA transfers that have not reported
+ * @busy_at: if not 0, the movers have no room until @in_flight is below this
+ */
+struct shmemdev_queue {
+	struct shmemdev_engine *engine;
+	enum shmemdev_priority priority;
+	struct shmemdev_ring *ring;
+	struct shmemdev_desc *descs;
+	struct shmemdev_completion *completions;
+	struct shmemdev_slot *slots;
+	u32 entries;
+	u32 sq_head;
+	u32 cq_tail;
+	u32 cq_head;
+	u32 bad_tail;
+	bool tail_is_bad;
+	u64 request;
+	bool request_failed;
+	struct shmemdev_desc desc;
+	struct shmemdev_slot *active;
+	u64 offset;
+	atomic_t in_flight;
+	int busy_at;
+};
+
+/* Bits of &shmemdev_engine.state */
+enum {
+	SHMEMDEV_ENGINE_RUNNING, /* a lock, whose holder is the worker */
+	SHMEMDEV_ENGINE_WOKEN,
+	SHMEMDEV_ENGINE_RETURN,
+};
+
+/**
+ * struct shmemdev_engine - a ring of each priority
+ * @ref: one for its file, and one per DMA transfer that has not reported
+ * @state: atomic bit operations
+ * @device: whose channels and counters it uses
+ * @pe_file: its PE's file. This and @memory go with the engine's own file.
+ * @id: its index in &shmemdev_pe.engines
+ * @memory: what userspace maps
+ * @size: of @memory
+ * @high_lead: the worker's account of the two rings' shares
+ * @worker_wait: where the worker sleeps
+ * @poll_wait: woken by completions
+ * @queues: indexed by priority
+ * @slots: those of all @queues
+ */
+struct shmemdev_engine {
+	struct kref ref;
+	unsigned long state;
+	struct shmemdev_device *device;
+	struct file *pe_file;
+	u32 id;
+	void *memory;
+	size_t size;
+	long high_lead;
+	wait_queue_head_t worker_wait;
+	wait_queue_head_t poll_wait;
+	struct shmemdev_queue queues[SHMEMDEV_PRIORITIES];
+	struct shmemdev_slot slots[];
+};
+
+/**
+ * struct shmemdev_move - part of a queue's active copy, on offer to a mover
+ * @queue: whose copy it is
+ * @dest: an address of the current process
+ * @source: another
+ * @length: from 1 to SHMEMDEV_ENGINE_CHUNK. A mover that declines may shorten it for the next.
+ */
+struct shmemdev_move {
+	struct shmemdev_queue *queue;
+	unsigned long dest;
+	unsigned long source;
+	size_t length;
+};
+
+/*
+ * A mover returns how many bytes it took from the start of the move, or 0 to decline, or -EBUSY to
+ * be asked again when one of the queue's transfers has reported, or the copy's error. If the bytes
+ * are still under way, it has called shmemdev_queue_hold().
+ */
+typedef long shmemdev_mover_t(struct shmemdev_move *move);
+
+/**
+ * struct shmemdev_span - the pinned pages under at most one chunk
+ * @offset: of the first byte in the first page
+ * @nr_pages: how many of @pages are pinned
+ * @pages: one more than a chunk has, for one that is not aligned
+ */
+struct shmemdev_span {
+	unsigned int offset;
+	unsigned int nr_pages;
+	struct page *pages[DIV_ROUND_UP(SHMEMDEV_ENGINE_CHUNK, PAGE_SIZE) + 1];
+};
+
+/**
+ * struct shmemdev_channel - a dmaengine channel, shared by all the engines of a device
+ * @device: its owner
+ * @chan: held exclusively
+ * @dma_dev: against which pages are mapped
+ * @max_segment: the most bytes in one dmaengine descriptor
+ * @load: transfers of each priority that hold a place, by shmemdev_channel_reserve()
+ * @feed: held for reading to submit, and for writing to terminate
+ * @lock: protects @transfers, and the members of a transfer that change while it is there
+ * @transfers: submitted and not yet released
+ * @nr_quarantined: how many of those are in quarantine; written under @lock
+ * @reaper: releases transfers that have ended
+ * @watchdog: looks for hung ones
+ */
+struct shmemdev_channel {
+	struct shmemdev_device *device;
+	struct dma_chan *chan;
+	struct device *dma_dev;
+	size_t max_segment;
+	atomic_t load[SHMEMDEV_PRIORITIES];
+	struct rw_semaphore feed;
+	struct mutex lock; /* see above */
+	struct list_head transfers;
+	unsigned int nr_quarantined;
+	struct work_struct reaper;
+	struct delayed_work watchdog;
+};
+
+/* One dmaengine descriptor: bytes that are contiguous on both sides */
+struct shmemdev_segment {
+	dma_addr_t dest;
+	dma_addr_t source;
+	size_t length;
+};
+
+/**
+ * struct shmemdev_transfer - one move by DMA
+ * @node: in &shmemdev_channel.transfers
+ * @channel: that carries it
+ * @queue: to report to; NULL once it has, which on a channel's list means quarantine
+ * @slot: to report to
+ * @priority: of its place on @channel
+ * @started: when it was submitted, in nanoseconds
+ * @deadline: its descriptor's
+ * @pending: callbacks to come, and one for the submitter. At 0, the hardware has let go.
+ * @error: from a callback or from termination
+ * @length: the bytes in @segments
+ * @nr_segments: how many are mapped
+ * @dest: pinned for writing
+ * @source: pinned for reading
+ * @segments: the move is cut short if it needs more
+ */
+struct shmemdev_transfer {
+	struct list_head node;
+	struct shmemdev_channel *channel;
+	struct shmemdev_queue *queue;
+	struct shmemdev_slot *slot;
+	enum shmemdev_priority priority;
+	u64 started;
+	u64 deadline;
+	atomic_t pending;
+	int error;
+	size_t length;
+	unsigned int nr_segments;
+	struct shmemdev_span dest;
+	struct shmemdev_span source;
+	struct shmemdev_segment segments[64];
+};
+
+static inline bool shmemdev_deadline_passed(u64 deadline)
+{
+	return deadline && ktime_get_ns() > deadline;
+}
+
+/* channel.c */
+struct shmemdev_channel *shmemdev_channel_reserve(struct shmemdev_device *device,
+						  enum shmemdev_priority priority);
+void shmemdev_channel_unreserve(struct shmemdev_channel *channel, enum shmemdev_priority priority);
+void shmemdev_channel_adopt(struct shmemdev_transfer *transfer);
+void shmemdev_channel_put_pending(struct shmemdev_transfer *transfer);
+
+/* cpu.c */
+shmemdev_mover_t shmemdev_cpu_move;
+int shmemdev_cpu_signal(const struct shmemdev_desc *desc);
+
+/* desc.c */
+long shmemdev_desc_step(struct shmemdev_queue *queue);
+
+/* dma.c */
+shmemdev_mover_t shmemdev_dma_move;
+void shmemdev_transfer_report(struct shmemdev_transfer *transfer, int error);
+void shmemdev_transfer_release(struct shmemdev_transfer *transfer);
+
+/* engine.c */
+void shmemdev_engine_put(struct shmemdev_engine *engine);
+
+/* ring.c */
+int shmemdev_queue_take(struct shmemdev_queue *queue);
+void shmemdev_queue_finish(struct shmemdev_queue *queue, int error);
+bool shmemdev_queue_complete(struct shmemdev_queue *queue, bool *must_return);
+bool shmemdev_queue_is_readable(const struct shmemdev_queue *queue);
+struct shmemdev_slot *shmemdev_queue_hold(struct shmemdev_queue *queue);
+void shmemdev_queue_report(struct shmemdev_queue *queue, struct shmemdev_slot *slot, int error);
+
+/* span.c */
+int shmemdev_span_pin(struct shmemdev_span *span, unsigned long addr, size_t length, bool write);
+void shmemdev_span_unpin(struct shmemdev_span *span, bool dirty);
+size_t shmemdev_span_run(const struct shmemdev_span *span, size_t at, size_t limit,
+			 struct page **page, unsigned int *offset);
+
+/* worker.c */
+void shmemdev_worker_wake(struct shmemdev_engine *engine);
+
+#endif /* SHMEMDEV_ENGINE_H */
