@@ -38,7 +38,14 @@ CHECK=(
 	'bzip2;command -v bzip2;bzip2'
 	'zstd;command -v zstd;zstd'
 )
-FULL=()
+FULL=(
+	'flex;command -v flex;flex'
+	'bison;command -v bison;bison'
+	'bc;command -v bc;bc'
+	'qemu-system-arm;command -v qemu-system-aarch64;qemu-system-aarch64'
+	'gcc-aarch64-linux-gnu;command -v aarch64-linux-gnu-gcc;gcc-aarch64-linux-gnu'
+	'libc6-dev-arm64-cross;test -e /usr/aarch64-linux-gnu/include/stdio.h;sysroot-aarch64-*-glibc'
+)
 
 has_header() {
 	echo "#include <$1>" | cc -E -x c - -o /dev/null

@@ -3,6 +3,8 @@
 # Sourced: unpacks distribution packages into a cache outside the tree. Installs nothing.
 
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/shmemdev
+# Options for apt-get and apt-cache, to consult lists other than the machine's.
+APT=()
 
 die() {
 	echo "${0##*/}: $*" >&2
@@ -11,7 +13,7 @@ die() {
 
 # depends PACKAGE...: the packages that they need, one a line. Unknown names are ignored.
 depends() {
-	{ LC_ALL=C apt-cache depends "$@" 2>/dev/null || true; } |
+	{ LC_ALL=C apt-cache "${APT[@]}" depends "$@" 2>/dev/null || true; } |
 		awk '$1 == "Depends:" { print $2 }'
 }
 
@@ -20,12 +22,27 @@ unpack() {
 	local folder=$1 deb log
 	shift
 	mkdir -p "$folder"
-	log=$(cd "$folder" && apt-get download -q "$@" 2>&1) ||
+	log=$(cd "$folder" && apt-get "${APT[@]}" download -q "$@" 2>&1) ||
 		die "cannot download $*; try apt-get update"$'\n'"$log"
 	for deb in "$folder"/*.deb; do
 		dpkg-deb -x "$deb" "$folder"
 		rm "$deb"
 	done
+}
+
+# unpack_source PACKAGE [TAR ARGUMENT...]: extracts the tarball in a linux-source package.
+unpack_source() {
+	unpack package "$1"
+	tar -xf "$(find package -type f -name "$1.tar.*")" "${@:2}"
+	rm -r package
+}
+
+# cache_key PACKAGE: the version on offer, and a digest of stdin less its comments.
+cache_key() {
+	local version
+	version=$(LC_ALL=C apt-cache policy "$1" | awk '$1 == "Candidate:" { print $2 }')
+	[[ $version == [0-9]* ]] || die "apt offers no $1; on Debian 12, try apt-get update"
+	echo "${version//[~:]/.}-$(grep '^[^#]' | sha256sum | cut -c 1-8)"
 }
 
 # cached NAME COMMAND...: prints the folder NAME, after running COMMAND in it if it is new.

@@ -1,56 +1,11 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: MIT
 # Boots each kernel once and runs in it the kselftests and every */*_guest.sh.
-# Their results become this suite's own.
-# shellcheck source=selftests/tap.sh
-. "$(dirname "$0")/../tap.sh"
-shopt -s nullglob
+# shellcheck source=selftests/vm/suites.sh
+. "$(dirname "$0")/suites.sh"
 
-# Renumbers the results of selftests/run.sh, and names the kernel and the suite in each.
-fold() {
-	local kernel=$1 suite='' line
-	while IFS= read -r line; do
-		if [[ $line =~ ^(ok|not\ ok)\ [0-9]+\ (.*) ]]; then
-			tap_count=$((tap_count + 1))
-			[[ ${BASH_REMATCH[1]} == ok ]] || tap_failed=1
-			echo "${BASH_REMATCH[1]} $tap_count $kernel $suite: ${BASH_REMATCH[2]}"
-		elif [[ $line =~ ^#\ /.*selftests/([^\ ]+)$ ]]; then
-			suite=${BASH_REMATCH[1]%_guest.sh}
-		elif ! [[ $line =~ ^(TAP|1\.\.|#\ +(RUN|OK|Starting|PASSED:|Totals:)\ ) ]]; then
-			echo "# ${line#\# }"
-		fi
-	done
-}
-
-every_suite_ended() {
-	! grep 'did not run to its end' "$TMP/guest" &&
-		grep -Eq '^[1-9][0-9]* passed, ' "$TMP/guest"
-}
-
-# Failed tests have been counted already, and give 1.
-kernel_is_unharmed() {
-	(($(<"$TMP/status") <= 1)) || fail "the guest runner returned $(<"$TMP/status")"
-}
-
-test_kernel() {
-	local kernel=$1
-	fold "$kernel" < <(
-		"$SRC/selftests/vm/run.sh" --kernel "$kernel" -- selftests/run.sh \
-			"$BUILD"/selftests/kmod/* "$SRC"/selftests/*/*_guest.sh 2>&1 |
-			tee "$TMP/guest"
-		echo "${PIPESTATUS[0]}" >"$TMP/status"
-	)
-	ONLY='' check "$kernel: every suite runs to its end" every_suite_ended
-	ONLY='' check "$kernel: no oops, warning or leaked pin, and rmmod works" kernel_is_unharmed
-}
-
-export BUILD
-if [[ $(uname -m) != x86_64 ]]; then
-	check "the guest suites" skip "they need an x86-64 host"
-	finish
-fi
 kernels=$("$SRC/selftests/vm/kernel.sh") || exit 1
 for kernel in $kernels; do
-	test_kernel "$kernel"
+	in_guest "$kernel" 600 "${GUEST_SUITES[@]}"
 done
 finish

@@ -15,10 +15,7 @@ extract() {
 	local package
 	package=$(apt-cache pkgnames linux-source- | grep -x 'linux-source-[0-9.]*' | sort -V |
 		tail -n 1) || die "apt offers no linux-source; try apt-get update"
-	unpack package "$package"
-	tar -xf "$(find package -type f -name "$package.tar.*")" --transform 's|.*/||' \
-		"${FILES[@]/#/$package/}"
-	rm -r package
+	unpack_source "$package" --transform 's|.*/||' "${FILES[@]/#/$package/}"
 }
 
 cached tools extract

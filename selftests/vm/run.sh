@@ -9,15 +9,16 @@ Usage: run.sh [--kernel SERIES] [--timeout SECONDS] [--memory MiB] -- COMMAND...
 Runs COMMAND as root, from the source tree, in a QEMU guest with the module loaded.
 The guest sees this machine's files, and what it writes to them is thrown away.
 
-  --kernel   one that kernel.sh lists (default: the newest)
+  --kernel   one that kernel.sh lists (default: the newest); or debug, which has KASAN,
+             lockdep and kmemleak; or arm64, which has DMA channels and runs arm64 programs
   --timeout  for boot and command together (default: 600)
-  --memory   shared between the two NUMA nodes (default: 4096)
+  --memory   of all NUMA nodes together (default: 4096)
 
 In the guest, `as-user alice COMMAND...` runs as an ordinary user in the group shmem.
 bob is another; nobody is not in the group. BUILD, SLOW, ONLY and MODULE are exported.
 
 The status is COMMAND's; or 124 after a timeout; or 125 if the guest did not start, the
-kernel reported a bug, pages stayed pinned or the module could not be unloaded.
+kernel reported a bug or a leak, pages stayed pinned or the module could not be unloaded.
 END
 }
 
@@ -46,41 +47,33 @@ parse_options() {
 }
 
 check_tools() {
-	local tool
-	for tool in qemu-system-x86_64:qemu-system-x86 busybox:busybox-static cpio:cpio; do
-		command -v "${tool%:*}" >/dev/null ||
-			die "${tool%:*} is missing: install ${tool#*:}"
-	done
-	if ldd "$(command -v busybox)" &>/dev/null; then
-		die "busybox is linked dynamically: install busybox-static"
-	fi
+	command -v "${QEMU[0]}" >/dev/null || die "${QEMU[0]} is missing: install $QEMU_PACKAGE"
+	command -v cpio >/dev/null || die "cpio is missing: install cpio"
 }
 
-# Under some hypervisors /dev/kvm opens and the guest then hangs, so try it: a kernel with no
-# root file system panics at once, which ends QEMU.
-kvm_works() {
-	[[ -r /dev/kvm && -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo &&
-		timeout -k 1 10 "${QEMU[@]}" -accel kvm -cpu host -m 512 -kernel "$kernel/vmlinuz" \
-			-append 'console=ttyS0 quiet panic=-1' \
-			-serial "file:$work/probe" &>/dev/null &&
-		grep -q 'Unable to mount root' "$work/probe"
+# share TAG FOLDER [OPTION]: the guest can mount it as TAG.
+share() {
+	machine+=(
+		-fsdev "local,id=$1,path=${2//,/,,},security_model=none,multidevs=remap${3:+,$3}"
+		-device "virtio-9p-$TRANSPORT,fsdev=$1,mount_tag=$1"
+	)
 }
 
-choose_accelerator() {
-	if kvm_works; then
-		accelerator=(-accel kvm -cpu host)
-		SLOW=${SLOW:-2}
+# Stock kernels get the checking that they have, which KASAN would only repeat.
+choose_checking() {
+	if [[ $series == debug ]]; then
+		checking=kasan_multi_shot
+		slowness=$((slowness * 3))
 	else
-		# Emulated, five-level paging and byte-wise "rep movsb" only cost time.
-		accelerator=(-accel 'tcg,thread=multi' -cpu 'max,la57=off,erms=off,fsrm=off')
-		SLOW=${SLOW:-10}
+		checking=slub_debug=FZP
 	fi
+	SLOW=${SLOW:-$slowness}
 }
 
 make_initramfs() {
 	local root=$work/initramfs
 	mkdir -p "$root/bin"
-	cp "$(command -v busybox)" "$root/bin/busybox"
+	cp "$busybox" "$root/bin/busybox"
 	cp -r "$kernel/boot-modules" "$root"
 	cp "$SRC/selftests/vm/guest/init.sh" "$root/init"
 	(cd "$root" && find . | cpio --quiet -o -H newc -R 0:0) >"$work/initramfs.cpio"
@@ -93,25 +86,21 @@ make_exchange() {
 	{
 		printf 'export SRC=%q BUILD=%q MODULE=%q SLOW=%q ONLY=%q\n' \
 			"$SRC" "$BUILD" "$module" "$SLOW" "${ONLY-}"
+		printf 'export STREAMS=%q MODULE_OPTIONS=%q\n' "$STREAMS" "$MODULE_OPTIONS"
 		printf '%q ' exec "$SRC/selftests/vm/guest/main.sh" "${command[@]}"
 	} >"$work/exchange/start"
 }
 
 start_guest() {
-	local half=$((memory / 2)) share=local,security_model=none,multidevs=remap
-	local options='console=ttyS0 loglevel=5 panic=-1 mitigations=off slub_debug=FZP'
+	local options="console=$CONSOLE loglevel=5 panic=-1 mitigations=off $checking"
 
 	# A starved emulator misses timer checks and stalls, which is not the kernel's fault.
 	options+=' no_timer_check nosoftlockup tsc=reliable rcupdate.rcu_cpu_stall_suppress=1'
 	options+=' cryptomgr.notests'
-	(cd "$work" && exec timeout -k 5 "$limit" "${QEMU[@]}" "${accelerator[@]}" \
-		-smp 2,sockets=2 -m $((2 * half)) \
-		-object "memory-backend-ram,id=ram0,size=${half}M" -numa node,cpus=0,memdev=ram0 \
-		-object "memory-backend-ram,id=ram1,size=${half}M" -numa node,cpus=1,memdev=ram1 \
-		-virtfs "$share,mount_tag=host,path=/,readonly=on" \
-		-virtfs "$share,mount_tag=exchange,path=exchange" \
+	share host / readonly=on
+	share exchange exchange
+	(cd "$work" && exec timeout -k 5 "$limit" "${QEMU[@]}" "${machine[@]}" \
 		-kernel "$kernel/vmlinuz" -initrd initramfs.cpio -append "$options" \
-		-serial file:console -serial file:stdout -serial file:stderr \
 		</dev/null &>qemu.log) &
 	guest=$!
 }
@@ -125,18 +114,23 @@ follow_guest() {
 	wait
 }
 
+# The first report is the cause, and the others often only follow from it.
+console_excerpt() {
+	awk -v report="$REPORT" '$0 ~ report { seen = 1 } seen && count++ < 300; END { exit !seen }' \
+		"$work/console" || tail -n 100 "$work/console"
+}
+
 show_logs() {
 	{
-		tail -n 100 "$work/console" | tr -d '\r' | sed 's/^/console: /'
+		console_excerpt | tr -d '\r' | sed 's/^/console: /'
 		sed 's/^/qemu: /' "$work/qemu.log"
 	} >&2
 }
 
 judge() {
-	local bug='WARNING:|BUG[: ]|kernel BUG|Oops|general protection|Kernel panic|UBSAN:'
 	local faults=$work/exchange/faults
 
-	grep -aE -m 5 "^\[[ 0-9.]+\] ($bug)" "$work/console" | tr -d '\r' |
+	grep -aE -m 10 "$REPORT" "$work/console" | tr -d '\r' |
 		sed 's/^/the kernel reported: /' >>"$faults" || true
 	if ((qemu_status == 124 || qemu_status == 137)); then
 		show_logs
@@ -159,11 +153,19 @@ clean_up() {
 	rm -rf "$work"
 }
 
-QEMU=(qemu-system-x86_64 -nodefaults -display none -no-reboot)
+REPORT='^[[][ 0-9.]+] (WARNING:|BUG[: ]|kernel BUG|Oops|Internal error|general protection'
+REPORT+='|Kernel panic|UBSAN:|DMA-API:|kmemleak:)'
 SRC=$(cd "$(dirname "$0")/../.." && pwd -P)
 BUILD=$(realpath -m "${BUILD:-$SRC/build}")
 
 parse_options "$@"
+if [[ $series == arm64 ]]; then
+	# shellcheck source=selftests/vm/versal.sh
+	. "$SRC/selftests/vm/versal.sh"
+else
+	# shellcheck source=selftests/vm/pc.sh
+	. "$SRC/selftests/vm/pc.sh"
+fi
 check_tools
 [[ $series ]] || series=$("$SRC/selftests/vm/kernel.sh" | tail -n 1) || exit 125
 kernel=$("$SRC/selftests/vm/kernel.sh" "$series") || exit 125
@@ -172,7 +174,8 @@ module=$("$SRC/kmod/build.sh" "$kernel/build" "$BUILD/kmod") || exit 125
 guest=
 work=$(mktemp -d)
 trap clean_up EXIT
-choose_accelerator
+describe_machine
+choose_checking
 make_initramfs
 make_exchange
 start_guest

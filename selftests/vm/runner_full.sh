@@ -3,25 +3,16 @@
 # The guest runner, one boot per test: each kind of damage is planted, and must be noticed.
 # shellcheck source=selftests/tap.sh
 . "$(dirname "$0")/../tap.sh"
+# shellcheck source=selftests/vm/sabotage.sh
+. "$SRC/selftests/vm/sabotage.sh"
 
 export BUILD
 LIMIT=300
 VM=$SRC/selftests/vm
 
-build_saboteur() {
-	local kernel
-	kernel=$("$VM/kernel.sh" "$("$VM/kernel.sh" | tail -n 1)")
-	cp -r "$VM/saboteur" "$TMP"
-	succeeds env -u MAKEFLAGS make -C "$kernel/build" M="$TMP/saboteur" W=1 KCFLAGS=-Werror
-}
-
-# The command itself succeeds, so only the runner's own checks can fail the run.
 notices() {
-	local damage=$1 message
-	# shellcheck disable=SC2016 # the guest's shell expands them
-	run "$VM/run.sh" -- sh -c 'busybox insmod "$0" "damage=$1" || true' \
-		"$TMP/saboteur/saboteur.ko" "$damage"
-	expect_status 125
+	local message
+	sabotage "$newest" "$1"
 	for message in "${@:2}"; do
 		expect_err "^vm: $message"
 	done
@@ -60,7 +51,8 @@ if [[ $(uname -m) != x86_64 ]]; then
 	check "the guest runner" skip "it needs an x86-64 host"
 	finish
 fi
-ONLY='' check "the saboteur builds" build_saboteur
+newest=$("$VM/kernel.sh" | tail -n 1)
+ONLY='' check "the saboteur builds" build_saboteur "$newest"
 check "a warning fails the run" notices warning 'the kernel reported: .*WARNING' '.*tainted'
 check "an oops fails the run" notices oops 'the kernel reported: .*(BUG|Oops)' '.*tainted'
 check "a write after free fails the run" notices use-after-free 'the kernel reported: .*BUG'

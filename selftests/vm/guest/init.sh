@@ -6,19 +6,27 @@ set -e
 /bin/busybox --install -s /bin
 
 for module in /boot-modules/*.ko; do
-	insmod "$module"
+	[ ! -e "$module" ] || insmod "$module"
 done
 
 p9=trans=virtio,version=9p2000.L,msize=512000
-mkdir /host /changes /merged
+mkdir /host /programs /changes /merged /sys
+mount -t sysfs none /sys
 mount -t 9p -o "$p9,ro,cache=loose" host /host
+layers=/host
+# A guest of another architecture has its own programs, which hide the host's.
+if grep -qs programs /sys/bus/virtio/devices/*/mount_tag; then
+	mount -t 9p -o "$p9,ro,cache=loose" programs /programs
+	layers=/programs:/host
+fi
 mount -t tmpfs changes /changes
 mkdir /changes/upper /changes/work
-mount -t overlay -o lowerdir=/host,upperdir=/changes/upper,workdir=/changes/work root /merged
+mount -t overlay -o "lowerdir=$layers,upperdir=/changes/upper,workdir=/changes/work" root /merged
 
 cd /merged
 mount -t proc none proc
-mount -t sysfs none sys
+mount --move /sys sys
+mount -t debugfs none sys/kernel/debug
 mount -t cgroup2 none sys/fs/cgroup
 mount -t devtmpfs none dev
 mkdir -p dev/pts dev/shm dev/exchange

@@ -52,18 +52,18 @@ count_pins() {
 
 # To a serial port and not a 9p file, writing to which pins a page and upsets exact counts.
 copy_out() {
-	busybox stty raw -echo clocal 115200 <&1
+	busybox stty raw -echo clocal <&1
+	[[ $STREAMS != ttyS* ]] || busybox stty 115200 <&1
 	exec cat "$1"
 }
 
 # Through pipes, so that the command sees no terminal and any user can reopen /dev/stdout.
 run_command() {
-	local copiers=() port=1 stream process
-	for stream in stdout stderr; do
-		mkfifo -m 666 "/dev/pipe-$stream"
-		copy_out "/dev/pipe-$stream" >"/dev/ttyS$port" &
+	local copiers=() stream process
+	for stream in "stdout:${STREAMS% *}" "stderr:${STREAMS#* }"; do
+		mkfifo -m 666 "/dev/pipe-${stream%:*}"
+		copy_out "/dev/pipe-${stream%:*}" >"/dev/${stream#*:}" &
 		copiers+=($!)
-		port=$((port + 1))
 	done
 	status=0
 	(cd "$SRC" && exec setsid "$@") </dev/null >/dev/pipe-stdout 2>/dev/pipe-stderr ||
@@ -92,10 +92,31 @@ no_pins() {
 	((pinned == 0))
 }
 
+# kmemleak spares what is younger than 5 s, or has changed since the scan before.
+find_leaked_memory() {
+	local control=/sys/kernel/debug/kmemleak end=$((SECONDS + 6))
+	echo scan >"$control" || return
+	while ((SECONDS < end)); do
+		sleep 0.2
+	done
+	echo scan >"$control" && cat "$control"
+}
+
+# What only the debugging kernel knows, and does not print unasked.
+ask_detectors() {
+	local found
+	grep -Eq '^ debug_locks: +1' /proc/lockdep_stats || fault "lockdep has turned itself off"
+	found=$(head -n 5 /sys/kernel/debug/dma-api/dump)
+	[[ -z $found ]] || fault "DMA mappings were left:"$'\n'"$found"
+	found=$(find_leaked_memory) || fault "kmemleak has turned itself off"
+	[[ -z $found ]] || fault "kmemleak found leaks:"$'\n'"$(head -n 60 <<<"$found")"
+}
+
 look_for_damage() {
 	local bad_page=32 oops=128 warning=512
 	patiently no_pins || fault "$pinned pages are still pinned"
 	patiently busybox rmmod shmemdev 2>/dev/null || fault "rmmod shmemdev failed"
+	[[ $(uname -r) != *-debug ]] || ask_detectors
 	(($(</proc/sys/kernel/tainted) & (bad_page | oops | warning))) || return 0
 	fault "the kernel is tainted by an oops or a warning"
 }
@@ -103,8 +124,8 @@ look_for_damage() {
 add_users
 open_paths "$SRC" "$BUILD"
 echo +cpu +cpuset +memory +pids >/sys/fs/cgroup/cgroup.subtree_control
-busybox ip link set lo up
-busybox insmod "$MODULE"
+[[ ! -d /proc/sys/net/ipv4 ]] || busybox ip link set lo up
+busybox insmod "$MODULE" "$MODULE_OPTIONS"
 apply_udev_rule
 run_command "$@"
 look_for_damage
