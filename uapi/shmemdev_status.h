@@ -20,7 +20,9 @@
 
 #define SHMEMDEV_STATUS_MAGIC 0x7665646d656d6873ULL /* "shmemdev" */
 #define SHMEMDEV_STATUS_VERSION 1
+#define SHMEMDEV_STATUS_MAX_PES 4096
 #define SHMEMDEV_STATUS_WAITS 4
+#define SHMEMDEV_STATUS_LOCKS 16
 
 /**
  * enum shmemdev_end_kind - why a PE ended the whole job
@@ -46,6 +48,8 @@ enum shmemdev_end_kind {
  * @end_claim: 1 + the rank of the first PE to end the job, or 0
  * @end_kind: &enum shmemdev_end_kind, written after @end_status
  * @end_status: the exit status that this PE gave the job
+ * @reported: not 0 once a PE has reported a long wait
+ * @reserved: 0
  */
 struct shmemdev_status {
 	__aligned_u64 magic;
@@ -58,6 +62,8 @@ struct shmemdev_status {
 	__u32 end_claim;
 	__u32 end_kind;
 	__s32 end_status;
+	__u32 reported;
+	__u32 reserved;
 };
 
 /**
@@ -99,9 +105,10 @@ enum shmemdev_wait_kind {
  * @reserved: 0
  * @object: names the team, active set or lock; equal on all PEs that wait on it
  * @turn: which synchronisation of that team, or which ticket of that lock
- * @tag: a hash of a collective and its arguments; equal on PEs whose calls match
+ * @tag: a hash of the call's arguments; equal on PEs whose calls match
  * @call: the routine's name
  * @detail: its arguments, in words that can follow the name
+ * @members: for a collective, a bit for each PE that takes part
  */
 struct shmemdev_status_wait {
 	__aligned_u64 since;
@@ -111,7 +118,8 @@ struct shmemdev_status_wait {
 	__aligned_u64 turn;
 	__aligned_u64 tag;
 	char call[56];
-	char detail[96];
+	char detail[128];
+	__aligned_u64 members[SHMEMDEV_STATUS_MAX_PES / 64];
 };
 
 /**
@@ -128,6 +136,8 @@ struct shmemdev_status_wait {
  * @heap_pinned: how many of those are pinned
  * @waits: its sleeping threads; further ones are not shown
  * @engine_bytes: bytes that the descriptor engine has copied for it
+ * @pid_namespace: the inode number of the namespace in which @pid counts
+ * @locks: 1 + the object of each lock that it holds, or 0. Of many locks, some may be missing.
  */
 struct shmemdev_status_pe {
 	__u32 state;
@@ -142,6 +152,8 @@ struct shmemdev_status_pe {
 	__aligned_u64 heap_pinned;
 	struct shmemdev_status_wait waits[SHMEMDEV_STATUS_WAITS];
 	__aligned_u64 engine_bytes;
+	__aligned_u64 pid_namespace;
+	__aligned_u64 locks[SHMEMDEV_STATUS_LOCKS];
 };
 
 #endif /* _UAPI_SHMEMDEV_STATUS_H */

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/compiler.h"
@@ -193,6 +194,23 @@ struct place machine_place(const cpu_set_t *cpus)
 		first = false;
 	}
 	return common;
+}
+
+uint64_t machine_pid_namespace(void)
+{
+	struct stat link;
+
+	return stat("/proc/self/ns/pid", &link) ? 0 : link.st_ino;
+}
+
+char machine_process_state(int pid)
+{
+	char folder[32], text[256];
+	const char *name_end;
+
+	snprintf(folder, sizeof(folder), "/proc/%d", pid);
+	name_end = read_text(folder, "stat", text, sizeof(text)) ? strrchr(text, ')') : NULL;
+	return name_end && name_end[1] ? name_end[2] : 0;
 }
 
 uint64_t machine_rlimit(int resource)

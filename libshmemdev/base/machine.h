@@ -25,6 +25,11 @@ struct headroom machine_headroom(void);
 /* The CPUs' worth of time that the cgroups allow, rounded up; UINT64_MAX if they set no quota. */
 uint64_t machine_cpu_quota(void);
 
+uint64_t machine_pid_namespace(void);
+
+/* The letter that ps would show for a process, or 0. */
+char machine_process_state(int pid);
+
 /* The soft value of an RLIMIT_ resource; UINT64_MAX if it is unlimited. */
 uint64_t machine_rlimit(int resource);
 

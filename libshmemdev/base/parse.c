@@ -132,6 +132,30 @@ const char *parse_size(const char *text, uint64_t *bytes)
 	return round_up_to_integer(value, bytes);
 }
 
+const char *parse_duration(const char *text, uint64_t *ns)
+{
+	static const struct {
+		const char *names;
+		long double ns;
+	} units[] = {
+		{ "us|usec", 1e3L },
+		{ "ms|msec", 1e6L },
+		{ "|s|sec|secs|second|seconds", 1e9L },
+		{ "m|min|mins|minute|minutes", 60e9L },
+		{ "h|hr|hour|hours", 3600e9L },
+	};
+	long double value;
+
+	*ns = 0;
+	if (parse_choice(text, "off|no|never|none") >= 0)
+		return NULL;
+	text = scan_number(text, &value);
+	for (size_t i = 0; text && i < sizeof(units) / sizeof(units[0]); i++)
+		if (parse_choice(text, units[i].names) >= 0)
+			return round_up_to_integer(value * units[i].ns, ns);
+	return "is not a time; write it like 500ms, 2s or 10min";
+}
+
 const char *parse_count(const char *text, uint64_t *count)
 {
 	static const char wrong[] = "is not a whole number from 0 up";

@@ -16,6 +16,9 @@ bool parse_trim(const char *text, char *to, size_t size);
 /* "1.5G", "1 GiB", ".5m", "1e9". As the specification asks, what follows the unit is ignored. */
 const char *parse_size(const char *text, uint64_t *bytes);
 
+/* "2", "2s", "1.5 min", "500ms", "1h": seconds unless a unit follows. "off" gives 0. */
+const char *parse_duration(const char *text, uint64_t *ns);
+
 const char *parse_count(const char *text, uint64_t *count);
 
 /* Whether @text is one of "0", "no", "off" and "false". */

@@ -13,6 +13,7 @@ enum var_kind {
 	VAR_CHOICE,
 	VAR_COUNT,
 	VAR_DISTANCE,
+	VAR_DURATION,
 	VAR_SIZE,
 	VAR_SWITCH,
 	VAR_TEXT,
@@ -91,6 +92,8 @@ static const char *parse(const struct definition *def, const char *text)
 		break;
 	case VAR_COUNT:
 		return parse_count(text, &var->value);
+	case VAR_DURATION:
+		return parse_duration(text, &var->value);
 	case VAR_SIZE:
 		return parse_size(text, &var->value);
 	case VAR_SWITCH:

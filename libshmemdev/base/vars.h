@@ -43,6 +43,10 @@ enum distance {
 	  "which device to use, as a name, a number or a path") \
 	X(heap_node, "SHMEMDEV_HEAP_NODE", "", VAR_COUNT, "", "the node that the PE runs on", \
 	  "the NUMA or CXL node for the heap") \
+	X(timeout, "SHMEMDEV_TIMEOUT", "", VAR_DURATION, "", "no limit", \
+	  "a wait longer than this ends the job, with a report") \
+	X(report_after, "SHMEMDEV_REPORT_AFTER", "", VAR_DURATION, "", "60s", \
+	  "the first wait longer than this is reported, and the job goes on") \
 	X(barrier, "SHMEMDEV_BARRIER", "", VAR_CHOICE, "auto|flat|dissemination", "auto", \
 	  "the algorithm with which teams synchronise") \
 	X(offload_size, "SHMEMDEV_OFFLOAD_SIZE", "", VAR_THRESHOLD, "", \

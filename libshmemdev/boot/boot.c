@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/machine.h"
 #include "pe/guardian.h"
 #include "pe/wait.h"
 
@@ -37,6 +38,8 @@ static bool claim_rank(void)
 	    !compare_exchange(&record->status.state, &state, SHMEMDEV_PE_STARTING))
 		return false;
 	record->status.pid = (uint32_t)getpid();
+	record->status.pid_namespace = machine_pid_namespace();
+	memset(record->status.locks, 0, sizeof(record->status.locks));
 	self.npes = self.job.npes;
 	self.shared = record;
 	return true;

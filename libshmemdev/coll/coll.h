@@ -38,7 +38,7 @@ typedef bool coll_step(struct coll *coll);
 struct coll {
 	struct group *group;
 	const char *call;
-	/* What all members must agree on; see describe() in sync.c */
+	/* What all members must agree on; see describe_arguments() in sync.c */
 	enum coll_op op;
 	uint64_t bytes, detail;
 

@@ -9,14 +9,10 @@
 
 #define tell(record, ...) append((record)->detail, sizeof((record)->detail), __VA_ARGS__)
 
-static void describe(const void *subject, struct shmemdev_status_wait *record)
+static void describe_arguments(const struct coll *coll, struct shmemdev_status_wait *record)
 {
-	const struct coll *coll = subject;
 	uint64_t bytes = coll->bytes, detail = coll->detail;
 
-	record->object = coll->group->id;
-	record->turn = coll->group->turn;
-	record->tag = coll->signal;
 	switch (coll->op) {
 	case COLL_ALLOCATE:
 		tell(record, " of %" PRIu64 " bytes", bytes);
@@ -50,6 +46,26 @@ static void describe(const void *subject, struct shmemdev_status_wait *record)
 		break;
 	default:
 		break;
+	}
+}
+
+static void describe(const void *subject, struct shmemdev_status_wait *record)
+{
+	const struct coll *coll = subject;
+	const struct group *group = coll->group;
+
+	record->object = group->id;
+	record->turn = group->turn;
+	record->tag = coll->signal;
+	describe_arguments(coll, record);
+	if (group->size < self.npes)
+		tell(record, " on %s of %d PEs from PE %d",
+		     group->psync ? "an active set" : "a team", group->size,
+		     group_peer(group, 0)->pe);
+	for (int rank = 0; rank < group->size; rank++) {
+		int pe = group_peer(group, rank)->pe;
+
+		record->members[pe / 64] |= 1ULL << (pe % 64);
 	}
 }
 

@@ -39,6 +39,17 @@ ALWAYS_INLINE struct bell *bell_of(uint32_t ticket)
 	return &self.job.head->lock_bells[ticket % JOBFILE_LOCK_BELLS];
 }
 
+/* For the hang report. Two locks may share a slot, and then only the later is shown. */
+ALWAYS_INLINE void show_held(const long *lock, bool held)
+{
+	uint64_t object = symmetric_offset(lock, sizeof(*lock));
+	__u64 *slot =
+		&self.shared->status.locks[(hash_mix(0, object) >> 32) % SHMEMDEV_STATUS_LOCKS];
+
+	if (held || load_relaxed(slot) == object + 1)
+		store_relaxed(slot, held ? object + 1 : 0);
+}
+
 static void describe(const void *subject, struct shmemdev_status_wait *record)
 {
 	const struct claim *claim = subject;
@@ -55,21 +66,22 @@ void lock_acquire(const char *call, long *lock)
 	struct claim claim = { lock, next_of(seen) };
 	struct waiter waiter;
 
-	if (serving_of(seen) == claim.ticket)
-		return;
 	wait_begin(&waiter, &kind, call, bell_of(claim.ticket), &claim);
 	/* Pairs with the update in lock_release(). */
-	while (serving_of(load_acquire(word)) != claim.ticket)
+	for (; serving_of(seen) != claim.ticket; seen = load_acquire(word))
 		wait_pause(&waiter);
 	wait_end(&waiter);
+	show_held(lock, true);
 }
 
 bool lock_try(const char *call, long *lock)
 {
 	uint64_t *word = word_of(call, lock), seen = load_relaxed(word);
 
-	if (next_of(seen) == serving_of(seen) && compare_exchange(word, &seen, seen + TICKET))
+	if (next_of(seen) == serving_of(seen) && compare_exchange(word, &seen, seen + TICKET)) {
+		show_held(lock, true);
 		return true;
+	}
 	wait_note_poll();
 	return false;
 }
@@ -79,6 +91,7 @@ void lock_release(const char *call, long *lock)
 	uint64_t *word = word_of(call, lock), seen;
 
 	route_complete(call, ctx_of(SHMEM_CTX_DEFAULT));
+	show_held(lock, false);
 	/* Only the low half: its wrapping must not carry into the tickets. */
 	seen = fetch_add((uint32_t *)word + (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__), 1);
 	if (unlikely(next_of(load_relaxed(word)) == seen))

@@ -17,6 +17,7 @@ static void describe(const void *subject, struct shmemdev_status_wait *record)
 	const struct watch *watch = subject;
 
 	record->object = symmetric_offset(watch->ivars, 1);
+	record->tag = hash_mix(hash_mix(watch->nelems, (uint64_t)watch->cmp), watch->value);
 	tell(record, " for ");
 	if (watch->nelems > 1)
 		tell(record, "%zu values at ", watch->nelems);

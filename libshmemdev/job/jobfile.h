@@ -18,7 +18,7 @@
 /* The launcher sets this variable, for each PE, to the text from jobfile_ticket(). */
 #define JOBFILE_VARIABLE "SHMEMDEV_JOB"
 #define JOBFILE_TICKET_MAX 96
-#define JOBFILE_MAX_PES 4096
+#define JOBFILE_MAX_PES SHMEMDEV_STATUS_MAX_PES
 
 #define JOBFILE_LOCK_BELLS 64
 #define JOBFILE_MAIL_BYTES 320

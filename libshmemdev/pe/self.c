@@ -42,6 +42,12 @@ static void flush_output(void)
 	fflush(NULL);
 }
 
+/* The PE that ends the job releases it afterwards. Alone, it just exits. */
+static bool has_spoken(void)
+{
+	return self.npes > 1 && !life_is_held(load_acquire(&self.job.head->status.life));
+}
+
 void self_follow_end(void)
 {
 	struct shmemdev_status *status = &self.job.head->status;
@@ -50,7 +56,7 @@ void self_follow_end(void)
 	_exit(load_acquire(&status->end_kind) ? status->end_status : 1);
 }
 
-void self_fail(const char *call, const char *format, ...)
+void self_fail_with(void (*explain)(void), const char *call, const char *format, ...)
 {
 	va_list args;
 
@@ -58,14 +64,16 @@ void self_fail(const char *call, const char *format, ...)
 	store_release(&self.exiting, true);
 	fflush(stdout);
 	if (in_job() && !jobfile_claim_end(&self.job, self.rank, SHMEMDEV_END_ERROR, 1)) {
-		/* If it was another of our threads, it needs a moment to speak. */
-		if (self.job.head->status.end_claim == (uint32_t)self.rank + 1)
-			clock_sleep(100 * MSEC);
+		/* The first may be another of our threads, or be reporting on us: let it finish. */
+		for (int ms = 0; ms < 1000 && !has_spoken(); ms++)
+			clock_sleep(MSEC);
 		self_follow_end();
 	}
 	va_start(args, format);
 	vwarn(call, format, args);
 	va_end(args);
+	if (explain)
+		explain();
 	if (in_job())
 		jobfile_release(&self.job);
 	flush_output();

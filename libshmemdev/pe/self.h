@@ -31,7 +31,11 @@ extern HIDDEN struct self self;
 void self_warn(const char *call, const char *format, ...) PRINTF(2, 3);
 
 /* The same, and ends the job with status 1. If several PEs fail at once, the first speaks. */
-NORETURN COLD void self_fail(const char *call, const char *format, ...) PRINTF(2, 3);
+#define self_fail(...) self_fail_with(NULL, __VA_ARGS__)
+
+/* @explain, if not NULL, prints more while the other PEs are still as they were. */
+NORETURN COLD void self_fail_with(void (*explain)(void), const char *call, const char *format, ...)
+	PRINTF(3, 4);
 
 #define self_debug(...) (unlikely(vars.debug.value) ? self_warn(__VA_ARGS__) : (void)0)
 

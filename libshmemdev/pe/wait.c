@@ -4,6 +4,9 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
+#include <string.h>
+
+#include "pe/overdue.h"
 
 #define LONGEST_SLEEP (100 * MSEC)
 
@@ -22,6 +25,7 @@ void wait_publish(struct waiter *waiter)
 		record->turn = 0;
 		record->tag = 0;
 		record->detail[0] = '\0';
+		memset(record->members, 0, sizeof(record->members));
 		snprintf(record->call, sizeof(record->call), "%s", waiter->call);
 		if (waiter->kind->describe)
 			waiter->kind->describe(waiter->subject, record);
@@ -75,6 +79,8 @@ void wait_slowly(struct waiter *waiter)
 	if (!waiter->began) {
 		waiter->began = now;
 		waiter->armed = 0;
+		waiter->counted = 0;
+		waiter->counted_to = now;
 	}
 	waited = now - waiter->began;
 	if (waited < waiter->kind->yield_for) {
@@ -86,6 +92,7 @@ void wait_slowly(struct waiter *waiter)
 		self_follow_end();
 	wait_publish(waiter);
 	if (waiter->armed) {
+		overdue_check(waiter, now);
 		futex_wait(&bell->word, waiter->armed, now + sleep_span(waiter, waited),
 			   FUTEX_ANYONE);
 		if (load_relaxed(&bell->word) != waiter->armed)

@@ -19,7 +19,7 @@
 struct wait_kind {
 	enum shmemdev_wait_kind kind;
 	uint64_t yield_for; /* before the first sleep; WAIT_YIELD as a rule */
-	/* Fills in @object, @turn, @tag and @detail, as far as they apply. */
+	/* Fills in @object, @turn, @tag, @detail and @members, as far as they apply. */
 	void (*describe)(const void *subject, struct shmemdev_status_wait *record);
 	/* For waits on the PE's own bell: the symmetric offsets that matter. */
 	void (*watch)(const void *subject, uint64_t *first, uint64_t *last);
@@ -35,6 +35,7 @@ struct waiter {
 
 	/* Set from the first yield on */
 	uint32_t armed; /* the value to sleep on, or 0 if the bell must be armed first */
+	uint64_t counted, counted_to; /* time waited while not stopped, and up to when */
 	struct shmemdev_status_wait *record;
 };
 

@@ -3,6 +3,8 @@
 # The library on /dev/shmem0: the user cases again, and what only the device can show.
 # shellcheck source=selftests/lib/cases.sh
 . "$(dirname "$0")/cases.sh"
+# shellcheck source=selftests/lib/hang_cases.sh
+. "$SRC/selftests/lib/hang_cases.sh"
 export SHMEMDEV_BACKEND=device
 chmod 755 "$TMP"
 
@@ -109,4 +111,5 @@ check "B3: a cgroup too small gives NULL everywhere (device)" small_cgroup devic
 check "B3: a cgroup too small gives NULL everywhere (memfd)" small_cgroup memfd
 user_cases
 variant_cases
+hang_cases
 finish

@@ -3,6 +3,8 @@
 # The library on the memfd backend.
 # shellcheck source=selftests/lib/cases.sh
 . "$(dirname "$0")/cases.sh"
+# shellcheck source=selftests/lib/hang_cases.sh
+. "$SRC/selftests/lib/hang_cases.sh"
 export SHMEMDEV_BACKEND=memfd
 
 huge_transfer() {
@@ -66,8 +68,11 @@ check "the allocator agrees with a model" "$PROGRAMS/unit_allocator" model
 check "the allocator holds a million blocks" "$PROGRAMS/unit_allocator" million
 check "B2: sizes as people type them" "$PROGRAMS/unit_parse" examples
 check "B2: any size is the ceiling of its exact value" "$PROGRAMS/unit_parse" property
+check "times as people type them" "$PROGRAMS/unit_parse" durations
 user_cases
 variant_cases
+hang_cases
+more_hang_cases
 debugger_cases
 check "A5: with no module the job runs on memfd" no_module
 check "B8: one transfer above 2 GiB, at an offset above 4 GiB" huge_transfer

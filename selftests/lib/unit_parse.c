@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Sizes as people type them. */
+/* Sizes and times as people type them. */
 #include <inttypes.h>
 
 #include "base/parse.h"
@@ -64,10 +64,25 @@ static void property(const char *unused)
 	}
 }
 
+static void durations(const char *unused)
+{
+	uint64_t ns;
+
+	(void)unused;
+	CHECK(!parse_duration("2", &ns) && ns == 2000000000);
+	CHECK(!parse_duration(" 1.5 MIN\r", &ns) && ns == 90000000000);
+	CHECK(!parse_duration("500ms", &ns) && ns == 500000000);
+	CHECK(!parse_duration("1h", &ns) && ns == 3600000000000);
+	CHECK(!parse_duration("Off", &ns) && ns == 0);
+	CHECK(parse_duration("-1", &ns) && parse_duration("1,5s", &ns));
+	CHECK(parse_duration("2 weeks", &ns) && parse_duration("1e30", &ns));
+}
+
 int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = { { "examples", examples },
 						  { "property", property },
+						  { "durations", durations },
 						  { 0 } };
 
 	return run_case(cases, argc, argv);

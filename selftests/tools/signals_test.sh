@@ -37,11 +37,11 @@ not_doubled() {
 }
 
 through_a_wrapper() {
-	start oshrun -n 2 sh -c 'trap : USR1 ALRM; "$0"; exit' "$listener"
+	start oshrun -n 2 sh -c 'trap : USR2 ALRM; "$0"; exit' "$listener"
 	await_pids 2
-	kill -USR1 "$job"
-	eventually has_lines 2 'got USR1'
-	expect_once_each USR1
+	kill -USR2 "$job"
+	eventually has_lines 2 'got USR2'
+	expect_once_each USR2
 }
 
 unhandled() {
@@ -66,9 +66,9 @@ under_nohup() {
 	start nohup oshrun -n 2 --grace 0 "$listener"
 	await_pids 2
 	kill -HUP "$job"
-	kill -USR1 "$job"
-	eventually has_lines 2 'got USR1'
-	expect_once_each USR1
+	kill -USR2 "$job"
+	eventually has_lines 2 'got USR2'
+	expect_once_each USR2
 	expect_lines 0 HUP
 }
 
@@ -152,7 +152,7 @@ terminal_ctrl_z() {
 	expect_lines 2 'got INT'
 }
 
-for signal in INT TERM HUP QUIT USR1 USR2; do
+for signal in INT TERM HUP QUIT USR2; do
 	check "SIG$signal to oshrun reaches each PE once" forwarded "$signal"
 	check "SIG$signal to the process group reaches each PE once" not_doubled "$signal"
 done

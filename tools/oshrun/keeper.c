@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "family.h"
+#include "job/hang.h"
 #include "job/verdict.h"
 #include "output.h"
 #include "signals.h"
@@ -84,10 +85,19 @@ static void interrupt(struct keeper *keeper, int signo, int64_t grace)
 		enter(keeper, DRAINING, LAST_OUTPUT_MS);
 }
 
+static void print_report_line(const char *line)
+{
+	output_message("shmemdev:   %s", line);
+}
+
 static void receive_signals(struct keeper *keeper)
 {
 	struct signal_news news = signals_receive(keeper->link, spawn_signal);
 
+	if (news.wants_report) {
+		output_message("shmemdev: the state of the job, as SIGUSR1 asks:");
+		hang_report(&keeper->job, print_report_line);
+	}
 	if (news.ending)
 		interrupt(keeper, news.ending, keeper->options->grace_ms);
 	if (news.front_died && keeper->link >= 0) {

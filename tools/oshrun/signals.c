@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Gets each signal that is sent to oshrun to every process of the job, once.
+ * Gets each signal that is sent to oshrun to every process of the job, once. SIGUSR1 is for
+ * oshrun itself: it asks for the hang report.
  *
  * PEs stay in oshrun's process group, so that the terminal and job control treat them as they do
  * any program. A signal to that group (Ctrl-C, "kill %1") therefore needs no forwarding, but one
@@ -171,7 +172,8 @@ struct signal_news signals_receive(int link, void (*forward)(int signo))
 	take_own_signals(&news);
 	if (size != 1)
 		return news;
-	if (!sigismember(&received, signo))
+	news.wants_report = signo == SIGUSR1;
+	if (!sigismember(&received, signo) && !news.wants_report)
 		forward(signo);
 	sigdelset(&received, signo);
 	if (is_ending(signo))

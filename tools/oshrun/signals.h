@@ -7,6 +7,7 @@
 #include <sys/types.h>
 
 struct signal_news {
+	bool wants_report;
 	int ending; /* a signal that asks the job to end, or 0 */
 	bool front_died;
 };
