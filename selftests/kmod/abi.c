@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* What every ioctl has in common: sizes, flags, faults and unknown numbers. */
 #include <kselftest_harness.h>
+#include <stddef.h>
 
 #include "device.h"
 
@@ -15,6 +16,7 @@ FIXTURE_VARIANT(every)
 {
 	unsigned long cmd;
 	uint32_t size;
+	uint32_t min_size; /* if it has grown */
 	bool responds;
 };
 
@@ -22,6 +24,7 @@ FIXTURE_VARIANT(every)
 FIXTURE_VARIANT_ADD(every, get_info) {
 	.cmd = SHMEMDEV_GET_INFO,
 	.size = sizeof(struct shmemdev_info),
+	.min_size = offsetof(struct shmemdev_info, nr_dma_channels),
 	.responds = true,
 };
 
@@ -50,6 +53,12 @@ FIXTURE_VARIANT_ADD(every, heap_pin) {
 FIXTURE_VARIANT_ADD(every, heap_unpin) {
 	.cmd = SHMEMDEV_HEAP_UNPIN,
 	.size = sizeof(struct shmemdev_heap_range),
+};
+
+FIXTURE_VARIANT_ADD(every, engine_create) {
+	.cmd = SHMEMDEV_ENGINE_CREATE,
+	.size = sizeof(struct shmemdev_engine_create),
+	.responds = true,
 };
 
 /* clang-format on */
@@ -81,6 +90,9 @@ FIXTURE_SETUP(every)
 		range->addr = (uintptr_t)pe.heap;
 		range->length = CHUNK;
 		break;
+	case SHMEMDEV_ENGINE_CREATE:
+		((struct shmemdev_engine_create *)arg)->entries = 1;
+		break;
 	default:
 		break;
 	}
@@ -95,7 +107,7 @@ TEST_F(every, size_and_flags)
 {
 	self->arg[0] = 0;
 	EXPECT_EQ(-EINVAL, call(self->fd, variant->cmd, self->arg));
-	self->arg[0] = variant->size - 1;
+	self->arg[0] = (variant->min_size ?: variant->size) - 1;
 	EXPECT_EQ(-EINVAL, call(self->fd, variant->cmd, self->arg));
 	self->arg[0] = PAGE + 1;
 	EXPECT_EQ(-E2BIG, call(self->fd, variant->cmd, self->arg));
@@ -148,7 +160,7 @@ TEST(unknown_ioctls)
 	struct shmemdev_info info = { .size = sizeof(info) };
 	int fd = open_device();
 
-	EXPECT_EQ(-ENOTTY, call(fd, _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_HEAP_UNPIN + 1), &info));
+	EXPECT_EQ(-ENOTTY, call(fd, _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_ENGINE_KICK + 1), &info));
 	EXPECT_EQ(-ENOTTY, call(fd, _IO(SHMEMDEV_IOCTL_TYPE, 0xff), &info));
 	EXPECT_EQ(-ENOTTY, call(fd, _IO(SHMEMDEV_IOCTL_TYPE + 1, 0), &info));
 	EXPECT_EQ(-ENOTTY, call(fd, _IOWR(SHMEMDEV_IOCTL_TYPE, 0, struct shmemdev_info), &info));
@@ -159,7 +171,8 @@ TEST(info)
 	struct shmemdev_info info = get_info(open_device());
 
 	EXPECT_EQ(SHMEMDEV_ABI_VERSION, info.abi_version);
-	EXPECT_EQ(SHMEMDEV_FEATURE_HUGE_PAGES | SHMEMDEV_FEATURE_PIN, info.features);
+	EXPECT_EQ(SHMEMDEV_FEATURE_HUGE_PAGES | SHMEMDEV_FEATURE_PIN | SHMEMDEV_FEATURE_ENGINE,
+		  info.features);
 	EXPECT_EQ(4096, info.max_pes);
 	EXPECT_EQ(1ULL << 47, info.max_window_size);
 	EXPECT_EQ(1024, info.max_user_jobs);

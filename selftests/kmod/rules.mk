@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 
-KSELFTESTS := $(addprefix $(B)/selftests/kmod/,abi job window pin teardown random)
+KSELFTESTS := $(addprefix $(B)/selftests/kmod/,abi job window pin teardown random engine) \
+	$(B)/selftests/dma/channels
 KSELFTEST_HARNESS := $(B)/kselftest/kselftest_harness.h
 
 test-programs: $(KSELFTESTS)
@@ -10,7 +11,7 @@ $(KSELFTEST_HARNESS):
 	$(Q)tools=$$(selftests/vm/kernel-tools.sh) && cp "$$tools"/kselftest*.h $(@D)
 
 # The harness's macros leave parameters unused, omit prototypes and compare any two types.
-$(KSELFTESTS): $(B)/%: %.c $(wildcard selftests/kmod/*.h) uapi/shmemdev.h $(KSELFTEST_HARNESS)
+$(KSELFTESTS): $(B)/%: %.c $(wildcard selftests/kmod/*.h uapi/*.h) $(KSELFTEST_HARNESS)
 	$(call say,CC,$<)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(C_FLAGS) -isystem $(B)/kselftest -Wno-unused-parameter -Wno-sign-compare \

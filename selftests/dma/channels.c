@@ -1,0 +1,303 @@
+// SPDX-License-Identifier: MIT
+/* The engine on DMA channels that delay, reorder, fail and hang. */
+#include <kselftest_harness.h>
+#include <sched.h>
+
+#include "../kmod/ring_model.h"
+
+#define PROVIDER "/sys/module/shmemdev_test_dma/parameters/"
+#define TIMEOUT "/sys/module/shmemdev/parameters/dma_timeout_ms"
+#define REFERENCES "/sys/module/shmemdev/refcnt"
+
+/* The arguments of the provider that is loaded, shared by all tests, as loading is slow. */
+static char *loaded;
+
+static void __attribute__((constructor)) share_loaded(void)
+{
+	loaded = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	require(loaded != MAP_FAILED);
+}
+
+static void set_mode(const char *mode)
+{
+	int fd = open(PROVIDER "mode", O_WRONLY);
+
+	require(fd >= 0 && write(fd, mode, strlen(mode)) > 0);
+	close(fd);
+}
+
+static void use_provider(const char *arguments)
+{
+	if (strcmp(loaded, arguments) != 0) {
+		pid_t child = spawn();
+
+		if (!child) {
+			execl("/bin/sh", "sh", "-c", "exec selftests/dma/provider.sh load $0",
+			      arguments, NULL);
+			_exit(1);
+		}
+		require(!reap(child));
+		snprintf(loaded, PAGE, "%s", arguments);
+	}
+	set_mode("normal");
+	write_number(TIMEOUT, 0);
+	eventually(!read_number(REFERENCES, ""));
+}
+
+/* A deadline that leaves the worker time to submit */
+static uint64_t soon(void)
+{
+	return now() + 60 * MS * strtoul(getenv("SLOW") ?: "10", NULL, 10);
+}
+
+/* The bytes that the channel has been given */
+static long submitted(int channel)
+{
+	FILE *file = fopen(PROVIDER "submitted", "r");
+	char line[256], *at = line;
+
+	require(file && fgets(line, sizeof(line), file));
+	fclose(file);
+	while (channel--)
+		at = strchr(at, ',') + 1;
+	return strtol(at, NULL, 10);
+}
+
+/* Returns once @desc, a copy of one chunk, is held on channel 0. */
+static void submit_held(const struct ring *ring, struct shmemdev_desc desc)
+{
+	long before = submitted(0);
+
+	set_mode("hold");
+	submit(ring, desc);
+	eventually(submitted(0) == before + (long)desc.length);
+}
+
+/* One channel, with a worker. */
+FIXTURE(one)
+{
+	struct engine engine;
+	struct ring *ring;
+	char *source, *dest;
+};
+
+FIXTURE_VARIANT(one)
+{
+	bool terminates;
+};
+
+/* clang-format off */
+FIXTURE_VARIANT_ADD(one, terminate) { .terminates = true };
+FIXTURE_VARIANT_ADD(one, no_terminate) { .terminates = false };
+/* clang-format on */
+
+FIXTURE_SETUP(one)
+{
+	use_provider(variant->terminates ? "1" : "1 no-terminate");
+	self->engine = new_engine(16);
+	self->ring = &self->engine.normal;
+	self->source = pattern(STEP);
+	self->dest = zeros(STEP);
+	start_worker(&self->engine);
+}
+
+FIXTURE_TEARDOWN(one)
+{
+	set_mode("normal");
+}
+
+TEST_F(one, held_copy_holds_back_its_signal_but_not_the_high_ring)
+{
+	long bytes = statistic("dma_bytes");
+	uint64_t flag = 0;
+
+	submit_held(self->ring, copy(self->dest, self->source, STEP));
+	submit(self->ring, signal_op(SHMEMDEV_OP_SIGNAL_SET, &flag, 1, 8));
+	submit(&self->engine.high, copy(zeros(STEP), self->source, STEP));
+	EXPECT_EQ(0, await(&self->engine.high));
+	eventually(needs_kick(self->ring));
+	EXPECT_EQ(0, completed(self->ring) | flag | self->dest[0]);
+
+	set_mode("normal");
+	EXPECT_EQ(0, await(self->ring));
+	EXPECT_EQ(0, await(self->ring));
+	EXPECT_EQ(1, flag);
+	EXPECT_EQ(0, memcmp(self->dest, self->source, STEP));
+	EXPECT_EQ(bytes + STEP, statistic("dma_bytes"));
+}
+
+TEST_F(one, failure_cancels_the_request)
+{
+	uint64_t flag = 0;
+
+	set_mode("fail");
+	submit(self->ring, flagged(SHMEMDEV_DESC_LINK, copy(self->dest, self->source, STEP)));
+	submit(self->ring, signal_op(SHMEMDEV_OP_SIGNAL_SET, &flag, 1, 8));
+	submit(self->ring, copy(self->dest + 8, self->source, 64));
+	EXPECT_EQ(-EIO, await(self->ring));
+	EXPECT_EQ(-ECANCELED, await(self->ring));
+	EXPECT_EQ(0, await(self->ring));
+	EXPECT_EQ(0, flag | self->dest[0]);
+	EXPECT_EQ(0, pinned_pages());
+}
+
+TEST_F(one, hang_is_terminated_or_quarantined)
+{
+	long timeouts = statistic("timeouts");
+	char *other = zeros(STEP);
+
+	submit_held(self->ring, due(soon(), copy(self->dest, self->source, STEP)));
+	EXPECT_EQ(-ETIMEDOUT, await(self->ring));
+	EXPECT_EQ(timeouts + 1, statistic("timeouts"));
+	EXPECT_EQ(!variant->terminates, statistic("quarantined"));
+	EXPECT_EQ(variant->terminates, !pinned_pages());
+	EXPECT_EQ(0, self->dest[0]);
+	if (!variant->terminates) {
+		submit(self->ring, copy(other, self->source, STEP));
+		EXPECT_EQ(0, await(self->ring));
+	}
+
+	set_mode("normal");
+	eventually(!statistic("quarantined") && !pinned_pages());
+	EXPECT_EQ(variant->terminates ? 0 : self->source[0], self->dest[0]);
+	submit_held(self->ring, copy(other, self->source, STEP));
+	set_mode("normal");
+	EXPECT_EQ(0, await(self->ring));
+}
+
+TEST_F(one, hang_does_not_hang_another_pe)
+{
+	struct engine other = new_engine(1);
+
+	start_worker(&other);
+	submit_held(&other.normal, copy(zeros(STEP), self->source, STEP));
+	submit_held(self->ring, due(soon(), copy(self->dest, self->source, STEP)));
+	EXPECT_EQ(-ETIMEDOUT, await(self->ring));
+	if (!variant->terminates)
+		write_number(TIMEOUT, 100);
+	EXPECT_EQ(variant->terminates ? -EIO : -ETIMEDOUT, await(&other.normal));
+	stop_worker(&other);
+}
+
+TEST_F(one, killed_in_flight)
+{
+	long references = read_number(REFERENCES, "");
+	pid_t child = spawn();
+
+	if (!child) {
+		struct engine engine = new_engine(1);
+
+		start_worker(&engine);
+		submit_held(&engine.normal, copy(self->dest, self->source, STEP));
+		raise(SIGSTOP);
+	}
+	await_stop(child);
+	kill_and_reap(child);
+	EXPECT_LT(0, pinned_pages());
+	eventually(read_number(REFERENCES, "") == references + 1);
+
+	write_number(TIMEOUT, 1);
+	if (!variant->terminates) {
+		eventually(statistic("quarantined") == 1);
+		EXPECT_EQ(references + 1, read_number(REFERENCES, ""));
+		set_mode("normal");
+	}
+	eventually(!pinned_pages() && read_number(REFERENCES, "") == references);
+}
+
+TEST_F(one, unmapped_in_flight_with_pins_capped)
+{
+	char *source = zeros(64 * MIB), *dest = zeros(64 * MIB);
+	long before = submitted(0);
+
+	set_mode("hold");
+	submit(self->ring, copy(dest, source, 64 * MIB));
+	eventually(submitted(0) > before && needs_kick(self->ring));
+	EXPECT_EQ(before + 4 * STEP, submitted(0));
+	EXPECT_GE(8 * STEP / PAGE, pinned_pages());
+	ASSERT_EQ(0, munmap(dest, 64 * MIB) | munmap(source, 64 * MIB));
+	set_mode("normal");
+	EXPECT_EQ(-EFAULT, await(self->ring));
+	EXPECT_EQ(0, pinned_pages());
+}
+
+/* Two channels, one on each node, with tight limits. */
+FIXTURE(two){};
+
+FIXTURE_SETUP(two)
+{
+	use_provider("2 align_shift=6 max_segment=8192 depth=48");
+}
+
+FIXTURE_TEARDOWN(two)
+{
+	set_mode("normal");
+}
+
+TEST_F(two, random_descriptors_reordered)
+{
+	long bytes = statistic("dma_bytes");
+
+	set_mode("reorder");
+	check_against_model(20);
+	EXPECT_LT(bytes, statistic("dma_bytes"));
+}
+
+TEST_F(two, random_descriptors_delayed)
+{
+	set_mode("delay");
+	check_against_model(8);
+}
+
+TEST_F(two, near_channel_first_then_both)
+{
+	char *source = pattern(MIB), *dest = zeros(MIB);
+	struct engine engine = new_engine(8);
+	long before[2];
+
+	for (int node = 0; node < 2; node++) {
+		cpu_set_t cpus;
+
+		CPU_ZERO(&cpus);
+		CPU_SET(node, &cpus);
+		ASSERT_EQ(0, sched_setaffinity(0, sizeof(cpus), &cpus));
+		before[node] = submitted(node);
+		EXPECT_EQ(0, execute(&engine.normal, copy(dest, source, 8 * PAGE)));
+		EXPECT_EQ(before[node] + 8 * PAGE, submitted(node));
+	}
+
+	before[0] = submitted(0);
+	before[1] = submitted(1);
+	set_mode("hold");
+	for (size_t i = 0; i < 5; i++)
+		submit(&engine.normal, copy(dest + i * 4 * PAGE, source, 4 * PAGE));
+	start_worker(&engine);
+	eventually(submitted(0) > before[0] && submitted(1) > before[1]);
+	stop_worker(&engine);
+}
+
+FIXTURE(devices){};
+
+FIXTURE_SETUP(devices)
+{
+	use_provider("3 devices=2");
+}
+
+FIXTURE_TEARDOWN(devices)
+{
+}
+
+TEST_F(devices, have_their_own_channels_counters_and_jobs)
+{
+	struct engine second = engine_on(open("/dev/shmem1", O_RDWR), 1);
+	struct pe first = new_job(2, 0, CHUNK);
+
+	EXPECT_EQ(2, get_info(first.fd).nr_dma_channels);
+	EXPECT_EQ(1, second.created.nr_dma_channels);
+	EXPECT_EQ(-ENOENT, join(open("/dev/shmem1", O_RDWR), &first.job, 1));
+	EXPECT_EQ(0, execute(&second.normal, copy(first.heap, pattern(STEP), STEP)));
+	EXPECT_EQ(STEP, statistic_of(1, "dma_bytes"));
+	EXPECT_EQ(0, statistic_of(0, "dma_bytes"));
+}
+
+TEST_HARNESS_MAIN
