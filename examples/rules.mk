@@ -13,6 +13,12 @@ $(B)/examples/%: examples/%.cpp $(LIBRARY) $(B)/bin/oshc++
 	@mkdir -p $(@D)
 	$(Q)SHMEMDEV_CXX='$(CXX)' $(B)/bin/oshc++ $(WARNINGS) $(CXXFLAGS) $(LDFLAGS) -o $@ $<
 
+# This one does without the library.
+$(B)/examples/raw_ring: examples/raw_ring.c $(wildcard uapi/*.h)
+	$(call say,CC,$<)
+	@mkdir -p $(@D)
+	$(Q)$(CC) -Iuapi $(WARNINGS) $(CFLAGS) -pthread $(LDFLAGS) -o $@ $<
+
 .PHONY: examples
 examples: all $(EXAMPLES) ## the programs in examples/, into build/examples
 test-programs: examples

@@ -160,8 +160,8 @@ struct shmemdev_job_create {
  * @job_id: output, as returned at creation
  * @token: from &shmemdev_job_create.token
  *
- * - ENOENT: the caller's effective user has no job with this token. Another user's job gives the
- *   same answer, also to root.
+ * - ENOENT: the caller's effective user has no job with this token on this device. Another user's
+ *   job gives the same answer, also to root.
  * - EBUSY: the rank has been joined before. It stays taken after its PE leaves or dies.
  */
 struct shmemdev_job_join {

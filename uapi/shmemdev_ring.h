@@ -25,6 +25,19 @@
  *
  * A request is a descriptor without SHMEMDEV_DESC_LINK, together with the linked ones before it.
  * Once a descriptor has failed, those of its request that have not begun complete with ECANCELED.
+ *
+ * Other results:
+ *
+ * - EOPNOTSUPP: the opcode or a flag is unknown.
+ * - EINVAL: another member is wrong, or the two sides of a copy overlap.
+ * - EFAULT: an address cannot be read or written.
+ * - ENOMEM: a page could not be faulted in.
+ * - ETIMEDOUT: the deadline passed, or a DMA transfer hung. One that could not be aborted may yet
+ *   write to the destination.
+ * - EIO: a DMA transfer failed, or was aborted along with one that hung.
+ * - ERANGE: an index has jumped. If @cq_head went back or passed @cq_tail, the descriptors taken
+ *   meanwhile fail. If @sq_tail is more than the ring's length ahead of the next descriptor, that
+ *   one fails unread, with cookie 0, and the ring stops until @sq_tail changes.
  */
 
 enum shmemdev_priority {
@@ -76,8 +89,8 @@ enum shmemdev_desc_flag {
  * @dest: an address in the submitter's address space
  * @source: another, or a signal's value
  * @length: in bytes
- * @deadline: in nanoseconds of CLOCK_MONOTONIC, or 0 for none. A descriptor that is not done by
- *            then completes with ETIMEDOUT.
+ * @deadline: in nanoseconds of CLOCK_MONOTONIC, or 0 for none. A descriptor that is found
+ *            unfinished after it completes with ETIMEDOUT.
  * @cookie: comes back in the completion
  * @reserved: must be 0
  */
