@@ -4,6 +4,7 @@
 #include "core/heap.h"
 #include "core/team.h"
 #include "mem/statics.h"
+#include "route/pending.h"
 
 static void *aligned(const char *call, size_t alignment, size_t size)
 {
@@ -48,14 +49,21 @@ static void *pointer(const char *call, shmem_team_t handle, const void *address,
 	return peer_find(group_peer(&team->group, pe)->pe, address, 1, READING);
 }
 
+static void *handed_out(const char *call, void *address)
+{
+	if (address)
+		pending_expect_stores(call);
+	return address;
+}
+
 API(void *, shmem_ptr, (const void *dest, int pe))
 {
-	return pointer(CALL, SHMEM_TEAM_WORLD, dest, pe);
+	return handed_out(CALL, pointer(CALL, SHMEM_TEAM_WORLD, dest, pe));
 }
 
 API(void *, shmem_team_ptr, (shmem_team_t team, const void *dest, int pe))
 {
-	return pointer(CALL, team, dest, pe);
+	return handed_out(CALL, pointer(CALL, team, dest, pe));
 }
 
 API(int, shmem_addr_accessible, (const void *addr, int pe))

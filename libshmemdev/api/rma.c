@@ -82,9 +82,10 @@ static NOINLINE void put_signal(const char *call, struct ctx *ctx, void *dest, c
 	ON_CTX(void, N, _p, (T *dest, T value, int pe), char *there; \
 	       if (route_is_direct(ctx, pe, dest, sizeof(T), &there)) *(T *)there = value; \
 	       else p_slow##N(dest, value, pe, ctx, CALL)) \
-	ON_CTX(T, N, _g, (const T *source, int pe), char *there; \
-	       return route_is_direct(ctx, pe, source, sizeof(T), &there) ? \
-		      *(const T *)there : g_slow##N(source, pe, ctx, CALL))
+	ON_CTX(T, N, _g, (const T *source, int pe), char *there; T value; \
+	       if (!route_is_direct(ctx, pe, source, sizeof(T), &there)) \
+		       return g_slow##N(source, pe, ctx, CALL); \
+	       value = *(const T *)there; get_done(); return value)
 
 #define TYPED(unused, N, T) SCALAR(N, T) CONTIGUOUS(N, T, , sizeof(T)) STRIDED(N, T, , sizeof(T))
 #define SIZED(unused, S) CONTIGUOUS(, void, S, (S) / 8) STRIDED(, void, S, (S) / 8)

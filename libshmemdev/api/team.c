@@ -118,7 +118,6 @@ API(void, shmem_team_destroy, (shmem_team_t team))
 		team_destroy(CALL, found);
 }
 
-/* Every context is safe for threads and orders stores, so the standard's options gain it nothing. */
 static int create_ctx(const char *call, shmem_team_t team, long options, shmem_ctx_t *ctx)
 {
 	const struct team *found = team_of(call, team);
@@ -127,9 +126,7 @@ static int create_ctx(const char *call, shmem_team_t team, long options, shmem_c
 	if (options & ~CTX_OPTIONS) {
 		self_warn(call, "the options %#lx are unknown", options & ~CTX_OPTIONS);
 	} else if (found) {
-		*ctx = ctx_create(team, found->group.peers, found->group.size,
-				  options & SHMEMX_CTX_HIGH_PRIORITY ? SHMEMDEV_PRIORITY_HIGH :
-								       SHMEMDEV_PRIORITY_NORMAL);
+		*ctx = ctx_create(team, found->group.peers, found->group.size, options);
 		if (*ctx == SHMEM_CTX_INVALID)
 			self_debug(call, "a PE can have %d contexts at most", CTX_SLOTS - 1);
 	}

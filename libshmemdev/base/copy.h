@@ -38,6 +38,15 @@ ALWAYS_INLINE void copy_bytes(void *dest, const void *source, size_t bytes)
 		memmove(dest, source, bytes);
 }
 
+/* A get is complete when it returns, so no later access may pass its loads. */
+ALWAYS_INLINE void get_done(void)
+{
+	/* x86 keeps that order, and even an empty fence would forbid a tail call of memmove(). */
+#ifndef __x86_64__
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+#endif
+}
+
 #define DEFINE_ATOMIC_APPLY(name, T)                                                \
 	ALWAYS_INLINE T name(enum op_kind kind, T *word, T operand, T cond)         \
 	{                                                                           \

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -19,12 +20,19 @@ static int ticket_error;
 
 bool boot_probe(void)
 {
-	const char *ticket = getenv(JOBFILE_VARIABLE);
+	static char ticket[JOBFILE_TICKET_MAX];
+	const char *given = getenv(JOBFILE_VARIABLE);
 
-	if (!launched && ticket && *ticket) {
-		ticket_error = -jobfile_open(&self.job, ticket, &self.rank);
-		launched = !ticket_error;
-	}
+	if (launched && jobfile_has_descriptor(&self.job))
+		return true;
+	if (launched)
+		jobfile_close(&self.job);
+	else if (given && *given)
+		snprintf(ticket, sizeof(ticket), "%s", given);
+	else
+		return false;
+	ticket_error = -jobfile_open(&self.job, ticket, &self.rank);
+	launched = !ticket_error;
 	return launched;
 }
 
@@ -61,6 +69,7 @@ static bool join_launcher(const char *call)
 			  "process %u is this PE already, so this one runs as a job of its own",
 			  self.job.head->pe[self.rank].status.pid);
 		launched = false;
+		unsetenv(JOBFILE_VARIABLE);
 		return false;
 	}
 	/* Programs that a PE starts are no members of its job. */

@@ -21,10 +21,9 @@ void coll_alltoall(const char *call, struct group *group, void *dest, const void
 	static coll_step *const steps[] = { step_sync, step_exchange, step_sync, NULL };
 	struct coll coll;
 
-	require_symmetric(call, dest, size_mul(bytes, (size_t)group->size));
 	coll_begin(&coll, call, group, COLL_ALLTOALL, bytes, 0);
-	coll.dest = dest;
-	coll.source = source;
+	coll_set_buffers(&coll, dest, source,
+			 require_symmetric(call, dest, size_mul(bytes, (size_t)group->size)), 0);
 	coll_run(&coll, steps);
 }
 
@@ -50,17 +49,16 @@ void coll_alltoalls(const char *call, struct group *group, void *dest, const voi
 	static coll_step *const steps[] = { step_sync, step_exchange_strided, step_sync, NULL };
 	struct strides strides = strides_of(call, nelems, dst, sst, element);
 	struct coll coll;
-	size_t lead;
+	size_t lead, span = 0;
 
 	if (nelems && (dst < 1 || sst < 1))
 		self_fail(call, "the strides are %td and %td, and must be 1 or more", dst, sst);
 	if (nelems)
-		require_symmetric(call, dest,
-				  strided_span(element, size_mul(nelems, (size_t)group->size),
-					       strides.dest, &lead));
+		span = strided_span(element, size_mul(nelems, (size_t)group->size), strides.dest,
+				    &lead);
 	coll_begin(&coll, call, group, COLL_ALLTOALL, nelems * element, 0);
-	coll.dest = dest;
-	coll.source = source;
+	coll_set_buffers(&coll, dest, source, require_symmetric(call, dest, span),
+			 (uint64_t)strides.dest);
 	coll.strides = &strides;
 	coll_run(&coll, steps);
 }

@@ -75,6 +75,15 @@ ALWAYS_INLINE void coll_begin(struct coll *coll, const char *call, struct group 
 	coll->phase = 0;
 }
 
+/* Sets the buffers. Members must also agree on @dest_offset and @more. */
+ALWAYS_INLINE void coll_set_buffers(struct coll *coll, void *dest, const void *source,
+				    uint64_t dest_offset, uint64_t more)
+{
+	coll->dest = dest;
+	coll->source = source;
+	coll->signal = (hash_mix(hash_mix(coll->signal, dest_offset), more) & ~ARRIVAL_MASK) + 1;
+}
+
 /* The step that waits for all members. Their earlier stores are visible after it. */
 coll_step step_sync;
 

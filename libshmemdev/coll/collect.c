@@ -40,10 +40,9 @@ void coll_fcollect(const char *call, struct group *group, void *dest, const void
 	static coll_step *const large[] = { step_sync, step_put_equal, step_sync, NULL };
 	struct coll coll;
 
-	require_symmetric(call, dest, size_mul(bytes, (size_t)group->size));
 	coll_begin(&coll, call, group, COLL_FCOLLECT, bytes, 0);
-	coll.dest = dest;
-	coll.source = source;
+	coll_set_buffers(&coll, dest, source,
+			 require_symmetric(call, dest, size_mul(bytes, (size_t)group->size)), 0);
 	coll_run(&coll, board_of_shares(group, bytes, 0) ? small : large);
 }
 

@@ -58,11 +58,17 @@ static inline int rank_after(const struct group *group, int distance)
 	return rank < group->size ? rank : rank - group->size;
 }
 
-/* A board would accept a private @dest, but whether a call is valid must not depend on its size. */
-static inline void require_symmetric(const char *call, const void *dest, size_t bytes)
+/*
+ * Returns the symmetric offset, or 0 for no bytes. A board would accept a private @dest, but
+ * whether a call is valid must not depend on its size.
+ */
+static inline uint64_t require_symmetric(const char *call, const void *dest, size_t bytes)
 {
-	if (unlikely(symmetric_offset(dest, bytes) == OFFSET_NONE) && bytes)
+	uint64_t offset = bytes ? symmetric_offset(dest, bytes) : 0;
+
+	if (unlikely(offset == OFFSET_NONE))
 		peer_locate(call, self.rank, dest, bytes, WRITING);
+	return offset;
 }
 
 /* The board for one share of @bytes from each member, before or after its synchronisation. */

@@ -90,10 +90,9 @@ void coll_reduce(const char *call, struct group *group, void *dest, const void *
 	static coll_step *const small[] = { step_post, step_sync, step_fold_board, NULL };
 	static coll_step *const large[] = { step_sync, step_fold_slice, step_sync, NULL };
 	bool on_board = board_of_shares(group, bytes, 0);
-	uint64_t place = 0;
+	uint64_t dest_offset = require_symmetric(call, dest, bytes), place = 0;
 	struct coll coll;
 
-	require_symmetric(call, dest, bytes);
 	if (!on_board && bytes) {
 		/* The others load from our source, so a private or constant one moves to @dest. */
 		if (symmetric_offset(source, bytes) == OFFSET_NONE)
@@ -101,8 +100,8 @@ void coll_reduce(const char *call, struct group *group, void *dest, const void *
 		place = symmetric_offset(source, bytes) + 1;
 	}
 	coll_begin(&coll, call, group, op, bytes, place);
-	coll.dest = dest;
-	coll.source = source;
+	coll_set_buffers(&coll, dest, source, dest_offset,
+			 (uintptr_t)combiner - (uintptr_t)combiners);
 	coll.combiner = combiner;
 	coll_run(&coll, on_board ? small : large);
 }

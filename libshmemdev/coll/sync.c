@@ -33,7 +33,8 @@ static void describe_arguments(const struct coll *coll, struct shmemdev_status_w
 		tell(record, " with xrange %d", (int)bytes);
 		break;
 	case COLL_BROADCAST:
-		tell(record, " of %" PRIu64 " bytes from root %d", bytes, (int)detail);
+		tell(record, " of %" PRIu64 " bytes from root %d to %p", bytes, (int)detail,
+		     coll->dest);
 		break;
 	case COLL_FCOLLECT:
 	case COLL_ALLTOALL:
@@ -42,7 +43,8 @@ static void describe_arguments(const struct coll *coll, struct shmemdev_status_w
 	case COLL_EXSCAN:
 		tell(record, " of %" PRIu64 " bytes", bytes);
 		if (detail)
-			tell(record, " at %p", symmetric_address(detail - 1));
+			tell(record, " from %p", symmetric_address(detail - 1));
+		tell(record, " to %p", coll->dest);
 		break;
 	default:
 		break;
@@ -99,7 +101,7 @@ static int find_dissenter(const struct coll *coll, struct shmemdev_status_wait *
 static NORETURN COLD void fail_mismatch(const struct coll *coll)
 {
 	static const char rule[] =
-		"all PEs of a team must make the same collective calls, in the same order and with the same sizes";
+		"all PEs of a team must make the same collective calls, in the same order and with the same arguments";
 	struct shmemdev_status_wait ours = { 0 }, theirs;
 	uint64_t deadline = clock_now() + 2 * SEC;
 	struct waiter waiter;

@@ -106,10 +106,17 @@ static bool take_memory(struct coll *coll, size_t offset, size_t size)
 	struct headroom room = machine_headroom();
 	int failed = first_to_fail(coll, wanted + wanted / 128 + SPARE_BYTES > room.bytes);
 
-	if (failed < 0)
-		failed = first_to_fail(coll, pages_commit(offset, size));
 	if (failed == self.rank)
 		explain_no_memory(coll, wanted, room);
+	if (failed >= 0)
+		return false;
+	failed = first_to_fail(coll, pages_commit(offset, size));
+	pages_settle(offset, size, failed < 0);
+	if (failed == self.rank)
+		self_warn(
+			coll->call,
+			"cannot allocate %zu bytes (%s): the kernel refused the pages; check vm.overcommit_memory and the memory of this PE's cpuset",
+			size, size_words(size).text);
 	if (failed < 0)
 		self_debug(coll->call, "the heap now has %s of memory",
 			   size_words(self.shared->status.heap_committed).text);
@@ -144,7 +151,7 @@ static bool allocate(struct coll *coll, size_t align, bool zeroed, size_t *offse
 	}
 	if (take_memory(coll, *offset, size))
 		return true;
-	give_back(*offset, true);
+	give_back(*offset, false);
 	return false;
 }
 
@@ -207,7 +214,6 @@ static bool resize_in_place(struct coll *coll, size_t offset, size_t old_size)
 		if (!allocator_prepare(allocator))
 			fail_records(coll->call);
 		allocator_resize(allocator, offset, old_size);
-		pages_release(offset + old_size, kept - old_size);
 	} else if (old_size >= kept + RELEASE_BYTES) {
 		pages_release(offset + kept, old_size - kept);
 	}

@@ -96,7 +96,7 @@ void info_at_start(void)
 	pages_commit(0, 1);
 	print_pages(&self.shared->status);
 	print_pinning((int)self.shared->status.pin_errno);
-	pages_release(0, SHMEMDEV_CHUNK_SIZE);
+	pages_settle(0, 1, false);
 }
 
 void info_at_end(void)

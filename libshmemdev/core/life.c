@@ -50,7 +50,7 @@ static void start(const char *call)
 	struct survey survey;
 	char error[256];
 
-	if (statics_offer().state == STATICS_FORKED && __libc_single_threaded)
+	if (statics_offer().state == STATICS_FORKED && __libc_single_threaded && boot_probe())
 		statics_share();
 	self.phase = PHASE_STARTING;
 	boot_join(call);

@@ -91,7 +91,7 @@ void teams_open(const char *call, enum barrier_choice barrier)
 			peer_init(&peers[pe], pe, (int)slot);
 		make_live(slot, peers, self.npes, self.rank);
 	}
-	ctx_create(SHMEM_TEAM_WORLD, world_group()->peers, self.npes, SHMEMDEV_PRIORITY_NORMAL);
+	ctx_create(SHMEM_TEAM_WORLD, world_group()->peers, self.npes, 0);
 }
 
 void teams_close(const char *call)

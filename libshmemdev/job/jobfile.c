@@ -22,12 +22,23 @@ static size_t head_bytes(int npes)
 
 static int map_head(struct jobfile *job, int fd, int npes)
 {
-	void *head = mmap(NULL, head_bytes(npes), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	struct stat file;
+	void *head;
 
+	if (fstat(fd, &file))
+		return -errno;
+	head = mmap(NULL, head_bytes(npes), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (head == MAP_FAILED)
 		return -errno;
-	*job = (struct jobfile){ .fd = fd, .npes = npes, .head = head };
+	*job = (struct jobfile){ fd, file.st_dev, file.st_ino, npes, .head = head };
 	return 0;
+}
+
+bool jobfile_has_descriptor(const struct jobfile *job)
+{
+	struct stat file;
+
+	return !fstat(job->fd, &file) && file.st_dev == job->device && file.st_ino == job->inode;
 }
 
 /* Unlike ftruncate(), this never shrinks the file, so PEs can race at it. */
@@ -156,7 +167,8 @@ int jobfile_open(struct jobfile *job, const char *ticket, int *rank)
 void jobfile_close(struct jobfile *job)
 {
 	munmap(job->head, head_bytes(job->npes));
-	close(job->fd);
+	if (jobfile_has_descriptor(job))
+		close(job->fd);
 	job->head = NULL;
 }
 
@@ -177,7 +189,8 @@ void jobfile_unreserve(struct jobfile *job, uint64_t offset, uint64_t bytes)
 	uint64_t end = offset + bytes;
 
 	/* The next to reserve this place counts on zeros. */
-	if (!fallocate(job->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset,
+	if (jobfile_has_descriptor(job) &&
+	    !fallocate(job->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset,
 		       (off_t)bytes))
 		compare_exchange(&job->head->reserved, &end, offset);
 }

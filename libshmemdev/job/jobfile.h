@@ -49,6 +49,7 @@ struct jobfile_head {
 
 struct jobfile {
 	int fd; /* close-on-exec: a launcher clears that flag in each PE */
+	uint64_t device, inode; /* of that file: a program may close the descriptor, and reuse it */
 	int npes;
 	int creator; /* in the process that made it: its id */
 	struct jobfile_head *head;
@@ -69,6 +70,7 @@ uint64_t jobfile_room(const struct jobfile *job, uint64_t align);
 bool jobfile_claim_end(struct jobfile *job, int rank, enum shmemdev_end_kind kind, int status);
 
 void jobfile_ticket(const struct jobfile *job, int rank, char ticket[JOBFILE_TICKET_MAX]);
+bool jobfile_has_descriptor(const struct jobfile *job);
 void jobfile_close(struct jobfile *job);
 
 /*

@@ -21,9 +21,10 @@
 #define CHUNK ((size_t)SHMEMDEV_CHUNK_SIZE)
 
 enum {
-	CHUNK_ABSENT,
-	CHUNK_SMALL,
-	CHUNK_HUGE
+	CHUNK_ABSENT = 0,
+	CHUNK_SMALL = 1,
+	CHUNK_HUGE = 2,
+	CHUNK_UNSETTLED = 4
 };
 
 static unsigned char *chunks;
@@ -104,7 +105,7 @@ static int commit_chunk(size_t chunk)
 	if (!err && !huge)
 		err = populate(start, CHUNK);
 	/* Recorded even after a failure, so that the release finds what was populated. */
-	chunks[chunk] = huge ? CHUNK_HUGE : CHUNK_SMALL;
+	chunks[chunk] = CHUNK_UNSETTLED | (huge ? CHUNK_HUGE : CHUNK_SMALL);
 	status()->heap_committed += CHUNK;
 	status()->heap_huge += huge ? CHUNK : 0;
 	return err;
@@ -135,7 +136,7 @@ static void release_run(size_t first, size_t end)
 		memset(address_of(first), 0, bytes);
 	madvise(address_of(first), bytes, MADV_DONTDUMP);
 	for (size_t chunk = first; chunk < end; chunk++) {
-		status()->heap_huge -= chunks[chunk] == CHUNK_HUGE ? CHUNK : 0;
+		status()->heap_huge -= chunks[chunk] & CHUNK_HUGE ? CHUNK : 0;
 		chunks[chunk] = CHUNK_ABSENT;
 	}
 	status()->heap_committed -= bytes;
@@ -155,6 +156,15 @@ int pages_commit(size_t offset, size_t bytes)
 	}
 	pin(first, end);
 	return 0;
+}
+
+void pages_settle(size_t offset, size_t bytes, bool keep)
+{
+	for (size_t chunk = offset / CHUNK; chunk * CHUNK < offset + bytes; chunk++) {
+		if (!keep && (chunks[chunk] & CHUNK_UNSETTLED))
+			release_run(chunk, chunk + 1);
+		chunks[chunk] &= ~CHUNK_UNSETTLED;
+	}
 }
 
 void pages_release(size_t offset, size_t bytes)

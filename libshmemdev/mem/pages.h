@@ -14,6 +14,9 @@ size_t pages_missing(size_t offset, size_t bytes);
 /* Populates and pins the range. Returns 0 or an errno; refused pins or huge pages are no error. */
 int pages_commit(size_t offset, size_t bytes);
 
+/* Follows pages_commit() of the same range: keeps its chunks, or gives back just the new ones. */
+void pages_settle(size_t offset, size_t bytes, bool keep);
+
 /* Gives back the chunks that lie wholly inside the range. */
 void pages_release(size_t offset, size_t bytes);
 

@@ -10,7 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -23,9 +22,7 @@
 
 static struct {
 	enum statics_state state;
-	int fd;
-	ino_t inode;
-	uint64_t offset;
+	uint64_t inode, offset; /* of the job file, and in it */
 } ours;
 
 static struct {
@@ -57,7 +54,7 @@ static UNCHECKED bool is_zero(const char *page, size_t size)
 static bool write_out(const char *from, const char *to)
 {
 	while (from < to) {
-		long done = syscall(SYS_pwrite64, ours.fd, from, to - from, file_offset(from));
+		long done = syscall(SYS_pwrite64, self.job.fd, from, to - from, file_offset(from));
 
 		if (done <= 0 && errno != EINTR)
 			return false;
@@ -95,21 +92,18 @@ static bool copy_out(const struct segment *segment, int pagemap)
 static enum statics_state move_to_file(void)
 {
 	bool copied = true;
-	struct stat file;
 	int pagemap;
 
-	ours.fd = self.job.fd;
-	if (fstat(ours.fd, &file) ||
-	    jobfile_reserve(&self.job, image.span, page_size(), &ours.offset))
+	if (jobfile_reserve(&self.job, image.span, page_size(), &ours.offset))
 		return STATICS_NO_ROOM;
-	ours.inode = file.st_ino;
+	ours.inode = self.job.inode;
 	pagemap = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
 	/* In a static link our own variables are among these: write none until they are mapped. */
 	for (int i = 0; copied && i < image.count; i++)
 		copied = copy_out(&image.segment[i], pagemap);
 	for (int i = 0; copied && i < image.count; i++)
 		if (syscall(SYS_mmap, image.segment[i].start, image.segment[i].size,
-			    PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, ours.fd,
+			    PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, self.job.fd,
 			    file_offset(image.segment[i].start)) == -1)
 			self_fail("start-up", "cannot map the program's statics: %m");
 	if (pagemap >= 0)
@@ -205,16 +199,14 @@ static UNCHECKED void copy_to_snapshot(uint64_t from, uint64_t to)
 static void snapshot_segment(const struct segment *segment)
 {
 	uint64_t at = file_offset(segment->start), end = at + segment->size;
-	struct stat file;
-
-	if (fstat(ours.fd, &file) || file.st_ino != ours.inode) {
+	if (self.job.inode != ours.inode || !jobfile_has_descriptor(&self.job)) {
 		copy_to_snapshot(at, end);
 		return;
 	}
 	while (at < end) {
-		uint64_t data = min_u64((uint64_t)lseek(ours.fd, (off_t)at, SEEK_DATA), end);
+		uint64_t data = min_u64((uint64_t)lseek(self.job.fd, (off_t)at, SEEK_DATA), end);
 
-		at = min_u64((uint64_t)lseek(ours.fd, (off_t)data, SEEK_HOLE), end);
+		at = min_u64((uint64_t)lseek(self.job.fd, (off_t)data, SEEK_HOLE), end);
 		if (data < at)
 			copy_to_snapshot(data, at);
 	}

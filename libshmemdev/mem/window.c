@@ -174,8 +174,11 @@ static char *reserve_aligned(size_t bytes)
 
 static char *map_over(const char *call, char *reserved, size_t bytes, int fd, uint64_t offset)
 {
-	if (!reserved || mmap(reserved, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd,
-			      (off_t)offset) == MAP_FAILED)
+	/* After mlockall(MCL_FUTURE), an accessible mapping would be populated whole. */
+	if (!reserved ||
+	    mmap(reserved, bytes, PROT_NONE, MAP_SHARED | MAP_FIXED, fd, (off_t)offset) ==
+		    MAP_FAILED ||
+	    munlock(reserved, bytes) || mprotect(reserved, bytes, PROT_READ | PROT_WRITE))
 		self_fail(call, "cannot map %s: %m; lower SHMEM_SYMMETRIC_SIZE, or raise ulimit -v",
 			  size_words(bytes).text);
 	/* A core dump would fill every hole. */

@@ -12,6 +12,8 @@
 #define BACKSTOP SEC
 /* Time for a PE that is about to call shmem_global_exit itself to print its reason. */
 #define LAST_WORDS_MS 50
+/* Time for a thread that sleeps in the library to wake, and leave through exit(). */
+#define WAKING_MS 200
 
 static pthread_t guardian;
 static bool started;
@@ -32,12 +34,13 @@ static void follow_end(struct shmemdev_status *status)
 	struct shmemdev_status_wait wait;
 
 	futex_wake(&status->life, FUTEX_ANYONE);
-	if (load_acquire(&status->end_kind) == SHMEMDEV_END_EXIT)
-		for (int ms = 0; ms < LAST_WORDS_MS; ms++) {
-			if (report_longest_wait(&self.job, self.rank, &wait))
-				break;
-			clock_sleep(MSEC);
-		}
+	for (int ms = 0; load_acquire(&status->end_kind) == SHMEMDEV_END_EXIT; ms++) {
+		bool waits = report_longest_wait(&self.job, self.rank, &wait);
+
+		if (load_acquire(&self.exiting) || ms >= (waits ? WAKING_MS : LAST_WORDS_MS))
+			break;
+		clock_sleep(MSEC);
+	}
 	/* A PE that is leaving by itself gets the time for its exit handlers, but not for ever. */
 	if (load_acquire(&self.exiting))
 		clock_sleep(5 * SEC);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "pe/self.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -34,12 +35,41 @@ static bool in_job(void)
 	return self.shared && (self.phase == PHASE_STARTING || self.phase == PHASE_RUNNING);
 }
 
-/* fflush(NULL) stops at a stream that another thread has locked, so the main ones go first. */
-static void flush_output(void)
+static int exit_status;
+static THREAD_LOCAL bool in_exit;
+
+/* std::cout, std::clog and ostream::flush(), in programs that have them */
+extern void *cxx_cout[] __asm__("_ZSt4cout") __attribute__((weak, visibility("default")));
+extern void *cxx_clog[] __asm__("_ZSt4clog") __attribute__((weak, visibility("default")));
+extern void *cxx_flush(void *stream) __asm__("_ZNSo5flushEv")
+	__attribute__((weak, visibility("default")));
+
+static void flush_cxx(void **stream)
 {
+	/* One that was never constructed has no virtual table. */
+	if (cxx_flush && stream && *stream)
+		cxx_flush(stream);
+}
+
+static void give_up_flushing(int signo)
+{
+	(void)signo;
+	_exit(exit_status);
+}
+
+/*
+ * Before _exit(@status). fflush(NULL) would wait for a stream on which another thread is blocked;
+ * fcloseall() flushes as exit() does, which in newer C libraries can wait too.
+ */
+static void flush_output(int status)
+{
+	exit_status = status;
+	signal(SIGALRM, give_up_flushing);
+	alarm(5);
+	flush_cxx(cxx_cout);
+	flush_cxx(cxx_clog);
 	fflush(stdout);
-	fflush(stderr);
-	fflush(NULL);
+	fcloseall();
 }
 
 /* The PE that ends the job releases it afterwards. Alone, it just exits. */
@@ -50,10 +80,25 @@ static bool has_spoken(void)
 
 void self_follow_end(void)
 {
-	struct shmemdev_status *status = &self.job.head->status;
+	struct shmemdev_status *job = &self.job.head->status;
+	int status = load_acquire(&job->end_kind) ? job->end_status : 1;
 
-	flush_output();
-	_exit(load_acquire(&status->end_kind) ? status->end_status : 1);
+	flush_output(status);
+	_exit(status);
+}
+
+void self_check_exit(void)
+{
+	struct shmemdev_status *job = &self.job.head->status;
+	uint32_t kind = load_acquire(&job->end_kind);
+
+	/* An exit handler is waiting for PEs that are gone. */
+	if (kind && in_exit)
+		self_follow_end();
+	if (kind != SHMEMDEV_END_EXIT || exchange(&self.exiting, true))
+		return;
+	in_exit = true;
+	exit(job->end_status);
 }
 
 void self_fail_with(void (*explain)(void), const char *call, const char *format, ...)
@@ -76,7 +121,7 @@ void self_fail_with(void (*explain)(void), const char *call, const char *format,
 		explain();
 	if (in_job())
 		jobfile_release(&self.job);
-	flush_output();
+	flush_output(1);
 	if (vars.debug.value)
 		abort();
 	_exit(1);
@@ -89,10 +134,14 @@ void self_global_exit(int status)
 	fflush(stdout);
 	if (in_job() && jobfile_claim_end(&self.job, self.rank, SHMEMDEV_END_EXIT, status))
 		jobfile_release(&self.job);
-	if (first)
+	if (first) {
+		in_exit = true;
 		exit(status);
-	/* exit() must not run twice: this is an exit handler, or a second thread. */
-	flush_output();
+	}
+	/* exit() must not run twice. Another thread's call gets the time to finish. */
+	if (!in_exit)
+		clock_sleep(5 * SEC);
+	flush_output(status);
 	_exit(status);
 }
 

@@ -45,6 +45,9 @@ NORETURN void self_global_exit(int status);
 /* Ends this process because the job is over. Its output is flushed; no exit handler runs. */
 NORETURN void self_follow_end(void);
 
+/* For a thread that waits: if a PE has called shmem_global_exit, exits as that one does. */
+void self_check_exit(void);
+
 NORETURN COLD void self_fail_phase(const char *call);
 
 ALWAYS_INLINE void self_require_running(const char *call)

@@ -87,9 +87,7 @@ void wait_slowly(struct waiter *waiter)
 		sched_yield();
 		return;
 	}
-	/* An exit handler is waiting for PEs that are gone. */
-	if (load_acquire(&self.exiting) && load_acquire(&self.job.head->status.end_kind))
-		self_follow_end();
+	self_check_exit();
 	wait_publish(waiter);
 	if (waiter->armed) {
 		overdue_check(waiter, now);

@@ -5,6 +5,7 @@
 
 #include "pe/self.h"
 #include "route/route.h"
+#include "shmemx.h"
 
 struct ctx ctx_table[CTX_SLOTS];
 
@@ -12,8 +13,7 @@ struct ctx ctx_table[CTX_SLOTS];
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static size_t slots_touched;
 
-shmem_ctx_t ctx_create(shmem_team_t team, const struct peer *peers, int npes,
-		       enum shmemdev_priority priority)
+shmem_ctx_t ctx_create(shmem_team_t team, const struct peer *peers, int npes, long options)
 {
 	size_t slot = 1;
 
@@ -26,7 +26,9 @@ shmem_ctx_t ctx_create(shmem_team_t team, const struct peer *peers, int npes,
 			.npes = npes,
 			.peers = peers,
 			.team = team,
-			.priority = priority,
+			.priority = options & SHMEMX_CTX_HIGH_PRIORITY ? SHMEMDEV_PRIORITY_HIGH :
+									 SHMEMDEV_PRIORITY_NORMAL,
+			.orders_stores = !(options & SHMEM_CTX_NOSTORE),
 		};
 		slots_touched = max_u64(slots_touched, slot + 1);
 	}

@@ -21,6 +21,8 @@ struct ctx {
 	enum shmemdev_priority priority; /* which ring it uses */
 
 	/* See pending.h */
+	bool orders_stores; /* not SHMEM_CTX_NOSTORE */
+	bool to_self; /* some of the traffic is for our own memory */
 	unsigned int followers; /* operations queued behind the last fence */
 	ticket_t last; /* its last request on the ring, or 0 once that is seen to be done */
 	ticket_t fence; /* what a direct operation must wait for */
@@ -34,8 +36,7 @@ ALWAYS_INLINE struct ctx *ctx_of(shmem_ctx_t handle)
 }
 
 /* The lowest free slot, so the first is SHMEM_CTX_DEFAULT; SHMEM_CTX_INVALID if there is none. */
-shmem_ctx_t ctx_create(shmem_team_t team, const struct peer *peers, int npes,
-		       enum shmemdev_priority priority);
+shmem_ctx_t ctx_create(shmem_team_t team, const struct peer *peers, int npes, long options);
 void ctx_destroy(const char *call, struct ctx *ctx);
 void ctx_destroy_on_team(const char *call, shmem_team_t team);
 

@@ -9,6 +9,8 @@
 /* Keeps a context's @direct in step with its tickets. It is never held across a wait. */
 static pthread_mutex_t state_lock = PTHREAD_MUTEX_INITIALIZER;
 
+static bool stores_expected;
+
 static void record(struct ctx *ctx, ticket_t ticket, bool fences)
 {
 	pthread_mutex_lock(&state_lock);
@@ -29,6 +31,7 @@ static bool settle(struct ctx *ctx)
 	pthread_mutex_lock(&state_lock);
 	if (ctx->last == last) {
 		/* Releases pass the engine's work on to the threads that find these clear. */
+		store_relaxed(&ctx->to_self, false);
 		store_release(&ctx->last, 0);
 		store_release(&ctx->fence, 0);
 		store_release(&ctx->direct, (unsigned int)ctx->npes);
@@ -37,9 +40,18 @@ static bool settle(struct ctx *ctx)
 	return true;
 }
 
-void pending_add(struct ctx *ctx, ticket_t ticket)
+void pending_add(struct ctx *ctx, ticket_t ticket, bool to_self)
 {
 	record(ctx, ticket, false);
+	if (to_self)
+		store_relaxed(&ctx->to_self, true);
+}
+
+void pending_expect_stores(const char *call)
+{
+	/* An earlier fence may only have been queued. */
+	if (!load_relaxed(&stores_expected) && !exchange(&stores_expected, true))
+		queue_drain(call);
 }
 
 bool pending_blocks_direct(struct ctx *ctx)
@@ -69,6 +81,11 @@ void pending_fence(const char *call, struct ctx *ctx)
 	ctx_require(call, ctx);
 	if (settle(ctx))
 		return;
+	/* A fence orders the program's own stores too, and nothing but waiting holds those back. */
+	if (ctx->orders_stores && (load_relaxed(&stores_expected) || load_relaxed(&ctx->to_self))) {
+		pending_complete(call, ctx);
+		return;
+	}
 	request_begin(&request, call, ctx->priority);
 	request_add(&request, SHMEMDEV_OP_FENCE, NULL, 0, 0);
 	record(ctx, queue_submit(&request), true);

@@ -8,7 +8,10 @@
 
 #include "route/ctx.h"
 
-void pending_add(struct ctx *ctx, ticket_t ticket);
+void pending_add(struct ctx *ctx, ticket_t ticket, bool to_self);
+
+/* The program is getting a pointer into another PE, and can then store there behind our back. */
+void pending_expect_stores(const char *call);
 
 /* Whether a direct operation would now overtake fenced traffic. Reopens the direct path if it can. */
 bool pending_blocks_direct(struct ctx *ctx);

@@ -76,7 +76,7 @@ static ticket_t ride(struct ctx *ctx, const struct peer *peer, const struct op *
 		return 0;
 	ticket = queue_submit(&request);
 	if (ctx && op->nonblocking)
-		pending_add(ctx, ticket);
+		pending_add(ctx, ticket, peer->pe == self.rank);
 	else
 		queue_wait(op->call, ticket);
 	return ticket;
@@ -93,6 +93,7 @@ static ticket_t do_transfer(struct ctx *ctx, const struct peer *peer, const stru
 	keep_order(op->call, ctx);
 	if (moves)
 		copy_strided(transfer.dest, transfer.source, transfer.bytes, &transfer.strides);
+	get_done();
 	if (op->signal)
 		do_atomic(peer, op->signal);
 	return 0;

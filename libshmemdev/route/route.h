@@ -74,11 +74,13 @@ ALWAYS_INLINE void route_get(const char *call, struct ctx *ctx, void *dest, cons
 {
 	char *there;
 
-	if (route_is_direct(ctx, pe, source, bytes, &there) && route_keeps(bytes, nonblocking))
+	if (route_is_direct(ctx, pe, source, bytes, &there) && route_keeps(bytes, nonblocking)) {
 		copy_bytes(dest, there, bytes);
-	else
+		get_done();
+	} else {
 		(nonblocking ? route_get_nbi_slow : route_get_slow)(dest, source, bytes, pe, ctx,
 								    call);
+	}
 }
 
 ALWAYS_INLINE uint64_t route_atomic(const char *call, struct ctx *ctx, struct atomic_form form,

@@ -45,6 +45,13 @@ private_buffers_stay_off() {
 	SHMEMDEV_P2P_DISABLE=1 engine_copies $BOTH_WAYS put-and-get private
 }
 
+fence_orders_stores() {
+	local when
+	for when in before after self; do
+		SHMEMDEV_OFFLOAD_SIZE=1K transfers fence-and-store $when
+	done
+}
+
 wild_request() {
 	fails_with 'PE 0: shmemx_request_wait: the request at .* was never started' \
 		oshrun -n 2 "$ENGINE/transfers" wild-request
@@ -56,6 +63,7 @@ engine_cases() {
 		with P2P_DISABLE=1 engine_copies $BOTH_WAYS put-and-get blocking
 	check "P2P_DIRECT_DISABLE keeps private buffers off the ring" private_buffers_stay_off
 	check "a put onto its own source is harmless" with OFFLOAD_SIZE=1K transfers onto-itself
+	check "a fence orders the program's own stores after ring traffic" fence_orders_stores
 	check "requests complete one by one" with OFFLOAD_SIZE=1K engine_copies $BOTH_WAYS requests
 	check "a request that was never started is an error" wild_request
 	check "each priority gets past the other's backlog" with OFFLOAD_SIZE=1K transfers priorities

@@ -139,6 +139,22 @@ static void bad_buffer(const char *kind)
 	shmem_uint64_wait_until(&last_to_finish, SHMEM_CMP_NE, 0);
 }
 
+/* After a fence the program may store by itself, so the data must be there by then. */
+static void fence_and_store(const char *when)
+{
+	int pe = !strcmp(when, "self") ? 0 : 1;
+	char *there = !strcmp(when, "before") ? shmem_ptr(theirs, 1) : theirs;
+
+	memset(ours, 3, SIZE);
+	shmem_putmem_nbi(theirs, ours, SIZE, pe);
+	shmem_fence();
+	if (!strcmp(when, "after"))
+		there = shmem_ptr(theirs, 1);
+	there[SIZE - 1] = 4;
+	shmem_quiet();
+	CHECK(there[SIZE - 1] == 4);
+}
+
 static void announce(const char *stage)
 {
 	puts(stage);
@@ -152,7 +168,7 @@ static void stages(const char *unused)
 	shmem_putmem_nbi(theirs, ours, SIZE, 1);
 	shmem_fence();
 	shmem_uint64_p(&last_to_finish, 1, 1);
-	announce(*(uint64_t *)shmem_ptr(&last_to_finish, 1) ? "done already" : "issued");
+	announce("issued");
 	check_arrival(8);
 	announce("completed");
 }
@@ -193,6 +209,7 @@ int main(int argc, char **argv)
 						  { "unfinished", unfinished },
 						  { "bad-buffer", bad_buffer },
 						  { "stages", stages },
+						  { "fence-and-store", fence_and_store },
 						  { "stream", stream },
 						  { "count-calls", count_calls },
 						  { 0 } };

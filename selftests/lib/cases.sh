@@ -137,6 +137,8 @@ calls_differ() {
 	expect_err 'PE [02] is in shmem_barrier_all'
 	job_fails 'PE 1 is in shmem_long_sum_reduce' 3 misuse running collectives
 	expect_err 'PE [02] is in shmem_long_broadcast'
+	mistakes 'operations PE 1 is in shmem_long_max_reduce' \
+		'destinations PE 1 is in shmem_long_fcollect of 8 bytes to 0x'
 }
 
 child_is_no_member() {

@@ -64,6 +64,28 @@ wrapper_closes_descriptors() {
 	expect_equal "$(cat "$TMP/out")" $'2\n2'
 }
 
+program_reuses_descriptors() {
+	echo mine >"$TMP/file"
+	job 2 process reuses-descriptors "$TMP/file"
+}
+
+program_locks_memory() {
+	((EUID == 0)) || skip "locking the window takes root"
+	SHMEM_SYMMETRIC_SIZE=16M job 2 process locks-memory
+}
+
+one_pe_gets_no_pages() {
+	job 3 memory one-pe-fails
+	expect_err 'PE 1: shmem_realloc: cannot allocate 5242880 bytes .*refused the pages'
+}
+
+global_exit_loses_nothing() {
+	job 3 process global-exit "$TMP/file"
+	expect_equal "$(cat "$TMP/out" "$TMP/file")" $'goodbye\ngoodbye\nkept'
+	succeeds oshrun -n 2 "$PROGRAMS/variants/streams"
+	expect_out 'still buffered'
+}
+
 check "the allocator agrees with a model" "$PROGRAMS/unit_allocator" model
 check "the allocator holds a million blocks" "$PROGRAMS/unit_allocator" million
 check "B2: sizes as people type them" "$PROGRAMS/unit_parse" examples
@@ -82,5 +104,9 @@ check "SHMEM_VERSION and SHMEM_DEBUG" version_and_debug
 check "docs/variables.md lists every variable" variables_are_documented
 check "a wrapper can run one program after another" one_program_after_another
 check "a wrapper can close inherited descriptors" wrapper_closes_descriptors
+check "a program can close and reuse descriptors before shmem_init" program_reuses_descriptors
+check "mlockall(MCL_FUTURE) does not populate the heap" program_locks_memory
+check "B3: pages refused to one PE give NULL on all" one_pe_gets_no_pages
+check "A2: shmem_global_exit runs exit handlers and flushes every stream" global_exit_loses_nothing
 check "256 PEs exchange data" job 256 process exchange
 finish

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* The heap and the statics at their limits. */
+#include <errno.h>
 #include <shmemx.h>
+#include <stdbool.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "cases.h"
@@ -133,6 +136,31 @@ static void churn(const char *unused)
 	}
 }
 
+static bool refuse_pages;
+
+/* Stands in for the C library's, to refuse pages after the room for them was seen. */
+int madvise(void *start, size_t size, int advice)
+{
+	if (refuse_pages && advice == MADV_POPULATE_WRITE) {
+		errno = ENOMEM;
+		return -1;
+	}
+	return (int)syscall(SYS_madvise, start, size, advice);
+}
+
+/* The PEs that did get their pages give them back, or the next allocation would not match. */
+static void one_pe_fails(const char *unused)
+{
+	char *block = shmem_malloc(64);
+
+	(void)unused;
+	refuse_pages = shmem_my_pe() == 1;
+	CHECK(!shmem_realloc(block, 5 * MIB) && !shmem_malloc(5 * MIB));
+	refuse_pages = false;
+	CHECK(resident(block, 8 * MIB) == 2 * MIB);
+	allocate("5000000");
+}
+
 /* Prints "PID ADDRESS BACKEND PE" with the memory in place, and stays for a signal. */
 static void hold(const char *bytes)
 {
@@ -148,9 +176,11 @@ static void hold(const char *bytes)
 int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = {
-		{ "allocate", allocate },	{ "refuse", refuse },	   { "statics", statics },
-		{ "one-address", one_address }, { "huge", huge_transfer }, { "churn", churn },
-		{ "paid-on-use", paid_on_use }, { "hold", hold },	   { 0 }
+		{ "allocate", allocate },	  { "refuse", refuse },
+		{ "statics", statics },		  { "one-address", one_address },
+		{ "huge", huge_transfer },	  { "churn", churn },
+		{ "paid-on-use", paid_on_use },	  { "hold", hold },
+		{ "one-pe-fails", one_pe_fails }, { 0 }
 	};
 	int status;
 

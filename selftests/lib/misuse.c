@@ -151,6 +151,11 @@ static void together(const char *what, long *block, bool odd)
 		shmem_realloc(block, odd ? 200 : 100);
 	if (IS("frees"))
 		shmem_free(odd ? block : other);
+	if (IS("operations"))
+		(odd ? shmem_long_max_reduce : shmem_long_sum_reduce)(SHMEM_TEAM_WORLD, block,
+								      block, 1);
+	if (IS("destinations"))
+		shmem_long_fcollect(SHMEM_TEAM_WORLD, odd ? block : other, &word, 1);
 	if (IS("skipped-barrier") && !odd)
 		shmem_barrier_all();
 	if (IS("collectives") && odd)

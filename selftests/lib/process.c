@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* A PE as a process: forks, children, early threads, and other executables. */
+#include <fcntl.h>
 #include <pthread.h>
 #include <shmem.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -137,6 +139,63 @@ static void early_thread(const char *unused)
 	CHECK(!pthread_join(thread, NULL) && counter == total);
 }
 
+static void reuses_descriptors(const char *path)
+{
+	char text[16] = "";
+	int fd;
+
+	for (fd = 3; fd < 64; fd++)
+		close(fd);
+	for (fd = 3; fd < 32; fd++)
+		CHECK(open(path, O_RDWR) == fd);
+	exchange(path);
+	CHECK(read(3, text, sizeof(text)) == 5 && lseek(3, 0, SEEK_END) == 5);
+}
+
+static void locks_memory(const char *unused)
+{
+	unsigned char present;
+
+	CHECK(!mlockall(MCL_FUTURE));
+	shmem_init();
+	CHECK(!mincore((char *)shmem_malloc(1) + 4 * MIB, 1, &present) && !(present & 1));
+	exchange(unused);
+	shmem_finalize();
+}
+
+static void say_goodbye(void)
+{
+	usleep(100000);
+	printf("goodbye\n");
+}
+
+static void *wait_for_ever(void *unused)
+{
+	shmem_long_wait_until(&counter, SHMEM_CMP_EQ, 1);
+	return unused;
+}
+
+/* PE 0 ends the job beside a waiting thread, PE 1 waits, and PE 2 is blocked in stdio. */
+static void global_exit(const char *path)
+{
+	pthread_t thread;
+	int ends[2];
+
+	shmem_init_thread(SHMEM_THREAD_MULTIPLE, &ends[0]);
+	if (shmem_my_pe() == 2)
+		CHECK(fputs("kept", fopen(path, "w")) >= 0);
+	else
+		atexit(say_goodbye);
+	shmem_barrier_all();
+	if (shmem_my_pe() == 2 && !pipe(ends))
+		fgetc(fdopen(ends[0], "r"));
+	if (shmem_my_pe() == 1)
+		wait_for_ever(NULL);
+	CHECK(!pthread_create(&thread, NULL, wait_for_ever, NULL));
+	usleep(200000);
+	shmem_global_exit(0);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = { { "exchange", exchange },
@@ -146,6 +205,9 @@ int main(int argc, char **argv)
 						  { "spawns", spawns },
 						  { "fork-first", fork_first },
 						  { "early-thread", early_thread },
+						  { "reuses-descriptors", reuses_descriptors },
+						  { "locks-memory", locks_memory },
+						  { "global-exit", global_exit },
 						  { 0 } };
 
 	program = argv[0];

@@ -29,7 +29,7 @@ VARIANT_FLAGS_static := -static
 VARIANT_FLAGS_archive := -Wl,--as-needed $(B)/lib/libshmemdev.a
 PROCESS_VARIANTS := $(addprefix $(VARIANTS)/,pie fixed other asan static archive)
 
-test-programs: $(PROCESS_VARIANTS) $(VARIANTS)/dlopen $(VARIANTS)/plugin.so
+test-programs: $(PROCESS_VARIANTS) $(addprefix $(VARIANTS)/,dlopen plugin.so streams)
 
 $(PROCESS_VARIANTS): $(VARIANTS)/%: selftests/lib/process.c $(LIBRARY) $(B)/bin/oshcc
 	$(call say,CC,$@)
@@ -43,3 +43,7 @@ $(VARIANTS)/plugin.so: selftests/lib/plugin.c $(LIBRARY) $(B)/bin/oshcc
 $(VARIANTS)/dlopen: selftests/lib/dlopen.c
 	@mkdir -p $(@D)
 	$(Q)$(CC) $< -o $@
+
+$(VARIANTS)/streams: selftests/lib/streams.cpp $(LIBRARY) $(B)/bin/oshc++
+	@mkdir -p $(@D)
+	$(Q)$(B)/bin/oshc++ $< -o $@
