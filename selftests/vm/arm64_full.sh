@@ -1,12 +1,14 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: MIT
 # The module and the library on arm64, over the kernel's own driver for a real DMA controller.
+# shellcheck disable=SC2317 # check calls the functions
 # shellcheck source=selftests/vm/suites.sh
 . "$(dirname "$0")/suites.sh"
 
 BUILD=$BUILD/arm64
 LIMIT=1800
-KSELFTESTS=()
+# The others never reach a channel, or need NUMA nodes, x86 or the test provider.
+KSELFTESTS=("$BUILD/selftests/kmod/engine")
 PROGRAMS=(bin/oshrun selftests/{conformance/{rma,collectives},engine/{transfers,ordering}})
 
 # Without optimisation, which would take longer than it saves.

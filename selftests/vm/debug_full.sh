@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: MIT
 # Every guest test on the debugging kernel, after showing that each of its detectors fails a run.
+# shellcheck disable=SC2317 # check calls the functions
 # shellcheck source=selftests/vm/suites.sh
 . "$(dirname "$0")/suites.sh"
 # shellcheck source=selftests/vm/sabotage.sh
@@ -19,7 +20,8 @@ notices() {
 	expect_err "^vm: $1"
 }
 
-"$SRC/selftests/vm/kernel.sh" debug >/dev/null || exit 1
+kernel=$("$SRC/selftests/vm/kernel.sh" debug) || exit 1
+"$SRC/selftests/dma/build.sh" "$kernel/build" "$BUILD/kmod" || exit 1
 check "KASAN fails a run" notices 'the kernel reported: .*KASAN: slab-out-of-bounds .*saboteur'
 check "lockdep fails a run" notices 'the kernel reported: .*circular locking dependency'
 check "an atomic sleep fails a run" notices 'the kernel reported: .*sleeping function called'

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: MIT
 # In the arm64 guest: jobs that check their own data, which zynqmp_dma must have moved.
+# shellcheck disable=SC2317 # check calls the functions
 # shellcheck source=selftests/engine/cases.sh
 . "$(dirname "$0")/../../engine/cases.sh"
 # shellcheck source=selftests/conformance/programs.sh
