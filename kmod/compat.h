@@ -26,7 +26,7 @@
 #define vfs_mmap call_mmap
 #endif
 
-#ifndef HAVE_VM_FLAGS_SET
+#ifdef HAVE_WRITABLE_VM_FLAGS
 #define vm_flags_set(vma, flags) ((vma)->vm_flags |= (flags))
 #endif
 

@@ -1,4 +1,0 @@
-// SPDX-License-Identifier: GPL-2.0
-#include <linux/mm.h>
-
-static void *probe __used = vm_flags_set;
