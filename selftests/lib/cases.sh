@@ -89,8 +89,8 @@ machine_too_small() {
 }
 
 tight_ulimits() {
-	ulimit -f 100000 -v 2000000
-	job 2 process exchange
+	(ulimit -f 100000 && job 2 process exchange)
+	(ulimit -v 2000000 && job 2 process exchange)
 }
 
 sizes_differ() {

@@ -22,10 +22,10 @@ static int next_pe(void)
 
 static void touch_ends(char *buffer, size_t size)
 {
-	shmem_char_p(buffer, 1, next_pe());
-	shmem_char_p(buffer + size - 1, 2, next_pe());
+	shmem_char_p(buffer, (char)(1 + next_pe()), next_pe());
+	shmem_char_p(buffer + size - 1, (char)(2 + next_pe()), next_pe());
 	shmem_barrier_all();
-	CHECK(buffer[0] == 1 && buffer[size - 1] == 2);
+	CHECK(buffer[0] == 1 + shmem_my_pe() && buffer[size - 1] == 2 + shmem_my_pe());
 }
 
 static void allocate(const char *bytes)

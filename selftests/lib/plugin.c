@@ -12,8 +12,8 @@ void plugin_run(long *host_static)
 
 	shmem_init();
 	heap = shmem_calloc(1, sizeof(*heap));
-	shmem_long_p(host_static ?: heap, 1, 1 - shmem_my_pe());
+	shmem_long_p(host_static ?: heap, 2 - shmem_my_pe(), 1 - shmem_my_pe());
 	shmem_barrier_all();
-	CHECK(*heap == 1);
+	CHECK(*heap == 1 + shmem_my_pe());
 	shmem_finalize();
 }

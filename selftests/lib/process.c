@@ -36,10 +36,10 @@ static void exchange(const char *unused)
 	(void)unused;
 	shmem_init();
 	heap = shmem_calloc(1, sizeof(*heap));
-	shmem_long_p(heap, 3, next_pe());
-	shmem_long_atomic_add(&initialised, 10, next_pe());
+	shmem_long_p(heap, 3 + next_pe(), next_pe());
+	shmem_long_atomic_add(&initialised, 10 + next_pe(), next_pe());
 	shmem_barrier_all();
-	CHECK(*heap == 3 && initialised == 15);
+	CHECK(*heap == 3 + shmem_my_pe() && initialised == 15 + shmem_my_pe());
 	shmem_finalize();
 }
 
@@ -50,9 +50,9 @@ static void heap_only(const char *unused)
 	(void)unused;
 	shmem_init();
 	heap = shmem_calloc(1, sizeof(*heap));
-	shmem_long_p(heap, 3, next_pe());
+	shmem_long_p(heap, 3 + next_pe(), next_pe());
 	shmem_barrier_all();
-	CHECK(*heap == 3 && !shmem_addr_accessible(&counter, next_pe()));
+	CHECK(*heap == 3 + shmem_my_pe() && !shmem_addr_accessible(&counter, next_pe()));
 	shmem_finalize();
 }
 

@@ -23,12 +23,17 @@ static double seconds(clockid_t clock)
 	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
+static struct rusage usage(void)
+{
+	struct rusage now;
+
+	getrusage(RUSAGE_THREAD, &now);
+	return now;
+}
+
 static long preemptions(void)
 {
-	struct rusage usage;
-
-	getrusage(RUSAGE_THREAD, &usage);
-	return usage.ru_nivcsw + usage.ru_nvcsw;
+	return usage().ru_nivcsw + usage().ru_nvcsw;
 }
 
 /* PEs that share a CPU hand it over: one that spun would use whole time slices for each barrier. */
@@ -78,17 +83,20 @@ static void release_from(const char *what)
 static void long_wait(const char *what)
 {
 	double cpu, wall;
+	long sleeps;
 
 	if (shmem_my_pe() == 0)
 		shmem_set_lock(&lock);
 	shmem_barrier_all();
 	cpu = seconds(CLOCK_PROCESS_CPUTIME_ID);
 	wall = seconds(CLOCK_MONOTONIC);
+	sleeps = usage().ru_nvcsw;
 	if (shmem_my_pe() == 0) {
 		usleep(600000);
 		release_from(what);
 	} else if (shmem_my_pe() == 2 || !strcmp(what, "barrier")) {
 		wait_in(what);
+		CHECK(usage().ru_nvcsw > sleeps + 1);
 		CHECK(seconds(CLOCK_PROCESS_CPUTIME_ID) - cpu <
 		      (seconds(CLOCK_MONOTONIC) - wall) / 3);
 	}
