@@ -1,9 +1,18 @@
 /* SPDX-License-Identifier: MIT */
-/* How much memory and CPU this process can have, by the machine and by its cgroups. */
+/* The memory and CPUs that this process can have, by the machine and by its cgroups. */
 #ifndef SHMEMDEV_MACHINE_H
 #define SHMEMDEV_MACHINE_H
 
+#include <sched.h>
 #include <stdint.h>
+
+/* What all of a set of CPUs share; -1 where they do not. */
+struct place {
+	int cache; /* the first CPU of their last-level cache */
+	int node;
+};
+
+struct place machine_place(const cpu_set_t *cpus);
 
 struct headroom {
 	uint64_t bytes;
@@ -15,6 +24,11 @@ struct headroom machine_headroom(void);
 
 /* The CPUs' worth of time that the cgroups allow, rounded up; UINT64_MAX if they set no quota. */
 uint64_t machine_cpu_quota(void);
+
+uint64_t machine_pid_namespace(void);
+
+/* The letter that ps would show for a process, or 0. */
+char machine_process_state(int pid);
 
 /* The soft value of an RLIMIT_ resource; UINT64_MAX if it is unlimited. */
 uint64_t machine_rlimit(int resource);

@@ -4,10 +4,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/machine.h"
 #include "pe/guardian.h"
 #include "pe/wait.h"
 
@@ -18,12 +20,19 @@ static int ticket_error;
 
 bool boot_probe(void)
 {
-	const char *ticket = getenv(JOBFILE_VARIABLE);
+	static char ticket[JOBFILE_TICKET_MAX];
+	const char *given = getenv(JOBFILE_VARIABLE);
 
-	if (!launched && ticket && *ticket) {
-		ticket_error = -jobfile_open(&self.job, ticket, &self.rank);
-		launched = !ticket_error;
-	}
+	if (launched && jobfile_has_descriptor(&self.job))
+		return true;
+	if (launched)
+		jobfile_close(&self.job);
+	else if (given && *given)
+		snprintf(ticket, sizeof(ticket), "%s", given);
+	else
+		return false;
+	ticket_error = -jobfile_open(&self.job, ticket, &self.rank);
+	launched = !ticket_error;
 	return launched;
 }
 
@@ -37,6 +46,8 @@ static bool claim_rank(void)
 	    !compare_exchange(&record->status.state, &state, SHMEMDEV_PE_STARTING))
 		return false;
 	record->status.pid = (uint32_t)getpid();
+	record->status.pid_namespace = machine_pid_namespace();
+	memset(record->status.locks, 0, sizeof(record->status.locks));
 	self.npes = self.job.npes;
 	self.shared = record;
 	return true;
@@ -58,6 +69,7 @@ static bool join_launcher(const char *call)
 			  "process %u is this PE already, so this one runs as a job of its own",
 			  self.job.head->pe[self.rank].status.pid);
 		launched = false;
+		unsetenv(JOBFILE_VARIABLE);
 		return false;
 	}
 	/* Programs that a PE starts are no members of its job. */
@@ -93,7 +105,8 @@ static void leave_alone(void)
 /* Rounds alternate between two mailboxes: nobody can be two rounds ahead of a reader. */
 static void allgather_in_file(const char *call, const void *mine, void *all, size_t bytes)
 {
-	static const struct wait_kind kind = { .kind = SHMEMDEV_WAIT_START };
+	/* The others may still be loading, and need the CPUs. */
+	static const struct wait_kind kind = { SHMEMDEV_WAIT_START, 50 * USEC };
 	struct jobfile_head *head = self.job.head;
 	uint64_t round = ++self.shared->rounds, goal = round * (uint64_t)self.npes;
 	struct waiter waiter;

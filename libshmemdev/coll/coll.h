@@ -11,7 +11,7 @@
 
 #include "coll/combine.h"
 #include "coll/group.h"
-#include "route/op.h"
+#include "route/strides.h"
 
 enum coll_op {
 	COLL_BARRIER,
@@ -38,7 +38,7 @@ typedef bool coll_step(struct coll *coll);
 struct coll {
 	struct group *group;
 	const char *call;
-	/* What all members must agree on; see describe() in sync.c */
+	/* What all members must agree on; see describe_arguments() in sync.c */
 	enum coll_op op;
 	uint64_t bytes, detail;
 
@@ -73,6 +73,15 @@ ALWAYS_INLINE void coll_begin(struct coll *coll, const char *call, struct group 
 	coll->detail = detail;
 	coll->signal = (hash_mix(hash_mix(hash_mix(1, op), bytes), detail) & ~ARRIVAL_MASK) + 1;
 	coll->phase = 0;
+}
+
+/* Sets the buffers. Members must also agree on @dest_offset and @more. */
+ALWAYS_INLINE void coll_set_buffers(struct coll *coll, void *dest, const void *source,
+				    uint64_t dest_offset, uint64_t more)
+{
+	coll->dest = dest;
+	coll->source = source;
+	coll->signal = (hash_mix(hash_mix(coll->signal, dest_offset), more) & ~ARRIVAL_MASK) + 1;
 }
 
 /* The step that waits for all members. Their earlier stores are visible after it. */

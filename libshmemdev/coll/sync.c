@@ -9,14 +9,10 @@
 
 #define tell(record, ...) append((record)->detail, sizeof((record)->detail), __VA_ARGS__)
 
-static void describe(const void *subject, struct shmemdev_status_wait *record)
+static void describe_arguments(const struct coll *coll, struct shmemdev_status_wait *record)
 {
-	const struct coll *coll = subject;
 	uint64_t bytes = coll->bytes, detail = coll->detail;
 
-	record->object = coll->group->id;
-	record->turn = coll->group->turn;
-	record->tag = coll->signal;
 	switch (coll->op) {
 	case COLL_ALLOCATE:
 		tell(record, " of %" PRIu64 " bytes", bytes);
@@ -37,7 +33,8 @@ static void describe(const void *subject, struct shmemdev_status_wait *record)
 		tell(record, " with xrange %d", (int)bytes);
 		break;
 	case COLL_BROADCAST:
-		tell(record, " of %" PRIu64 " bytes from root %d", bytes, (int)detail);
+		tell(record, " of %" PRIu64 " bytes from root %d to %p", bytes, (int)detail,
+		     coll->dest);
 		break;
 	case COLL_FCOLLECT:
 	case COLL_ALLTOALL:
@@ -46,10 +43,31 @@ static void describe(const void *subject, struct shmemdev_status_wait *record)
 	case COLL_EXSCAN:
 		tell(record, " of %" PRIu64 " bytes", bytes);
 		if (detail)
-			tell(record, " at %p", symmetric_address(detail - 1));
+			tell(record, " from %p", symmetric_address(detail - 1));
+		tell(record, " to %p", coll->dest);
 		break;
 	default:
 		break;
+	}
+}
+
+static void describe(const void *subject, struct shmemdev_status_wait *record)
+{
+	const struct coll *coll = subject;
+	const struct group *group = coll->group;
+
+	record->object = group->id;
+	record->turn = group->turn;
+	record->tag = coll->signal;
+	describe_arguments(coll, record);
+	if (group->size < self.npes)
+		tell(record, " on %s of %d PEs from PE %d",
+		     group->psync ? "an active set" : "a team", group->size,
+		     group_peer(group, 0)->pe);
+	for (int rank = 0; rank < group->size; rank++) {
+		int pe = group_peer(group, rank)->pe;
+
+		record->members[pe / 64] |= 1ULL << (pe % 64);
 	}
 }
 
@@ -60,7 +78,7 @@ static void watch(const void *subject, uint64_t *first, uint64_t *last)
 	*last = OFFSET_SYNC;
 }
 
-static const struct wait_kind members = { SHMEMDEV_WAIT_COLLECTIVE, describe, watch };
+static const struct wait_kind members = { SHMEMDEV_WAIT_COLLECTIVE, WAIT_YIELD, describe, watch };
 
 /* Finds a member that is at our synchronisation with another call; returns its PE, or -1. */
 static int find_dissenter(const struct coll *coll, struct shmemdev_status_wait *wait)
@@ -83,7 +101,7 @@ static int find_dissenter(const struct coll *coll, struct shmemdev_status_wait *
 static NORETURN COLD void fail_mismatch(const struct coll *coll)
 {
 	static const char rule[] =
-		"all PEs of a team must make the same collective calls, in the same order and with the same sizes";
+		"all PEs of a team must make the same collective calls, in the same order and with the same arguments";
 	struct shmemdev_status_wait ours = { 0 }, theirs;
 	uint64_t deadline = clock_now() + 2 * SEC;
 	struct waiter waiter;

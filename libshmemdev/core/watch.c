@@ -17,6 +17,7 @@ static void describe(const void *subject, struct shmemdev_status_wait *record)
 	const struct watch *watch = subject;
 
 	record->object = symmetric_offset(watch->ivars, 1);
+	record->tag = hash_mix(hash_mix(watch->nelems, (uint64_t)watch->cmp), watch->value);
 	tell(record, " for ");
 	if (watch->nelems > 1)
 		tell(record, "%zu values at ", watch->nelems);
@@ -39,7 +40,7 @@ static void range(const void *subject, uint64_t *first, uint64_t *last)
 	*last = size_add(offset, watch->nelems * (size_t)abs(watch->width) - 1);
 }
 
-static const struct wait_kind memory = { SHMEMDEV_WAIT_MEMORY, describe, range };
+static const struct wait_kind memory = { SHMEMDEV_WAIT_MEMORY, WAIT_YIELD, describe, range };
 
 uint64_t watch_wait(const void *ivar, int cmp, uint64_t value, int width, const char *call)
 {

@@ -7,6 +7,7 @@
 #ifndef SHMEMDEV_JOBFILE_H
 #define SHMEMDEV_JOBFILE_H
 
+#include <sched.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -17,7 +18,7 @@
 /* The launcher sets this variable, for each PE, to the text from jobfile_ticket(). */
 #define JOBFILE_VARIABLE "SHMEMDEV_JOB"
 #define JOBFILE_TICKET_MAX 96
-#define JOBFILE_MAX_PES 4096
+#define JOBFILE_MAX_PES SHMEMDEV_STATUS_MAX_PES
 
 #define JOBFILE_LOCK_BELLS 64
 #define JOBFILE_MAIL_BYTES 320
@@ -38,6 +39,7 @@ struct jobfile_pe {
 struct jobfile_head {
 	struct shmemdev_status status;
 	APART uint32_t layout;
+	cpu_set_t cpus; /* those that the launcher may use */
 	uint64_t reserved; /* the end of the last reservation */
 	uint64_t arrivals; /* at bootstrap rounds, over the job's life */
 	struct bell boot_bell;
@@ -47,6 +49,7 @@ struct jobfile_head {
 
 struct jobfile {
 	int fd; /* close-on-exec: a launcher clears that flag in each PE */
+	uint64_t device, inode; /* of that file: a program may close the descriptor, and reuse it */
 	int npes;
 	int creator; /* in the process that made it: its id */
 	struct jobfile_head *head;
@@ -67,6 +70,7 @@ uint64_t jobfile_room(const struct jobfile *job, uint64_t align);
 bool jobfile_claim_end(struct jobfile *job, int rank, enum shmemdev_end_kind kind, int status);
 
 void jobfile_ticket(const struct jobfile *job, int rank, char ticket[JOBFILE_TICKET_MAX]);
+bool jobfile_has_descriptor(const struct jobfile *job);
 void jobfile_close(struct jobfile *job);
 
 /*

@@ -4,12 +4,10 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
+#include <string.h>
 
-#include "base/clock.h"
+#include "pe/overdue.h"
 
-#define YIELD_FOR MSEC
-/* At start-up the others are still being loaded, and need the CPUs. */
-#define YIELD_AT_START (50 * USEC)
 #define LONGEST_SLEEP (100 * MSEC)
 
 /* Held to change the range on the PE's own bell, which all its sleeping threads share. */
@@ -27,6 +25,7 @@ void wait_publish(struct waiter *waiter)
 		record->turn = 0;
 		record->tag = 0;
 		record->detail[0] = '\0';
+		memset(record->members, 0, sizeof(record->members));
 		snprintf(record->call, sizeof(record->call), "%s", waiter->call);
 		if (waiter->kind->describe)
 			waiter->kind->describe(waiter->subject, record);
@@ -80,17 +79,18 @@ void wait_slowly(struct waiter *waiter)
 	if (!waiter->began) {
 		waiter->began = now;
 		waiter->armed = 0;
+		waiter->counted = 0;
+		waiter->counted_to = now;
 	}
 	waited = now - waiter->began;
-	if (waited < (waiter->kind->kind == SHMEMDEV_WAIT_START ? YIELD_AT_START : YIELD_FOR)) {
+	if (waited < waiter->kind->yield_for) {
 		sched_yield();
 		return;
 	}
-	/* An exit handler is waiting for PEs that are gone. */
-	if (load_acquire(&self.exiting) && load_acquire(&self.job.head->status.end_kind))
-		self_follow_end();
+	self_check_exit();
 	wait_publish(waiter);
 	if (waiter->armed) {
+		overdue_check(waiter, now);
 		futex_wait(&bell->word, waiter->armed, now + sleep_span(waiter, waited),
 			   FUTEX_ANYONE);
 		if (load_relaxed(&bell->word) != waiter->armed)

@@ -10,13 +10,16 @@
 #ifndef SHMEMDEV_WAIT_H
 #define SHMEMDEV_WAIT_H
 
+#include "base/clock.h"
 #include "pe/self.h"
 
 #define WAIT_SPINS 1000
+#define WAIT_YIELD MSEC
 
 struct wait_kind {
 	enum shmemdev_wait_kind kind;
-	/* Fills in @object, @turn, @tag and @detail, as far as they apply. */
+	uint64_t yield_for; /* before the first sleep; WAIT_YIELD as a rule */
+	/* Fills in @object, @turn, @tag, @detail and @members, as far as they apply. */
 	void (*describe)(const void *subject, struct shmemdev_status_wait *record);
 	/* For waits on the PE's own bell: the symmetric offsets that matter. */
 	void (*watch)(const void *subject, uint64_t *first, uint64_t *last);
@@ -32,6 +35,7 @@ struct waiter {
 
 	/* Set from the first yield on */
 	uint32_t armed; /* the value to sleep on, or 0 if the bell must be armed first */
+	uint64_t counted, counted_to; /* time waited while not stopped, and up to when */
 	struct shmemdev_status_wait *record;
 };
 
@@ -61,6 +65,12 @@ ALWAYS_INLINE void wait_pause(struct waiter *waiter)
 	} else {
 		wait_slowly(waiter);
 	}
+}
+
+/* Whether the next wait_pause() sleeps. */
+static inline bool wait_will_sleep(const struct waiter *waiter)
+{
+	return waiter->began && waiter->armed;
 }
 
 ALWAYS_INLINE void wait_end(struct waiter *waiter)

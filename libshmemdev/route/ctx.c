@@ -5,6 +5,7 @@
 
 #include "pe/self.h"
 #include "route/route.h"
+#include "shmemx.h"
 
 struct ctx ctx_table[CTX_SLOTS];
 
@@ -12,7 +13,7 @@ struct ctx ctx_table[CTX_SLOTS];
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static size_t slots_touched;
 
-shmem_ctx_t ctx_create(shmem_team_t team, const struct peer *peers, int npes)
+shmem_ctx_t ctx_create(shmem_team_t team, const struct peer *peers, int npes, long options)
 {
 	size_t slot = 1;
 
@@ -21,7 +22,13 @@ shmem_ctx_t ctx_create(shmem_team_t team, const struct peer *peers, int npes)
 		slot++;
 	if (slot < CTX_SLOTS) {
 		ctx_table[slot] = (struct ctx){
-			.direct = (unsigned int)npes, .npes = npes, .peers = peers, .team = team
+			.direct = (unsigned int)npes,
+			.npes = npes,
+			.peers = peers,
+			.team = team,
+			.priority = options & SHMEMX_CTX_HIGH_PRIORITY ? SHMEMDEV_PRIORITY_HIGH :
+									 SHMEMDEV_PRIORITY_NORMAL,
+			.orders_stores = !(options & SHMEM_CTX_NOSTORE),
 		};
 		slots_touched = max_u64(slots_touched, slot + 1);
 	}

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The one-sided operations, and how each is done on memory that we can reach. */
-#ifndef SHMEMDEV_OP_H
-#define SHMEMDEV_OP_H
+#ifndef SHMEMDEV_COPY_H
+#define SHMEMDEV_COPY_H
 
 #include <string.h>
 
@@ -19,16 +19,6 @@ enum op_kind {
 	OP_OR,
 	OP_XOR,
 };
-
-/* Equal blocks at fixed distances, in bytes. */
-struct strides {
-	size_t blocks;
-	ptrdiff_t dest, source;
-};
-
-/* Scales strides that count elements of @element bytes. */
-struct strides strides_of(const char *call, size_t blocks, ptrdiff_t dst, ptrdiff_t sst,
-			  size_t element);
 
 void copy_tiny(void *dest, const void *source, size_t bytes);
 
@@ -48,10 +38,14 @@ ALWAYS_INLINE void copy_bytes(void *dest, const void *source, size_t bytes)
 		memmove(dest, source, bytes);
 }
 
-void copy_strided(char *dest, const char *source, size_t bytes, const struct strides *strides);
-
-/* The bytes that @blocks blocks cover at @stride, and in @lead how many lie below the first. */
-size_t strided_span(size_t bytes, size_t blocks, ptrdiff_t stride, size_t *lead);
+/* A get is complete when it returns, so no later access may pass its loads. */
+ALWAYS_INLINE void get_done(void)
+{
+	/* x86 keeps that order, and even an empty fence would forbid a tail call of memmove(). */
+#ifndef __x86_64__
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+#endif
+}
 
 #define DEFINE_ATOMIC_APPLY(name, T)                                                \
 	ALWAYS_INLINE T name(enum op_kind kind, T *word, T operand, T cond)         \
