@@ -2,7 +2,7 @@
 /*
  * Copies a buffer and then sets a flag, through /dev/shmem0's rings and without the library.
  *
- *	cc -I uapi -pthread examples/raw_ring.c -o raw_ring && ./raw_ring
+ * It needs only the headers in uapi/, and -pthread.
  */
 #include <err.h>
 #include <errno.h>

@@ -4,7 +4,7 @@
 #
 #   provider.sh load [CHANNELS] [no-terminate] [devices=N] [PROVIDER_PARAMETER=VALUE...]
 #   provider.sh set normal|delay|reorder|fail|hold      leaving hold lets transfers go
-#   provider.sh unload                                  back to the state after boot
+#   provider.sh unload [MODULE_PARAMETER=VALUE...]      back to the state after boot
 set -euo pipefail
 
 MODE=/sys/module/shmemdev_test_dma/parameters/mode
@@ -53,7 +53,7 @@ load) load "${@:2}" ;;
 set) echo "${2-}" >$MODE ;;
 unload)
 	remove_modules
-	insert_shmemdev "${MODULE_OPTIONS-}"
+	insert_shmemdev "${MODULE_OPTIONS-}" "${@:2}"
 	;;
 *) die "expected load, set or unload" ;;
 esac

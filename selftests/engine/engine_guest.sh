@@ -23,7 +23,7 @@ counts() {
 levels() {
 	local level
 	for level in numa PHB 3; do
-		SHMEMDEV_P2P_LEVEL=$level engine_copies $BOTH_WAYS put-and-get blocking
+		SHMEMDEV_P2P_LEVEL=$level engine_copies "$BOTH_WAYS" put-and-get blocking
 	done
 	SHMEMDEV_P2P_LEVEL=5 engine_copies 0 put-and-get blocking
 }
@@ -41,7 +41,7 @@ few_system_calls() {
 	[[ -d $events ]] || mount -t tracefs none /sys/kernel/tracing || :
 	[[ -d $events/raw_syscalls ]] || skip "this kernel cannot count system calls"
 	SHMEMDEV_OFFLOAD_SIZE=4K succeeds oshrun -n 2 --bind-to none taskset -c 0 \
-		"$ENGINE/transfers" count-calls "$(cat $events/raw_syscalls/sys_enter/id)"
+		"$ENGINE/transfers" count-calls "$(cat "$events/raw_syscalls/sys_enter/id")"
 	cp "$TMP/out" "$TMP/calls"
 	(($(<"$TMP/calls") < 40000 / 20)) || fail "too many system calls"
 }
@@ -74,11 +74,10 @@ failed_transfer() {
 
 two_devices() {
 	local device launchers=()
-	rmmod shmemdev
-	trap 'rmmod shmemdev && insmod "$MODULE"' EXIT
-	insmod "$MODULE" devices=2
+	trap '"$PROVIDER" unload' EXIT
+	"$PROVIDER" unload devices=2
 	for device in shmem0 shmem1; do
-		SHMEMDEV_OFFLOAD_SIZE=1K timeout -k 2 $((60 * SLOW)) oshrun -n 2 --device $device \
+		SHMEMDEV_OFFLOAD_SIZE=1K timeout -k 2 $((60 * SLOW)) oshrun -n 2 --device "$device" \
 			"$ENGINE/transfers" stream "${device#shmem}2000" &
 		launchers+=($!)
 	done
@@ -90,7 +89,7 @@ two_devices() {
 
 engine_cases
 check "the device counts what its CPU engine moved" \
-	with P2P_DISABLE=1 counts cpu_bytes $BOTH_WAYS transfers put-and-get blocking
+	with P2P_DISABLE=1 counts cpu_bytes "$BOTH_WAYS" transfers put-and-get blocking
 check "P2P_LEVEL tells NUMA nodes apart" levels
 check "a bad buffer ends the job with the call's name" bad_buffers
 check "a stream takes under one system call in 20 descriptors" few_system_calls
@@ -99,7 +98,7 @@ check "two jobs run on two devices at once" two_devices
 
 check "the test provider loads" "$PROVIDER" load 2
 check "by default a DMA channel moves large non-blocking transfers" \
-	counts dma_bytes $BOTH_WAYS transfers put-and-get private
+	counts dma_bytes "$BOTH_WAYS" transfers put-and-get private
 check "put_nbi returns while its channel is held, and quiet waits for it" held_channel
 check "a failed DMA transfer ends the job with the call's name" in_mode fail failed_transfer
 for mode in reorder delay; do

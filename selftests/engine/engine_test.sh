@@ -20,14 +20,14 @@ offloads_to_a_spare_cpu() {
 	SHMEM_INFO=1 succeeds oshrun -n 2 --bind-to none "$ENGINE/transfers" put-and-get
 	expect_err 'offload: off, with no DMA channel and too few spare CPUs'
 	expect_err 'the engine has copied 0 bytes'
-	on_one_cpu $BOTH_WAYS
+	on_one_cpu "$BOTH_WAYS"
 	SHMEMDEV_OFFLOAD_SIZE=Off on_one_cpu 0
 }
 
 levels() {
 	local level
 	for level in LOC loc 0; do
-		SHMEMDEV_P2P_LEVEL=$level on_one_cpu $BOTH_WAYS blocking
+		SHMEMDEV_P2P_LEVEL=$level on_one_cpu "$BOTH_WAYS" blocking
 	done
 	for level in CACHE ' Numa' sys NVL pix PXB PHB 1 2 3 4 5 99; do
 		SHMEMDEV_P2P_LEVEL=$level on_one_cpu 0 blocking

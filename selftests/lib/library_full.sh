@@ -4,8 +4,10 @@
 # shellcheck source=selftests/lib/cases.sh
 . "$(dirname "$0")/cases.sh"
 
+export BUILD
+
 in_guest() {
-	BUILD=$BUILD "$SRC/selftests/vm/run.sh" --memory "$1" -- env SHMEMDEV_BACKEND=device \
+	"$SRC/selftests/vm/run.sh" --memory "$1" -- env SHMEMDEV_BACKEND=device \
 		"$BUILD/bin/oshrun" -n 2 "${@:2}"
 }
 

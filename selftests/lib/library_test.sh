@@ -47,6 +47,7 @@ version_and_debug() {
 
 variables_are_documented() {
 	SHMEM_INFO=1 job 1 process exchange
+	# shellcheck disable=SC2016
 	expect_equal "$(sed -n 's/^| `\(SHMEM[A-Z0-9_]*\)`.*/\1/p' "$SRC/docs/variables.md")" \
 		"$(sed -n 's/^shmemdev:   \(SHMEM[A-Z0-9_]*\).*/\1/p' "$TMP/err")"
 }
