@@ -29,23 +29,30 @@ MODULE_PARM_DESC(dma_timeout_ms,
 		 "A DMA transfer is hung after this long; 0: never (default 10000)");
 
 static struct workqueue_struct *channel_wq;
+static bool had_channels;
 
 static int shmemdev_chan_node(struct dma_chan *chan)
 {
 	return dev_to_node(chan->device->dev);
 }
 
+bool shmemdev_channel_suits(struct shmemdev_channel *channel, enum shmemdev_priority priority)
+{
+	if (READ_ONCE(channel->nr_quarantined))
+		return false;
+	/* Channels are first come, first served: the CPU is quicker than the back of the queue. */
+	return priority == SHMEMDEV_PRIORITY_NORMAL ||
+	       !atomic_read(&channel->load[SHMEMDEV_PRIORITY_NORMAL]);
+}
+
 /* Lower is better; INT_MAX if the channel must not be used. */
 static int shmemdev_channel_score(struct shmemdev_channel *channel, enum shmemdev_priority priority)
 {
-	int normal = atomic_read(&channel->load[SHMEMDEV_PRIORITY_NORMAL]);
-	int load = normal + atomic_read(&channel->load[SHMEMDEV_PRIORITY_HIGH]);
+	int load = atomic_read(&channel->load[SHMEMDEV_PRIORITY_NORMAL]) +
+		   atomic_read(&channel->load[SHMEMDEV_PRIORITY_HIGH]);
 	int node = shmemdev_chan_node(channel->chan);
 
-	if (load >= CHANNEL_DEPTH || READ_ONCE(channel->nr_quarantined))
-		return INT_MAX;
-	/* Channels are first come, first served: the CPU is quicker than the back of the queue. */
-	if (priority == SHMEMDEV_PRIORITY_HIGH && normal)
+	if (load >= CHANNEL_DEPTH || !shmemdev_channel_suits(channel, priority))
 		return INT_MAX;
 	return node == NUMA_NO_NODE || node == numa_node_id() ? load : load + REMOTE_LOAD;
 }
@@ -77,29 +84,11 @@ void shmemdev_channel_unreserve(struct shmemdev_channel *channel, enum shmemdev_
 /* From any context. The transfer may be gone when this returns. */
 void shmemdev_channel_put_pending(struct shmemdev_transfer *transfer)
 {
-	struct shmemdev_channel *channel = transfer->channel;
-
-	/* See shmemdev_channel_release(). */
+	/* See shmemdev_channel_exit(). */
 	rcu_read_lock();
-	/* Fully ordered; pairs with atomic_read_acquire() in shmemdev_channel_reap(). */
 	if (atomic_dec_and_test(&transfer->pending))
-		queue_work(channel_wq, &channel->reaper);
+		queue_work(channel_wq, &transfer->reaper);
 	rcu_read_unlock();
-}
-
-/* Takes over a transfer that has been submitted, and the submitter's share of its pending count. */
-void shmemdev_channel_adopt(struct shmemdev_transfer *transfer)
-{
-	struct shmemdev_channel *channel = transfer->channel;
-
-	lockdep_assert_held_read(&channel->feed);
-
-	transfer->started = ktime_get_ns();
-	mutex_lock(&channel->lock);
-	list_add_tail(&transfer->node, &channel->transfers);
-	shmemdev_channel_put_pending(transfer);
-	mutex_unlock(&channel->lock);
-	queue_delayed_work(channel_wq, &channel->watchdog, WATCHDOG_PERIOD);
 }
 
 static void shmemdev_channel_count_quarantined(struct shmemdev_channel *channel, int change)
@@ -112,24 +101,34 @@ static void shmemdev_channel_count_quarantined(struct shmemdev_channel *channel,
 
 static void shmemdev_channel_reap(struct work_struct *work)
 {
-	struct shmemdev_channel *channel = container_of(work, struct shmemdev_channel, reaper);
-	struct shmemdev_transfer *transfer, *next;
-	LIST_HEAD(ended);
+	struct shmemdev_transfer *transfer = container_of(work, struct shmemdev_transfer, reaper);
+	struct shmemdev_channel *channel = transfer->channel;
 
 	mutex_lock(&channel->lock);
-	list_for_each_entry_safe(transfer, next, &channel->transfers, node) {
-		/* Pairs with atomic_dec_and_test() in shmemdev_channel_put_pending(). */
-		if (atomic_read_acquire(&transfer->pending))
-			continue;
-		list_move_tail(&transfer->node, &ended);
-		if (!transfer->queue)
-			shmemdev_channel_count_quarantined(channel, -1);
-	}
+	list_del(&transfer->node);
+	if (!transfer->queue)
+		shmemdev_channel_count_quarantined(channel, -1);
 	mutex_unlock(&channel->lock);
+	shmemdev_transfer_release(transfer);
+}
 
-	/* Dirtying a page can wait for its lock. */
-	list_for_each_entry_safe(transfer, next, &ended, node)
-		shmemdev_transfer_release(transfer);
+/*
+ * Takes over a transfer before it is submitted, since idxd sleeps on a full queue and that hang
+ * must be seen too. The caller has a share of the pending count, to put.
+ */
+void shmemdev_channel_adopt(struct shmemdev_transfer *transfer)
+{
+	struct shmemdev_channel *channel = transfer->channel;
+
+	lockdep_assert_held_read(&channel->feed);
+
+	INIT_WORK(&transfer->reaper, shmemdev_channel_reap);
+	atomic_set(&transfer->pending, 1);
+	transfer->started = ktime_get_ns();
+	mutex_lock(&channel->lock);
+	list_add_tail(&transfer->node, &channel->transfers);
+	mutex_unlock(&channel->lock);
+	queue_delayed_work(channel_wq, &channel->watchdog, WATCHDOG_PERIOD);
 }
 
 static bool shmemdev_transfer_is_hung(const struct shmemdev_transfer *transfer)
@@ -155,9 +154,9 @@ static void shmemdev_channel_abort_all(struct shmemdev_channel *channel)
 			continue;
 		transfer->error = shmemdev_transfer_is_hung(transfer) ? -ETIMEDOUT : -EIO;
 		atomic_set(&transfer->pending, 0);
+		queue_work(channel_wq, &transfer->reaper);
 	}
 	mutex_unlock(&channel->lock);
-	queue_work(channel_wq, &channel->reaper);
 }
 
 static bool shmemdev_channel_terminate(struct shmemdev_channel *channel)
@@ -274,20 +273,18 @@ int shmemdev_channel_acquire(struct shmemdev_device *device)
 	init_rwsem(&channel->feed);
 	mutex_init(&channel->lock);
 	INIT_LIST_HEAD(&channel->transfers);
-	INIT_WORK(&channel->reaper, shmemdev_channel_reap);
 	INIT_DELAYED_WORK(&channel->watchdog, shmemdev_channel_watch);
 
+	had_channels = true;
 	device->dma_align = max(device->dma_align, shmemdev_chan_align(chan));
 	device->channels[device->nr_channels++] = channel;
 	return 0;
 }
 
-/* No transfer is left, as each holds the module; but the last one's callback may not have ended. */
+/* No transfer is left, as each holds the module. */
 void shmemdev_channel_release(struct shmemdev_channel *channel)
 {
-	synchronize_rcu_expedited();
 	cancel_delayed_work_sync(&channel->watchdog);
-	cancel_work_sync(&channel->reaper);
 	dma_release_channel(channel->chan);
 	mutex_destroy(&channel->lock);
 	kfree(channel);
@@ -301,5 +298,8 @@ int __init shmemdev_channel_init(void)
 
 void shmemdev_channel_exit(void)
 {
+	/* The last callback may still be in our text, and preempted there. */
+	if (had_channels)
+		synchronize_rcu_tasks();
 	destroy_workqueue(channel_wq);
 }

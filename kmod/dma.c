@@ -78,23 +78,27 @@ static bool shmemdev_segment_submit(struct shmemdev_transfer *transfer,
 	tx->callback_result = shmemdev_segment_done;
 	tx->callback_param = transfer;
 	atomic_inc(&transfer->pending);
-	if (dma_submit_error(dmaengine_submit(tx))) {
-		atomic_dec(&transfer->pending);
-		return false;
-	}
+	/*
+	 * idxd calls back for a descriptor that it refuses, perhaps later. So the segment counts as
+	 * under way; with a driver that never calls back, the watchdog ends it.
+	 */
+	if (dma_submit_error(dmaengine_submit(tx)))
+		WRITE_ONCE(transfer->error, -EIO);
 	return true;
 }
 
-/* Submits as much of @length as the channel will take, and returns how much that was. */
+/* Gives the transfer to its channel, with as much of @length as that takes. Returns how much. */
 static size_t shmemdev_transfer_submit(struct shmemdev_transfer *transfer,
 				       struct shmemdev_queue *queue, size_t length)
 {
 	struct shmemdev_channel *channel = transfer->channel;
 
-	lockdep_assert_held_read(&channel->feed);
+	transfer->queue = queue;
+	transfer->slot = shmemdev_queue_hold(queue);
+	transfer->deadline = queue->desc.deadline;
+	shmemdev_channel_adopt(transfer);
 
-	atomic_set(&transfer->pending, 1);
-	while (transfer->length < length &&
+	while (transfer->length < length && !READ_ONCE(transfer->error) &&
 	       transfer->nr_segments < ARRAY_SIZE(transfer->segments)) {
 		struct shmemdev_segment *segment = &transfer->segments[transfer->nr_segments];
 
@@ -111,12 +115,7 @@ static size_t shmemdev_transfer_submit(struct shmemdev_transfer *transfer,
 	dma_async_issue_pending(channel->chan);
 
 	length = transfer->length;
-	if (length) {
-		transfer->queue = queue;
-		transfer->slot = shmemdev_queue_hold(queue);
-		transfer->deadline = queue->desc.deadline;
-		shmemdev_channel_adopt(transfer);
-	}
+	shmemdev_channel_put_pending(transfer);
 	return length;
 }
 
@@ -156,7 +155,7 @@ static size_t shmemdev_transfer_start(const struct shmemdev_move *move)
 	struct shmemdev_queue *queue = move->queue;
 	struct shmemdev_transfer *transfer;
 	struct shmemdev_channel *channel;
-	size_t length = 0;
+	size_t length;
 
 	channel = shmemdev_channel_reserve(queue->engine->device, queue->priority);
 	if (!channel)
@@ -170,17 +169,19 @@ static size_t shmemdev_transfer_start(const struct shmemdev_move *move)
 	transfer->channel = channel;
 	transfer->priority = queue->priority;
 
-	if (!shmemdev_span_pin(&transfer->source, move->source, move->length, false) &&
-	    !shmemdev_span_pin(&transfer->dest, move->dest, move->length, true) &&
-	    down_read_trylock(&channel->feed)) {
-		/* Pinning can take long enough for the channel to hang meanwhile. */
-		if (!READ_ONCE(channel->nr_quarantined))
-			length = shmemdev_transfer_submit(transfer, queue, move->length);
-		up_read(&channel->feed);
-	}
-	if (!length)
-		shmemdev_transfer_release(transfer);
+	if (shmemdev_span_pin(&transfer->source, move->source, move->length, false) ||
+	    shmemdev_span_pin(&transfer->dest, move->dest, move->length, true))
+		goto err_release;
+	/* Pinning can take long enough for the channel to hang or fill meanwhile. */
+	if (!shmemdev_channel_suits(channel, queue->priority) || !down_read_trylock(&channel->feed))
+		goto err_release;
+	length = shmemdev_transfer_submit(transfer, queue, move->length);
+	up_read(&channel->feed);
 	return length;
+
+err_release:
+	shmemdev_transfer_release(transfer);
+	return 0;
 }
 
 /*

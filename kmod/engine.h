@@ -161,7 +161,6 @@ struct shmemdev_span {
  * @lock: protects @transfers, and the members of a transfer that change while it is there
  * @transfers: submitted and not yet released
  * @nr_quarantined: how many of those are in quarantine; written under @lock
- * @reaper: releases transfers that have ended
  * @watchdog: looks for hung ones
  */
 struct shmemdev_channel {
@@ -174,7 +173,6 @@ struct shmemdev_channel {
 	struct mutex lock; /* see above */
 	struct list_head transfers;
 	unsigned int nr_quarantined;
-	struct work_struct reaper;
 	struct delayed_work watchdog;
 };
 
@@ -188,6 +186,7 @@ struct shmemdev_segment {
 /**
  * struct shmemdev_transfer - one move by DMA
  * @node: in &shmemdev_channel.transfers
+ * @reaper: releases it. Dirtying a page can wait for long, so each transfer has its own.
  * @channel: that carries it
  * @queue: to report to; NULL once it has, which on a channel's list means quarantine
  * @slot: to report to
@@ -204,6 +203,7 @@ struct shmemdev_segment {
  */
 struct shmemdev_transfer {
 	struct list_head node;
+	struct work_struct reaper;
 	struct shmemdev_channel *channel;
 	struct shmemdev_queue *queue;
 	struct shmemdev_slot *slot;
@@ -227,6 +227,7 @@ static inline bool shmemdev_deadline_passed(u64 deadline)
 /* channel.c */
 struct shmemdev_channel *shmemdev_channel_reserve(struct shmemdev_device *device,
 						  enum shmemdev_priority priority);
+bool shmemdev_channel_suits(struct shmemdev_channel *channel, enum shmemdev_priority priority);
 void shmemdev_channel_unreserve(struct shmemdev_channel *channel, enum shmemdev_priority priority);
 void shmemdev_channel_adopt(struct shmemdev_transfer *transfer);
 void shmemdev_channel_put_pending(struct shmemdev_transfer *transfer);

@@ -97,6 +97,8 @@ int shmemdev_heap_mmap(struct file *file, struct vm_area_struct *vma)
 	if (ret)
 		return ret;
 
+	/* A core dump would allocate every hole. */
+	vm_flags_set(vma, VM_DONTDUMP);
 	vma_set_file(vma, pe->job->window);
 	return vfs_mmap(vma->vm_file, vma);
 }

@@ -150,8 +150,11 @@ static long shmemdev_ioctl_dispatch(const struct shmemdev_ioctl_op *op, struct f
 	if (ret)
 		return ret;
 
-	/* A worker stays for as long as it likes, and a kick must not wait for a pin. */
-	if (op->on_engine)
+	/*
+	 * A worker stays for as long as it likes, and a kick must not wait for a pin. A call that is
+	 * open to any process must not fault under the lock, for which the PE's exit waits.
+	 */
+	if (op->on_engine || !op->check)
 		return shmemdev_ucmd_execute(&ucmd, op);
 
 	ret = mutex_lock_killable(&pe->lock);

@@ -172,13 +172,24 @@ static char *reserve_aligned(size_t bytes)
 	return raw + lead;
 }
 
+/*
+ * After mlockall(MCL_FUTURE), an accessible mapping would be populated whole. The detour is taken
+ * only then, as Valgrind follows an mprotect() byte by byte.
+ */
+static bool map_unlocked(char *reserved, size_t bytes, int fd, off_t offset)
+{
+	const int usable = PROT_READ | PROT_WRITE;
+	bool locks = madvise(reserved, 1, MADV_DONTNEED);
+
+	if (mmap(reserved, bytes, locks ? PROT_NONE : usable, MAP_SHARED | MAP_FIXED, fd, offset) ==
+	    MAP_FAILED)
+		return false;
+	return !locks || (!munlock(reserved, bytes) && !mprotect(reserved, bytes, usable));
+}
+
 static char *map_over(const char *call, char *reserved, size_t bytes, int fd, uint64_t offset)
 {
-	/* After mlockall(MCL_FUTURE), an accessible mapping would be populated whole. */
-	if (!reserved ||
-	    mmap(reserved, bytes, PROT_NONE, MAP_SHARED | MAP_FIXED, fd, (off_t)offset) ==
-		    MAP_FAILED ||
-	    munlock(reserved, bytes) || mprotect(reserved, bytes, PROT_READ | PROT_WRITE))
+	if (!reserved || !map_unlocked(reserved, bytes, fd, (off_t)offset))
 		self_fail(call, "cannot map %s: %m; lower SHMEM_SYMMETRIC_SIZE, or raise ulimit -v",
 			  size_words(bytes).text);
 	/* A core dump would fill every hole. */

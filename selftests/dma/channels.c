@@ -141,6 +141,14 @@ TEST_F(one, failure_cancels_the_request)
 	EXPECT_EQ(0, pinned_pages());
 }
 
+TEST_F(one, refused_submission_fails_once)
+{
+	set_mode("refuse");
+	submit(self->ring, copy(self->dest, self->source, STEP));
+	EXPECT_EQ(-EIO, await(self->ring));
+	EXPECT_EQ(0, pinned_pages() | statistic("quarantined"));
+}
+
 TEST_F(one, hang_is_terminated_or_quarantined)
 {
 	long timeouts = statistic("timeouts");

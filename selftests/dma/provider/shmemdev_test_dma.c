@@ -21,9 +21,10 @@ enum mode {
 	MODE_REORDER,
 	MODE_FAIL,
 	MODE_HOLD,
+	MODE_REFUSE,
 };
 
-static const char *const mode_names[] = { "normal", "delay", "reorder", "fail", "hold" };
+static const char *const mode_names[] = { "normal", "delay", "reorder", "fail", "hold", "refuse" };
 
 struct test_desc {
 	struct dma_async_tx_descriptor tx;
@@ -87,7 +88,7 @@ static int mode_set(const char *value, const struct kernel_param *param)
 
 static const struct kernel_param_ops mode_ops = { .set = mode_set };
 module_param_cb(mode, &mode_ops, NULL, 0200);
-MODULE_PARM_DESC(mode, "normal, delay, reorder, fail or hold; applies to what is queued too");
+MODULE_PARM_DESC(mode, "normal, delay, reorder, fail, hold or refuse; applies to what is queued too");
 
 static struct test_chan *to_test_chan(struct dma_chan *chan)
 {
@@ -121,7 +122,7 @@ static void test_execute(struct test_desc *desc)
 
 	if (READ_ONCE(mode) == MODE_DELAY)
 		fsleep(20 + desc->length / 64);
-	if (READ_ONCE(mode) == MODE_FAIL)
+	if (READ_ONCE(mode) == MODE_FAIL || READ_ONCE(mode) == MODE_REFUSE)
 		result.result = DMA_TRANS_WRITE_FAILED;
 	else
 		memmove(phys_to_virt(desc->dest), phys_to_virt(desc->source), desc->length);
@@ -153,6 +154,12 @@ static dma_cookie_t test_submit(struct dma_async_tx_descriptor *tx)
 	struct test_desc *desc = container_of(tx, struct test_desc, tx);
 	struct test_chan *tc = to_test_chan(tx->chan);
 	dma_cookie_t cookie;
+
+	/* Like idxd with a shared queue that is full, it both calls back and returns an error. */
+	if (READ_ONCE(mode) == MODE_REFUSE) {
+		test_execute(desc);
+		return -EAGAIN;
+	}
 
 	spin_lock(&tc->lock);
 	cookie = tc->chan.cookie % INT_MAX + 1;
