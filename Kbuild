@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 
 obj-m := shmemdev.o
-shmemdev-y := $(addprefix kmod/,channel.o cpu.o desc.o dma.o engine.o heap.o ioctl.o job.o \
-	main.o pe.o pin.o ring.o span.o stats.o worker.o)
+shmemdev-y := $(addprefix kmod/,channel.o cpu.o desc.o dma.o engine.o event.o heap.o ioctl.o \
+	job.o main.o netlink.o netlink_device.o netlink_event.o netlink_job.o pe.o pin.o ring.o \
+	span.o stats.o trace.o watchdog.o worker.o)
 
-ccflags-y := -I$(src)/uapi -I$(obj)/kmod
+version := $(shell sed -n 's/^PACKAGE_VERSION=//p' $(src)/dkms.conf)
+ccflags-y := -I$(src)/uapi -I$(src)/kmod -I$(obj)/kmod -DSHMEMDEV_VERSION='$(version)'
 
 # Vendor kernels backport, so a version number says little. kmod/probes.h defines HAVE_NAME
 # for each kmod/probes/name.c that compiles against this kernel.

@@ -9,7 +9,7 @@ set -euo pipefail
 src=$(cd "$(dirname "$0")/.." && pwd)
 kdir=$1 folder=$2
 shift 2
-inputs=(Kbuild kmod uapi)
+inputs=(Kbuild dkms.conf kmod uapi)
 utsrelease=$kdir/include/generated/utsrelease.h
 
 if [[ ! -f $utsrelease ]]; then

@@ -23,11 +23,6 @@
 #define DEADLINE_GRACE_NS (250 * NSEC_PER_MSEC)
 #define WATCHDOG_PERIOD (HZ / 20)
 
-static unsigned int dma_timeout_ms = 10000;
-module_param(dma_timeout_ms, uint, 0644);
-MODULE_PARM_DESC(dma_timeout_ms,
-		 "A DMA transfer is hung after this long; 0: never (default 10000)");
-
 static struct workqueue_struct *channel_wq;
 static bool had_channels;
 
@@ -61,11 +56,11 @@ static int shmemdev_channel_score(struct shmemdev_channel *channel, enum shmemde
 struct shmemdev_channel *shmemdev_channel_reserve(struct shmemdev_device *device,
 						  enum shmemdev_priority priority)
 {
+	unsigned int i, count = shmemdev_active_channels(device);
 	struct shmemdev_channel *best = NULL;
 	int best_score = INT_MAX;
-	unsigned int i;
 
-	for (i = 0; i < device->nr_channels; i++) {
+	for (i = 0; i < count; i++) {
 		int score = shmemdev_channel_score(device->channels[i], priority);
 
 		if (score < best_score) {
@@ -133,7 +128,8 @@ void shmemdev_channel_adopt(struct shmemdev_transfer *transfer)
 
 static bool shmemdev_transfer_is_hung(const struct shmemdev_transfer *transfer)
 {
-	u64 limit = (u64)READ_ONCE(dma_timeout_ms) * NSEC_PER_MSEC;
+	const struct shmemdev_device *device = transfer->channel->device;
+	u64 limit = (u64)shmemdev_setting(device, SHMEMDEV_SETTING_DMA_TIMEOUT) * NSEC_PER_MSEC;
 	u64 age = ktime_get_ns() - transfer->started;
 
 	if (!transfer->queue || !atomic_read(&transfer->pending))
@@ -278,6 +274,7 @@ int shmemdev_channel_acquire(struct shmemdev_device *device)
 	had_channels = true;
 	device->dma_align = max(device->dma_align, shmemdev_chan_align(chan));
 	device->channels[device->nr_channels++] = channel;
+	device->settings[SHMEMDEV_SETTING_DMA_CHANNELS] = device->nr_channels;
 	return 0;
 }
 

@@ -30,4 +30,8 @@
 #define vm_flags_set(vma, flags) ((vma)->vm_flags |= (flags))
 #endif
 
+#ifndef HAVE_GENL_MCAST_CAP
+#define GENL_MCAST_CAP_NET_ADMIN GENL_UNS_ADMIN_PERM
+#endif
+
 #endif /* SHMEMDEV_COMPAT_H */

@@ -193,10 +193,11 @@ long shmemdev_dma_move(struct shmemdev_move *move)
 {
 	struct shmemdev_queue *queue = move->queue;
 	struct shmemdev_device *device = queue->engine->device;
+	unsigned int nr_channels = shmemdev_active_channels(device);
 	int in_flight = atomic_read(&queue->in_flight);
 	size_t align = device->dma_align, length;
 
-	if (!device->nr_channels || queue->desc.length < READ_ONCE(dma_min_bytes) ||
+	if (!nr_channels || queue->desc.length < READ_ONCE(dma_min_bytes) ||
 	    queue->desc.length <= sizeof(u64) || !IS_ALIGNED(move->dest ^ move->source, align))
 		return 0;
 	if (!IS_ALIGNED(move->dest, align)) {
@@ -205,7 +206,7 @@ long shmemdev_dma_move(struct shmemdev_move *move)
 	}
 	if (move->length < align)
 		return 0;
-	if (in_flight >= TRANSFERS_PER_CHANNEL * device->nr_channels)
+	if (in_flight >= TRANSFERS_PER_CHANNEL * nr_channels)
 		return -EBUSY;
 
 	move->length = ALIGN_DOWN(move->length, align);

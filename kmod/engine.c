@@ -10,11 +10,6 @@
 
 #include "engine.h"
 
-static struct shmemdev_pe *shmemdev_engine_pe(const struct shmemdev_engine *engine)
-{
-	return engine->pe_file->private_data;
-}
-
 static void shmemdev_engine_free(struct kref *ref)
 {
 	kvfree(container_of(ref, struct shmemdev_engine, ref));
@@ -178,10 +173,12 @@ int shmemdev_ioctl_engine_create(struct shmemdev_ucmd *ucmd)
 	struct file *file;
 	int ret;
 
+	if (!cmd->entries)
+		cmd->entries = shmemdev_setting(ucmd->pe->device, SHMEMDEV_SETTING_RING_ENTRIES);
 	if (!is_power_of_2(cmd->entries) || cmd->entries > SHMEMDEV_MAX_RING_ENTRIES)
 		return -EINVAL;
 	shmemdev_engine_lay_out(cmd);
-	cmd->nr_dma_channels = ucmd->pe->device->nr_channels;
+	cmd->nr_dma_channels = shmemdev_active_channels(ucmd->pe->device);
 	cmd->max_engines = SHMEMDEV_MAX_ENGINES;
 	cmd->fd = get_unused_fd_flags(O_CLOEXEC);
 	if (cmd->fd < 0)

@@ -14,8 +14,6 @@
 #define SHMEMDEV_ENGINE_H
 
 #include <linux/rwsem.h>
-#include <linux/wait.h>
-#include <linux/workqueue.h>
 
 #include "private.h"
 
@@ -218,6 +216,12 @@ struct shmemdev_transfer {
 	struct shmemdev_span source;
 	struct shmemdev_segment segments[64];
 };
+
+/* Only while the engine's file is open */
+static inline struct shmemdev_pe *shmemdev_engine_pe(const struct shmemdev_engine *engine)
+{
+	return engine->pe_file->private_data;
+}
 
 static inline bool shmemdev_deadline_passed(u64 deadline)
 {

@@ -13,43 +13,53 @@
 
 #include "private.h"
 
-static struct vfsmount *heap_mount;
-static bool heap_is_huge;
+static struct vfsmount *small_mount;
+static struct vfsmount *huge_mount; /* NULL if the kernel has no huge pages for tmpfs */
 
 int __init shmemdev_heap_init(void)
 {
 	/* tmpfs is built in, so this takes no module reference to put. */
 	struct file_system_type *tmpfs = get_fs_type("tmpfs");
-	char options[] = "huge=within_size";
+	char small[] = "huge=never", huge[] = "huge=within_size";
+	struct vfsmount *mount;
 
 	if (!tmpfs)
 		return -ENODEV;
 
-	/* Without SB_KERNMOUNT, the mount would be capped at half of the memory. */
-	heap_mount = vfs_kern_mount(tmpfs, SB_KERNMOUNT, tmpfs->name, options);
-	heap_is_huge = !IS_ERR(heap_mount);
-	if (heap_mount == ERR_PTR(-EINVAL))
-		heap_mount = vfs_kern_mount(tmpfs, SB_KERNMOUNT, tmpfs->name, NULL);
-	return PTR_ERR_OR_ZERO(heap_mount);
+	/* Without SB_KERNMOUNT, a mount would be capped at half of the memory. */
+	small_mount = vfs_kern_mount(tmpfs, SB_KERNMOUNT, tmpfs->name, small);
+	if (IS_ERR(small_mount))
+		return PTR_ERR(small_mount);
+
+	mount = vfs_kern_mount(tmpfs, SB_KERNMOUNT, tmpfs->name, huge);
+	if (!IS_ERR(mount)) {
+		huge_mount = mount;
+	} else if (PTR_ERR(mount) != -EINVAL) {
+		kern_unmount(small_mount);
+		return PTR_ERR(mount);
+	}
+	return 0;
 }
 
-/* Windows that are still mapped keep the mount until they go. */
+/* Windows that are still mapped keep their mount until they go. */
 void shmemdev_heap_exit(void)
 {
-	kern_unmount(heap_mount);
+	if (huge_mount)
+		kern_unmount(huge_mount);
+	kern_unmount(small_mount);
 }
 
-bool shmemdev_heap_is_huge(void)
+bool shmemdev_heap_can_be_huge(void)
 {
-	return heap_is_huge;
+	return huge_mount;
 }
 
-struct file *shmemdev_heap_create_window(u64 job_id, u64 size)
+struct file *shmemdev_heap_create_window(u64 job_id, u64 size, bool huge)
 {
 	char name[32];
 
 	snprintf(name, sizeof(name), "shmemdev:%llu", job_id);
-	return shmem_file_setup_with_mnt(heap_mount, name, size, VM_NORESERVE);
+	return shmem_file_setup_with_mnt(huge ? huge_mount : small_mount, name, size, VM_NORESERVE);
 }
 
 static int shmemdev_heap_check_mmap(struct shmemdev_pe *pe, bool shared, pgoff_t pgoff,

@@ -20,6 +20,7 @@ union shmemdev_cmd {
 	struct shmemdev_engine_create engine_create;
 	struct shmemdev_engine_run engine_run;
 	struct shmemdev_engine_kick engine_kick;
+	struct shmemdev_wait wait;
 };
 
 /**
@@ -49,17 +50,20 @@ int shmemdev_ucmd_respond(struct shmemdev_ucmd *ucmd)
 
 static int shmemdev_ioctl_get_info(struct shmemdev_ucmd *ucmd)
 {
+	struct shmemdev_device *device = ucmd->pe->device;
 	struct shmemdev_info *cmd = ucmd->cmd;
 
 	cmd->abi_version = SHMEMDEV_ABI_VERSION;
 	cmd->max_pes = SHMEMDEV_MAX_PES;
-	cmd->features = SHMEMDEV_FEATURE_PIN | SHMEMDEV_FEATURE_ENGINE;
-	if (shmemdev_heap_is_huge())
+	cmd->features = SHMEMDEV_FEATURE_ENGINE | SHMEMDEV_FEATURE_WATCHDOG;
+	if (shmemdev_setting(device, SHMEMDEV_SETTING_PINNING))
+		cmd->features |= SHMEMDEV_FEATURE_PIN;
+	if (shmemdev_setting(device, SHMEMDEV_SETTING_HUGE_PAGES))
 		cmd->features |= SHMEMDEV_FEATURE_HUGE_PAGES;
 	cmd->max_window_size = SHMEMDEV_MAX_WINDOW_SIZE;
 	cmd->max_user_jobs = READ_ONCE(shmemdev_max_user_jobs);
 	cmd->max_user_pes = READ_ONCE(shmemdev_max_user_pes);
-	cmd->nr_dma_channels = ucmd->pe->device->nr_channels;
+	cmd->nr_dma_channels = shmemdev_active_channels(device);
 	cmd->max_ring_entries = SHMEMDEV_MAX_RING_ENTRIES;
 	return shmemdev_ucmd_respond(ucmd);
 }
@@ -81,7 +85,7 @@ static const struct shmemdev_ioctl_op shmemdev_ioctl_ops[] = {
 	IOCTL_OP(SHMEMDEV_JOB_JOIN, struct shmemdev_job_join, token, shmemdev_pe_check_new,
 		 shmemdev_ioctl_job_join),
 	IOCTL_OP(SHMEMDEV_JOB_LEAVE, struct shmemdev_job_leave, flags, shmemdev_pe_check_member,
-		 shmemdev_ioctl_job_leave),
+		 shmemdev_ioctl_job_leave, .flags = SHMEMDEV_LEAVE_AT_EXIT),
 	IOCTL_OP(SHMEMDEV_HEAP_PIN, struct shmemdev_heap_range, length, shmemdev_pe_check_member,
 		 shmemdev_ioctl_heap_pin),
 	IOCTL_OP(SHMEMDEV_HEAP_UNPIN, struct shmemdev_heap_range, length, shmemdev_pe_check_member,
@@ -92,6 +96,8 @@ static const struct shmemdev_ioctl_op shmemdev_ioctl_ops[] = {
 		 shmemdev_ioctl_engine_run, .on_engine = true),
 	IOCTL_OP(SHMEMDEV_ENGINE_KICK, struct shmemdev_engine_kick, flags, shmemdev_pe_check_member,
 		 shmemdev_ioctl_engine_kick, .on_engine = true, .flags = SHMEMDEV_KICK_RETURN),
+	IOCTL_OP(SHMEMDEV_WATCH_WAIT, struct shmemdev_wait, call, shmemdev_pe_check_member,
+		 shmemdev_ioctl_wait, .flags = SHMEMDEV_WAIT_OVER),
 };
 
 static const struct shmemdev_ioctl_op *shmemdev_ioctl_lookup(unsigned int cmd, bool on_engine)

@@ -8,6 +8,10 @@
 #include <linux/slab.h>
 
 #include "private.h"
+#include "trace.h"
+
+/* Room for the events that are no deaths */
+#define SPARE_EVENTS 64
 
 unsigned int shmemdev_max_user_jobs = 1024;
 module_param_named(max_user_jobs, shmemdev_max_user_jobs, uint, 0644);
@@ -19,7 +23,9 @@ MODULE_PARM_DESC(max_user_pes, "PEs in all the jobs of one user (default 65536)"
 
 /* Keyed by owner: a lookup never touches another user's token, and the quota bounds its length. */
 static DEFINE_HASHTABLE(jobs, 8);
-static DEFINE_MUTEX(jobs_lock);
+/* The same jobs by id, so that a dump can resume */
+DEFINE_XARRAY(shmemdev_jobs);
+DEFINE_MUTEX(shmemdev_jobs_lock);
 static atomic64_t last_job_id;
 
 static bool shmemdev_job_fits_quota(const struct shmemdev_job *new)
@@ -27,7 +33,7 @@ static bool shmemdev_job_fits_quota(const struct shmemdev_job *new)
 	u64 nr_jobs = 1, nr_pes = new->nr_pes;
 	struct shmemdev_job *job;
 
-	lockdep_assert_held(&jobs_lock);
+	lockdep_assert_held(&shmemdev_jobs_lock);
 
 	hash_for_each_possible(jobs, job, node, __kuid_val(new->owner)) {
 		if (uid_eq(job->owner, new->owner)) {
@@ -41,14 +47,14 @@ static bool shmemdev_job_fits_quota(const struct shmemdev_job *new)
 
 static int shmemdev_job_publish(struct shmemdev_job *job)
 {
-	int ret = 0;
+	int ret = -EDQUOT;
 
-	mutex_lock(&jobs_lock);
+	mutex_lock(&shmemdev_jobs_lock);
 	if (shmemdev_job_fits_quota(job))
+		ret = xa_insert(&shmemdev_jobs, job->id, job, GFP_KERNEL);
+	if (!ret)
 		hash_add(jobs, &job->node, __kuid_val(job->owner));
-	else
-		ret = -EDQUOT;
-	mutex_unlock(&jobs_lock);
+	mutex_unlock(&shmemdev_jobs_lock);
 	return ret;
 }
 
@@ -59,31 +65,56 @@ static bool shmemdev_job_shape_valid(u32 nr_pes, u64 heap_stride)
 	       heap_stride <= SHMEMDEV_MAX_WINDOW_SIZE / nr_pes;
 }
 
-/* Returns a reference to a new job of the current user, with no rank taken. */
-struct shmemdev_job *shmemdev_job_create(struct shmemdev_device *device, u32 nr_pes,
-					 u64 heap_stride)
+static void shmemdev_job_free(struct shmemdev_job *job)
 {
+	kvfree(job->events);
+	kvfree(job);
+}
+
+static struct shmemdev_job *shmemdev_job_alloc(u32 nr_pes)
+{
+	struct shmemdev_job *job = kvzalloc(struct_size(job, ranks, nr_pes), GFP_KERNEL_ACCOUNT);
+
+	if (!job)
+		return NULL;
+
+	job->max_events = roundup_pow_of_two(nr_pes + SPARE_EVENTS);
+	job->events = kvcalloc(job->max_events, sizeof(*job->events), GFP_KERNEL_ACCOUNT);
+	if (!job->events) {
+		kvfree(job);
+		return NULL;
+	}
+	kref_init(&job->ref);
+	spin_lock_init(&job->lock);
+	init_waitqueue_head(&job->readers);
+	job->nr_pes = nr_pes;
+	return job;
+}
+
+/* Returns a reference to a new job of the current user, with no rank taken. */
+struct shmemdev_job *shmemdev_job_create(struct shmemdev_device *device,
+					 const struct shmemdev_job_create *cmd)
+{
+	bool huge = shmemdev_setting(device, SHMEMDEV_SETTING_HUGE_PAGES);
 	struct shmemdev_job *job;
 	int ret;
 
-	if (!shmemdev_job_shape_valid(nr_pes, heap_stride))
+	if (!shmemdev_job_shape_valid(cmd->nr_pes, cmd->heap_stride))
 		return ERR_PTR(-EINVAL);
 
-	job = kzalloc(sizeof(*job), GFP_KERNEL_ACCOUNT);
+	job = shmemdev_job_alloc(cmd->nr_pes);
 	if (!job)
 		return ERR_PTR(-ENOMEM);
 
-	kref_init(&job->ref);
 	job->device = device;
 	job->owner = current_euid();
 	job->id = atomic64_inc_return(&last_job_id);
-	job->nr_pes = nr_pes;
-	job->heap_stride = heap_stride;
+	job->heap_stride = cmd->heap_stride;
 	ret = get_random_bytes_wait(job->token, sizeof(job->token));
 	if (ret)
 		goto err_free;
 
-	job->window = shmemdev_heap_create_window(job->id, nr_pes * heap_stride);
+	job->window = shmemdev_heap_create_window(job->id, job->nr_pes * job->heap_stride, huge);
 	if (IS_ERR(job->window)) {
 		ret = PTR_ERR(job->window);
 		goto err_free;
@@ -92,12 +123,15 @@ struct shmemdev_job *shmemdev_job_create(struct shmemdev_device *device, u32 nr_
 	ret = shmemdev_job_publish(job);
 	if (ret)
 		goto err_fput;
+	shmemdev_count(device, SHMEMDEV_STAT_JOBS, 1);
+	trace_shmemdev_job_create(job);
+	shmemdev_watch_join(job, cmd->join_timeout_ns);
 	return job;
 
 err_fput:
 	fput(job->window);
 err_free:
-	kfree(job);
+	shmemdev_job_free(job);
 	return ERR_PTR(ret);
 }
 
@@ -107,7 +141,7 @@ struct shmemdev_job *shmemdev_job_find(struct shmemdev_device *device, const u8 
 	struct shmemdev_job *job, *found = NULL;
 	kuid_t uid = current_euid();
 
-	mutex_lock(&jobs_lock);
+	mutex_lock(&shmemdev_jobs_lock);
 	hash_for_each_possible(jobs, job, node, __kuid_val(uid)) {
 		if (uid_eq(job->owner, uid) && job->device == device &&
 		    !crypto_memneq(job->token, token, sizeof(job->token))) {
@@ -116,23 +150,51 @@ struct shmemdev_job *shmemdev_job_find(struct shmemdev_device *device, const u8 
 			break;
 		}
 	}
-	mutex_unlock(&jobs_lock);
+	mutex_unlock(&shmemdev_jobs_lock);
 	return found;
 }
 
-static void shmemdev_job_free(struct kref *ref)
+static void shmemdev_job_release(struct kref *ref)
 {
 	struct shmemdev_job *job = container_of(ref, struct shmemdev_job, ref);
 
-	lockdep_assert_held(&jobs_lock);
+	lockdep_assert_held(&shmemdev_jobs_lock);
 
 	hash_del(&job->node);
-	mutex_unlock(&jobs_lock);
+	xa_erase(&shmemdev_jobs, job->id);
+	mutex_unlock(&shmemdev_jobs_lock);
+	cancel_delayed_work_sync(&job->join_timer);
+	trace_shmemdev_job_end(job);
 	fput(job->window);
-	kfree(job);
+	shmemdev_job_free(job);
 }
 
 void shmemdev_job_put(struct shmemdev_job *job)
 {
-	kref_put_mutex(&job->ref, shmemdev_job_free, &jobs_lock);
+	kref_put_mutex(&job->ref, shmemdev_job_release, &shmemdev_jobs_lock);
+}
+
+/* Reserves @rank, which is in range, until shmemdev_job_set_rank(). */
+int shmemdev_job_take_rank(struct shmemdev_job *job, u32 rank)
+{
+	int ret;
+
+	spin_lock(&job->lock);
+	ret = job->ranks[rank].taken ? -EBUSY : 0;
+	job->ranks[rank].taken = true;
+	spin_unlock(&job->lock);
+	return ret;
+}
+
+void shmemdev_job_set_rank(struct shmemdev_job *job, u32 rank, enum shmemdev_rank_state state,
+			   struct shmemdev_pe *pe)
+{
+	spin_lock(&job->lock);
+	job->ranks[rank] = (struct shmemdev_rank){
+		.taken = state != SHMEMDEV_RANK_FREE,
+		.state = state,
+		.pe = pe,
+	};
+	spin_unlock(&job->lock);
+	trace_shmemdev_rank(job, rank, state);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The module and its devices. */
 #include <linux/module.h>
+#include <linux/nospec.h>
 #include <linux/slab.h>
 
 #include "private.h"
@@ -15,17 +16,29 @@ static unsigned int dma_channels;
 module_param(dma_channels, uint, 0444);
 MODULE_PARM_DESC(dma_channels, "Most memcpy channels that each device takes, up to 16 (default 0)");
 
+static unsigned int dma_timeout_ms = 10000;
+module_param(dma_timeout_ms, uint, 0444);
+MODULE_PARM_DESC(dma_timeout_ms,
+		 "At first, a DMA transfer is hung after this long; 0: never (default 10000)");
+
 static struct shmemdev_device *devices;
 
 static const struct file_operations shmemdev_fops = {
 	.owner = THIS_MODULE,
 	.open = shmemdev_pe_open,
 	.release = shmemdev_pe_release,
+	.read = shmemdev_event_read,
+	.poll = shmemdev_event_poll,
 	.unlocked_ioctl = shmemdev_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,
 	.mmap = shmemdev_heap_mmap,
 	.get_unmapped_area = shmemdev_heap_get_unmapped_area,
 };
+
+struct shmemdev_device *shmemdev_device_find(unsigned long id)
+{
+	return id < nr_devices ? &devices[array_index_nospec(id, nr_devices)] : NULL;
+}
 
 static void shmemdev_free_devices(void)
 {
@@ -48,6 +61,12 @@ static int __init shmemdev_device_setup(struct shmemdev_device *device, unsigned
 	device->misc.fops = &shmemdev_fops;
 	device->misc.groups = shmemdev_stat_groups;
 	device->misc.mode = 0660;
+	device->settings[SHMEMDEV_SETTING_RING_ENTRIES] = 1024;
+	device->settings[SHMEMDEV_SETTING_DMA] = true;
+	device->settings[SHMEMDEV_SETTING_HUGE_PAGES] = shmemdev_heap_can_be_huge();
+	device->settings[SHMEMDEV_SETTING_PINNING] = true;
+	device->settings[SHMEMDEV_SETTING_DMA_TIMEOUT] = dma_timeout_ms;
+	device->settings[SHMEMDEV_SETTING_JOIN_TIMEOUT] = 60 * MSEC_PER_SEC;
 	device->stats = alloc_percpu(struct shmemdev_stats);
 	return device->stats ? 0 : -ENOMEM;
 }
@@ -85,11 +104,13 @@ static int __init shmemdev_register_devices(void)
 
 	for (i = 0; i < nr_devices; i++) {
 		ret = misc_register(&devices[i].misc);
-		if (ret) {
-			shmemdev_deregister_devices(i);
-			return ret;
-		}
+		if (ret)
+			goto err_deregister;
 	}
+	ret = shmemdev_netlink_init();
+	if (ret)
+		goto err_deregister;
+
 	for (i = 0; i < nr_devices; i++) {
 		WRITE_ONCE(devices[i].ready, true);
 		if (dma_channels)
@@ -97,6 +118,10 @@ static int __init shmemdev_register_devices(void)
 				 devices[i].nr_channels, dma_channels);
 	}
 	return 0;
+
+err_deregister:
+	shmemdev_deregister_devices(i);
+	return ret;
 }
 
 static int __init shmemdev_init(void)
@@ -135,6 +160,7 @@ module_init(shmemdev_init);
 
 static void __exit shmemdev_exit(void)
 {
+	shmemdev_netlink_exit();
 	shmemdev_deregister_devices(nr_devices);
 	shmemdev_free_devices();
 	shmemdev_channel_exit();
@@ -144,3 +170,4 @@ module_exit(shmemdev_exit);
 
 MODULE_DESCRIPTION("Symmetric heaps and a descriptor engine for OpenSHMEM jobs");
 MODULE_LICENSE("GPL");
+MODULE_VERSION(SHMEMDEV_VERSION);

@@ -2,6 +2,7 @@
 /* A PE's life: open, join, and leaving by ioctl, by close or with its address space. */
 #include <linux/cred.h>
 #include <linux/nospec.h>
+#include <linux/sched/signal.h>
 #include <linux/sched/user.h>
 #include <linux/slab.h>
 
@@ -27,7 +28,16 @@ static void shmemdev_pe_leave(struct shmemdev_pe *pe)
 {
 	lockdep_assert_held(&pe->lock);
 
+	if (pe->state == SHMEMDEV_PE_GONE)
+		return;
 	WRITE_ONCE(pe->state, SHMEMDEV_PE_GONE);
+	shmemdev_watch_end(pe);
+	shmemdev_job_set_rank(pe->job, pe->rank,
+			      pe->leaving ? SHMEMDEV_RANK_LEFT : SHMEMDEV_RANK_DEAD, NULL);
+	if (pe->leaving)
+		wake_up_interruptible(&pe->job->readers);
+	else
+		shmemdev_event_report(pe->job, SHMEMDEV_EVENT_PE_DIED, pe->rank, 0, NULL);
 	shmemdev_wake_engines(pe);
 	shmemdev_unpin_all(pe);
 }
@@ -62,10 +72,9 @@ static int shmemdev_pe_bind(struct shmemdev_ucmd *ucmd, struct shmemdev_job *job
 		goto err_put;
 	}
 	rank = array_index_nospec(rank, job->nr_pes);
-	if (test_and_set_bit(rank, job->ranks)) {
-		ret = -EBUSY;
+	ret = shmemdev_job_take_rank(job, rank);
+	if (ret)
 		goto err_put;
-	}
 
 	/* Respond first, since the notifier cannot be unregistered under pe->lock. */
 	ret = shmemdev_ucmd_respond(ucmd);
@@ -83,12 +92,14 @@ static int shmemdev_pe_bind(struct shmemdev_ucmd *ucmd, struct shmemdev_job *job
 	pe->job = job;
 	pe->rank = rank;
 	pe->user = get_current_user();
+	pe->pid = get_pid(task_tgid(current));
+	shmemdev_job_set_rank(job, rank, SHMEMDEV_RANK_MEMBER, pe);
 	/* Pairs with smp_load_acquire() in shmemdev_pe_check_member(). */
 	smp_store_release(&pe->state, SHMEMDEV_PE_MEMBER);
 	return 0;
 
 err_rank:
-	clear_bit(rank, job->ranks);
+	shmemdev_job_set_rank(job, rank, SHMEMDEV_RANK_FREE, NULL);
 err_put:
 	shmemdev_job_put(job);
 	return ret;
@@ -99,7 +110,7 @@ int shmemdev_ioctl_job_create(struct shmemdev_ucmd *ucmd)
 	struct shmemdev_job_create *cmd = ucmd->cmd;
 	struct shmemdev_job *job;
 
-	job = shmemdev_job_create(ucmd->pe->device, cmd->nr_pes, cmd->heap_stride);
+	job = shmemdev_job_create(ucmd->pe->device, cmd);
 	if (IS_ERR(job))
 		return PTR_ERR(job);
 
@@ -125,7 +136,11 @@ int shmemdev_ioctl_job_join(struct shmemdev_ucmd *ucmd)
 
 int shmemdev_ioctl_job_leave(struct shmemdev_ucmd *ucmd)
 {
-	shmemdev_pe_leave(ucmd->pe);
+	struct shmemdev_job_leave *cmd = ucmd->cmd;
+
+	ucmd->pe->leaving = true;
+	if (!(cmd->flags & SHMEMDEV_LEAVE_AT_EXIT))
+		shmemdev_pe_leave(ucmd->pe);
 	return 0;
 }
 
@@ -148,6 +163,7 @@ int shmemdev_pe_open(struct inode *inode, struct file *file)
 	pe->device = device;
 	xa_init_flags(&pe->pins, XA_FLAGS_ACCOUNT);
 	xa_init_flags(&pe->engines, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
+	shmemdev_watch_init(pe);
 	pe->notifier.ops = &shmemdev_pe_notifier_ops;
 	file->private_data = pe;
 	return nonseekable_open(inode, file);
@@ -160,6 +176,7 @@ int shmemdev_pe_release(struct inode *inode, struct file *file)
 	if (pe->job) {
 		/* shmemdev_pe_mm_release() has run and finished when this returns. */
 		mmu_notifier_unregister(&pe->notifier, pe->notifier.mm);
+		put_pid(pe->pid);
 		free_uid(pe->user);
 		shmemdev_job_put(pe->job);
 	}

@@ -88,6 +88,7 @@ static int shmemdev_chunk_pin(struct shmemdev_pe *pe, unsigned long chunk, unsig
 	ret = xa_insert(&pe->pins, chunk, pages, GFP_KERNEL_ACCOUNT);
 	if (ret)
 		goto err_unpin;
+	WRITE_ONCE(pe->nr_pins, pe->nr_pins + 1);
 	atomic64_add(CHUNK_PAGES, &pe->notifier.mm->pinned_vm);
 	return 0;
 
@@ -104,6 +105,7 @@ static void shmemdev_chunk_unpin(struct shmemdev_pe *pe, unsigned long chunk)
 
 	unpin_user_pages(pages, CHUNK_PAGES);
 	kfree(pages);
+	WRITE_ONCE(pe->nr_pins, pe->nr_pins - 1);
 	atomic64_sub(CHUNK_PAGES, &pe->notifier.mm->pinned_vm);
 	if (charged)
 		shmemdev_uncharge(pe->user, 1);
@@ -216,6 +218,8 @@ int shmemdev_ioctl_heap_pin(struct shmemdev_ucmd *ucmd)
 
 	lockdep_assert_held(&pe->lock);
 
+	if (!shmemdev_setting(pe->device, SHMEMDEV_SETTING_PINNING))
+		return -EOPNOTSUPP;
 	ret = shmemdev_parse_range(ucmd, &range);
 	if (ret)
 		return ret;

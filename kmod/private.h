@@ -13,9 +13,11 @@
  * Lock order:
  *
  *	shmemdev_pe.lock
- *		jobs_lock (job.c)
  *		mmap_lock
- *		shmemdev_pe.engines (its xa_lock)
+ *		shmemdev_jobs_lock
+ *			shmemdev_job.lock
+ *				shmemdev_pe.engines (its xa_lock)
+ *		history_lock (netlink_event.c)
  *
  *	SHMEMDEV_ENGINE_RUNNING (only ever tried)
  *		mmap_lock
@@ -23,7 +25,7 @@
  *			shmemdev_channel.lock
  *
  * ->mmap() is entered with mmap_lock held and therefore takes no lock of ours. Nor does a DMA
- * callback.
+ * callback. The watchdog's work items are cancelled under shmemdev_pe.lock, and so never take it.
  */
 #ifndef SHMEMDEV_PRIVATE_H
 #define SHMEMDEV_PRIVATE_H
@@ -34,9 +36,12 @@
 #include <linux/mutex.h>
 #include <linux/percpu.h>
 #include <linux/uidgid.h>
+#include <linux/wait.h>
+#include <linux/workqueue.h>
 #include <linux/xarray.h>
 
 #include <shmemdev.h>
+#include <shmemdev_netlink.h>
 
 #include "compat.h"
 
@@ -45,18 +50,9 @@
 #define SHMEMDEV_MAX_CHANNELS 16
 #define SHMEMDEV_MAX_ENGINES 64
 #define SHMEMDEV_MAX_RING_ENTRIES 16384
-
-enum shmemdev_stat {
-	SHMEMDEV_STAT_CPU_BYTES,
-	SHMEMDEV_STAT_DMA_BYTES,
-	SHMEMDEV_STAT_DESCRIPTORS,
-	SHMEMDEV_STAT_ERRORS,
-	SHMEMDEV_STAT_TIMEOUTS,
-	SHMEMDEV_STAT_KICKS,
-	SHMEMDEV_STAT_RUNS,
-	SHMEMDEV_STAT_QUARANTINED,
-	SHMEMDEV_NR_STATS,
-};
+#define SHMEMDEV_MIN_DEFAULT_ENTRIES 256
+#define SHMEMDEV_NR_STATS (SHMEMDEV_STAT_WAIT_TIMEOUTS + 1)
+#define SHMEMDEV_NR_SETTINGS (SHMEMDEV_SETTING_WAIT_TIMEOUT + 1)
 
 struct shmemdev_stats {
 	s64 values[SHMEMDEV_NR_STATS];
@@ -65,12 +61,13 @@ struct shmemdev_stats {
 struct shmemdev_channel;
 
 /**
- * struct shmemdev_device - one /dev/shmemN. Only @stats changes once it is ready.
+ * struct shmemdev_device - one /dev/shmemN. Only @stats and @settings change once it is ready.
  * @misc: its node
  * @id: N
  * @name: "shmemN"
  * @ready: it may be opened
  * @stats: its counters
+ * @settings: read with shmemdev_setting()
  * @dma_align: what suits all of @channels, for addresses and lengths
  * @nr_channels: how many it has
  * @channels: its DMA channels
@@ -81,6 +78,7 @@ struct shmemdev_device {
 	char name[16];
 	bool ready;
 	struct shmemdev_stats __percpu *stats;
+	u32 settings[SHMEMDEV_NR_SETTINGS];
 	size_t dma_align;
 	unsigned int nr_channels;
 	struct shmemdev_channel *channels[SHMEMDEV_MAX_CHANNELS];
@@ -91,15 +89,41 @@ static inline struct shmemdev_device *shmemdev_device_of(struct miscdevice *misc
 	return container_of(misc, struct shmemdev_device, misc);
 }
 
+static inline u32 shmemdev_setting(const struct shmemdev_device *device,
+				   enum shmemdev_setting setting)
+{
+	return READ_ONCE(device->settings[setting]);
+}
+
+/* How many of the channels get new work */
+static inline unsigned int shmemdev_active_channels(const struct shmemdev_device *device)
+{
+	if (!shmemdev_setting(device, SHMEMDEV_SETTING_DMA))
+		return 0;
+	return shmemdev_setting(device, SHMEMDEV_SETTING_DMA_CHANNELS);
+}
+
 static inline void shmemdev_count(struct shmemdev_device *device, enum shmemdev_stat stat, s64 n)
 {
 	this_cpu_add(device->stats->values[stat], n);
 }
 
 /**
- * struct shmemdev_job - PEs that share a window. Only @ref, @node and @ranks ever change.
+ * struct shmemdev_rank - a place in a job
+ * @taken: a PE has it, has had it, or is about to
+ * @state: what to report
+ * @pe: while @state is SHMEMDEV_RANK_MEMBER
+ */
+struct shmemdev_rank {
+	bool taken;
+	enum shmemdev_rank_state state;
+	struct shmemdev_pe *pe;
+};
+
+/**
+ * struct shmemdev_job - PEs that share a window
  * @ref: one per PE that has joined
- * @node: in the table of jobs, under jobs_lock
+ * @node: in the table of jobs, under shmemdev_jobs_lock
  * @device: the one through which it can be joined
  * @owner: the effective user of the creator
  * @id: the public name
@@ -107,7 +131,13 @@ static inline void shmemdev_count(struct shmemdev_device *device, enum shmemdev_
  * @nr_pes: the number of ranks
  * @heap_stride: bytes of @window per rank
  * @window: the tmpfs file that holds every heap
- * @ranks: those that are taken; atomic bit operations
+ * @join_timer: looks for missing ranks
+ * @lock: protects @ranks, the events, and each member's wait and place in the events
+ * @readers: woken by an event, and when a PE leaves
+ * @events: a ring of the newest
+ * @max_events: its length, a power of two
+ * @nr_events: how many there have been
+ * @ranks: one for each of @nr_pes
  */
 struct shmemdev_job {
 	struct kref ref;
@@ -119,7 +149,29 @@ struct shmemdev_job {
 	u32 nr_pes;
 	u64 heap_stride;
 	struct file *window;
-	DECLARE_BITMAP(ranks, SHMEMDEV_MAX_PES);
+	struct delayed_work join_timer;
+	spinlock_t lock; /* see above */
+	wait_queue_head_t readers;
+	struct shmemdev_event *events;
+	u32 max_events;
+	u64 nr_events;
+	struct shmemdev_rank ranks[];
+};
+
+/**
+ * struct shmemdev_watch - a PE's timed wait. It is written only while @timer is idle.
+ * @timer: runs when the limit passes
+ * @thread: that waits, or NULL
+ * @began: when, as far as it counts
+ * @reported: it has given its event; the timer sets this
+ * @call: printable
+ */
+struct shmemdev_watch {
+	struct delayed_work timer;
+	struct pid *thread;
+	u64 began;
+	bool reported;
+	char call[SHMEMDEV_CALL_SIZE];
 };
 
 /* A PE only moves down this list. */
@@ -130,16 +182,21 @@ enum shmemdev_pe_state {
 };
 
 /**
- * struct shmemdev_pe - an open file. @job, @rank, @user and @notifier are set once, by joining.
+ * struct shmemdev_pe - an open file. Joining sets the members from @job to @notifier, for good.
  * @lock: serialises ioctls with each other and with the end of the address space
  * @device: the one opened
  * @state: written under @lock
  * @job: the job joined
  * @rank: the place in @job
  * @user: who is charged for pins
+ * @pid: the process that joined
  * @notifier: registered on the address space to which the file is bound
  * @pins: the pinned chunks, under @lock; see pin.c
+ * @nr_pins: how many there are; written under @lock
  * @engines: those whose files are open
+ * @leaving: its end will be no death; under @lock
+ * @next_event: the first that it has not read
+ * @watch: its wait
  */
 struct shmemdev_pe {
 	struct mutex lock; /* see above */
@@ -148,9 +205,14 @@ struct shmemdev_pe {
 	struct shmemdev_job *job;
 	u32 rank;
 	struct user_struct *user;
+	struct pid *pid;
 	struct mmu_notifier notifier;
 	struct xarray pins;
+	unsigned long nr_pins;
 	struct xarray engines;
+	bool leaving;
+	u64 next_event;
+	struct shmemdev_watch watch;
 };
 
 /**
@@ -179,11 +241,17 @@ void shmemdev_channel_release(struct shmemdev_channel *channel);
 int shmemdev_ioctl_engine_create(struct shmemdev_ucmd *ucmd);
 void shmemdev_wake_engines(struct shmemdev_pe *pe);
 
+/* event.c */
+void shmemdev_event_report(struct shmemdev_job *job, enum shmemdev_event_type type, u32 rank,
+			   u64 value, const char *call);
+ssize_t shmemdev_event_read(struct file *file, char __user *buf, size_t count, loff_t *pos);
+__poll_t shmemdev_event_poll(struct file *file, struct poll_table_struct *wait);
+
 /* heap.c */
 int shmemdev_heap_init(void);
 void shmemdev_heap_exit(void);
-bool shmemdev_heap_is_huge(void);
-struct file *shmemdev_heap_create_window(u64 job_id, u64 size);
+bool shmemdev_heap_can_be_huge(void);
+struct file *shmemdev_heap_create_window(u64 job_id, u64 size, bool huge);
 int shmemdev_heap_mmap(struct file *file, struct vm_area_struct *vma);
 unsigned long shmemdev_heap_get_unmapped_area(struct file *file, unsigned long addr,
 					      unsigned long len, unsigned long pgoff,
@@ -200,10 +268,26 @@ int shmemdev_ucmd_respond(struct shmemdev_ucmd *ucmd);
 /* job.c */
 extern unsigned int shmemdev_max_user_jobs;
 extern unsigned int shmemdev_max_user_pes;
-struct shmemdev_job *shmemdev_job_create(struct shmemdev_device *device, u32 nr_pes,
-					 u64 heap_stride);
+extern struct mutex shmemdev_jobs_lock;
+extern struct xarray shmemdev_jobs;
+struct shmemdev_job *shmemdev_job_create(struct shmemdev_device *device,
+					 const struct shmemdev_job_create *cmd);
 struct shmemdev_job *shmemdev_job_find(struct shmemdev_device *device, const u8 *token);
 void shmemdev_job_put(struct shmemdev_job *job);
+int shmemdev_job_take_rank(struct shmemdev_job *job, u32 rank);
+void shmemdev_job_set_rank(struct shmemdev_job *job, u32 rank, enum shmemdev_rank_state state,
+			   struct shmemdev_pe *pe);
+
+/* main.c */
+struct shmemdev_device *shmemdev_device_find(unsigned long id);
+
+/* netlink.c */
+int shmemdev_netlink_init(void);
+void shmemdev_netlink_exit(void);
+
+/* netlink_event.c */
+void shmemdev_netlink_event(const struct shmemdev_job *job, const struct shmemdev_event *event,
+			    const char *call);
 
 /* pe.c */
 int shmemdev_pe_open(struct inode *inode, struct file *file);
@@ -221,6 +305,13 @@ void shmemdev_unpin_all(struct shmemdev_pe *pe);
 
 /* stats.c */
 extern const struct attribute_group *shmemdev_stat_groups[];
+u64 shmemdev_stat_read(const struct shmemdev_device *device, enum shmemdev_stat stat);
+
+/* watchdog.c */
+void shmemdev_watch_join(struct shmemdev_job *job, u64 timeout_ns);
+void shmemdev_watch_init(struct shmemdev_pe *pe);
+void shmemdev_watch_end(struct shmemdev_pe *pe);
+int shmemdev_ioctl_wait(struct shmemdev_ucmd *ucmd);
 
 /* worker.c */
 int shmemdev_ioctl_engine_run(struct shmemdev_ucmd *ucmd);

@@ -10,6 +10,7 @@
 #include <linux/poll.h>
 
 #include "engine.h"
+#include "trace.h"
 
 static_assert(sizeof(struct shmemdev_desc) == 64);
 static_assert(sizeof(struct shmemdev_completion) == 16);
@@ -34,7 +35,7 @@ static bool shmemdev_queue_read_cq_head(struct shmemdev_queue *queue)
 
 static void shmemdev_queue_activate(struct shmemdev_queue *queue, const struct shmemdev_desc *desc)
 {
-	struct shmemdev_slot *slot = &queue->slots[shmemdev_queue_entry(queue, queue->sq_head++)];
+	struct shmemdev_slot *slot = &queue->slots[shmemdev_queue_entry(queue, queue->sq_head)];
 
 	if (!(queue->desc.flags & SHMEMDEV_DESC_LINK)) {
 		queue->request++;
@@ -52,6 +53,9 @@ static void shmemdev_queue_activate(struct shmemdev_queue *queue, const struct s
 	queue->active = slot;
 	queue->offset = 0;
 	queue->busy_at = 0;
+	trace_shmemdev_desc_start(queue);
+	/* A netlink dump reads it too. */
+	WRITE_ONCE(queue->sq_head, queue->sq_head + 1);
 }
 
 /*
@@ -122,9 +126,11 @@ void shmemdev_queue_report(struct shmemdev_queue *queue, struct shmemdev_slot *s
 }
 
 /* Returns whether the worker must return for it. */
-static bool shmemdev_queue_post(struct shmemdev_queue *queue, u32 entry)
+static bool shmemdev_queue_post(struct shmemdev_queue *queue, u32 index)
 {
+	struct shmemdev_pe *pe = shmemdev_engine_pe(queue->engine);
 	struct shmemdev_device *device = queue->engine->device;
+	u32 entry = shmemdev_queue_entry(queue, index);
 	struct shmemdev_slot *slot = &queue->slots[entry];
 	int result = atomic_read(&slot->result);
 
@@ -132,13 +138,15 @@ static bool shmemdev_queue_post(struct shmemdev_queue *queue, u32 entry)
 		.cookie = slot->cookie,
 		.result = result,
 	};
+	trace_shmemdev_desc_done(queue, index, result);
 	shmemdev_count(device, SHMEMDEV_STAT_DESCRIPTORS, 1);
 	if (!result)
 		return slot->flags & SHMEMDEV_DESC_RETURN;
 
 	shmemdev_count(device, SHMEMDEV_STAT_ERRORS, 1);
 	if (result == -ETIMEDOUT)
-		shmemdev_count(device, SHMEMDEV_STAT_TIMEOUTS, 1);
+		shmemdev_event_report(pe->job, SHMEMDEV_EVENT_DESC_TIMEOUT, pe->rank, slot->cookie,
+				      NULL);
 	if (slot->request == queue->request)
 		queue->request_failed = true;
 	return true;
@@ -155,7 +163,7 @@ bool shmemdev_queue_complete(struct shmemdev_queue *queue, bool *must_return)
 		/* Pairs with the release in shmemdev_slot_put(). */
 		if (atomic_read_acquire(&queue->slots[entry].holds))
 			break;
-		*must_return |= shmemdev_queue_post(queue, entry);
+		*must_return |= shmemdev_queue_post(queue, tail);
 	}
 	if (tail == queue->cq_tail)
 		return false;

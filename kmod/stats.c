@@ -9,17 +9,23 @@ struct shmemdev_stat_attribute {
 	enum shmemdev_stat stat;
 };
 
-static ssize_t shmemdev_stat_show(struct device *dev, struct device_attribute *attr, char *buf)
+u64 shmemdev_stat_read(const struct shmemdev_device *device, enum shmemdev_stat stat)
 {
-	enum shmemdev_stat stat = container_of(attr, struct shmemdev_stat_attribute, attr)->stat;
-	struct shmemdev_device *device = shmemdev_device_of(dev_get_drvdata(dev));
 	s64 sum = 0;
 	int cpu;
 
 	for_each_possible_cpu(cpu)
 		sum += READ_ONCE(per_cpu_ptr(device->stats, cpu)->values[stat]);
 	/* A level that rose on one CPU and fell on another can be seen falling first. */
-	return sysfs_emit(buf, "%lld\n", max(sum, 0LL));
+	return max(sum, 0LL);
+}
+
+static ssize_t shmemdev_stat_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	enum shmemdev_stat stat = container_of(attr, struct shmemdev_stat_attribute, attr)->stat;
+	struct shmemdev_device *device = shmemdev_device_of(dev_get_drvdata(dev));
+
+	return sysfs_emit(buf, "%llu\n", shmemdev_stat_read(device, stat));
 }
 
 #define STAT_ATTR(_name, _stat)                                        \
@@ -36,11 +42,25 @@ STAT_ATTR(timeouts, TIMEOUTS);
 STAT_ATTR(kicks, KICKS);
 STAT_ATTR(runs, RUNS);
 STAT_ATTR(quarantined, QUARANTINED);
+STAT_ATTR(jobs, JOBS);
+STAT_ATTR(deaths, DEATHS);
+STAT_ATTR(join_timeouts, JOIN_TIMEOUTS);
+STAT_ATTR(wait_timeouts, WAIT_TIMEOUTS);
 
-static struct attribute *shmemdev_stat_attrs[SHMEMDEV_NR_STATS + 1] = {
-	&stat_cpu_bytes.attr.attr, &stat_dma_bytes.attr.attr,	&stat_descriptors.attr.attr,
-	&stat_errors.attr.attr,	   &stat_timeouts.attr.attr,	&stat_kicks.attr.attr,
-	&stat_runs.attr.attr,	   &stat_quarantined.attr.attr,
+static struct attribute *shmemdev_stat_attrs[] = {
+	&stat_cpu_bytes.attr.attr,
+	&stat_dma_bytes.attr.attr,
+	&stat_descriptors.attr.attr,
+	&stat_errors.attr.attr,
+	&stat_timeouts.attr.attr,
+	&stat_kicks.attr.attr,
+	&stat_runs.attr.attr,
+	&stat_quarantined.attr.attr,
+	&stat_jobs.attr.attr,
+	&stat_deaths.attr.attr,
+	&stat_join_timeouts.attr.attr,
+	&stat_wait_timeouts.attr.attr,
+	NULL,
 };
 
 static const struct attribute_group shmemdev_stat_group = {

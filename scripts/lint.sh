@@ -31,13 +31,13 @@ tidy() {
 		done
 		flags+=(-include linux/kconfig.h -include linux/compiler_types.h)
 	elif [[ $1 == *.c ]]; then
-		flags+=(-std=gnu11 -Ilibshmemdev -isystem "$TOOLS" '-DSHMEMDEV_VERSION="0"')
+		flags+=(-std=gnu11 -Ilibshmemdev -isystem "$TOOLS" -isystem /usr/include/libnl3)
 	fi
 	# The analyser would follow the same few paths through each of a thousand typed wrappers.
 	if grep -Eq '^[A-Z_]+(TYPES|SIZES)\(' "$1"; then
 		flags+=(-Xclang -analyzer-config -Xclang ipa=none)
 	fi
-	flags+=(-Xclang -analyzer-config -Xclang max-nodes=20000)
+	flags+=('-DSHMEMDEV_VERSION="0"' -Xclang -analyzer-config -Xclang max-nodes=20000)
 	clang-tidy --quiet "$1" -- -w "${flags[@]}" 2>&1 | grep -v '^[0-9]* warnings\? generated'
 	return "${PIPESTATUS[0]}"
 }

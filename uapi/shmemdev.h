@@ -78,18 +78,21 @@ enum {
 	SHMEMDEV_CMD_ENGINE_CREATE = 6,
 	SHMEMDEV_CMD_ENGINE_RUN = 7,
 	SHMEMDEV_CMD_ENGINE_KICK = 8,
+	SHMEMDEV_CMD_WATCH_WAIT = 9,
 };
 
 /**
  * enum shmemdev_feature - bits of &shmemdev_info.features
  * @SHMEMDEV_FEATURE_HUGE_PAGES: faults in the window ask for huge pages. Each may still be refused.
- * @SHMEMDEV_FEATURE_PIN: SHMEMDEV_HEAP_PIN and SHMEMDEV_HEAP_UNPIN are available.
+ * @SHMEMDEV_FEATURE_PIN: SHMEMDEV_HEAP_PIN is allowed.
  * @SHMEMDEV_FEATURE_ENGINE: SHMEMDEV_ENGINE_CREATE is available.
+ * @SHMEMDEV_FEATURE_WATCHDOG: events and SHMEMDEV_WATCH_WAIT are available.
  */
 enum shmemdev_feature {
 	SHMEMDEV_FEATURE_HUGE_PAGES = 1 << 0,
 	SHMEMDEV_FEATURE_PIN = 1 << 1,
 	SHMEMDEV_FEATURE_ENGINE = 1 << 2,
+	SHMEMDEV_FEATURE_WATCHDOG = 1 << 3,
 };
 
 /**
@@ -132,6 +135,7 @@ struct shmemdev_info {
  * @job_id: output, names the job in reports. Not secret, not zero, and not reused while the
  *          module stays loaded.
  * @token: output, the random secret with which the other PEs join
+ * @join_timeout_ns: a rank still missing after this long is an event. 0: the device's setting.
  *
  * Creates a job owned by the caller's effective user, and joins it as @rank. The window takes no
  * memory until it is touched, and RLIMIT_FSIZE does not apply to it.
@@ -146,6 +150,7 @@ struct shmemdev_job_create {
 	__aligned_u64 heap_stride;
 	__aligned_u64 job_id;
 	__u8 token[SHMEMDEV_TOKEN_SIZE];
+	__aligned_u64 join_timeout_ns;
 };
 
 #define SHMEMDEV_JOB_CREATE _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_JOB_CREATE)
@@ -177,13 +182,21 @@ struct shmemdev_job_join {
 #define SHMEMDEV_JOB_JOIN _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_JOB_JOIN)
 
 /**
+ * enum shmemdev_leave_flag - bits of &shmemdev_job_leave.flags
+ * @SHMEMDEV_LEAVE_AT_EXIT: stay a member for now; only say that the coming end is no death.
+ */
+enum shmemdev_leave_flag {
+	SHMEMDEV_LEAVE_AT_EXIT = 1 << 0,
+};
+
+/**
  * struct shmemdev_job_leave - ioctl(SHMEMDEV_JOB_LEAVE)
  * @size: sizeof(struct shmemdev_job_leave)
- * @flags: must be 0
+ * @flags: bits of &enum shmemdev_leave_flag
  *
  * Ends the caller's membership and drops its pins. Existing mappings stay valid. Closing the
  * descriptor does the same, and so does the end of the address space (exit, exec or a fatal
- * signal), even while another process holds the descriptor.
+ * signal), even while another process holds the descriptor. Without this call, those are deaths.
  */
 struct shmemdev_job_leave {
 	__u32 size;
@@ -213,6 +226,7 @@ struct shmemdev_job_leave {
  *
  * - EFAULT: the range is not a mapping of consecutive chunks of the caller's own heap, or (to
  *   pin) is not writable.
+ * - EOPNOTSUPP: the administrator has turned pinning off.
  * - EDQUOT: the new pins would exceed RLIMIT_MEMLOCK. Nothing has been populated.
  */
 struct shmemdev_heap_range {
@@ -224,6 +238,84 @@ struct shmemdev_heap_range {
 
 #define SHMEMDEV_HEAP_PIN _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_HEAP_PIN)
 #define SHMEMDEV_HEAP_UNPIN _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_HEAP_UNPIN)
+
+/**
+ * DOC: Events
+ *
+ * The watchdog reports to every member of a job. poll() on the device's descriptor gives EPOLLIN
+ * while an event is unread, and read() returns whole &struct shmemdev_event, oldest first. It
+ * blocks unless O_NONBLOCK is set. A PE that joins late also reads the earlier events.
+ *
+ * A job keeps at least its last nr_pes + 64 events; a gap in their numbers shows what a slow reader
+ * has lost. The watchdog only reports: it ends no process.
+ *
+ * read() fails with ENOTCONN and EPERM as the ioctls do, and with EINVAL if no event fits the
+ * buffer. poll() gives EPOLLERR unless the descriptor is a member.
+ */
+
+/**
+ * enum shmemdev_event_type - what has happened
+ * @SHMEMDEV_EVENT_PE_DIED: the PE's address space or descriptor went without SHMEMDEV_JOB_LEAVE.
+ * @SHMEMDEV_EVENT_JOIN_TIMEOUT: the rank is the lowest that is missing; the value is how many are.
+ * @SHMEMDEV_EVENT_DESC_TIMEOUT: a descriptor failed with ETIMEDOUT; the value is its cookie.
+ * @SHMEMDEV_EVENT_WAIT_TIMEOUT: a wait passed its limit; the value is its length in nanoseconds.
+ */
+enum shmemdev_event_type {
+	SHMEMDEV_EVENT_PE_DIED = 1,
+	SHMEMDEV_EVENT_JOIN_TIMEOUT = 2,
+	SHMEMDEV_EVENT_DESC_TIMEOUT = 3,
+	SHMEMDEV_EVENT_WAIT_TIMEOUT = 4,
+};
+
+/**
+ * struct shmemdev_event - what read() returns
+ * @sequence: counts the job's events from 0
+ * @time: nanoseconds of CLOCK_MONOTONIC, in the initial time namespace
+ * @type: &enum shmemdev_event_type. Skip unknown ones.
+ * @rank: the PE that it is about
+ * @value: depends on @type
+ */
+struct shmemdev_event {
+	__aligned_u64 sequence;
+	__aligned_u64 time;
+	__u32 type;
+	__u32 rank;
+	__aligned_u64 value;
+};
+
+/**
+ * enum shmemdev_wait_flag - bits of &shmemdev_wait.flags
+ * @SHMEMDEV_WAIT_OVER: the PE waits no longer. The other members are ignored.
+ */
+enum shmemdev_wait_flag {
+	SHMEMDEV_WAIT_OVER = 1 << 0,
+};
+
+#define SHMEMDEV_CALL_SIZE 56
+
+/**
+ * struct shmemdev_wait - ioctl(SHMEMDEV_WATCH_WAIT)
+ * @size: sizeof(struct shmemdev_wait)
+ * @flags: bits of &enum shmemdev_wait_flag
+ * @waited_ns: how long the calling thread has waited so far
+ * @limit_ns: how long it may wait in all, or 0. The device's limit applies if it is shorter.
+ * @call: what it waits in, for reports. It need not be terminated.
+ *
+ * Has the watchdog time a wait; it is meant for those that have already gone on for a while. A PE
+ * has one such wait, which further calls update, and which gives at most one event until it is over.
+ *
+ * A limit that passes while the thread is stopped, traced or frozen gives none. Call again after
+ * resuming, with the time that should count.
+ */
+struct shmemdev_wait {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 waited_ns;
+	__aligned_u64 limit_ns;
+	char call[SHMEMDEV_CALL_SIZE];
+};
+
+#define SHMEMDEV_WATCH_WAIT _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_WATCH_WAIT)
 
 /**
  * DOC: Engines
@@ -256,7 +348,8 @@ struct shmemdev_ring_offsets {
  * struct shmemdev_engine_create - ioctl(SHMEMDEV_ENGINE_CREATE)
  * @size: sizeof(struct shmemdev_engine_create)
  * @flags: must be 0
- * @entries: the length of each ring: a power of two, at most &shmemdev_info.max_ring_entries
+ * @entries: the length of each ring: a power of two, at most &shmemdev_info.max_ring_entries.
+ *           0 is replaced with the device's setting, which is at least 256.
  * @fd: output, the engine's file descriptor, close-on-exec
  * @nr_dma_channels: output, as in &struct shmemdev_info
  * @max_engines: output, the most engines that one PE can have at a time

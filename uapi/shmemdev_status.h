@@ -37,6 +37,14 @@ enum shmemdev_end_kind {
 };
 
 /**
+ * enum shmemdev_job_flag - bits of &shmemdev_status.flags, which the launcher sets
+ * @SHMEMDEV_JOB_SURVIVES: a PE's death does not end the job.
+ */
+enum shmemdev_job_flag {
+	SHMEMDEV_JOB_SURVIVES = 1 << 0,
+};
+
+/**
  * struct shmemdev_status - the job as a whole
  * @magic: SHMEMDEV_STATUS_MAGIC
  * @version: SHMEMDEV_STATUS_VERSION
@@ -49,6 +57,14 @@ enum shmemdev_end_kind {
  * @end_kind: &enum shmemdev_end_kind, written after @end_status
  * @end_status: the exit status that this PE gave the job
  * @reported: not 0 once a PE has reported a long wait
+ * @flags: bits of &enum shmemdev_job_flag
+ * @holds: while this is not 0, a debugger has the job and time limits are suspended
+ * @deaths: how many PEs the launcher has declared dead, with the job going on
+ * @recovered: how many of those the program has dealt with
+ * @device: 1 + the N of the /dev/shmemN that holds the heaps, or 0
+ * @device_job: the job's id there
+ * @offload_bytes: on PE 0, non-blocking transfers of this size and up take the ring
+ * @reach: payloads go directly to: 0, the PE itself; 1, its cache; 2, its NUMA node; 3, any PE
  * @reserved: 0
  */
 struct shmemdev_status {
@@ -63,6 +79,14 @@ struct shmemdev_status {
 	__u32 end_kind;
 	__s32 end_status;
 	__u32 reported;
+	__u32 flags;
+	__u32 holds;
+	__u32 deaths;
+	__u32 recovered;
+	__u32 device;
+	__aligned_u64 device_job;
+	__aligned_u64 offload_bytes;
+	__u32 reach;
 	__u32 reserved;
 };
 
@@ -102,7 +126,7 @@ enum shmemdev_wait_kind {
  * struct shmemdev_status_wait - one thread's wait, published when it first sleeps
  * @since: when the wait began. Written last; the other members mean nothing while it is 0.
  * @kind: &enum shmemdev_wait_kind
- * @reserved: 0
+ * @caller: in checked mode, the call's offset in the executable, or 0
  * @object: names the team, active set or lock; equal on all PEs that wait on it
  * @turn: which synchronisation of that team, or which ticket of that lock
  * @tag: a hash of the call's arguments; equal on PEs whose calls match
@@ -113,7 +137,7 @@ enum shmemdev_wait_kind {
 struct shmemdev_status_wait {
 	__aligned_u64 since;
 	__u32 kind;
-	__u32 reserved;
+	__u32 caller;
 	__aligned_u64 object;
 	__aligned_u64 turn;
 	__aligned_u64 tag;
@@ -138,6 +162,10 @@ struct shmemdev_status_wait {
  * @engine_bytes: bytes that the descriptor engine has copied for it
  * @pid_namespace: the inode number of the namespace in which @pid counts
  * @locks: 1 + the object of each lock that it holds, or 0. Of many locks, some may be missing.
+ * @heap_span: bytes from the heap's start to the end of its last allocation
+ * @heap_local: how many of the committed bytes are on the NUMA node that it runs on
+ * @death: 0, or its place, from 1, among &shmemdev_status.deaths
+ * @reserved: 0
  */
 struct shmemdev_status_pe {
 	__u32 state;
@@ -154,6 +182,10 @@ struct shmemdev_status_pe {
 	__aligned_u64 engine_bytes;
 	__aligned_u64 pid_namespace;
 	__aligned_u64 locks[SHMEMDEV_STATUS_LOCKS];
+	__aligned_u64 heap_span;
+	__aligned_u64 heap_local;
+	__u32 death;
+	__u32 reserved;
 };
 
 #endif /* _UAPI_SHMEMDEV_STATUS_H */

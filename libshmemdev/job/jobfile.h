@@ -27,10 +27,20 @@
  * What the PEs need to find each other lies between the status records. It is no ABI: a library
  * refuses a file of another JOBFILE_LAYOUT, so raise that with any change to these structures.
  */
-#define JOBFILE_LAYOUT 1
+#define JOBFILE_LAYOUT 2
+
+/* Levels of the machine, from the smallest */
+enum place_level {
+	PLACE_CACHE, /* the last-level cache */
+	PLACE_NUMA,
+	PLACE_PACKAGE,
+	PLACE_LEVELS
+};
 
 struct jobfile_pe {
 	struct shmemdev_status_pe status;
+	/* From the launcher: 1 + the number of the part that it is bound within, or 0 for none */
+	uint32_t place[PLACE_LEVELS];
 	struct bell bell;
 	APART uint64_t rounds; /* bootstrap rounds that this rank has entered */
 	char mail[2][JOBFILE_MAIL_BYTES];

@@ -17,6 +17,7 @@ FIXTURE_VARIANT(every)
 	unsigned long cmd;
 	uint32_t size;
 	uint32_t min_size; /* if it has grown */
+	uint32_t flags; /* those that it knows */
 	bool responds;
 };
 
@@ -31,6 +32,7 @@ FIXTURE_VARIANT_ADD(every, get_info) {
 FIXTURE_VARIANT_ADD(every, job_create) {
 	.cmd = SHMEMDEV_JOB_CREATE,
 	.size = sizeof(struct shmemdev_job_create),
+	.min_size = offsetof(struct shmemdev_job_create, join_timeout_ns),
 	.responds = true,
 };
 
@@ -43,6 +45,7 @@ FIXTURE_VARIANT_ADD(every, job_join) {
 FIXTURE_VARIANT_ADD(every, job_leave) {
 	.cmd = SHMEMDEV_JOB_LEAVE,
 	.size = sizeof(struct shmemdev_job_leave),
+	.flags = SHMEMDEV_LEAVE_AT_EXIT,
 };
 
 FIXTURE_VARIANT_ADD(every, heap_pin) {
@@ -59,6 +62,12 @@ FIXTURE_VARIANT_ADD(every, engine_create) {
 	.cmd = SHMEMDEV_ENGINE_CREATE,
 	.size = sizeof(struct shmemdev_engine_create),
 	.responds = true,
+};
+
+FIXTURE_VARIANT_ADD(every, wait) {
+	.cmd = SHMEMDEV_WATCH_WAIT,
+	.size = sizeof(struct shmemdev_wait),
+	.flags = SHMEMDEV_WAIT_OVER,
 };
 
 /* clang-format on */
@@ -115,7 +124,8 @@ TEST_F(every, size_and_flags)
 	self->arg[0] = variant->size;
 	for (int bit = 0; bit < 32; bit++) {
 		self->arg[1] = 1U << bit;
-		EXPECT_EQ(-EOPNOTSUPP, call(self->fd, variant->cmd, self->arg));
+		if (!(self->arg[1] & variant->flags))
+			EXPECT_EQ(-EOPNOTSUPP, call(self->fd, variant->cmd, self->arg));
 	}
 	self->arg[1] = 0;
 	EXPECT_EQ(0, call(self->fd, variant->cmd, self->arg));
@@ -160,7 +170,7 @@ TEST(unknown_ioctls)
 	struct shmemdev_info info = { .size = sizeof(info) };
 	int fd = open_device();
 
-	EXPECT_EQ(-ENOTTY, call(fd, _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_ENGINE_KICK + 1), &info));
+	EXPECT_EQ(-ENOTTY, call(fd, _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_WATCH_WAIT + 1), &info));
 	EXPECT_EQ(-ENOTTY, call(fd, _IO(SHMEMDEV_IOCTL_TYPE, 0xff), &info));
 	EXPECT_EQ(-ENOTTY, call(fd, _IO(SHMEMDEV_IOCTL_TYPE + 1, 0), &info));
 	EXPECT_EQ(-ENOTTY, call(fd, _IOWR(SHMEMDEV_IOCTL_TYPE, 0, struct shmemdev_info), &info));
@@ -171,7 +181,8 @@ TEST(info)
 	struct shmemdev_info info = get_info(open_device());
 
 	EXPECT_EQ(SHMEMDEV_ABI_VERSION, info.abi_version);
-	EXPECT_EQ(SHMEMDEV_FEATURE_HUGE_PAGES | SHMEMDEV_FEATURE_PIN | SHMEMDEV_FEATURE_ENGINE,
+	EXPECT_EQ(SHMEMDEV_FEATURE_HUGE_PAGES | SHMEMDEV_FEATURE_PIN | SHMEMDEV_FEATURE_ENGINE |
+			  SHMEMDEV_FEATURE_WATCHDOG,
 		  info.features);
 	EXPECT_EQ(4096, info.max_pes);
 	EXPECT_EQ(1ULL << 47, info.max_window_size);

@@ -12,7 +12,6 @@ TEST(creation_is_checked)
 	uint32_t most = get_info(fd).max_ring_entries;
 
 	EXPECT_EQ(-ENOTCONN, create_engine(open_device(), &cmd, 8));
-	EXPECT_EQ(-EINVAL, create_engine(fd, &cmd, 0));
 	EXPECT_EQ(-EINVAL, create_engine(fd, &cmd, 3));
 	EXPECT_EQ(-EINVAL, create_engine(fd, &cmd, 2 * most));
 	ASSERT_EQ(0, create_engine(fd, &cmd, most));

@@ -18,7 +18,7 @@ AT(shmemdev_info, max_user_pes, 36);
 AT(shmemdev_info, nr_dma_channels, 40);
 AT(shmemdev_info, max_ring_entries, 44);
 
-SHAPE(shmemdev_job_create, 48, 8);
+SHAPE(shmemdev_job_create, 56, 8);
 AT(shmemdev_job_create, nr_pes, 8);
 AT(shmemdev_job_create, rank, 12);
 AT(shmemdev_job_create, heap_stride, 16);
@@ -33,6 +33,8 @@ AT(shmemdev_job_join, job_id, 24);
 AT(shmemdev_job_join, token, 32);
 
 SHAPE(shmemdev_job_leave, 8, 4);
+SHAPE(shmemdev_event, 32, 8);
+SHAPE(shmemdev_wait, 80, 8);
 
 SHAPE(shmemdev_heap_range, 24, 8);
 AT(shmemdev_heap_range, addr, 8);

@@ -156,7 +156,7 @@ static bool step_noise(struct model_file *file)
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 		words[i] = random();
 	words[0] = 8 * below(8);
-	words[1] = !below(8);
+	words[1] = below(8) ? 0 : 2;
 	ret = call(file->fd, _IO(SHMEMDEV_IOCTL_TYPE, nr), words);
 	if (!ret && nr == SHMEMDEV_CMD_JOB_LEAVE) {
 		file->member = false;

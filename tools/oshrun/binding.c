@@ -84,6 +84,7 @@ static bool load_topology(const struct binding_policy *policy)
 		return false;
 	hwloc_topology_set_all_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_NONE);
 	keep(HWLOC_OBJ_PACKAGE);
+	keep(HWLOC_OBJ_L3CACHE);
 	keep(HWLOC_OBJ_CORE);
 	keep(policy->bind_to->type);
 	if (policy->map_by)
@@ -244,6 +245,30 @@ int binding_plan(const struct binding_policy *policy, int npes)
 	if (!unbound)
 		deal(policy, npes);
 	return npes;
+}
+
+/* 1 + the number of the first object of @type that holds all of @cpus, or 0 */
+static uint32_t place_of(hwloc_const_cpuset_t cpus, hwloc_obj_type_t type)
+{
+	hwloc_obj_t object = NULL;
+
+	while ((object = hwloc_get_next_obj_by_type(topology, type, object)))
+		if (hwloc_bitmap_isincluded(cpus, object->cpuset))
+			return object->logical_index + 1;
+	return 0;
+}
+
+void binding_describe(struct jobfile *job)
+{
+	static const hwloc_obj_type_t types[PLACE_LEVELS] = {
+		[PLACE_CACHE] = HWLOC_OBJ_L3CACHE,
+		[PLACE_NUMA] = HWLOC_OBJ_NUMANODE,
+		[PLACE_PACKAGE] = HWLOC_OBJ_PACKAGE,
+	};
+
+	for (int rank = 0; plan && rank < job->npes; rank++)
+		for (int level = 0; level < PLACE_LEVELS; level++)
+			job->head->pe[rank].place[level] = place_of(plan[rank], types[level]);
 }
 
 void binding_report(int npes)

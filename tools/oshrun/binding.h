@@ -5,6 +5,7 @@
 
 #define BINDING_LEVELS "hwthread, core, l1cache, l2cache, l3cache, numa, package, socket, none"
 
+struct jobfile;
 struct level;
 
 struct binding_policy {
@@ -19,6 +20,9 @@ const struct level *binding_level(const char *name);
 
 /* Exits if the policy cannot be met. With @npes 0, fills the machine. Returns the PE count. */
 int binding_plan(const struct binding_policy *policy, int npes);
+
+/* Notes in the job file where each PE will run. */
+void binding_describe(struct jobfile *job);
 
 void binding_report(int npes);
 

@@ -237,6 +237,7 @@ static void start(struct keeper *keeper)
 	if (error)
 		die(STATUS_FAILED, "cannot create the job's shared memory: %s%s", strerror(-error),
 		    error == -EFBIG ? " (raise ulimit -f)" : "");
+	binding_describe(&keeper->job);
 	keeper->judge = judge_create(&keeper->job);
 	if (!keeper->judge)
 		die(STATUS_FAILED, "out of memory");
