@@ -3,10 +3,10 @@
 #include <kselftest_harness.h>
 #include <sched.h>
 
+#include "../kmod/genl.h"
 #include "../kmod/ring_model.h"
 
 #define PROVIDER "/sys/module/shmemdev_test_dma/parameters/"
-#define TIMEOUT "/sys/module/shmemdev/parameters/dma_timeout_ms"
 #define REFERENCES "/sys/module/shmemdev/refcnt"
 
 /* The arguments of the provider that is loaded, shared by all tests, as loading is slow. */
@@ -40,7 +40,7 @@ static void use_provider(const char *arguments)
 		snprintf(loaded, PAGE, "%s", arguments);
 	}
 	set_mode("normal");
-	write_number(TIMEOUT, 0);
+	change_setting(SHMEMDEV_SETTING_DMA_TIMEOUT, 0);
 	eventually(!read_number(REFERENCES, ""));
 }
 
@@ -182,7 +182,7 @@ TEST_F(one, hang_does_not_hang_another_pe)
 	submit_held(self->ring, due(soon(), copy(self->dest, self->source, STEP)));
 	EXPECT_EQ(-ETIMEDOUT, await(self->ring));
 	if (!variant->terminates)
-		write_number(TIMEOUT, 100);
+		change_setting(SHMEMDEV_SETTING_DMA_TIMEOUT, 100);
 	EXPECT_EQ(variant->terminates ? -EIO : -ETIMEDOUT, await(&other.normal));
 	stop_worker(&other);
 }
@@ -204,7 +204,7 @@ TEST_F(one, killed_in_flight)
 	EXPECT_LT(0, pinned_pages());
 	eventually(read_number(REFERENCES, "") == references + 1);
 
-	write_number(TIMEOUT, 1);
+	change_setting(SHMEMDEV_SETTING_DMA_TIMEOUT, 1);
 	if (!variant->terminates) {
 		eventually(statistic("quarantined") == 1);
 		EXPECT_EQ(references + 1, read_number(REFERENCES, ""));
