@@ -8,6 +8,7 @@
 
 #include <linux/fs.h>
 #include <linux/mm.h>
+#include <linux/module.h>
 
 #include "probes.h"
 
@@ -32,6 +33,11 @@
 
 #ifndef HAVE_GENL_MCAST_CAP
 #define GENL_MCAST_CAP_NET_ADMIN GENL_UNS_ADMIN_PERM
+#endif
+
+#ifdef HAVE_UNQUOTED_IMPORT_NS
+#undef MODULE_IMPORT_NS
+#define MODULE_IMPORT_NS(ns) MODULE_INFO(import_ns, ns)
 #endif
 
 #endif /* SHMEMDEV_COMPAT_H */

@@ -17,6 +17,7 @@ union shmemdev_cmd {
 	struct shmemdev_job_join job_join;
 	struct shmemdev_job_leave job_leave;
 	struct shmemdev_heap_range heap_range;
+	struct shmemdev_heap_export heap_export;
 	struct shmemdev_engine_create engine_create;
 	struct shmemdev_engine_run engine_run;
 	struct shmemdev_engine_kick engine_kick;
@@ -58,6 +59,8 @@ static int shmemdev_ioctl_get_info(struct shmemdev_ucmd *ucmd)
 	cmd->features = SHMEMDEV_FEATURE_ENGINE | SHMEMDEV_FEATURE_WATCHDOG;
 	if (shmemdev_setting(device, SHMEMDEV_SETTING_PINNING))
 		cmd->features |= SHMEMDEV_FEATURE_PIN;
+	if (IS_ENABLED(CONFIG_DMA_SHARED_BUFFER) && (cmd->features & SHMEMDEV_FEATURE_PIN))
+		cmd->features |= SHMEMDEV_FEATURE_DMABUF;
 	if (shmemdev_setting(device, SHMEMDEV_SETTING_HUGE_PAGES))
 		cmd->features |= SHMEMDEV_FEATURE_HUGE_PAGES;
 	cmd->max_window_size = SHMEMDEV_MAX_WINDOW_SIZE;
@@ -98,6 +101,8 @@ static const struct shmemdev_ioctl_op shmemdev_ioctl_ops[] = {
 		 shmemdev_ioctl_engine_kick, .on_engine = true, .flags = SHMEMDEV_KICK_RETURN),
 	IOCTL_OP(SHMEMDEV_WATCH_WAIT, struct shmemdev_wait, call, shmemdev_pe_check_member,
 		 shmemdev_ioctl_wait, .flags = SHMEMDEV_WAIT_OVER),
+	IOCTL_OP(SHMEMDEV_HEAP_EXPORT, struct shmemdev_heap_export, reserved,
+		 shmemdev_pe_check_member, shmemdev_ioctl_heap_export),
 };
 
 static const struct shmemdev_ioctl_op *shmemdev_ioctl_lookup(unsigned int cmd, bool on_engine)

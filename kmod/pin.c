@@ -13,8 +13,6 @@
 
 #include "private.h"
 
-#define CHUNK_PAGES ((unsigned long)SHMEMDEV_CHUNK_SIZE >> PAGE_SHIFT)
-
 /* The chunk counts against RLIMIT_MEMLOCK. */
 #define CHUNK_CHARGED XA_MARK_0
 /* The chunk was pinned by the call in progress, and goes again if that fails. */
@@ -26,31 +24,36 @@ struct shmemdev_chunk_range {
 	unsigned long last;
 };
 
-static int shmemdev_charge(struct user_struct *user, unsigned long nr_chunks)
+/* Returns how many chunks it has charged, which is none to a privileged caller, or -EDQUOT. */
+long shmemdev_charge(struct user_struct *user, unsigned long nr_chunks)
 {
 	unsigned long limit = rlimit(RLIMIT_MEMLOCK) >> PAGE_SHIFT;
 	long old = atomic_long_read(&user->locked_vm);
 	unsigned long total;
 
+	if (ns_capable_noaudit(&init_user_ns, CAP_IPC_LOCK))
+		return 0;
+
 	do {
-		total = old + nr_chunks * CHUNK_PAGES;
+		total = old + nr_chunks * SHMEMDEV_CHUNK_PAGES;
 		if (total > limit)
 			return -EDQUOT;
 	} while (!atomic_long_try_cmpxchg(&user->locked_vm, &old, total));
-	return 0;
+	return nr_chunks;
 }
 
-static void shmemdev_uncharge(struct user_struct *user, unsigned long nr_chunks)
+void shmemdev_uncharge(struct user_struct *user, unsigned long nr_chunks)
 {
-	atomic_long_sub(nr_chunks * CHUNK_PAGES, &user->locked_vm);
+	atomic_long_sub(nr_chunks * SHMEMDEV_CHUNK_PAGES, &user->locked_vm);
 }
 
 /* A pinned folio cannot be split, so its size and index hold still; truncation may clear mapping. */
-static bool shmemdev_pages_match(struct page **pages, struct file *window, pgoff_t pgoff)
+static bool shmemdev_pages_match(struct page **pages, int nr_pages, struct file *window,
+				 pgoff_t pgoff)
 {
-	unsigned long i;
+	int i;
 
-	for (i = 0; i < CHUNK_PAGES; i++) {
+	for (i = 0; i < nr_pages; i++) {
 		struct folio *folio = page_folio(pages[i]);
 
 		if (READ_ONCE(folio->mapping) != window->f_mapping ||
@@ -60,40 +63,60 @@ static bool shmemdev_pages_match(struct page **pages, struct file *window, pgoff
 	return true;
 }
 
-static int shmemdev_chunk_pin(struct shmemdev_pe *pe, unsigned long chunk, unsigned long addr)
+/* Pins all or none of the pages of @window from @pgoff on, which the caller has mapped at @addr. */
+int shmemdev_pin_pages(struct file *window, pgoff_t pgoff, unsigned long addr,
+		       unsigned long nr_pages, struct page **pages)
 {
-	struct page **pages;
-	int pinned, ret;
-
-	pages = kmalloc_array(CHUNK_PAGES, sizeof(*pages), GFP_KERNEL_ACCOUNT);
-	if (!pages)
-		return -ENOMEM;
+	unsigned long pinned = 0;
+	int ret;
 
 	/* A short count hides its reason, which asking for the rest brings out. */
-	for (pinned = 0; pinned < CHUNK_PAGES; pinned += ret) {
-		ret = pin_user_pages_fast(addr + pinned * PAGE_SIZE, CHUNK_PAGES - pinned,
-					  FOLL_WRITE | FOLL_LONGTERM, pages + pinned);
-		if (ret <= 0) {
-			ret = ret ?: -EFAULT;
+	while (pinned < nr_pages) {
+		struct page **batch = pages + pinned;
+		pgoff_t here = pgoff + pinned;
+
+		ret = pin_user_pages_fast(addr + pinned * PAGE_SIZE,
+					  min(nr_pages - pinned, SHMEMDEV_CHUNK_PAGES),
+					  FOLL_WRITE | FOLL_LONGTERM, batch);
+		if (ret <= 0)
 			goto err_unpin;
-		}
-	}
+		pinned += ret;
 
-	/* Another thread may have mapped something else here since the range was resolved. */
-	if (!shmemdev_pages_match(pages, pe->job->window, chunk * CHUNK_PAGES)) {
-		ret = -EFAULT;
-		goto err_unpin;
+		/* Another thread may have mapped something else since the range was resolved. */
+		if (!shmemdev_pages_match(batch, ret, window, here))
+			goto err_unpin;
+		cond_resched();
 	}
-
-	ret = xa_insert(&pe->pins, chunk, pages, GFP_KERNEL_ACCOUNT);
-	if (ret)
-		goto err_unpin;
-	WRITE_ONCE(pe->nr_pins, pe->nr_pins + 1);
-	atomic64_add(CHUNK_PAGES, &pe->notifier.mm->pinned_vm);
 	return 0;
 
 err_unpin:
 	unpin_user_pages(pages, pinned);
+	return ret < 0 ? ret : -EFAULT;
+}
+
+static int shmemdev_chunk_pin(struct shmemdev_pe *pe, unsigned long chunk, unsigned long addr)
+{
+	struct page **pages;
+	int ret;
+
+	pages = kmalloc_array(SHMEMDEV_CHUNK_PAGES, sizeof(*pages), GFP_KERNEL_ACCOUNT);
+	if (!pages)
+		return -ENOMEM;
+
+	ret = shmemdev_pin_pages(pe->job->window, chunk * SHMEMDEV_CHUNK_PAGES, addr,
+				 SHMEMDEV_CHUNK_PAGES, pages);
+	if (ret)
+		goto err_free;
+	ret = xa_insert(&pe->pins, chunk, pages, GFP_KERNEL_ACCOUNT);
+	if (ret)
+		goto err_unpin;
+	WRITE_ONCE(pe->nr_pins, pe->nr_pins + 1);
+	atomic64_add(SHMEMDEV_CHUNK_PAGES, &pe->notifier.mm->pinned_vm);
+	return 0;
+
+err_unpin:
+	unpin_user_pages(pages, SHMEMDEV_CHUNK_PAGES);
+err_free:
 	kfree(pages);
 	return ret;
 }
@@ -103,10 +126,10 @@ static void shmemdev_chunk_unpin(struct shmemdev_pe *pe, unsigned long chunk)
 	bool charged = xa_get_mark(&pe->pins, chunk, CHUNK_CHARGED);
 	struct page **pages = xa_erase(&pe->pins, chunk);
 
-	unpin_user_pages(pages, CHUNK_PAGES);
+	unpin_user_pages(pages, SHMEMDEV_CHUNK_PAGES);
 	kfree(pages);
 	WRITE_ONCE(pe->nr_pins, pe->nr_pins - 1);
-	atomic64_sub(CHUNK_PAGES, &pe->notifier.mm->pinned_vm);
+	atomic64_sub(SHMEMDEV_CHUNK_PAGES, &pe->notifier.mm->pinned_vm);
 	if (charged)
 		shmemdev_uncharge(pe->user, 1);
 }
@@ -199,11 +222,11 @@ static int shmemdev_parse_range(struct shmemdev_ucmd *ucmd, struct shmemdev_chun
 	ret = shmemdev_heap_resolve(ucmd->pe, cmd->addr, cmd->length, &pgoff);
 	if (ret)
 		return ret;
-	if (!IS_ALIGNED(pgoff, CHUNK_PAGES))
+	if (!IS_ALIGNED(pgoff, SHMEMDEV_CHUNK_PAGES))
 		return -EINVAL;
 
 	range->addr = cmd->addr;
-	range->first = pgoff / CHUNK_PAGES;
+	range->first = pgoff / SHMEMDEV_CHUNK_PAGES;
 	range->last = range->first + (cmd->length >> SHMEMDEV_CHUNK_SHIFT) - 1;
 	return 0;
 }
@@ -213,7 +236,7 @@ int shmemdev_ioctl_heap_pin(struct shmemdev_ucmd *ucmd)
 	struct shmemdev_pe *pe = ucmd->pe;
 	struct shmemdev_chunk_range range;
 	unsigned long nr_new;
-	bool charged;
+	long charged;
 	int ret;
 
 	lockdep_assert_held(&pe->lock);
@@ -227,18 +250,14 @@ int shmemdev_ioctl_heap_pin(struct shmemdev_ucmd *ucmd)
 	if (!nr_new)
 		return 0;
 
-	charged = !ns_capable_noaudit(&init_user_ns, CAP_IPC_LOCK);
-	if (charged) {
-		ret = shmemdev_charge(pe->user, nr_new);
-		if (ret)
-			return ret;
-	}
+	charged = shmemdev_charge(pe->user, nr_new);
+	if (charged < 0)
+		return charged;
 
 	ret = shmemdev_pin_tentatively(pe, &range);
 	if (ret) {
 		shmemdev_pin_abort(pe);
-		if (charged)
-			shmemdev_uncharge(pe->user, nr_new);
+		shmemdev_uncharge(pe->user, charged);
 		return ret;
 	}
 	shmemdev_pin_commit(pe, charged);

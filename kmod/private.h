@@ -10,6 +10,9 @@
  * a mapping of the rings holds the engine's. A DMA transfer belongs to its channel and can outlive
  * all of these: it holds the module until it is released, and the engine's slots until it reports.
  *
+ * A dma-buf holds its pages, the module, and the user and mm_struct that are charged. It refers to
+ * no PE, job or window, so it outlives them; the window's end only takes its pages out of the file.
+ *
  * Lock order:
  *
  *	shmemdev_pe.lock
@@ -23,6 +26,9 @@
  *		mmap_lock
  *		shmemdev_channel.feed
  *			shmemdev_channel.lock
+ *
+ *	dma_buf.resv (an importer may hold it)
+ *		shmemdev_dmabuf.lock
  *
  * ->mmap() is entered with mmap_lock held and therefore takes no lock of ours. Nor does a DMA
  * callback. The watchdog's work items are cancelled under shmemdev_pe.lock, and so never take it.
@@ -45,6 +51,7 @@
 
 #include "compat.h"
 
+#define SHMEMDEV_CHUNK_PAGES ((unsigned long)SHMEMDEV_CHUNK_SIZE >> PAGE_SHIFT)
 #define SHMEMDEV_MAX_PES 4096
 #define SHMEMDEV_MAX_WINDOW_SIZE BIT_ULL(47)
 #define SHMEMDEV_MAX_CHANNELS 16
@@ -237,6 +244,16 @@ void shmemdev_channel_exit(void);
 int shmemdev_channel_acquire(struct shmemdev_device *device);
 void shmemdev_channel_release(struct shmemdev_channel *channel);
 
+/* dmabuf.c */
+#ifdef CONFIG_DMA_SHARED_BUFFER
+int shmemdev_ioctl_heap_export(struct shmemdev_ucmd *ucmd);
+#else
+static inline int shmemdev_ioctl_heap_export(struct shmemdev_ucmd *ucmd)
+{
+	return -EOPNOTSUPP;
+}
+#endif
+
 /* engine.c */
 int shmemdev_ioctl_engine_create(struct shmemdev_ucmd *ucmd);
 void shmemdev_wake_engines(struct shmemdev_pe *pe);
@@ -299,6 +316,10 @@ int shmemdev_ioctl_job_join(struct shmemdev_ucmd *ucmd);
 int shmemdev_ioctl_job_leave(struct shmemdev_ucmd *ucmd);
 
 /* pin.c */
+long shmemdev_charge(struct user_struct *user, unsigned long nr_chunks);
+void shmemdev_uncharge(struct user_struct *user, unsigned long nr_chunks);
+int shmemdev_pin_pages(struct file *window, pgoff_t pgoff, unsigned long addr,
+		       unsigned long nr_pages, struct page **pages);
 int shmemdev_ioctl_heap_pin(struct shmemdev_ucmd *ucmd);
 int shmemdev_ioctl_heap_unpin(struct shmemdev_ucmd *ucmd);
 void shmemdev_unpin_all(struct shmemdev_pe *pe);

@@ -79,6 +79,7 @@ enum {
 	SHMEMDEV_CMD_ENGINE_RUN = 7,
 	SHMEMDEV_CMD_ENGINE_KICK = 8,
 	SHMEMDEV_CMD_WATCH_WAIT = 9,
+	SHMEMDEV_CMD_HEAP_EXPORT = 10,
 };
 
 /**
@@ -87,12 +88,14 @@ enum {
  * @SHMEMDEV_FEATURE_PIN: SHMEMDEV_HEAP_PIN is allowed.
  * @SHMEMDEV_FEATURE_ENGINE: SHMEMDEV_ENGINE_CREATE is available.
  * @SHMEMDEV_FEATURE_WATCHDOG: events and SHMEMDEV_WATCH_WAIT are available.
+ * @SHMEMDEV_FEATURE_DMABUF: SHMEMDEV_HEAP_EXPORT is allowed.
  */
 enum shmemdev_feature {
 	SHMEMDEV_FEATURE_HUGE_PAGES = 1 << 0,
 	SHMEMDEV_FEATURE_PIN = 1 << 1,
 	SHMEMDEV_FEATURE_ENGINE = 1 << 2,
 	SHMEMDEV_FEATURE_WATCHDOG = 1 << 3,
+	SHMEMDEV_FEATURE_DMABUF = 1 << 4,
 };
 
 /**
@@ -238,6 +241,42 @@ struct shmemdev_heap_range {
 
 #define SHMEMDEV_HEAP_PIN _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_HEAP_PIN)
 #define SHMEMDEV_HEAP_UNPIN _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_HEAP_UNPIN)
+
+/**
+ * struct shmemdev_heap_export - ioctl(SHMEMDEV_HEAP_EXPORT)
+ * @size: sizeof(struct shmemdev_heap_export)
+ * @flags: must be 0
+ * @addr: where the caller has mapped the range, a multiple of the page size
+ * @length: a non-zero multiple of the page size
+ * @fd: output, the dma-buf: readable, writable and close-on-exec
+ * @reserved: must be 0
+ *
+ * Populates a range of the caller's own heap, and hands its pages out as a dma-buf. Drivers can
+ * attach to that and map it. Whoever has the descriptor can mmap() it, with MAP_SHARED (otherwise:
+ * EINVAL), and bracket accesses with DMA_BUF_IOCTL_SYNC. Only a fatal signal interrupts the call.
+ *
+ * The dma-buf has pins of its own, which last until its last descriptor, mapping and importer are
+ * gone, whatever becomes of the PE and the job. The module cannot be unloaded until then.
+ * MADV_REMOVE parts the heap from the dma-buf, which keeps the old pages.
+ *
+ * Each dma-buf is charged as SHMEMDEV_HEAP_PIN is, and on top of it, for every chunk that the range
+ * touches. A user can thus have at most RLIMIT_MEMLOCK / SHMEMDEV_CHUNK_SIZE of them.
+ *
+ * - EFAULT: the range is not a writable mapping of consecutive pages of the caller's own heap.
+ * - EOPNOTSUPP: the administrator has turned pinning off, or the kernel has no dma-buf support.
+ * - EDQUOT: the charge would exceed RLIMIT_MEMLOCK. Nothing has been populated.
+ * - EMFILE, ENFILE: no file descriptor is free.
+ */
+struct shmemdev_heap_export {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 addr;
+	__aligned_u64 length;
+	__s32 fd;
+	__u32 reserved;
+};
+
+#define SHMEMDEV_HEAP_EXPORT _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_HEAP_EXPORT)
 
 /**
  * DOC: Events

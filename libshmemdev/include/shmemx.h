@@ -4,6 +4,7 @@
 #define SHMEMX_H
 
 #include "shmem.h"
+#include "shmemdev/dmabuf.h"
 
 /* A context option: its transfers use a ring that those of other contexts cannot hold up. */
 #define SHMEMX_CTX_HIGH_PRIORITY (1L << 16)

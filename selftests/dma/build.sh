@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: MIT
-# Builds the test provider beside shmemdev.ko, unless it is up to date.
-# Usage: build.sh KDIR FOLDER, as for kmod/build.sh
+# Builds a test module, by default the provider, beside shmemdev.ko, unless it is up to date.
+# Usage: build.sh KDIR FOLDER [SOURCES], the first two as for kmod/build.sh
 set -euo pipefail
 
-sources=$(dirname "$0")/provider
+sources=${3:-$(dirname "$0")/provider}
 utsrelease=$1/include/generated/utsrelease.h
-module=$2/$(cut -d '"' -f 2 "$utsrelease")/shmemdev_test_dma.ko
+module=$2/$(cut -d '"' -f 2 "$utsrelease")/$(basename "$sources"/*.c .c).ko
 
 [[ ! -f $module || $(find "$sources" "$utsrelease" -newer "$module") ]] || exit 0
 printf '  %-6s %s\n' KBUILD "$module" >&2

@@ -8,4 +8,5 @@ dma-provider:
 	kernels=$$(selftests/vm/kernel.sh); for kernel in $$kernels; do \
 		folder=$$(selftests/vm/kernel.sh $$kernel); \
 		selftests/dma/build.sh "$$folder/build" '$(B)/kmod'; \
+		selftests/dma/build.sh "$$folder/build" '$(B)/kmod' selftests/dmabuf/importer; \
 	done

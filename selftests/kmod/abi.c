@@ -58,6 +58,12 @@ FIXTURE_VARIANT_ADD(every, heap_unpin) {
 	.size = sizeof(struct shmemdev_heap_range),
 };
 
+FIXTURE_VARIANT_ADD(every, heap_export) {
+	.cmd = SHMEMDEV_HEAP_EXPORT,
+	.size = sizeof(struct shmemdev_heap_export),
+	.responds = true,
+};
+
 FIXTURE_VARIANT_ADD(every, engine_create) {
 	.cmd = SHMEMDEV_ENGINE_CREATE,
 	.size = sizeof(struct shmemdev_engine_create),
@@ -96,6 +102,7 @@ FIXTURE_SETUP(every)
 		break;
 	case SHMEMDEV_HEAP_PIN:
 	case SHMEMDEV_HEAP_UNPIN:
+	case SHMEMDEV_HEAP_EXPORT:
 		range->addr = (uintptr_t)pe.heap;
 		range->length = CHUNK;
 		break;
@@ -170,7 +177,7 @@ TEST(unknown_ioctls)
 	struct shmemdev_info info = { .size = sizeof(info) };
 	int fd = open_device();
 
-	EXPECT_EQ(-ENOTTY, call(fd, _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_WATCH_WAIT + 1), &info));
+	EXPECT_EQ(-ENOTTY, call(fd, _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_HEAP_EXPORT + 1), &info));
 	EXPECT_EQ(-ENOTTY, call(fd, _IO(SHMEMDEV_IOCTL_TYPE, 0xff), &info));
 	EXPECT_EQ(-ENOTTY, call(fd, _IO(SHMEMDEV_IOCTL_TYPE + 1, 0), &info));
 	EXPECT_EQ(-ENOTTY, call(fd, _IOWR(SHMEMDEV_IOCTL_TYPE, 0, struct shmemdev_info), &info));
@@ -182,7 +189,7 @@ TEST(info)
 
 	EXPECT_EQ(SHMEMDEV_ABI_VERSION, info.abi_version);
 	EXPECT_EQ(SHMEMDEV_FEATURE_HUGE_PAGES | SHMEMDEV_FEATURE_PIN | SHMEMDEV_FEATURE_ENGINE |
-			  SHMEMDEV_FEATURE_WATCHDOG,
+			  SHMEMDEV_FEATURE_WATCHDOG | SHMEMDEV_FEATURE_DMABUF,
 		  info.features);
 	EXPECT_EQ(4096, info.max_pes);
 	EXPECT_EQ(1ULL << 47, info.max_window_size);

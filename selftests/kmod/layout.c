@@ -40,6 +40,9 @@ SHAPE(shmemdev_heap_range, 24, 8);
 AT(shmemdev_heap_range, addr, 8);
 AT(shmemdev_heap_range, length, 16);
 
+SHAPE(shmemdev_heap_export, 32, 8);
+AT(shmemdev_heap_export, fd, 24);
+
 SHAPE(shmemdev_engine_create, 80, 8);
 AT(shmemdev_engine_create, entries, 8);
 AT(shmemdev_engine_create, fd, 12);

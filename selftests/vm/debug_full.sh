@@ -22,6 +22,8 @@ notices() {
 
 kernel=$("$SRC/selftests/vm/kernel.sh" debug) || exit 1
 "$SRC/selftests/dma/build.sh" "$kernel/build" "$BUILD/kmod" || exit 1
+"$SRC/selftests/dma/build.sh" "$kernel/build" "$BUILD/kmod" "$SRC/selftests/dmabuf/importer" ||
+	exit 1
 check "KASAN fails a run" notices 'the kernel reported: .*KASAN: slab-out-of-bounds .*saboteur'
 check "lockdep fails a run" notices 'the kernel reported: .*circular locking dependency'
 check "an atomic sleep fails a run" notices 'the kernel reported: .*sleeping function called'
