@@ -22,16 +22,24 @@ ALWAYS_INLINE void sync_group(const char *call, struct group *group)
 	coll_barrier(call, group, COLL_BARRIER, 0, 0);
 }
 
+ALWAYS_INLINE void sync_all(const char *call)
+{
+	struct group *group = living_group;
+
+	sync_group(call, group);
+	coll_require_whole(call, group);
+}
+
 API(void, shmem_barrier_all, (void))
 {
 	route_complete(CALL, ctx_of(SHMEM_CTX_DEFAULT));
-	sync_group(CALL, world_group());
+	sync_all(CALL);
 }
 
 API(void, shmem_sync_all, (void))
 {
 	self_require_running(CALL);
-	sync_group(CALL, world_group());
+	sync_all(CALL);
 }
 
 /* clang-format off */
@@ -41,11 +49,12 @@ API(void, shmem_sync_all, (void))
 		struct team *found = team_of(CALL, team); \
 		struct group *group; \
 		if (!found) return refuse_invalid(CALL); \
-		group = &found->group; __VA_ARGS__; return 0)
+		group = &found->group; __VA_ARGS__; return group->error)
 #define ON_SET(name, params, ...) \
 	ROUTINE(void, name, params, \
 		struct active_set set = { PE_start, logPE_stride, PE_size, pSync }; \
-		struct group storage, *group = active_group(CALL, &storage, set); __VA_ARGS__)
+		struct group storage, *group = active_group(CALL, &storage, set); \
+		__VA_ARGS__; coll_require_whole(CALL, group))
 
 #define TEAM_PARAMS(T, ...) (shmem_team_t team, T *dest, const T *source, __VA_ARGS__)
 #define SET_PARAMS(T, ...) (T *dest, const T *source, __VA_ARGS__, SHMEMDEV_ACTIVE_SET, long *pSync)

@@ -45,7 +45,7 @@ static uint64_t read_number(const char *folder, const char *name, const char *ke
 	if (!at)
 		return missing;
 	at += strlen(key);
-	at += strspn(at, " ");
+	at += strspn(at, " \t");
 	return *at >= '0' && *at <= '9' ? strtoull(at, NULL, 10) : missing;
 }
 
@@ -211,6 +211,11 @@ char machine_process_state(int pid)
 	snprintf(folder, sizeof(folder), "/proc/%d", pid);
 	name_end = read_text(folder, "stat", text, sizeof(text)) ? strrchr(text, ')') : NULL;
 	return name_end && name_end[1] ? name_end[2] : 0;
+}
+
+bool machine_is_traced(void)
+{
+	return read_number("/proc/thread-self", "status", "TracerPid:", 0);
 }
 
 uint64_t machine_rlimit(int resource)

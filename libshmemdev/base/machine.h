@@ -4,6 +4,7 @@
 #define SHMEMDEV_MACHINE_H
 
 #include <sched.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* What all of a set of CPUs share; -1 where they do not. */
@@ -29,6 +30,9 @@ uint64_t machine_pid_namespace(void);
 
 /* The letter that ps would show for a process, or 0. */
 char machine_process_state(int pid);
+
+/* Whether a debugger, or another tracer, is attached to the calling thread. */
+bool machine_is_traced(void);
 
 /* The soft value of an RLIMIT_ resource; UINT64_MAX if it is unlimited. */
 uint64_t machine_rlimit(int resource);

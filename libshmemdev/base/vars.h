@@ -15,7 +15,8 @@ enum backend_choice {
 enum barrier_choice {
 	BARRIER_AUTO,
 	BARRIER_FLAT,
-	BARRIER_DISSEMINATION
+	BARRIER_DISSEMINATION,
+	BARRIER_TREE
 };
 
 enum distance {
@@ -47,7 +48,9 @@ enum distance {
 	  "a wait longer than this ends the job, with a report") \
 	X(report_after, "SHMEMDEV_REPORT_AFTER", "", VAR_DURATION, "", "60s", \
 	  "the first wait longer than this is reported, and the job goes on") \
-	X(barrier, "SHMEMDEV_BARRIER", "", VAR_CHOICE, "auto|flat|dissemination", "auto", \
+	X(check, "SHMEMDEV_CHECK", "", VAR_SWITCH, "", "0", \
+	  "check bounds, freed memory and alignment, report leaks, and name the caller of an error") \
+	X(barrier, "SHMEMDEV_BARRIER", "", VAR_CHOICE, "auto|flat|dissemination|tree", "auto", \
 	  "the algorithm with which teams synchronise") \
 	X(offload_size, "SHMEMDEV_OFFLOAD_SIZE", "", VAR_THRESHOLD, "", \
 	  "512K with a DMA channel or a spare CPU, and otherwise off", \

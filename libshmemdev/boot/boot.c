@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/machine.h"
+#include "pe/death.h"
 #include "pe/guardian.h"
 #include "pe/wait.h"
 
@@ -49,6 +50,7 @@ static bool claim_rank(void)
 	record->status.pid_namespace = machine_pid_namespace();
 	memset(record->status.locks, 0, sizeof(record->status.locks));
 	self.npes = self.job.npes;
+	self.survives = self.job.head->status.flags & SHMEMDEV_JOB_SURVIVES;
 	self.shared = record;
 	return true;
 }
@@ -76,6 +78,8 @@ static bool join_launcher(const char *call)
 	fcntl(self.job.fd, F_SETFD, FD_CLOEXEC);
 	unsetenv(JOBFILE_VARIABLE);
 	guardian_start(call);
+	if (load_acquire(&self.job.head->status.deaths))
+		self_fail(call, "PE %d has died, so the job cannot start again", death_victim(1));
 	return true;
 }
 
@@ -102,22 +106,34 @@ static void leave_alone(void)
 	jobfile_close(&self.job);
 }
 
+static bool round_is_full(uint64_t round)
+{
+	if (!self.survives)
+		return load_ordered(&self.job.head->arrivals) >= round * (uint64_t)self.npes;
+	for (int pe = 0; pe < self.npes; pe++)
+		if (load_ordered(&self.job.head->pe[pe].rounds) < round && !death_of(pe))
+			return false;
+	return true;
+}
+
 /* Rounds alternate between two mailboxes: nobody can be two rounds ahead of a reader. */
 static void allgather_in_file(const char *call, const void *mine, void *all, size_t bytes)
 {
 	/* The others may still be loading, and need the CPUs. */
 	static const struct wait_kind kind = { SHMEMDEV_WAIT_START, 50 * USEC };
 	struct jobfile_head *head = self.job.head;
-	uint64_t round = ++self.shared->rounds, goal = round * (uint64_t)self.npes;
+	uint64_t round = self.shared->rounds + 1;
 	struct waiter waiter;
 
 	if (bytes)
 		memcpy(self.shared->mail[round & 1], mine, bytes);
-	if (fetch_add(&head->arrivals, 1) + 1 == goal)
+	exchange(&self.shared->rounds, round);
+	fetch_add(&head->arrivals, 1);
+	if (round_is_full(round))
 		bell_ring(&head->boot_bell);
 	wait_begin(&waiter, &kind, call, &head->boot_bell, NULL);
 	waiter.spins = 0;
-	while (load_acquire(&head->arrivals) < goal)
+	while (!round_is_full(round))
 		wait_pause(&waiter);
 	wait_end(&waiter);
 	for (int pe = 0; bytes && pe < self.npes; pe++)

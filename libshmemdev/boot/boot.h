@@ -10,7 +10,7 @@ struct boot {
 	/* Sets self.rank, self.npes, self.job and self.shared; false if this way does not apply. */
 	bool (*join)(const char *call);
 	void (*leave)(void);
-	/* Gives each PE everyone's @bytes, in rank order. With no bytes it is a barrier. */
+	/* Gives each PE everyone's @bytes, in rank order. With none it is a barrier of the living. */
 	void (*allgather)(const char *call, const void *mine, void *all, size_t bytes);
 };
 

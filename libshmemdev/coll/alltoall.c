@@ -21,6 +21,7 @@ void coll_alltoall(const char *call, struct group *group, void *dest, const void
 	static coll_step *const steps[] = { step_sync, step_exchange, step_sync, NULL };
 	struct coll coll;
 
+	ledger_require(call, source, size_mul(bytes, (size_t)group->size));
 	coll_begin(&coll, call, group, COLL_ALLTOALL, bytes, 0);
 	coll_set_buffers(&coll, dest, source,
 			 require_symmetric(call, dest, size_mul(bytes, (size_t)group->size)), 0);
@@ -53,9 +54,12 @@ void coll_alltoalls(const char *call, struct group *group, void *dest, const voi
 
 	if (nelems && (dst < 1 || sst < 1))
 		self_fail(call, "the strides are %td and %td, and must be 1 or more", dst, sst);
-	if (nelems)
-		span = strided_span(element, size_mul(nelems, (size_t)group->size), strides.dest,
-				    &lead);
+	if (nelems) {
+		size_t blocks = size_mul(nelems, (size_t)group->size);
+
+		span = strided_span(element, blocks, strides.dest, &lead);
+		ledger_require(call, source, strided_span(element, blocks, strides.source, &lead));
+	}
 	coll_begin(&coll, call, group, COLL_ALLTOALL, nelems * element, 0);
 	coll_set_buffers(&coll, dest, source, require_symmetric(call, dest, span),
 			 (uint64_t)strides.dest);

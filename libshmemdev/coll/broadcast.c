@@ -79,6 +79,7 @@ void coll_broadcast(const char *call, struct group *group, void *dest, const voi
 	if (root < 0 || root >= group->size)
 		self_fail(call, "root PE %d is out of range (the %s has %d PEs)", root,
 			  to_root ? "team" : "active set", group->size);
+	ledger_require(call, source, root == group->rank ? bytes : 0);
 	coll_begin(&coll, call, group, COLL_BROADCAST, bytes, (uint64_t)root);
 	coll_set_buffers(&coll, dest, source, require_symmetric(call, dest, bytes), 0);
 	coll.root = root;

@@ -11,6 +11,7 @@
 
 #include "coll/combine.h"
 #include "coll/group.h"
+#include "pe/wait.h"
 #include "route/strides.h"
 
 enum coll_op {
@@ -23,6 +24,7 @@ enum coll_op {
 	COLL_SPLIT,
 	COLL_SPLIT_2D,
 	COLL_DESTROY,
+	COLL_BREAKPOINT,
 	COLL_BROADCAST,
 	COLL_COLLECT,
 	COLL_FCOLLECT,
@@ -38,13 +40,14 @@ typedef bool coll_step(struct coll *coll);
 struct coll {
 	struct group *group;
 	const char *call;
-	/* What all members must agree on; see describe_arguments() in sync.c */
+	/* What all members must agree on; see describe_arguments() */
 	enum coll_op op;
 	uint64_t bytes, detail;
 
 	uint64_t signal; /* what an arrival adds to a counter */
 	coll_step *const *step;
 	int phase; /* within the current synchronisation */
+	bool spinning; /* its caller has only just begun to wait, and will ask again at once */
 
 	char *dest;
 	const char *source;
@@ -62,7 +65,7 @@ struct coll {
 /* Counters hold arrivals in their low bits, and the sum of the arrivals' hashes above. */
 #define ARRIVAL_MASK ((UINT64_C(1) << 20) - 1)
 
-/* The members after @phase are left for the caller to set. */
+/* The members after @spinning are left for the caller to set. */
 ALWAYS_INLINE void coll_begin(struct coll *coll, const char *call, struct group *group,
 			      enum coll_op op, uint64_t bytes, uint64_t detail)
 {
@@ -73,6 +76,7 @@ ALWAYS_INLINE void coll_begin(struct coll *coll, const char *call, struct group 
 	coll->detail = detail;
 	coll->signal = (hash_mix(hash_mix(hash_mix(1, op), bytes), detail) & ~ARRIVAL_MASK) + 1;
 	coll->phase = 0;
+	coll->spinning = false;
 }
 
 /* Sets the buffers. Members must also agree on @dest_offset and @more. */
@@ -87,7 +91,7 @@ ALWAYS_INLINE void coll_set_buffers(struct coll *coll, void *dest, const void *s
 /* The step that waits for all members. Their earlier stores are visible after it. */
 coll_step step_sync;
 
-/* Runs @steps, which end with NULL, to the end. */
+/* Runs @steps, which end with NULL, to the end or until the group has an @error. */
 void coll_run(struct coll *coll, coll_step *const *steps);
 void coll_sync(struct coll *coll);
 
@@ -103,7 +107,24 @@ ALWAYS_INLINE void coll_barrier(const char *call, struct group *group, enum coll
 /* Gives every member the @value of each, in private memory. @coll has been begun. */
 void coll_gather_words(struct coll *coll, uint64_t value, uint64_t *all);
 
-/* A last barrier. When rank 0 returns, nobody looks at its sync block any more. */
+/* A split barrier. @coll must last until coll_await() has returned anything but a timeout. */
+void coll_arrive(struct coll *coll, const char *call, struct group *group);
+int coll_await(const char *call, struct group *group, uint64_t deadline);
+
+COLD void coll_fail_broken(const char *call, const struct group *group);
+
+/* Follows a collective whose routine cannot return an error. */
+ALWAYS_INLINE void coll_require_whole(const char *call, const struct group *group)
+{
+	if (unlikely(group->error))
+		coll_fail_broken(call, group);
+}
+
+/* For waits whose subject is a struct coll */
+extern const struct wait_kind coll_wait_kind;
+NORETURN COLD void coll_fail_mismatch(const struct coll *coll);
+
+/* A last barrier. Unless the group then has an @error, nobody looks at our sync block any more. */
 void coll_disband(const char *call, struct group *group);
 
 /* @dest is symmetric in all of these. @source need not be, though that is faster. */

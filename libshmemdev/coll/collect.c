@@ -40,6 +40,7 @@ void coll_fcollect(const char *call, struct group *group, void *dest, const void
 	static coll_step *const large[] = { step_sync, step_put_equal, step_sync, NULL };
 	struct coll coll;
 
+	ledger_require(call, source, bytes);
 	coll_begin(&coll, call, group, COLL_FCOLLECT, bytes, 0);
 	coll_set_buffers(&coll, dest, source,
 			 require_symmetric(call, dest, size_mul(bytes, (size_t)group->size)), 0);
@@ -81,9 +82,9 @@ void coll_collect(const char *call, struct group *group, void *dest, const void 
 					    step_sync,	   step_retract, NULL };
 	struct coll coll;
 
+	ledger_require(call, source, bytes);
 	coll_begin(&coll, call, group, COLL_COLLECT, 0, 0);
-	coll.dest = dest;
-	coll.source = source;
+	coll_set_buffers(&coll, dest, source, symmetric_offset(dest, 1), 0);
 	coll.share = bytes;
 	coll_run(&coll, steps);
 }

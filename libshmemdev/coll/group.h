@@ -11,17 +11,24 @@
 
 /* What a member offers the others. For an active set it lies in pSync, and returns to zeros. */
 struct sync_words {
-	uint64_t round[SYNC_ROUNDS]; /* semaphores of the dissemination barrier */
+	uint64_t round
+		[SYNC_ROUNDS]; /* semaphores of the dissemination barrier, or answers to a roll call */
 	uint64_t note; /* for the others to read between two synchronisations */
-	uint64_t departed; /* on rank 0: members that are done with a destroyed team */
+	uint64_t departed; /* see step_depart() */
+};
+
+struct tree_node {
+	APART uint64_t arrivals;
+	uint64_t released; /* the last turn that is over, plus one */
 };
 
 /*
- * A team's block. The rest counts on rank 0 only. Consecutive synchronisations use alternate
+ * A team's block. From @bell on, only rank 0's counts. Consecutive synchronisations use alternate
  * counters and boards, which is safe because no member can be two ahead of another.
  */
 struct sync_block {
 	struct sync_words words;
+	struct tree_node node;
 	struct bell bell;
 	APART uint64_t arrivals[2];
 	/* Small contributions go in the counters' cache line, and travel with them for nothing. */
@@ -31,6 +38,13 @@ struct sync_block {
 
 _Static_assert(sizeof(struct sync_block) <= SYNC_BLOCK_BYTES, "a sync block fits its slot");
 
+enum sync_algorithm {
+	SYNC_DISSEMINATION,
+	SYNC_FLAT,
+	SYNC_TREE,
+	SYNC_ROLL_CALL,
+};
+
 struct group {
 	int size, rank;
 	const struct peer *peers;
@@ -38,11 +52,16 @@ struct group {
 	struct sync_words *psync; /* NULL for a team */
 	struct sync_block *home; /* rank 0's block; NULL for an active set */
 	bool has_board; /* not where payloads may have to take the ring */
-	bool flat; /* all count on one word, as opposed to dissemination */
+	bool flat; /* the algorithm is SYNC_FLAT, and no barrier is @open */
+	int error; /* once a member is lost: SHMEMX_ERR_PE_FAILED, and collectives do nothing */
+	enum sync_algorithm algorithm;
 	uint64_t id; /* the same on all members */
 	uint64_t turn; /* synchronisations completed */
 	uint64_t expected[2]; /* of @home's counters, once all have arrived */
 	uint64_t *consumed; /* of our own semaphores; a pSync is counted down instead */
+	uint64_t salt; /* added to an active set's signals, so that different sets do not match */
+	struct tree_path *tree;
+	struct coll *open; /* a split barrier that we have arrived at */
 };
 
 ALWAYS_INLINE const struct peer *group_peer(const struct group *group, int rank)

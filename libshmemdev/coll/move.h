@@ -4,7 +4,7 @@
 #define SHMEMDEV_MOVE_H
 
 #include "coll/coll.h"
-#include "pe/self.h"
+#include "mem/ledger.h"
 #include "route/route.h"
 
 /* Up to this much from each member, one synchronisation and a board beat two and direct access. */
@@ -68,6 +68,7 @@ static inline uint64_t require_symmetric(const char *call, const void *dest, siz
 
 	if (unlikely(offset == OFFSET_NONE))
 		peer_locate(call, self.rank, dest, bytes, WRITING);
+	ledger_require(call, dest, bytes);
 	return offset;
 }
 

@@ -93,6 +93,7 @@ void coll_reduce(const char *call, struct group *group, void *dest, const void *
 	uint64_t dest_offset = require_symmetric(call, dest, bytes), place = 0;
 	struct coll coll;
 
+	ledger_require(call, source, bytes);
 	if (!on_board && bytes) {
 		/* The others load from our source, so a private or constant one moves to @dest. */
 		if (symmetric_offset(source, bytes) == OFFSET_NONE)

@@ -1,190 +1,39 @@
 // SPDX-License-Identifier: MIT
-/* The two barrier algorithms, and the driver that runs a collective's steps and waits. */
-#include <inttypes.h>
-
-#include "base/clock.h"
-#include "coll/coll.h"
-#include "job/report.h"
+/* The driver, which runs a collective's steps and waits between them. */
+#include "coll/barrier.h"
+#include "pe/death.h"
+#include "pe/trouble.h"
 #include "pe/wait.h"
 
-#define tell(record, ...) append((record)->detail, sizeof((record)->detail), __VA_ARGS__)
+/* The phase of a split barrier that was over as soon as we arrived */
+#define PHASE_PASSED (-1)
 
-static void describe_arguments(const struct coll *coll, struct shmemdev_status_wait *record)
+static bool sync_slowly(struct coll *coll)
 {
-	uint64_t bytes = coll->bytes, detail = coll->detail;
+	const struct group *group = coll->group;
 
-	switch (coll->op) {
-	case COLL_ALLOCATE:
-		tell(record, " of %" PRIu64 " bytes", bytes);
-		if (detail)
-			tell(record, " aligned to %" PRIu64, detail);
-		break;
-	case COLL_FREE:
-		tell(record, " of %p", symmetric_address(detail));
-		break;
-	case COLL_REALLOC:
-		tell(record, " of %p to %" PRIu64 " bytes", symmetric_address(detail), bytes);
-		break;
-	case COLL_SPLIT:
-		tell(record, " with start %d, stride %d and size %d", (int)(detail >> 32),
-		     (int)detail, (int)bytes);
-		break;
-	case COLL_SPLIT_2D:
-		tell(record, " with xrange %d", (int)bytes);
-		break;
-	case COLL_BROADCAST:
-		tell(record, " of %" PRIu64 " bytes from root %d to %p", bytes, (int)detail,
-		     coll->dest);
-		break;
-	case COLL_FCOLLECT:
-	case COLL_ALLTOALL:
-	case COLL_REDUCE:
-	case COLL_INSCAN:
-	case COLL_EXSCAN:
-		tell(record, " of %" PRIu64 " bytes", bytes);
-		if (detail)
-			tell(record, " from %p", symmetric_address(detail - 1));
-		tell(record, " to %p", coll->dest);
-		break;
+	if (group->error)
+		return true;
+	if (group->open && group->open != coll)
+		self_fail(
+			coll->call,
+			"the team is still in the barrier of %s; finish that with shmemx_barrier_wait",
+			group->open->call);
+	switch (group->algorithm) {
+	case SYNC_FLAT:
+		return barrier_flat(coll);
+	case SYNC_TREE:
+		return barrier_tree(coll);
+	case SYNC_ROLL_CALL:
+		return barrier_roll_call(coll);
 	default:
-		break;
+		return barrier_dissemination(coll);
 	}
-}
-
-static void describe(const void *subject, struct shmemdev_status_wait *record)
-{
-	const struct coll *coll = subject;
-	const struct group *group = coll->group;
-
-	record->object = group->id;
-	record->turn = group->turn;
-	record->tag = coll->signal;
-	describe_arguments(coll, record);
-	if (group->size < self.npes)
-		tell(record, " on %s of %d PEs from PE %d",
-		     group->psync ? "an active set" : "a team", group->size,
-		     group_peer(group, 0)->pe);
-	for (int rank = 0; rank < group->size; rank++) {
-		int pe = group_peer(group, rank)->pe;
-
-		record->members[pe / 64] |= 1ULL << (pe % 64);
-	}
-}
-
-static void watch(const void *subject, uint64_t *first, uint64_t *last)
-{
-	(void)subject;
-	*first = OFFSET_SYNC;
-	*last = OFFSET_SYNC;
-}
-
-static const struct wait_kind members = { SHMEMDEV_WAIT_COLLECTIVE, WAIT_YIELD, describe, watch };
-
-/* Finds a member that is at our synchronisation with another call; returns its PE, or -1. */
-static int find_dissenter(const struct coll *coll, struct shmemdev_status_wait *wait)
-{
-	const struct group *group = coll->group;
-
-	for (int rank = 0; rank < group->size; rank++) {
-		int pe = group_peer(group, rank)->pe;
-
-		for (int slot = 0; slot < SHMEMDEV_STATUS_WAITS; slot++)
-			if (report_read_wait(&self.job, pe, slot, wait) &&
-			    wait->kind == SHMEMDEV_WAIT_COLLECTIVE && wait->object == group->id &&
-			    wait->turn == group->turn && wait->tag != coll->signal)
-				return pe;
-	}
-	return -1;
-}
-
-/* The counter says only that the calls differ. The others publish theirs within a moment. */
-static NORETURN COLD void fail_mismatch(const struct coll *coll)
-{
-	static const char rule[] =
-		"all PEs of a team must make the same collective calls, in the same order and with the same arguments";
-	struct shmemdev_status_wait ours = { 0 }, theirs;
-	uint64_t deadline = clock_now() + 2 * SEC;
-	struct waiter waiter;
-	int pe;
-
-	describe(coll, &ours);
-	wait_begin(&waiter, &members, coll->call, NULL, coll);
-	wait_publish(&waiter);
-	while ((pe = find_dissenter(coll, &theirs)) < 0 && clock_now() < deadline)
-		clock_sleep(MSEC / 2);
-	if (pe < 0)
-		self_fail(coll->call, "another PE is in a different call: %s", rule);
-	self_fail(coll->call, "PE %d is in %s%s, but PE %d is in %s%s: %s", self.rank, coll->call,
-		  ours.detail, pe, theirs.call, theirs.detail, rule);
-}
-
-/* Everyone adds to one counter. It is the fastest for few PEs, and when they share CPUs. */
-ALWAYS_INLINE bool flat_sync(struct coll *coll)
-{
-	struct group *group = coll->group;
-	uint64_t *counter = &group->home->arrivals[group->turn & 1];
-	uint64_t *expected = &group->expected[group->turn & 1];
-	bool arriving = !coll->phase;
-	uint64_t seen;
-
-	if (arriving) {
-		coll->phase = 1;
-		*expected += coll->signal * (uint64_t)group->size;
-		/* Releases our stores to, and acquires those of, every member: see the load. */
-		seen = fetch_add(counter, coll->signal) + coll->signal;
-	} else {
-		seen = load_acquire(counter);
-	}
-	if ((seen ^ *expected) & ARRIVAL_MASK)
-		return false;
-	if (arriving)
-		bell_ring(&group->home->bell);
-	if (unlikely(seen != *expected))
-		fail_mismatch(coll);
-	return true;
-}
-
-static bool take_signal(struct coll *coll, int round)
-{
-	struct group *group = coll->group;
-	uint64_t *word = &group_words(coll->call, group, group->rank)->round[round];
-	uint64_t pending = load_acquire(word) - (group->psync ? 0 : group->consumed[round]);
-
-	if (!(pending & ARRIVAL_MASK))
-		return false;
-	/* A sender that has signalled twice has passed this barrier, so all calls matched. */
-	if ((pending & ARRIVAL_MASK) == 1 && pending != coll->signal)
-		fail_mismatch(coll);
-	if (group->psync)
-		fetch_add(word, -coll->signal);
-	else
-		group->consumed[round] += coll->signal;
-	return true;
-}
-
-/* In round r, signal the member 2^r ahead and wait for the one 2^r behind. */
-static bool dissemination_sync(struct coll *coll)
-{
-	const struct group *group = coll->group;
-
-	for (; 1 << (coll->phase / 2) < group->size; coll->phase++) {
-		int round = coll->phase / 2, ahead = (group->rank + (1 << round)) % group->size;
-
-		if (coll->phase % 2) {
-			if (!take_signal(coll, round))
-				return false;
-			continue;
-		}
-		/* Pairs with the load in take_signal(). */
-		fetch_add(&group_words(coll->call, group, ahead)->round[round], coll->signal);
-		bell_ring_for(group_peer(group, ahead)->bell, OFFSET_SYNC);
-	}
-	return true;
 }
 
 ALWAYS_INLINE bool try_sync(struct coll *coll)
 {
-	if (!(likely(coll->group->flat) ? flat_sync(coll) : dissemination_sync(coll)))
+	if (!(likely(coll->group->flat) ? barrier_flat(coll) : sync_slowly(coll)))
 		return false;
 	coll->phase = 0;
 	coll->group->turn++;
@@ -196,40 +45,99 @@ bool step_sync(struct coll *coll)
 	return try_sync(coll);
 }
 
-ALWAYS_INLINE void finish_step(struct coll *coll, coll_step *step)
+ALWAYS_INLINE struct bell *bell_of(struct group *group)
 {
-	struct group *group = coll->group;
+	return group->algorithm == SYNC_DISSEMINATION ? NULL : &group->home->bell;
+}
+
+ALWAYS_INLINE void finish_step(struct coll *coll, coll_step *step, struct bell *bell)
+{
 	struct waiter waiter;
 
 	if (step(coll))
 		return;
-	wait_begin(&waiter, &members, coll->call, group->flat ? &group->home->bell : NULL, coll);
-	do
+	wait_begin(&waiter, &coll_wait_kind, coll->call, bell, coll);
+	do {
 		wait_pause(&waiter);
-	while (!step(coll));
+		coll->spinning = waiter.spins;
+	} while (!step(coll));
 	wait_end(&waiter);
 }
 
 void coll_sync(struct coll *coll)
 {
-	finish_step(coll, try_sync);
+	finish_step(coll, try_sync, bell_of(coll->group));
 }
 
 void coll_run(struct coll *coll, coll_step *const *steps)
 {
-	for (coll->step = steps; *coll->step; coll->step++)
-		finish_step(coll, *coll->step);
+	for (coll->step = steps; *coll->step && !coll->group->error; coll->step++)
+		finish_step(coll, *coll->step, bell_of(coll->group));
 }
 
+static void set_open(struct group *group, struct coll *coll)
+{
+	group->open = coll;
+	group->flat = !coll && group->algorithm == SYNC_FLAT;
+}
+
+void coll_arrive(struct coll *coll, const char *call, struct group *group)
+{
+	if (group->open)
+		self_fail(call, "this PE has arrived already, in %s", group->open->call);
+	coll_begin(coll, call, group, COLL_BARRIER, 0, 0);
+	set_open(group, coll);
+	if (try_sync(coll))
+		coll->phase = PHASE_PASSED;
+}
+
+int coll_await(const char *call, struct group *group, uint64_t deadline)
+{
+	struct coll *coll = group->open;
+	struct waiter waiter;
+	int err = 0;
+
+	if (!coll)
+		self_fail(call, "this PE has not called shmemx_barrier_arrive on the team");
+	wait_begin(&waiter, &coll_wait_kind, call, bell_of(group), coll);
+	while (!err && coll->phase != PHASE_PASSED && !try_sync(coll))
+		err = wait_pause_until(&waiter, deadline);
+	wait_end(&waiter);
+	if (!err)
+		set_open(group, NULL);
+	return err ?: group->error;
+}
+
+void coll_fail_broken(const char *call, const struct group *group)
+{
+	int dead = -1;
+
+	for (int rank = group->size - 1; rank >= 0; rank--)
+		if (death_of(group_peer(group, rank)->pe))
+			dead = group_peer(group, rank)->pe;
+	trouble_death(call, dead, 0);
+}
+
+static void tell(struct coll *coll, int rank)
+{
+	/* Pairs with the load in step_depart(). */
+	fetch_add(&group_words(coll->call, coll->group, rank)->departed, 1);
+	bell_ring_for(group_peer(coll->group, rank)->bell, OFFSET_SYNC);
+}
+
+/* Any member's block may be in use by any other. So all tell rank 0, which then tells all. */
 static bool step_depart(struct coll *coll)
 {
-	const struct group *group = coll->group;
-	uint64_t *departed = &group->home->words.departed;
+	struct group *group = coll->group;
+	uint64_t awaited = group->rank ? 1 : (uint64_t)group->size - 1;
 
-	if (group->rank == 0)
-		return load_acquire(departed) == (uint64_t)group->size - 1;
-	fetch_add(departed, 1);
-	bell_ring_for(group_peer(group, 0)->bell, OFFSET_SYNC);
+	if (group->rank && !coll->phase)
+		tell(coll, 0);
+	coll->phase = 1;
+	if (load_acquire(&group_words(coll->call, group, group->rank)->departed) != awaited)
+		return barrier_is_deserted(group);
+	for (int rank = 1; !group->rank && rank < group->size; rank++)
+		tell(coll, rank);
 	return true;
 }
 
@@ -239,7 +147,6 @@ void coll_disband(const char *call, struct group *group)
 
 	coll_begin(&coll, call, group, COLL_DESTROY, 0, 0);
 	coll_sync(&coll);
-	/* Rank 0 must sleep on its own bell: the team's is gone once the last has departed. */
-	group->flat = false;
-	finish_step(&coll, step_depart);
+	if (!group->error)
+		finish_step(&coll, step_depart, NULL);
 }

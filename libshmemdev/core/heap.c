@@ -10,7 +10,7 @@
 
 #include "base/machine.h"
 #include "core/team.h"
-#include "mem/allocator.h"
+#include "mem/ledger.h"
 #include "mem/pages.h"
 #include "route/route.h"
 
@@ -34,8 +34,15 @@ void heap_open(const char *call)
 	pages_open(call);
 }
 
+void heap_report_leaks(const char *call)
+{
+	if (self.checked && living_group->rank == 0)
+		ledger_report_leaks(call);
+}
+
 void heap_close(void)
 {
+	ledger_close();
 	pages_close();
 	allocator_destroy(allocator);
 	self.shared->status.heap_used = 0;
@@ -46,7 +53,7 @@ static void begin(struct coll *coll, const char *call, enum coll_op op, size_t s
 	route_complete(call, ctx_of(SHMEM_CTX_DEFAULT));
 	if (!allocator_prepare(allocator))
 		fail_records(call);
-	coll_begin(coll, call, world_group(), op, size, detail);
+	coll_begin(coll, call, living_group, op, size, detail);
 }
 
 static void note_use(void)
@@ -54,18 +61,31 @@ static void note_use(void)
 	self.shared->status.heap_used = allocator_used(allocator);
 }
 
-/* The lowest PE that says it has failed, or -1. */
+/* Returns false, on every PE, if one is lost. */
+static bool synchronise(struct coll *coll)
+{
+	coll_sync(coll);
+	return !coll->group->error;
+}
+
+static COLD void *explain_loss(const struct coll *coll)
+{
+	self_debug(coll->call, "nothing was done, as a PE has died or is in shmemx_shrink");
+	return NULL;
+}
+
+/* The lowest PE that says it has failed, or -1. A lost PE counts as one past the last. */
 static int first_to_fail(struct coll *coll, bool failed)
 {
 	uint64_t *votes = self_alloc(coll->call, (size_t)self.npes, sizeof(*votes));
 	int first = -1;
 
 	coll_gather_words(coll, failed, votes);
-	for (int pe = self.npes - 1; pe >= 0; pe--)
-		if (votes[pe])
-			first = pe;
+	for (int rank = coll->group->size - 1; rank >= 0; rank--)
+		if (votes[rank])
+			first = group_peer(coll->group, rank)->pe;
 	free(votes);
-	return first;
+	return coll->group->error ? self.npes : first;
 }
 
 static void explain_no_memory(const struct coll *coll, size_t wanted, struct headroom room)
@@ -78,7 +98,7 @@ static void explain_no_memory(const struct coll *coll, size_t wanted, struct hea
 	}
 	self_warn(coll->call,
 		  "cannot allocate %zu bytes (%s) on each of %d PEs: that takes %s, and %s %s; %s",
-		  (size_t)coll->bytes, size_words(coll->bytes).text, self.npes,
+		  (size_t)coll->bytes, size_words(coll->bytes).text, coll->group->size,
 		  size_words(wanted).text, limit, size_words(room.bytes).text,
 		  room.cgroup_file ? "raise that limit (SHMEM_SYMMETRIC_SIZE is not what binds)" :
 				     "free some memory (SHMEM_SYMMETRIC_SIZE is not what binds)");
@@ -86,7 +106,7 @@ static void explain_no_memory(const struct coll *coll, size_t wanted, struct hea
 
 static COLD void explain_no_room(const struct coll *coll)
 {
-	if (self.rank != 0)
+	if (coll->group->rank != 0)
 		return;
 	self_warn(
 		coll->call,
@@ -102,7 +122,7 @@ static COLD void explain_no_room(const struct coll *coll)
 /* Populating does not fail politely, it wakes the OOM killer: so first see if there is room. */
 static bool take_memory(struct coll *coll, size_t offset, size_t size)
 {
-	size_t wanted = pages_missing(offset, size) * (size_t)self.npes;
+	size_t wanted = pages_missing(offset, size) * (size_t)coll->group->size;
 	struct headroom room = machine_headroom();
 	int failed = first_to_fail(coll, wanted + wanted / 128 + SPARE_BYTES > room.bytes);
 
@@ -123,13 +143,26 @@ static bool take_memory(struct coll *coll, size_t offset, size_t size)
 	return failed < 0;
 }
 
-static void give_back(size_t offset, bool with_memory)
+/* @size is 0 for a block that the program never had. */
+static void give_back(size_t offset, size_t size)
 {
-	struct extent hole = allocator_give(allocator, offset);
+	struct extent hole;
 
-	if (with_memory)
+	if (unlikely(self.checked) && ledger_retire(allocator, offset, size))
+		return;
+	hole = allocator_give(allocator, offset);
+	if (size >= RELEASE_BYTES)
 		pages_release(hole.offset, hole.size);
 	note_use();
+}
+
+static bool take(const struct coll *coll, size_t align, size_t *offset)
+{
+	if (align > window.heap_align)
+		return false;
+	if (unlikely(self.checked))
+		return ledger_take(coll->call, allocator, coll->bytes, align, offset);
+	return allocator_take(allocator, coll->bytes, align, offset);
 }
 
 /* Ends with a barrier, whether or not it succeeds. */
@@ -137,7 +170,7 @@ static bool allocate(struct coll *coll, size_t align, bool zeroed, size_t *offse
 {
 	size_t size = coll->bytes;
 
-	if (align > window.heap_align || !allocator_take(allocator, size, align, offset)) {
+	if (!take(coll, align, offset)) {
 		coll_sync(coll);
 		explain_no_room(coll);
 		return false;
@@ -145,13 +178,10 @@ static bool allocate(struct coll *coll, size_t align, bool zeroed, size_t *offse
 	note_use();
 	if (zeroed)
 		pages_zero(*offset, size);
-	if (likely(!pages_missing(*offset, size))) {
-		coll_sync(coll);
+	if (likely(!pages_missing(*offset, size)) ? synchronise(coll) :
+						    take_memory(coll, *offset, size))
 		return true;
-	}
-	if (take_memory(coll, *offset, size))
-		return true;
-	give_back(*offset, false);
+	give_back(*offset, 0);
 	return false;
 }
 
@@ -164,6 +194,9 @@ void *heap_allocate(const char *call, size_t size, size_t align, bool zeroed)
 	if (!size)
 		return NULL;
 	begin(&coll, call, COLL_ALLOCATE, size, align > ALLOCATOR_GRAIN ? align : 0);
+	/* A PE that has gone to a recovery would miss even a change that we then undo. */
+	if (unlikely(self.survives) && !synchronise(&coll))
+		return explain_loss(&coll);
 	if (!allocate(&coll, align, zeroed, &offset))
 		return NULL;
 	self_debug(call, "%zu bytes at %p", size, window.heap + offset);
@@ -186,7 +219,7 @@ static size_t require_block(const char *call, const void *block, size_t *offset)
 			call,
 			"address %p is not the start of an allocation: it was freed already (a double free), or points inside one",
 			block);
-	return size;
+	return self.checked ? ledger_size_of(call, *offset) : size;
 }
 
 void heap_free(const char *call, void *block)
@@ -200,8 +233,11 @@ void heap_free(const char *call, void *block)
 	}
 	size = require_block(call, block, &offset);
 	begin(&coll, call, COLL_FREE, 0, offset);
-	coll_sync(&coll);
-	give_back(offset, size >= RELEASE_BYTES);
+	if (!synchronise(&coll)) {
+		explain_loss(&coll);
+		return;
+	}
+	give_back(offset, size);
 	self_debug(call, "%p", block);
 }
 
@@ -234,13 +270,15 @@ void *heap_reallocate(const char *call, void *block, size_t size)
 	}
 	old_size = require_block(call, block, &offset);
 	begin(&coll, call, COLL_REALLOC, size, offset);
-	coll_sync(&coll);
-	if (allocator_resize(allocator, offset, size))
+	if (!synchronise(&coll))
+		return explain_loss(&coll);
+	/* Checked, a block always moves, which shows a stale pointer to it. */
+	if (!self.checked && allocator_resize(allocator, offset, size))
 		return resize_in_place(&coll, offset, old_size) ? block : NULL;
 	if (!allocate(&coll, 1, false, &moved))
 		return NULL;
-	memcpy(window.heap + moved, block, old_size);
-	give_back(offset, old_size >= RELEASE_BYTES);
+	memcpy(window.heap + moved, block, min_u64(old_size, size));
+	give_back(offset, old_size);
 	coll_sync(&coll);
 	return window.heap + moved;
 }

@@ -8,6 +8,7 @@
 #include "boot/boot.h"
 #include "core/heap.h"
 #include "core/info.h"
+#include "core/recovery.h"
 #include "core/survey.h"
 #include "core/team.h"
 #include "mem/statics.h"
@@ -58,6 +59,8 @@ static void start(const char *call)
 		self_fail(call, "%s", error);
 	survey_take(call, thread_level, &survey);
 	self.crowded = survey.crowded;
+	self.checked = survey.checked;
+	self.spins = self.crowded ? 0 : WAIT_SPINS;
 	teams_threaded = survey.threaded;
 	statics_attach(call, survey.offers);
 	window_open(call);
@@ -78,7 +81,7 @@ static void start_again(const char *call)
 	uint64_t *levels = self_alloc(call, (size_t)self.npes, sizeof(*levels));
 	struct coll coll;
 
-	coll_begin(&coll, call, world_group(), COLL_INIT, 0, 0);
+	coll_begin(&coll, call, living_group, COLL_INIT, 0, 0);
 	coll_gather_words(&coll, (uint64_t)thread_level, levels);
 	for (int pe = 0; pe < self.npes; pe++)
 		teams_threaded |= levels[pe] == SHMEM_THREAD_MULTIPLE;
@@ -97,13 +100,24 @@ void library_init(const char *call, int level)
 		start(call);
 }
 
+/* A death does not keep the others from finalizing; the launcher says what became of the job. */
+static void meet_survivors(const char *call, enum coll_op op)
+{
+	coll_barrier(call, living_group, op, 0, 0);
+	while (living_group->error) {
+		recovery_settle(call);
+		coll_barrier(call, living_group, op, 0, 0);
+	}
+}
+
 static void finish(const char *call)
 {
 	queue_drain(call);
-	coll_barrier(call, world_group(), COLL_FINALIZE, 0, 0);
+	meet_survivors(call, COLL_FINALIZE);
+	heap_report_leaks(call);
 	/* PE 0 reads every PE's figures, which must stand until it has. */
 	info_at_end();
-	coll_barrier(call, world_group(), COLL_FINALIZE, 0, 0);
+	coll_barrier(call, living_group, COLL_FINALIZE, 0, 0);
 	self_debug(call, "done");
 	teams_close(call);
 	queue_close(call);
@@ -126,7 +140,7 @@ void library_finalize(const char *call)
 	}
 	route_quiet(call, ctx_of(SHMEM_CTX_DEFAULT));
 	if (--depth)
-		coll_barrier(call, world_group(), COLL_BARRIER, 0, 0);
+		meet_survivors(call, COLL_BARRIER);
 	else
 		finish(call);
 }

@@ -2,7 +2,9 @@
 /* A ticket lock in PE 0's copy of the long: a hand-over moves one cache line. */
 #include "core/lock.h"
 
-#include "pe/wait.h"
+#include "core/forfeit.h"
+#include "core/robust_lock.h"
+#include "mem/ledger.h"
 #include "route/route.h"
 
 /* The next ticket to give out is in the high half, and the one being served in the low. */
@@ -30,6 +32,7 @@ ALWAYS_INLINE uint64_t *word_of(const char *call, long *lock)
 	if (route_is_direct(ctx_of(SHMEM_CTX_DEFAULT), 0, lock, sizeof(*lock), &there))
 		return (uint64_t *)there;
 	self_require_running(call);
+	ledger_require_word(call, lock, sizeof(*lock));
 	return (uint64_t *)peer_locate(call, 0, lock, sizeof(*lock), WRITING);
 }
 
@@ -59,42 +62,129 @@ static void describe(const void *subject, struct shmemdev_status_wait *record)
 	append(record->detail, sizeof(record->detail), " on %p", (const void *)claim->lock);
 }
 
+static const struct wait_kind queueing = { SHMEMDEV_WAIT_LOCK, WAIT_YIELD, describe };
+
+static uint64_t object_of(const long *lock)
+{
+	return symmetric_offset(lock, sizeof(*lock));
+}
+
+/* With no tickets, all who wait for a lock share a bell. */
+static struct bell *robust_bell(const long *lock)
+{
+	return bell_of((uint32_t)(hash_mix(0, object_of(lock)) >> 32));
+}
+
+static COLD int acquire_robustly(const char *call, long *lock, const uint64_t *deadline)
+{
+	uint64_t *word = word_of(call, lock);
+	struct claim claim = { lock };
+	struct waiter waiter;
+	int err;
+
+	wait_begin(&waiter, &queueing, call, robust_bell(lock), &claim);
+	err = robust_acquire(&waiter, word, object_of(lock), deadline);
+	wait_end(&waiter);
+	if (!err)
+		show_held(lock, true);
+	return err;
+}
+
 void lock_acquire(const char *call, long *lock)
 {
-	static const struct wait_kind kind = { SHMEMDEV_WAIT_LOCK, WAIT_YIELD, describe };
-	uint64_t *word = word_of(call, lock), seen = fetch_add(word, TICKET);
-	struct claim claim = { lock, next_of(seen) };
+	uint64_t *word = word_of(call, lock), seen;
 	struct waiter waiter;
+	struct claim claim;
 
-	wait_begin(&waiter, &kind, call, bell_of(claim.ticket), &claim);
-	/* Pairs with the update in lock_release(). */
+	if (unlikely(self.survives)) {
+		acquire_robustly(call, lock, NULL);
+		return;
+	}
+	seen = fetch_add(word, TICKET);
+	claim = (struct claim){ lock, next_of(seen) };
+	wait_begin(&waiter, &queueing, call, bell_of(claim.ticket), &claim);
+	/* Pairs with the update in serve_next(). */
 	for (; serving_of(seen) != claim.ticket; seen = load_acquire(word))
 		wait_pause(&waiter);
 	wait_end(&waiter);
 	show_held(lock, true);
 }
 
+int lock_acquire_until(const char *call, long *lock, uint64_t deadline)
+{
+	uint64_t *word = word_of(call, lock), object = object_of(lock);
+	struct claim claim = { lock };
+	struct waiter waiter;
+	int err = 0;
+
+	if (self.survives)
+		return acquire_robustly(call, lock, &deadline);
+	if (!forfeits_exist() ||
+	    !forfeit_resume(object, serving_of(load_ordered(word)), &claim.ticket))
+		claim.ticket = next_of(fetch_add(word, TICKET));
+	wait_begin(&waiter, &queueing, call, bell_of(claim.ticket), &claim);
+	while (!err && serving_of(load_acquire(word)) != claim.ticket)
+		err = wait_pause_until(&waiter, deadline);
+	wait_end(&waiter);
+	if (err) {
+		/* A release that missed the note has come before the look that follows it. */
+		forfeit_leave(call, object, claim.ticket);
+		if (serving_of(load_ordered(word)) != claim.ticket ||
+		    !forfeit_take(object, claim.ticket))
+			return err;
+	}
+	show_held(lock, true);
+	return 0;
+}
+
 bool lock_try(const char *call, long *lock)
 {
 	uint64_t *word = word_of(call, lock), seen = load_relaxed(word);
+	bool taken;
 
-	if (next_of(seen) == serving_of(seen) && compare_exchange(word, &seen, seen + TICKET)) {
+	if (unlikely(self.survives))
+		taken = robust_try(call, word, object_of(lock));
+	else
+		taken = next_of(seen) == serving_of(seen) &&
+			compare_exchange(word, &seen, seen + TICKET);
+	if (taken)
 		show_held(lock, true);
-		return true;
-	}
-	wait_note_poll();
-	return false;
+	else
+		wait_note_poll();
+	return taken;
+}
+
+static NORETURN COLD void fail_not_set(const char *call, const long *lock)
+{
+	self_fail(call, "the lock at %p is not set", (const void *)lock);
+}
+
+/* Returns the ticket that is now served. */
+ALWAYS_INLINE uint32_t serve_next(const char *call, const long *lock, uint64_t *word)
+{
+	/* Only the low half: its wrapping must not carry into the tickets. */
+	uint32_t served = fetch_add((uint32_t *)word + (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__), 1);
+
+	if (unlikely(next_of(load_relaxed(word)) == served))
+		fail_not_set(call, lock);
+	return served + 1;
 }
 
 void lock_release(const char *call, long *lock)
 {
-	uint64_t *word = word_of(call, lock), seen;
+	uint64_t *word = word_of(call, lock);
+	uint32_t ticket;
 
 	route_complete(call, ctx_of(SHMEM_CTX_DEFAULT));
 	show_held(lock, false);
-	/* Only the low half: its wrapping must not carry into the tickets. */
-	seen = fetch_add((uint32_t *)word + (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__), 1);
-	if (unlikely(next_of(load_relaxed(word)) == seen))
-		self_fail(call, "the lock at %p is not set", (void *)lock);
-	bell_ring(bell_of((uint32_t)seen + 1));
+	if (unlikely(self.survives)) {
+		if (!robust_release(word))
+			fail_not_set(call, lock);
+		bell_ring(robust_bell(lock));
+		return;
+	}
+	do
+		ticket = serve_next(call, lock, word);
+	while (forfeits_exist() && forfeit_take(object_of(lock), ticket));
+	bell_ring(bell_of(ticket));
 }

@@ -19,6 +19,7 @@ struct hello {
 	enum barrier_choice barrier;
 	enum distance reach;
 	int thread_level;
+	bool checked;
 };
 
 _Static_assert(sizeof(struct hello) <= JOBFILE_MAIL_BYTES, "a hello fits a mailbox");
@@ -32,6 +33,7 @@ static struct hello make_hello(int thread_level)
 		.barrier = (enum barrier_choice)vars.barrier.value,
 		.reach = vars.p2p_level.set ? (enum distance)vars.p2p_level.value : DISTANCE_SYS,
 		.thread_level = thread_level,
+		.checked = vars.check.value,
 	};
 
 	if (vars.p2p_disable.value)
@@ -72,6 +74,7 @@ void survey_take(const char *call, int thread_level, struct survey *survey)
 	for (int pe = 0; pe < self.npes; pe++) {
 		CPU_OR(&ours.cpus, &ours.cpus, &all[pe].cpus);
 		survey->threaded |= all[pe].thread_level == SHMEM_THREAD_MULTIPLE;
+		survey->checked |= all[pe].checked;
 		survey->reach = (enum distance)min_u64(survey->reach, all[pe].reach);
 		survey->offers[pe] = all[pe].statics;
 		survey->places[pe] = all[pe].place;

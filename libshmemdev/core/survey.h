@@ -12,6 +12,7 @@
 struct survey {
 	bool crowded; /* PEs outnumber their CPUs */
 	bool threaded; /* some PE asked for SHMEM_THREAD_MULTIPLE */
+	bool checked; /* some PE has SHMEMDEV_CHECK */
 	enum barrier_choice barrier;
 	enum distance reach;
 	cpu_set_t spare; /* the launcher's CPUs to which no PE is bound, if enough for workers */

@@ -5,16 +5,21 @@
 #include <stdlib.h>
 
 #include "coll/move.h"
+#include "coll/tree.h"
+#include "pe/death.h"
 #include "route/ctx.h"
 
-/* Above this many members, with a CPU each, log N rounds beat N updates of one cache line. */
+/* Above this many members, with a CPU each, a tree beats N updates of one cache line. */
 #define FLAT_MEMBERS 8
 #define NO_SLOT UINT32_MAX
+/* SHMEM_TEAM_INVALID leaves this slot free for a team that the program never sees. */
+#define LIVING_SLOT 0
 
 _Static_assert(sizeof(struct sync_words) <= SHMEM_SYNC_SIZE * sizeof(long), "pSync is ABI");
 
 struct team team_table[TEAM_SLOTS];
 bool teams_threaded;
+struct group *living_group = &team_table[(uintptr_t)SHMEM_TEAM_WORLD].group;
 
 /* Guards @taken, for threads that split different parents at once. */
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -45,8 +50,10 @@ static void free_slot(const char *call, uint32_t slot)
 {
 	struct team *team = &team_table[slot];
 
-	ctx_destroy_on_team(call, (shmem_team_t)(uintptr_t)slot);
+	if (slot != LIVING_SLOT)
+		ctx_destroy_on_team(call, (shmem_team_t)(uintptr_t)slot);
 	free((void *)team->group.peers);
+	free(team->group.tree);
 	pthread_mutex_lock(&table_lock);
 	*team = (struct team){ 0 };
 	pthread_mutex_unlock(&table_lock);
@@ -61,10 +68,26 @@ static struct peer *alloc_peers(const char *call, int size)
 	return peers;
 }
 
-static void make_live(uint32_t slot, const struct peer *peers, int size, int rank)
+static enum sync_algorithm choose_algorithm(int size)
 {
+	if (self.survives)
+		return SYNC_ROLL_CALL;
+	switch (barrier_choice) {
+	case BARRIER_FLAT:
+		return SYNC_FLAT;
+	case BARRIER_DISSEMINATION:
+		return SYNC_DISSEMINATION;
+	case BARRIER_TREE:
+		return SYNC_TREE;
+	default:
+		return self.crowded || size <= FLAT_MEMBERS ? SYNC_FLAT : SYNC_TREE;
+	}
+}
+
+static void make_live(const char *call, uint32_t slot, const struct peer *peers, int size, int rank)
+{
+	enum sync_algorithm algorithm = choose_algorithm(size);
 	struct team *team = &team_table[slot];
-	bool flat = self.crowded || size <= FLAT_MEMBERS;
 
 	team->group = (struct group){
 		.size = size,
@@ -72,11 +95,14 @@ static void make_live(uint32_t slot, const struct peer *peers, int size, int ran
 		.peers = peers,
 		.step = 1,
 		.home = peers[0].sync,
-		.flat = barrier_choice == BARRIER_AUTO ? flat : barrier_choice == BARRIER_FLAT,
+		.flat = algorithm == SYNC_FLAT,
+		.algorithm = algorithm,
 		.has_board = policy.reach == DISTANCE_SYS,
 		.id = (uint64_t)((char *)peers[0].sync - window.sync) / SYNC_BLOCK_BYTES,
 		.consumed = team->consumed,
 	};
+	if (algorithm == SYNC_TREE)
+		team->group.tree = tree_plan(call, &team->group);
 }
 
 /* The first two slots are the predefined teams, and on one host both hold every PE. */
@@ -89,7 +115,7 @@ void teams_open(const char *call, enum barrier_choice barrier)
 
 		for (int pe = 0; pe < self.npes; pe++)
 			peer_init(&peers[pe], pe, (int)slot);
-		make_live(slot, peers, self.npes, self.rank);
+		make_live(call, slot, peers, self.npes, self.rank);
 	}
 	ctx_create(SHMEM_TEAM_WORLD, world_group()->peers, self.npes, 0);
 }
@@ -99,6 +125,50 @@ void teams_close(const char *call)
 	for (uint32_t slot = 1; slot < slots_touched; slot++)
 		if (team_table[slot].taken)
 			free_slot(call, slot);
+	free_slot(call, LIVING_SLOT);
+	living_group = world_group();
+}
+
+void teams_rewind(void)
+{
+	for (uint32_t slot = 0; slot < slots_touched; slot++) {
+		struct group *group = &team_table[slot].group;
+
+		if (!group->size)
+			continue;
+		memset(window_sync_block(self.rank, (int)slot), 0, sizeof(struct sync_words));
+		group->turn = 0;
+		group->open = NULL;
+	}
+}
+
+static bool has_dead_member(const struct group *group)
+{
+	for (int rank = 0; self.deaths && rank < group->size; rank++)
+		if (death_is_settled(group_peer(group, rank)->pe))
+			return true;
+	return false;
+}
+
+void teams_drop_dead(const char *call)
+{
+	struct peer *peers = alloc_peers(call, self.npes);
+	int size = 0, rank = 0;
+
+	free_slot(call, LIVING_SLOT);
+	for (int pe = 0; pe < self.npes; pe++) {
+		if (pe == self.rank)
+			rank = size;
+		if (!death_is_settled(pe))
+			peer_init(&peers[size++], pe, LIVING_SLOT);
+	}
+	make_live(call, LIVING_SLOT, peers, size, rank);
+	living_group = self.deaths ? &team_table[LIVING_SLOT].group : world_group();
+	for (uint32_t slot = 1; slot < slots_touched; slot++) {
+		struct group *group = &team_table[slot].group;
+
+		group->error = has_dead_member(group) ? SHMEMX_ERR_PE_FAILED : 0;
+	}
 }
 
 /* Our rank in a team of this shape, or -1. */
@@ -123,7 +193,7 @@ static void build(struct coll *coll, const struct team_shape *shape, const uint6
 		peer_init(&peers[rank], group_peer(parent, in_parent)->pe,
 			  (int)(uint32_t)(slots[in_parent] >> shift));
 	}
-	make_live(slot, peers, shape->size, rank_in(shape, parent->rank));
+	make_live(coll->call, slot, peers, shape->size, rank_in(shape, parent->rank));
 	team_table[slot].config = shape->config;
 	*shape->handle = (shmem_team_t)(uintptr_t)slot;
 	self_debug(coll->call, "team %u has %d PEs", slot, shape->size);
@@ -148,6 +218,8 @@ bool team_split(struct coll *coll, const struct team_shape *shapes, int count)
 	for (int rank = parent->size - 1; rank >= 0; rank--)
 		if ((uint32_t)slots[rank] == NO_SLOT || slots[rank] >> 32 == NO_SLOT)
 			full = rank;
+	if (parent->error)
+		full = parent->size;
 	if (full == parent->rank)
 		self_warn(coll->call, "a PE can be in %d teams at most; destroy some",
 			  TEAM_SLOTS - 1);
@@ -165,7 +237,9 @@ void team_destroy(const char *call, struct team *team)
 {
 	ctx_destroy_on_team(call, (shmem_team_t)(team - team_table));
 	coll_disband(call, &team->group);
-	free_slot(call, (uint32_t)(team - team_table));
+	/* Until the survivors have agreed that the team is broken, one may still read our block. */
+	if (!team->group.error || has_dead_member(&team->group))
+		free_slot(call, (uint32_t)(team - team_table));
 }
 
 int team_rank_of(const struct team *team, int pe)
@@ -203,6 +277,7 @@ struct group *active_subset(const char *call, struct group *storage, struct acti
 		.step = (size_t)1 << shift,
 		.psync = (struct sync_words *)set.psync,
 		.id = hash_mix(hash_mix(1, symmetric_offset(set.psync, 1)), (uint64_t)set.start),
+		.salt = hash_mix(hash_mix(1, (uint64_t)set.size), (uint64_t)shift) & ~ARRIVAL_MASK,
 	};
 	return storage;
 }

@@ -15,6 +15,7 @@ struct team {
 	bool taken;
 	shmem_team_config_t config;
 	uint64_t consumed[SYNC_ROUNDS];
+	struct coll split_barrier;
 };
 
 extern HIDDEN struct team team_table[TEAM_SLOTS];
@@ -26,6 +27,9 @@ ALWAYS_INLINE struct group *world_group(void)
 {
 	return &team_table[(uintptr_t)SHMEM_TEAM_WORLD].group;
 }
+
+/* The PEs that allocate, finalize and make up shmem_barrier_all: the world, less the dead. */
+extern HIDDEN struct group *living_group;
 
 NORETURN COLD void team_fail_stale(const char *call);
 
@@ -42,6 +46,11 @@ ALWAYS_INLINE struct team *team_of(const char *call, shmem_team_t handle)
 
 void teams_open(const char *call, enum barrier_choice barrier);
 void teams_close(const char *call);
+
+/* In a recovery: forgets unfinished collectives, once no PE is in one. */
+void teams_rewind(void);
+/* And then: remakes @living_group, and leaves an error on just those teams that have lost a PE. */
+void teams_drop_dead(const char *call);
 
 /* A new team as one PE sees it: members are start + i * stride of the parent, for i < size. */
 struct team_shape {

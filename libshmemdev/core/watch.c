@@ -2,7 +2,6 @@
 #include "core/watch.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "route/peer.h"
 
@@ -48,12 +47,29 @@ uint64_t watch_wait(const void *ivar, int cmp, uint64_t value, int width, const 
 	struct waiter waiter;
 	uint64_t seen;
 
-	watch_require(call, cmp);
+	watch_require(call, cmp, ivar, 1, width);
 	wait_begin(&waiter, &memory, call, NULL, &watch);
 	while (seen = watch_load(ivar, 0, width), !watch_holds(seen, cmp, value, width))
 		wait_pause(&waiter);
 	wait_end(&waiter);
 	return seen;
+}
+
+int watch_wait_until(const char *call, const void *ivar, int width, int cmp, uint64_t value,
+		     uint64_t deadline)
+{
+	struct watch watch = { call, ivar, 1, .width = width, .cmp = cmp, .value = value };
+	struct waiter waiter;
+	int err = 0;
+
+	watch_require(call, cmp, ivar, 1, width);
+	wait_begin(&waiter, &memory, call, NULL, &watch);
+	while (!err && !watch_holds(watch_load(ivar, 0, width), cmp, value, width))
+		err = wait_pause_until(&waiter, deadline);
+	wait_end(&waiter);
+	if (err)
+		wait_note_poll();
+	return err;
 }
 
 static bool is_included(const struct watch *watch, size_t i)
@@ -71,7 +87,7 @@ static bool is_met(const struct watch *watch, size_t i)
 
 static void begin(struct waiter *waiter, const struct watch *watch)
 {
-	watch_require(watch->call, watch->cmp);
+	watch_require(watch->call, watch->cmp, watch->ivars, watch->nelems, watch->width);
 	wait_begin(waiter, &memory, watch->call, NULL, watch);
 }
 

@@ -3,6 +3,9 @@
 #ifndef SHMEMDEV_WATCH_H
 #define SHMEMDEV_WATCH_H
 
+#include <stdlib.h>
+
+#include "mem/ledger.h"
 #include "pe/wait.h"
 #include "shmemdev/defs.h"
 
@@ -44,9 +47,11 @@ ALWAYS_INLINE bool watch_holds(uint64_t seen, int cmp, uint64_t value, int width
 	return cmp & (seen == value ? SHMEM_CMP_EQ : less ? SHMEM_CMP_LT : SHMEM_CMP_GT);
 }
 
-ALWAYS_INLINE void watch_require(const char *call, int cmp)
+ALWAYS_INLINE void watch_require(const char *call, int cmp, const void *ivars, size_t nelems,
+				 int width)
 {
 	self_require_running(call);
+	ledger_require(call, ivars, size_mul(nelems, (size_t)abs(width)));
 	if (unlikely(cmp < SHMEM_CMP_LT || cmp > SHMEM_CMP_GE))
 		self_fail(call, "%d is not one of the SHMEM_CMP_ constants", cmp);
 }
@@ -54,7 +59,7 @@ ALWAYS_INLINE void watch_require(const char *call, int cmp)
 ALWAYS_INLINE bool watch_test(const char *call, const void *ivar, int width, int cmp,
 			      uint64_t value)
 {
-	watch_require(call, cmp);
+	watch_require(call, cmp, ivar, 1, width);
 	if (watch_holds(watch_load(ivar, 0, width), cmp, value, width))
 		return true;
 	wait_note_poll();
@@ -63,6 +68,10 @@ ALWAYS_INLINE bool watch_test(const char *call, const void *ivar, int width, int
 
 /* Returns the value that satisfied the comparison. */
 uint64_t watch_wait(const void *ivar, int cmp, uint64_t value, int width, const char *call);
+
+/* Returns 0 or a SHMEMX_ERR_ code. */
+int watch_wait_until(const char *call, const void *ivar, int width, int cmp, uint64_t value,
+		     uint64_t deadline);
 
 enum watch_mode {
 	WATCH_TEST,

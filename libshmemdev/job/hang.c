@@ -84,7 +84,7 @@ static enum condition condition_of(const struct jobfile *job, int pe)
 
 	if (state == SHMEMDEV_PE_ABSENT || state == SHMEMDEV_PE_FINALIZED)
 		return state == SHMEMDEV_PE_ABSENT ? ABSENT : FINALIZED;
-	if (life_has_died(load_acquire(&status->life)))
+	if (load_relaxed(&status->death) || life_has_died(load_acquire(&status->life)))
 		return DEAD;
 	/* From another namespace, its process id would name a stranger. */
 	if (status->pid_namespace != machine_pid_namespace())
@@ -113,6 +113,13 @@ static bool has_arrived(const struct jobfile *job, int pe, const struct shmemdev
 	return false;
 }
 
+static bool is_expected(const struct jobfile *job, int pe, const struct shmemdev_status_wait *at)
+{
+	if (at->kind == SHMEMDEV_WAIT_START)
+		return !load_relaxed(&job->head->pe[pe].status.death);
+	return has_bit(at->members, pe);
+}
+
 static int holder_of(const struct jobfile *job, uint64_t lock)
 {
 	for (int pe = 0; pe < job->npes; pe++)
@@ -122,22 +129,26 @@ static int holder_of(const struct jobfile *job, uint64_t lock)
 	return -1;
 }
 
-void hang_blame(const struct jobfile *job, const struct shmemdev_status_wait *wait, char *text,
-		size_t size)
+int hang_blame(const struct jobfile *job, const struct shmemdev_status_wait *wait, char *text,
+	       size_t size)
 {
 	int holder = wait->kind == SHMEMDEV_WAIT_LOCK ? holder_of(job, wait->object) : -1;
 	struct pe_set missing = { 0 };
+	int first = -1;
 
 	if (holder >= 0)
 		append(text, size, "; PE %d holds the lock", holder);
-	for (int pe = 0; pe < job->npes; pe++)
-		if ((wait->kind == SHMEMDEV_WAIT_START || has_bit(wait->members, pe)) &&
-		    !has_arrived(job, pe, wait))
-			set_add(&missing, pe);
-	if (!set_count(&missing))
-		return;
+	for (int pe = job->npes - 1; pe >= 0; pe--) {
+		if (!is_expected(job, pe, wait) || has_arrived(job, pe, wait))
+			continue;
+		set_add(&missing, pe);
+		first = pe;
+	}
+	if (first < 0)
+		return holder;
 	append(text, size, "; ");
 	set_words(text, size, &missing, "has not arrived", "have not arrived");
+	return first;
 }
 
 static size_t survey(const struct jobfile *job, struct entry *entries)

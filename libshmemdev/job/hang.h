@@ -8,8 +8,11 @@
 /* Gives @print each line, with no prefix or newline. PEs in the same state share a line. */
 void hang_report(const struct jobfile *job, void (*print)(const char *line));
 
-/* Appends whom @wait is for, as in "; PE 2 has not arrived", where that can be told. */
-void hang_blame(const struct jobfile *job, const struct shmemdev_status_wait *wait, char *text,
-		size_t size);
+/*
+ * Appends whom @wait is for, as in "; PE 2 has not arrived", where that can be told.
+ * Returns the first PE that it names, or -1.
+ */
+int hang_blame(const struct jobfile *job, const struct shmemdev_status_wait *wait, char *text,
+	       size_t size);
 
 #endif

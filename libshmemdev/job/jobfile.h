@@ -21,6 +21,7 @@
 #define JOBFILE_MAX_PES SHMEMDEV_STATUS_MAX_PES
 
 #define JOBFILE_LOCK_BELLS 64
+#define JOBFILE_FORFEITS 32
 #define JOBFILE_MAIL_BYTES 320
 
 /*
@@ -43,6 +44,7 @@ struct jobfile_pe {
 	uint32_t place[PLACE_LEVELS];
 	struct bell bell;
 	APART uint64_t rounds; /* bootstrap rounds that this rank has entered */
+	uint64_t forfeits[JOBFILE_FORFEITS]; /* see core/forfeit.h */
 	char mail[2][JOBFILE_MAIL_BYTES];
 };
 
@@ -52,6 +54,9 @@ struct jobfile_head {
 	cpu_set_t cpus; /* those that the launcher may use */
 	uint64_t reserved; /* the end of the last reservation */
 	uint64_t arrivals; /* at bootstrap rounds, over the job's life */
+	uint64_t
+		agreement; /* a bootstrap round, and below it the deaths settled after that round */
+	APART uint64_t forfeits; /* at least as many as all PEs have */
 	struct bell boot_bell;
 	struct bell lock_bells[JOBFILE_LOCK_BELLS];
 	struct jobfile_pe pe[];

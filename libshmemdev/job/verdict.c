@@ -3,6 +3,9 @@
  * A PE that fails ends the job. A PE that just leaves, with status 0 and no shmem_finalize, ends
  * it only once another is seen to wait: many old programs end that way, and one of their PEs may
  * still be writing the results.
+ *
+ * In a job that survives, a PE that goes between shmem_init and the end of shmem_finalize is
+ * declared dead instead. It gives the job its status only if the program never deals with it.
  */
 #include "job/verdict.h"
 
@@ -20,12 +23,16 @@
 /* How long the caller of shmem_global_exit gets for its exit handlers. */
 #define HANDLER_GRACE (5 * SEC)
 #define WARN_AFTER SEC
+/* A life word speaks for one thread. The others of that process get this long to end too. */
+#define DYING (20 * MSEC)
 
 struct record {
 	bool reaped;
 	int wstatus;
 	uint64_t polls; /* as last seen */
 	uint64_t polling_since;
+	uint64_t gone_at;
+	uint32_t death;
 };
 
 struct judge {
@@ -38,6 +45,7 @@ struct judge {
 	int left; /* a PE that is gone without a failure, or -1 */
 	uint64_t left_at;
 	uint64_t ending_at;
+	uint32_t deaths;
 	struct record pe[];
 };
 
@@ -57,6 +65,12 @@ static uint32_t state_of(const struct judge *judge, int rank)
 static bool is_gone(const struct judge *judge, int rank)
 {
 	return judge->pe[rank].reaped || life_has_died(load_acquire(&status_of(judge, rank)->life));
+}
+
+static bool may_be_outlived(const struct judge *judge, int rank)
+{
+	return (judge->job->head->status.flags & SHMEMDEV_JOB_SURVIVES) &&
+	       state_of(judge, rank) == SHMEMDEV_PE_RUNNING;
 }
 
 static int exit_status(int wstatus)
@@ -87,7 +101,7 @@ void judge_reaped(struct judge *judge, int rank, int wstatus)
 	judge->pe[rank].reaped = true;
 	judge->pe[rank].wstatus = wstatus;
 	judge->running--;
-	if (exit_status(wstatus) && judge->failed < 0) {
+	if (exit_status(wstatus) && judge->failed < 0 && !may_be_outlived(judge, rank)) {
 		judge->failed = rank;
 		judge->failed_at = clock_now();
 	}
@@ -156,7 +170,7 @@ static void note_who_left(struct judge *judge, uint64_t now)
 	for (int rank = 0; rank < judge->job->npes; rank++) {
 		if (judge->left >= 0 && state_of(judge, judge->left) != SHMEMDEV_PE_FINALIZED)
 			return;
-		if (!is_gone(judge, rank) ||
+		if (!is_gone(judge, rank) || may_be_outlived(judge, rank) ||
 		    (judge->left >= 0 && state_of(judge, rank) == SHMEMDEV_PE_FINALIZED))
 			continue;
 		judge->left = rank;
@@ -209,6 +223,56 @@ static void judge_leaver(struct judge *judge, struct verdict *verdict, uint64_t 
 	}
 }
 
+static void declare_death(struct judge *judge, struct verdict *verdict, int rank)
+{
+	judge->pe[rank].death = ++judge->deaths;
+	/* Pairs with death_of() and deaths_are_pending(). Whoever sees the PE's also sees the count. */
+	store_release(&judge->job->head->status.deaths, judge->deaths);
+	store_release(&status_of(judge, rank)->death, judge->deaths);
+	tell_ending(judge, verdict, rank);
+	tell(verdict, "; the other PEs go on");
+	verdict->outlived = true;
+}
+
+/* Returns whether there is more to do about a death. A verdict has room for one. */
+static bool judge_deaths(struct judge *judge, struct verdict *verdict, uint64_t now)
+{
+	bool more = false;
+
+	for (int rank = 0; rank < judge->job->npes; rank++) {
+		struct record *pe = &judge->pe[rank];
+
+		if (pe->death || !is_gone(judge, rank) || !may_be_outlived(judge, rank))
+			continue;
+		more = true;
+		verdict->recheck_ms = 1;
+		pe->gone_at = pe->gone_at ?: now;
+		if (!verdict->outlived && (pe->reaped || now - pe->gone_at > DYING))
+			declare_death(judge, verdict, rank);
+	}
+	return more;
+}
+
+/* Once only the dead are left, which may linger after an exec. */
+static void judge_survivors(struct judge *judge, struct verdict *verdict)
+{
+	uint32_t recovered = load_acquire(&judge->job->head->status.recovered);
+	int victim = -1;
+
+	for (int rank = 0; rank < judge->job->npes; rank++) {
+		if (!judge->pe[rank].reaped && !judge->pe[rank].death)
+			return;
+		if (judge->pe[rank].death == recovered + 1)
+			victim = rank;
+	}
+	judge->over = true;
+	if (victim < 0 || judge->status || judge->failed >= 0)
+		return;
+	judge->status = exit_status(judge->pe[victim].wstatus) ?: 1;
+	tell_ending(judge, verdict, victim);
+	tell(verdict, ", and the job ended without recovering (shmemx_shrink)");
+}
+
 void judge_decide(struct judge *judge, struct verdict *verdict)
 {
 	uint64_t now = clock_now();
@@ -218,10 +282,10 @@ void judge_decide(struct judge *judge, struct verdict *verdict)
 		/* Nothing changes a verdict. */
 	} else if (load_acquire(&judge->job->head->status.end_kind)) {
 		judge_claim(judge, verdict, now);
-	} else {
+	} else if (!judge_deaths(judge, verdict, now)) {
 		if (judge->failed >= 0)
 			judge_failure(judge, verdict, now);
-		judge->over |= !judge->running;
+		judge_survivors(judge, verdict);
 		note_who_left(judge, now);
 		if (!judge->over && judge->left >= 0)
 			judge_leaver(judge, verdict, now);

@@ -9,6 +9,7 @@
 
 struct verdict {
 	bool over; /* end every PE that still runs */
+	bool outlived; /* @text tells of a death that the job goes on after */
 	int status; /* what the launcher returns, as far as is known */
 	int recheck_ms; /* ask again after this long, if no PE ends first */
 	char text[512]; /* if not empty, print it as one line; it is given once */

@@ -93,10 +93,33 @@ static int device_create(struct window_key *key)
 	return err;
 }
 
+static void watch(const char *call, uint64_t waited, uint64_t limit)
+{
+	struct shmemdev_wait wait = { sizeof(wait), .waited_ns = waited, .limit_ns = limit };
+
+	snprintf(wait.call, sizeof(wait.call), "%s", call);
+	request(SHMEMDEV_WATCH_WAIT, &wait);
+}
+
+static void unwatch(void)
+{
+	request(SHMEMDEV_WATCH_WAIT,
+		&(struct shmemdev_wait){ sizeof(struct shmemdev_wait), SHMEMDEV_WAIT_OVER });
+}
+
+static void farewell(void)
+{
+	struct shmemdev_job_leave leave = { sizeof(leave), SHMEMDEV_LEAVE_AT_EXIT };
+
+	request(SHMEMDEV_JOB_LEAVE, &leave);
+}
+
 static int device_attach(const struct window_key *key)
 {
 	struct shmemdev_job_join join = { .size = sizeof(join), .rank = (uint32_t)self.rank };
+	static const struct watchdog watchdog = { watch, unwatch, farewell };
 
+	store_relaxed(&self.watchdog, &watchdog);
 	if (self.rank == 0)
 		return device;
 	memcpy(join.token, key->token, sizeof(join.token));
@@ -108,6 +131,7 @@ static void device_detach(const struct window_key *key)
 	struct shmemdev_job_leave leave = { .size = sizeof(leave) };
 
 	(void)key;
+	store_relaxed(&self.watchdog, NULL);
 	/* close() alone would not do while a forked child holds the descriptor. */
 	request(SHMEMDEV_JOB_LEAVE, &leave);
 	device_close();

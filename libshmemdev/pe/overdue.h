@@ -5,7 +5,10 @@
 
 #include "pe/wait.h"
 
-/* Called between sleeps. Does not return if SHMEMDEV_TIMEOUT has passed. */
+/* Called between sleeps. It may call the error handler, or end the job. */
 void overdue_check(struct waiter *waiter, uint64_t now);
+
+/* Called at the end of a wait that has slept. */
+void overdue_forget(struct waiter *waiter);
 
 #endif

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/site.h"
 
 struct self self = { .rank = -1 };
 
@@ -33,6 +34,23 @@ void self_warn(const char *call, const char *format, ...)
 static bool in_job(void)
 {
 	return self.shared && (self.phase == PHASE_STARTING || self.phase == PHASE_RUNNING);
+}
+
+static void say_farewell(void)
+{
+	const struct watchdog *watchdog = load_relaxed(&self.watchdog);
+
+	if (watchdog)
+		watchdog->farewell();
+}
+
+static void name_caller(void)
+{
+	const void *caller = self.checked || vars.check.value ? site_caller() : NULL;
+	struct site site;
+
+	if (site_of(caller, &site))
+		say("  PE %d called it from %s", self.rank, site_words(caller).text);
 }
 
 static int exit_status;
@@ -83,6 +101,7 @@ void self_follow_end(void)
 	struct shmemdev_status *job = &self.job.head->status;
 	int status = load_acquire(&job->end_kind) ? job->end_status : 1;
 
+	say_farewell();
 	flush_output(status);
 	_exit(status);
 }
@@ -97,6 +116,7 @@ void self_check_exit(void)
 		self_follow_end();
 	if (kind != SHMEMDEV_END_EXIT || exchange(&self.exiting, true))
 		return;
+	say_farewell();
 	in_exit = true;
 	exit(job->end_status);
 }
@@ -110,13 +130,14 @@ void self_fail_with(void (*explain)(void), const char *call, const char *format,
 	fflush(stdout);
 	if (in_job() && !jobfile_claim_end(&self.job, self.rank, SHMEMDEV_END_ERROR, 1)) {
 		/* The first may be another of our threads, or be reporting on us: let it finish. */
-		for (int ms = 0; ms < 1000 && !has_spoken(); ms++)
+		for (int ms = 0; ms < 5000 && !has_spoken(); ms++)
 			clock_sleep(MSEC);
 		self_follow_end();
 	}
 	va_start(args, format);
 	vwarn(call, format, args);
 	va_end(args);
+	name_caller();
 	if (explain)
 		explain();
 	if (in_job())
@@ -132,6 +153,7 @@ void self_global_exit(int status)
 	bool first = !exchange(&self.exiting, true);
 
 	fflush(stdout);
+	say_farewell();
 	if (in_job() && jobfile_claim_end(&self.job, self.rank, SHMEMDEV_END_EXIT, status))
 		jobfile_release(&self.job);
 	if (first) {

@@ -15,11 +15,24 @@ enum phase {
 	PHASE_FORKED, /* the child of a PE, which is no member of the job */
 };
 
+/* The module's watchdog, while the PE is a member of a job there. See SHMEMDEV_WATCH_WAIT. */
+struct watchdog {
+	void (*watch)(const char *call, uint64_t waited, uint64_t limit);
+	void (*unwatch)(void);
+	/* The process is about to end with its job, which is no death. */
+	void (*farewell)(void);
+};
+
 struct self {
 	enum phase phase;
 	int rank; /* -1 until it is known */
 	int npes;
 	bool crowded; /* PEs outnumber their CPUs; the same on all of them */
+	bool checked; /* SHMEMDEV_CHECK is set on some PE */
+	bool survives; /* the launcher lets the job outlive a PE */
+	unsigned int spins; /* of a wait, before it first yields */
+	uint32_t deaths; /* how many of the job's the PEs have agreed on */
+	const struct watchdog *watchdog; /* or NULL */
 	bool exiting; /* in exit(), after shmem_global_exit */
 	struct jobfile job;
 	struct jobfile_pe *shared; /* our record in the job file, once the rank is ours */

@@ -6,12 +6,23 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/site.h"
+#include "pe/death.h"
 #include "pe/overdue.h"
 
 #define LONGEST_SLEEP (100 * MSEC)
+/* A death rings no bell. */
+#define LONGEST_SLEEP_SURVIVING (10 * MSEC)
 
 /* Held to change the range on the PE's own bell, which all its sleeping threads share. */
 static pthread_mutex_t range_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static uint32_t caller_offset(void)
+{
+	struct site site;
+
+	return site_of(site_caller(), &site) && site.in_executable ? (uint32_t)site.offset : 0;
+}
 
 void wait_publish(struct waiter *waiter)
 {
@@ -24,6 +35,7 @@ void wait_publish(struct waiter *waiter)
 		record->object = 0;
 		record->turn = 0;
 		record->tag = 0;
+		record->caller = self.checked ? caller_offset() : 0;
 		record->detail[0] = '\0';
 		memset(record->members, 0, sizeof(record->members));
 		snprintf(record->call, sizeof(record->call), "%s", waiter->call);
@@ -35,8 +47,11 @@ void wait_publish(struct waiter *waiter)
 	}
 }
 
-void wait_withdraw(struct waiter *waiter)
+void wait_finish(struct waiter *waiter)
 {
+	overdue_forget(waiter);
+	if (!waiter->record)
+		return;
 	store_relaxed(&waiter->record->since, 0);
 	store_release(&waiter->record->kind, SHMEMDEV_WAIT_NONE);
 	waiter->record = NULL;
@@ -65,13 +80,13 @@ static uint32_t arm_own_bell(const struct waiter *waiter, struct bell *bell)
 static uint64_t sleep_span(const struct waiter *waiter, uint64_t waited)
 {
 	if (waiter->kind->kind != SHMEMDEV_WAIT_MEMORY)
-		return LONGEST_SLEEP;
+		return self.survives ? LONGEST_SLEEP_SURVIVING : LONGEST_SLEEP;
 	if (waited < SEC)
 		return min_u64(waited / 8, MSEC);
 	return min_u64(waited / 250, 20 * MSEC);
 }
 
-void wait_slowly(struct waiter *waiter)
+static void yield_or_sleep(struct waiter *waiter, uint64_t deadline, bool returns_errors)
 {
 	struct bell *bell = waiter->bell ?: &self.shared->bell;
 	uint64_t now = clock_now(), waited;
@@ -81,6 +96,10 @@ void wait_slowly(struct waiter *waiter)
 		waiter->armed = 0;
 		waiter->counted = 0;
 		waiter->counted_to = now;
+		waiter->excused = 0;
+		waiter->all_alive = 0;
+		waiter->deadline = deadline;
+		waiter->returns_errors = returns_errors;
 	}
 	waited = now - waiter->began;
 	if (waited < waiter->kind->yield_for) {
@@ -91,12 +110,30 @@ void wait_slowly(struct waiter *waiter)
 	wait_publish(waiter);
 	if (waiter->armed) {
 		overdue_check(waiter, now);
-		futex_wait(&bell->word, waiter->armed, now + sleep_span(waiter, waited),
-			   FUTEX_ANYONE);
+		futex_wait(&bell->word, waiter->armed,
+			   min_u64(now + sleep_span(waiter, waited), deadline), FUTEX_ANYONE);
 		if (load_relaxed(&bell->word) != waiter->armed)
 			waiter->armed = 0;
 	} else {
 		/* The caller tests its condition once more before the sleep. */
 		waiter->armed = waiter->bell ? bell_arm(bell) : arm_own_bell(waiter, bell);
 	}
+}
+
+void wait_slowly(struct waiter *waiter)
+{
+	yield_or_sleep(waiter, SHMEMX_NO_DEADLINE, false);
+}
+
+int wait_pause_until(struct waiter *waiter, uint64_t deadline)
+{
+	if (wait_is_blind(waiter) && deaths_are_pending())
+		return SHMEMX_ERR_PE_FAILED;
+	if (deadline != SHMEMX_NO_DEADLINE && clock_now() >= deadline)
+		return SHMEMX_ERR_TIMEOUT;
+	if (waiter->spins)
+		wait_pause(waiter);
+	else
+		yield_or_sleep(waiter, deadline, true);
+	return 0;
 }

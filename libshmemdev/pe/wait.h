@@ -12,6 +12,7 @@
 
 #include "base/clock.h"
 #include "pe/self.h"
+#include "shmemdev/resilience.h"
 
 #define WAIT_SPINS 1000
 #define WAIT_YIELD MSEC
@@ -35,7 +36,11 @@ struct waiter {
 
 	/* Set from the first yield on */
 	uint32_t armed; /* the value to sleep on, or 0 if the bell must be armed first */
+	uint64_t deadline;
+	bool returns_errors; /* through wait_pause_until() */
 	uint64_t counted, counted_to; /* time waited while not stopped, and up to when */
+	uint64_t excused,
+		all_alive; /* @counted at the last timeout, and when no death was pending */
 	struct shmemdev_status_wait *record;
 };
 
@@ -43,12 +48,22 @@ void wait_slowly(struct waiter *waiter);
 
 /* Shows the wait in the PE's status now, rather than at the first sleep. */
 void wait_publish(struct waiter *waiter);
-void wait_withdraw(struct waiter *waiter);
+void wait_finish(struct waiter *waiter);
+
+/* wait_pause() for a routine that can return an error. Returns 0, or that SHMEMX_ERR_ code. */
+int wait_pause_until(struct waiter *waiter, uint64_t deadline);
+
+/* Whether nothing tells which PEs the wait depends on, so that any death may have doomed it. */
+static inline bool wait_is_blind(const struct waiter *waiter)
+{
+	return waiter->kind->kind == SHMEMDEV_WAIT_MEMORY ||
+	       waiter->kind->kind == SHMEMDEV_WAIT_LOCK;
+}
 
 ALWAYS_INLINE void wait_begin(struct waiter *waiter, const struct wait_kind *kind, const char *call,
 			      struct bell *bell, const void *subject)
 {
-	waiter->spins = self.crowded ? 0 : WAIT_SPINS;
+	waiter->spins = self.spins;
 	waiter->began = 0;
 	waiter->record = NULL;
 	waiter->kind = kind;
@@ -75,8 +90,8 @@ static inline bool wait_will_sleep(const struct waiter *waiter)
 
 ALWAYS_INLINE void wait_end(struct waiter *waiter)
 {
-	if (unlikely(waiter->record))
-		wait_withdraw(waiter);
+	if (unlikely(waiter->began || waiter->record))
+		wait_finish(waiter);
 }
 
 /* Notes a test that came out false. Threads may lose counts: only movement matters. */

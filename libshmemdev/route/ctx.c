@@ -13,6 +13,11 @@ struct ctx ctx_table[CTX_SLOTS];
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static size_t slots_touched;
 
+void ctx_reopen(struct ctx *ctx)
+{
+	store_release(&ctx->direct, self.checked ? 0 : (unsigned int)ctx->npes);
+}
+
 shmem_ctx_t ctx_create(shmem_team_t team, const struct peer *peers, int npes, long options)
 {
 	size_t slot = 1;
@@ -22,7 +27,6 @@ shmem_ctx_t ctx_create(shmem_team_t team, const struct peer *peers, int npes, lo
 		slot++;
 	if (slot < CTX_SLOTS) {
 		ctx_table[slot] = (struct ctx){
-			.direct = (unsigned int)npes,
 			.npes = npes,
 			.peers = peers,
 			.team = team,
@@ -30,6 +34,7 @@ shmem_ctx_t ctx_create(shmem_team_t team, const struct peer *peers, int npes, lo
 									 SHMEMDEV_PRIORITY_NORMAL,
 			.orders_stores = !(options & SHMEM_CTX_NOSTORE),
 		};
+		ctx_reopen(&ctx_table[slot]);
 		slots_touched = max_u64(slots_touched, slot + 1);
 	}
 	pthread_mutex_unlock(&table_lock);

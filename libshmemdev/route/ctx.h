@@ -35,6 +35,9 @@ ALWAYS_INLINE struct ctx *ctx_of(shmem_ctx_t handle)
 	return &ctx_table[(uintptr_t)handle % CTX_SLOTS];
 }
 
+/* Sets @direct to what it is when the context has nothing pending. */
+void ctx_reopen(struct ctx *ctx);
+
 /* The lowest free slot, so the first is SHMEM_CTX_DEFAULT; SHMEM_CTX_INVALID if there is none. */
 shmem_ctx_t ctx_create(shmem_team_t team, const struct peer *peers, int npes, long options);
 void ctx_destroy(const char *call, struct ctx *ctx);

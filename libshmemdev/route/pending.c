@@ -34,7 +34,7 @@ static bool settle(struct ctx *ctx)
 		store_relaxed(&ctx->to_self, false);
 		store_release(&ctx->last, 0);
 		store_release(&ctx->fence, 0);
-		store_release(&ctx->direct, (unsigned int)ctx->npes);
+		ctx_reopen(ctx);
 	}
 	pthread_mutex_unlock(&state_lock);
 	return true;

@@ -2,7 +2,7 @@
 /* The slow path: checks an operation, and gives it to the direct route or the ring. */
 #include "route/route.h"
 
-#include "pe/self.h"
+#include "mem/ledger.h"
 #include "route/offload.h"
 
 /* A direct operation must not overtake ring traffic from before a fence. Collectives have no @ctx. */
@@ -125,10 +125,35 @@ static NOINLINE ticket_t follow_fence(struct ctx *ctx, const struct peer *peer, 
 	return ticket;
 }
 
+static void check_side(const struct op *op, const char *start, ptrdiff_t stride)
+{
+	size_t blocks = op->strides ? op->strides->blocks : 1, lead, span;
+
+	if (!op->bytes || !blocks)
+		return;
+	span = strided_span(op->bytes, blocks, stride, &lead);
+	ledger_check(op->call, start - lead, span);
+}
+
+/* The local buffer may be in the heap too. */
+static COLD void check(const struct op *op)
+{
+	if (op->kind != OP_PUT && op->kind != OP_GET) {
+		ledger_check_word(op->call, op->dest, op->bytes);
+		return;
+	}
+	check_side(op, op->dest, op->strides ? op->strides->dest : 0);
+	check_side(op, op->source, op->strides ? op->strides->source : 0);
+	if (op->signal)
+		ledger_check_word(op->call, op->signal->dest, op->signal->bytes);
+}
+
 uint64_t route_slow(struct ctx *ctx, int pe, const struct op *op)
 {
 	const struct peer *peer = ctx_require_peer(op->call, ctx, pe);
 
+	if (unlikely(self.checked))
+		check(op);
 	if (offload_can_signal(op) && pending_blocks_direct(ctx) && pending_may_follow(ctx))
 		return follow_fence(ctx, peer, op);
 	return dispatch(ctx, peer, op);

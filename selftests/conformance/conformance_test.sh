@@ -17,7 +17,10 @@ same_bits_in_two_runs() {
 }
 
 check_programs 1 2 3 4 8
-check_dissemination 5
+check_algorithm dissemination 5
+check_algorithm tree 7
+check_mode --check 3
+check_mode --survive 3
 check "random splits on 19 PEs" conforms 19 teams random_nested_splits
 check "random collectives on 21 PEs" conforms 21 collectives random_calls_on_random_teams
 check "active sets on 18 PEs" conforms 18 active_sets whole_job

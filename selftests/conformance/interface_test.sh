@@ -44,7 +44,8 @@ routines_are_weak_aliases() {
 # As autoconf probes: no header, and a made-up prototype.
 every_declared_routine_links() {
 	cc -E -P -std=c99 -I"$BUILD/include" -include pshmem.h -include shmemx.h -x c /dev/null |
-		grep -oE '\bp?shmemx?_\w+ ?\)? ?\(' | tr -d ' ()' | sort -u >"$TMP/declared"
+		grep -oE '\bp?shmemx?_\w+ ?\)? ?\(' | tr -d ' ()' | grep -v '_t$' |
+		sort -u >"$TMP/declared"
 	grep -qx shmem_int_put "$TMP/declared"
 	{
 		sed 's/.*/char &(void);/' "$TMP/declared"

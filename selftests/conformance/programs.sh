@@ -5,21 +5,30 @@
 #   SEED   repeats the random choices of an earlier run
 
 PROGRAMS=$BUILD/selftests/conformance
+ALL_PROGRAMS=(setup legacy profiling memory teams contexts rma atomics ordering waits locks barriers
+	collectives active_sets threads)
 export SEED=${SEED:-$((RANDOM << 15 | RANDOM))}
 echo "# SEED=$SEED"
 
 # conforms PES PROGRAM [TEST]: every PE has to reach the end of the program.
 conforms() {
-	succeeds oshrun -n "$1" "$PROGRAMS/$2" "${@:3}"
+	succeeds oshrun -n "$1" ${MODE:+"$MODE"} "$PROGRAMS/$2" "${@:3}"
 	expect_equal "$(grep -E "^PE [0-9]+ of $1 passed$" "$TMP/out" | sort -u | wc -l)" "$1"
 }
 
-# The library picks this barrier for large teams with a CPU each, which few test machines have.
-check_dissemination() {
+# check_algorithm BARRIER PES: these are for large teams with a CPU each, which few test machines have.
+check_algorithm() {
 	local program
 	for program in setup teams barriers collectives threads; do
-		SHMEMDEV_BARRIER=dissemination \
-			check "$program on $1 PEs, with dissemination" conforms "$1" "$program"
+		SHMEMDEV_BARRIER=$1 check "$program on $2 PEs, with $1" conforms "$2" "$program"
+	done
+}
+
+# check_mode OPTION PES: a correct program passes in each mode of oshrun.
+check_mode() {
+	local program
+	for program in "${ALL_PROGRAMS[@]}"; do
+		MODE=$1 check "$program on $2 PEs, with $1" conforms "$2" "$program"
 	done
 }
 
@@ -33,8 +42,7 @@ global_exit_ends_the_job() {
 check_programs() {
 	local pes program
 	for pes in "$@"; do
-		for program in setup legacy profiling memory teams contexts rma atomics ordering \
-			waits locks barriers collectives active_sets threads; do
+		for program in "${ALL_PROGRAMS[@]}"; do
 			check "$program on $pes PEs" conforms "$pes" "$program"
 		done
 		check "global_exit on $pes PEs" global_exit_ends_the_job "$pes"

@@ -95,7 +95,7 @@ tight_ulimits() {
 
 sizes_differ() {
 	local barrier
-	for barrier in flat dissemination; do
+	for barrier in flat dissemination tree; do
 		local -x SHMEMDEV_BARRIER=$barrier
 		job_fails 'PE 1 is in shmem_malloc of 200 bytes' 3 misuse running sizes
 		expect_err 'PE [02] is in shmem_malloc of 100 bytes'

@@ -2,6 +2,7 @@
 /* Jobs that hang, or seem to. */
 #include <shmem.h>
 #include <signal.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "cases.h"
@@ -11,6 +12,8 @@ static long flag, locks[2];
 /* PE 2 is late for a barrier, in the way that @how names. */
 static void late(const char *how)
 {
+	time_t began = time(NULL);
+
 	if (shmem_my_pe() == 2) {
 		printf("%d\n", getpid());
 		fflush(stdout);
@@ -18,6 +21,8 @@ static void late(const char *how)
 			raise(SIGSTOP);
 		while (!strcmp(how, "computing"))
 			__asm__ volatile("");
+		while (!strcmp(how, "slow") && time(NULL) < began + 3)
+			continue;
 		if (!strcmp(how, "waiting"))
 			shmem_long_wait_until(&flag, SHMEM_CMP_GE, 7);
 	}

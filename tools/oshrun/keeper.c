@@ -45,6 +45,7 @@ struct keeper {
 	enum phase phase;
 	int64_t phase_ends;
 	int64_t recheck_at;
+	int64_t advanced_at;
 	int kill_rounds;
 	int interruption; /* the signal that asked the job to end */
 	bool decided;
@@ -117,8 +118,8 @@ static void consult_judge(struct keeper *keeper)
 	/* A signal to the group can kill a PE just before it reaches the keeper. */
 	if (verdict.text[0])
 		receive_signals(keeper);
-	users_doing =
-		keeper->interruption && verdict.status == STATUS_SIGNAL + keeper->interruption;
+	users_doing = keeper->interruption &&
+		      (verdict.outlived || verdict.status == STATUS_SIGNAL + keeper->interruption);
 	if (verdict.text[0] && !users_doing)
 		output_message("%s", verdict.text);
 	keeper->recheck_at = verdict.recheck_ms > 0 ? now_ms() + verdict.recheck_ms : NEVER;
@@ -191,6 +192,11 @@ static void advance(struct keeper *keeper)
 {
 	int64_t now = now_ms();
 
+	/* --timeout stands still while a debugger has the job. The judge brings us here often. */
+	if (keeper->phase == RUNNING && keeper->phase_ends != NEVER &&
+	    load_relaxed(&keeper->job.head->status.holds))
+		keeper->phase_ends += now - keeper->advanced_at;
+	keeper->advanced_at = now;
 	if (keeper->recheck_at <= now)
 		consult_judge(keeper);
 	if (keeper->decided && keeper->phase < DRAINING && !family_exists())
@@ -237,6 +243,9 @@ static void start(struct keeper *keeper)
 	if (error)
 		die(STATUS_FAILED, "cannot create the job's shared memory: %s%s", strerror(-error),
 		    error == -EFBIG ? " (raise ulimit -f)" : "");
+	keeper->job.head->status.flags = options->survive ? SHMEMDEV_JOB_SURVIVES : 0;
+	keeper->job.head->status.holds = options->debug_pe >= 0;
+	keeper->advanced_at = now_ms();
 	binding_describe(&keeper->job);
 	keeper->judge = judge_create(&keeper->job);
 	if (!keeper->judge)

@@ -13,6 +13,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "base/parse.h"
 #include "job/jobfile.h"
 #include "util.h"
 
@@ -230,6 +231,26 @@ static void opt_grace(struct parser *parser)
 	parser->options->grace_ms = seconds_as_ms(parser);
 }
 
+static void opt_check(struct parser *parser)
+{
+	set_variable(parser, "SHMEMDEV_CHECK", "1");
+}
+
+static void opt_survive(struct parser *parser)
+{
+	parser->options->survive = true;
+}
+
+static void opt_debug(struct parser *parser)
+{
+	const char *text = value(parser);
+	uint64_t pe;
+
+	if (parse_count(text, &pe) || pe >= JOBFILE_MAX_PES)
+		die(STATUS_USAGE, "%s: '%s' is not the number of a PE", parser->option, text);
+	parser->options->debug_pe = (int)pe;
+}
+
 static void opt_mca(struct parser *parser)
 {
 	value(parser);
@@ -265,6 +286,9 @@ static const struct option_spec specs[] = {
 	{ "timeout", opt_timeout, "--timeout SECONDS", "end the job after this long (status 124)" },
 	{ "grace", opt_grace, "--grace SECONDS",
 	  "time for PEs to handle Ctrl-C or SIGTERM (default: 1)" },
+	{ "check", opt_check, "--check", "check bounds, freed memory and more (SHMEMDEV_CHECK)" },
+	{ "survive", opt_survive, "--survive", "go on when a PE dies, for shmemx_shrink" },
+	{ "debug", opt_debug, "--debug PE", "start that PE under gdb, with no time limits" },
 	{ "oversubscribe allow-run-as-root genvall quiet q", NULL, NULL, NULL },
 	{ "mca gmca", opt_mca, NULL, NULL },
 	{ "version V", opt_version, "-V, --version", "print the version" },
@@ -375,6 +399,7 @@ void options_parse(struct options *options, int argc, char **argv)
 		.programs = allocate(argc, sizeof(struct program)),
 		.binding = { .bind_to = binding_level("core"), .width = 1 },
 		.grace_ms = DEFAULT_GRACE_MS,
+		.debug_pe = -1,
 	};
 	do {
 		parse_program(&parser);

@@ -22,6 +22,8 @@ struct options {
 	struct binding_policy binding;
 	bool report_bindings;
 	bool tag_output;
+	bool survive;
+	int debug_pe; /* -1: none */
 	int64_t grace_ms;
 	int64_t timeout_ms; /* 0: none */
 };

@@ -32,6 +32,7 @@ struct pe {
 
 static struct pe *pes;
 static int npes;
+static int debugged; /* the PE that runs under gdb, or -1 */
 static int *exec_errors; /* shared with the children, so that no start has to be waited for */
 static struct rlimit user_file_limit;
 
@@ -82,6 +83,25 @@ static void raise_file_limit(void)
 	setrlimit(RLIMIT_NOFILE, &raised);
 }
 
+/* gdb would hand the arguments to a shell; it quotes them for that itself. */
+static void put_under_debugger(struct pe *pe)
+{
+	static char *const start[] = { "gdb", "-q", "-return-child-result", "--args" };
+	char *path = allocate(PATH_MAX, 1), **argv;
+	int error = find_program(start[0], path), count = 0;
+
+	if (error)
+		die(status_for(error), CANNOT_RUN, start[0], strerror(error));
+	while (pe->argv[count])
+		count++;
+	argv = allocate(ARRAY_SIZE(start) + count + 1, sizeof(*argv));
+	memcpy(mempcpy(argv, start, sizeof(start)), pe->argv, count * sizeof(*argv));
+	argv[ARRAY_SIZE(start)] = (char *)pe->path;
+	*pe = (struct pe){ .path = path, .argv = argv };
+	/* Ctrl-C is for gdb alone. The other processes inherit this, and oshrun obeys it. */
+	signal(SIGINT, SIG_IGN);
+}
+
 void spawn_prepare(const struct options *options)
 {
 	pes = allocate(options->npes, sizeof(*pes));
@@ -96,6 +116,12 @@ void spawn_prepare(const struct options *options)
 		for (int copy = 1; copy < program->npes; copy++, npes++)
 			pes[npes] = pes[npes - 1];
 	}
+	debugged = options->debug_pe;
+	if (debugged >= npes)
+		die(STATUS_USAGE, "--debug: PE %d is out of range (the job has %d PEs)", debugged,
+		    npes);
+	if (debugged >= 0)
+		put_under_debugger(&pes[debugged]);
 	exec_errors = mmap(NULL, npes * sizeof(*exec_errors), PROT_READ | PROT_WRITE,
 			   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	if (exec_errors == MAP_FAILED)
@@ -113,7 +139,10 @@ static int set_number(const char *name, int number)
 
 static int set_descriptors(int rank, const struct jobfile *job, const int output[2])
 {
-	if (rank) {
+	/* gdb gets our own terminal. */
+	if (rank == debugged)
+		return fcntl(job->fd, F_SETFD, 0);
+	if (rank || debugged >= 0) {
 		close(STDIN_FILENO);
 		if (open("/dev/null", O_RDONLY) != STDIN_FILENO)
 			return -1;
@@ -137,6 +166,8 @@ static void become_pe(int rank, const struct jobfile *job, const int output[2])
 	/* select() breaks on descriptors above the usual limit. */
 	setrlimit(RLIMIT_NOFILE, &user_file_limit);
 	signals_restore();
+	if (rank == debugged)
+		signal(SIGINT, SIG_DFL);
 	execv(pes[rank].path, pes[rank].argv);
 }
 

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Tickets of a lock whose owners have stopped waiting. A ticket cannot be handed back, so its owner
+ * leaves a note in the job file. Whoever removes the note, by an atomic exchange, has the ticket:
+ * the owner, to wait again, or a releaser, to pass the lock on.
+ */
+#ifndef SHMEMDEV_FORFEIT_H
+#define SHMEMDEV_FORFEIT_H
+
+#include "pe/self.h"
+
+/* @lock is a symmetric offset in all of these. */
+void forfeit_leave(const char *call, uint64_t lock, uint32_t ticket);
+bool forfeit_take(uint64_t lock, uint32_t ticket);
+
+/* Takes back a ticket of our own. @serving is the lock's, from before the call. */
+bool forfeit_resume(uint64_t lock, uint32_t serving, uint32_t *ticket);
+
+/* Sequentially consistent, against the owner's last look at the lock. */
+ALWAYS_INLINE bool forfeits_exist(void)
+{
+	return unlikely(load_ordered(&self.job.head->forfeits));
+}
+
+#endif
