@@ -86,6 +86,15 @@ static bool shmemdev_event_take(struct shmemdev_pe *pe, struct shmemdev_event *e
 	return found;
 }
 
+/* Unless another thread has read past it meanwhile. */
+static void shmemdev_event_put_back(struct shmemdev_pe *pe, const struct shmemdev_event *event)
+{
+	spin_lock(&pe->job->lock);
+	if (pe->next_event == event->sequence + 1)
+		pe->next_event--;
+	spin_unlock(&pe->job->lock);
+}
+
 /* Returns the bytes copied, which may be 0. */
 static ssize_t shmemdev_event_copy(struct shmemdev_pe *pe, char __user *buf, size_t count)
 {
@@ -93,8 +102,10 @@ static ssize_t shmemdev_event_copy(struct shmemdev_pe *pe, char __user *buf, siz
 	size_t done = 0;
 
 	while (count - done >= sizeof(event) && shmemdev_event_take(pe, &event)) {
-		if (copy_to_user(buf + done, &event, sizeof(event)))
+		if (copy_to_user(buf + done, &event, sizeof(event))) {
+			shmemdev_event_put_back(pe, &event);
 			return done ?: -EFAULT;
+		}
 		done += sizeof(event);
 	}
 	return done;

@@ -66,6 +66,14 @@ static inline int leave(int fd)
 	return call(fd, SHMEMDEV_JOB_LEAVE, &cmd);
 }
 
+static inline int watch_wait(int fd, uint64_t waited, uint64_t limit, const char *name)
+{
+	struct shmemdev_wait cmd = { .size = sizeof(cmd), .waited_ns = waited, .limit_ns = limit };
+
+	memcpy(cmd.call, name, strnlen(name, sizeof(cmd.call)));
+	return call(fd, SHMEMDEV_WATCH_WAIT, &cmd);
+}
+
 static inline int call_on_range(int fd, unsigned long cmd, void *addr, size_t length)
 {
 	struct shmemdev_heap_range range = {

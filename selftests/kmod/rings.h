@@ -93,18 +93,24 @@ static inline struct ring find_ring(const struct engine *engine, int priority)
 	};
 }
 
-/* In a job of its own, on a newly opened device. */
-static inline struct engine engine_on(int device, uint32_t entries)
+static inline struct engine engine_of(int device, uint32_t entries)
 {
 	struct engine engine = { .device = device };
-	struct shmemdev_job_create job;
 
-	require(!create(device, &job, 1, 0, CHUNK));
 	require(!create_engine(device, &engine.created, entries));
 	engine.memory = map(engine.created.fd, NULL, 0, engine.created.mmap_size);
 	engine.normal = find_ring(&engine, SHMEMDEV_PRIORITY_NORMAL);
 	engine.high = find_ring(&engine, SHMEMDEV_PRIORITY_HIGH);
 	return engine;
+}
+
+/* In a job of its own, on a newly opened device. */
+static inline struct engine engine_on(int device, uint32_t entries)
+{
+	struct shmemdev_job_create job;
+
+	require(!create(device, &job, 1, 0, CHUNK));
+	return engine_of(device, entries);
 }
 
 static inline struct engine new_engine(uint32_t entries)

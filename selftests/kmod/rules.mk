@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 
-KSELFTESTS := $(addprefix $(B)/selftests/kmod/,abi job window pin teardown random engine) \
-	$(B)/selftests/dma/channels $(B)/selftests/dmabuf/export
+KSELFTESTS := $(addprefix $(B)/selftests/kmod/,abi job window pin teardown random engine \
+	watchdog netlink) $(B)/selftests/dma/channels $(B)/selftests/dmabuf/export
 KSELFTEST_HARNESS := $(B)/kselftest/kselftest_harness.h
 
 test-programs: $(KSELFTESTS)

@@ -37,6 +37,30 @@ TEST(peers_share_the_window)
 	EXPECT_EQ('b', pe.window[STRIDE + PAGE + 1]);
 }
 
+static bool is_left_out_of_dumps(const void *start)
+{
+	FILE *smaps = fopen("/proc/self/smaps", "r");
+	bool found = false;
+	char line[512];
+
+	require(smaps);
+	do {
+		require(fgets(line, sizeof(line), smaps));
+		found |= strtoul(line, NULL, 16) == (uintptr_t)start;
+	} while (!found || strncmp(line, "VmFlags:", 8) != 0);
+	fclose(smaps);
+	return strstr(line, " dd ");
+}
+
+TEST(left_out_of_core_dumps)
+{
+	struct pe pe = new_job(1, 0, STRIDE);
+
+	EXPECT_TRUE(is_left_out_of_dumps(pe.window));
+	ASSERT_EQ(0, madvise(pe.window, STRIDE, MADV_DODUMP));
+	EXPECT_FALSE(is_left_out_of_dumps(pe.window));
+}
+
 TEST(out_of_range)
 {
 	struct pe pe = new_job(2, 0, STRIDE);
