@@ -163,7 +163,7 @@ struct shmemdev_status_wait {
  * @pid_namespace: the inode number of the namespace in which @pid counts
  * @locks: 1 + the object of each lock that it holds, or 0. Of many locks, some may be missing.
  * @heap_span: bytes from the heap's start to the end of its last allocation
- * @heap_local: how many of the committed bytes are on the NUMA node that it runs on
+ * @heap_local: how many of the committed bytes are on the node that it ran on when it took them
  * @death: 0, or its place, from 1, among &shmemdev_status.deaths
  * @reserved: 0
  */

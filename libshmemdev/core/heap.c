@@ -46,6 +46,7 @@ void heap_close(void)
 	pages_close();
 	allocator_destroy(allocator);
 	self.shared->status.heap_used = 0;
+	self.shared->status.heap_span = 0;
 }
 
 static void begin(struct coll *coll, const char *call, enum coll_op op, size_t size, size_t detail)
@@ -59,6 +60,7 @@ static void begin(struct coll *coll, const char *call, enum coll_op op, size_t s
 static void note_use(void)
 {
 	self.shared->status.heap_used = allocator_used(allocator);
+	self.shared->status.heap_span = allocator_span(allocator);
 }
 
 /* Returns false, on every PE, if one is lost. */

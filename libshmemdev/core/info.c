@@ -30,6 +30,8 @@ static void print_pages(const struct shmemdev_status_pe *status)
 
 	if (!err)
 		say("huge pages: granted (2 MiB)");
+	else if (err == EOPNOTSUPP)
+		say("huge pages: not granted: they are off on %s; see shmemtool -k", device_path());
 	else if (err == EINVAL)
 		say("huge pages: not granted: the kernel is older than 6.1, or transparent huge pages are off for this process or denied to shared memory");
 	else
@@ -41,6 +43,8 @@ static void print_pinning(int err)
 {
 	if (!err)
 		say("pinning: granted");
+	else if (err == EOPNOTSUPP && window.backend == &device_backend)
+		say("pinning: not granted: it is off on %s; see shmemtool -k", device_path());
 	else if (err == EOPNOTSUPP)
 		say("pinning: not granted: it needs the device backend");
 	else if (err == EDQUOT)

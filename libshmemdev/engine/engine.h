@@ -6,12 +6,11 @@
 #include "base/compiler.h"
 #include "shmemdev_ring.h"
 
-#define RING_ENTRIES 1024
-
 struct ring {
 	struct shmemdev_ring *index;
 	struct shmemdev_desc *descs;
 	struct shmemdev_completion *completions;
+	uint32_t entries; /* a power of two, from 256 */
 };
 
 /* The calls that return int give a negative errno when they fail. */

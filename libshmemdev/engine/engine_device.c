@@ -15,7 +15,8 @@ static int open_rings(struct ring rings[SHMEMDEV_PRIORITIES])
 {
 	int err;
 
-	engine = (struct shmemdev_engine_create){ .size = sizeof(engine), .entries = RING_ENTRIES };
+	/* Asking for no length gets the administrator's. */
+	engine = (struct shmemdev_engine_create){ .size = sizeof(engine) };
 	if (ioctl(device_fd(), SHMEMDEV_ENGINE_CREATE, &engine))
 		return -errno;
 	map = mmap(NULL, engine.mmap_size, PROT_READ | PROT_WRITE, MAP_SHARED, engine.fd, 0);
@@ -27,7 +28,8 @@ static int open_rings(struct ring rings[SHMEMDEV_PRIORITIES])
 	for (int i = 0; i < SHMEMDEV_PRIORITIES; i++)
 		rings[i] = (struct ring){ (void *)(map + engine.offsets[i].ring),
 					  (void *)(map + engine.offsets[i].descs),
-					  (void *)(map + engine.offsets[i].completions) };
+					  (void *)(map + engine.offsets[i].completions),
+					  engine.entries };
 	return 0;
 }
 

@@ -8,6 +8,7 @@
 #include "base/futex.h"
 #include "engine/engine.h"
 
+#define RING_ENTRIES 1024
 #define NORMAL SHMEMDEV_PRIORITY_NORMAL
 #define HIGH SHMEMDEV_PRIORITY_HIGH
 /* What a descriptor costs besides its bytes, so that a flood of small ones is budgeted too. */
@@ -33,7 +34,8 @@ static int thread_open(struct ring rings[SHMEMDEV_PRIORITIES])
 	for (int i = 0; i < SHMEMDEV_PRIORITIES; i++) {
 		lanes[i].index = (struct shmemdev_ring){ 0 };
 		lanes[i].copied = 0;
-		rings[i] = (struct ring){ &lanes[i].index, lanes[i].descs, lanes[i].completions };
+		rings[i] = (struct ring){ &lanes[i].index, lanes[i].descs, lanes[i].completions,
+					  RING_ENTRIES };
 	}
 	must_return = false;
 	return 0;

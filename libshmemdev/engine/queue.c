@@ -2,6 +2,7 @@
 #include "engine/queue.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -17,6 +18,9 @@
  */
 #define MILESTONE 128
 
+/* A full ring of the shortest length must have reached the milestone that makes room in it. */
+_Static_assert(256 / 4 + MILESTONE + QUEUE_REQUEST_DESCS <= 256, "queue_submit() can wait");
+
 /* What we remember of a descriptor, for when it completes. */
 struct note {
 	const char *call;
@@ -30,7 +34,7 @@ struct queue {
 	struct ring ring;
 	uint64_t submitted, reaped;
 	struct bell bell; /* for our threads that wait on this ring */
-	struct note notes[RING_ENTRIES];
+	struct note *notes; /* one for each entry */
 };
 
 static struct queue queues[SHMEMDEV_PRIORITIES];
@@ -53,6 +57,11 @@ static ticket_t ticket_for(const struct queue *queue, uint64_t count)
 static struct queue *queue_of(ticket_t ticket)
 {
 	return &queues[ticket % SHMEMDEV_PRIORITIES];
+}
+
+static uint32_t slot_of(const struct queue *queue, uint64_t count)
+{
+	return count & (queue->ring.entries - 1);
 }
 
 static NORETURN COLD void fail_request(const char *call, const struct shmemdev_desc *desc, int err)
@@ -83,9 +92,9 @@ static void reap_locked(struct queue *queue)
 	if ((uint32_t)reaped == tail)
 		return;
 	for (; (uint32_t)reaped != tail; reaped++) {
-		const struct shmemdev_desc *desc = &queue->ring.descs[reaped % RING_ENTRIES];
-		const struct note *note = &queue->notes[reaped % RING_ENTRIES];
-		int result = queue->ring.completions[reaped % RING_ENTRIES].result;
+		const struct shmemdev_desc *desc = &queue->ring.descs[slot_of(queue, reaped)];
+		const struct note *note = &queue->notes[slot_of(queue, reaped)];
+		int result = queue->ring.completions[slot_of(queue, reaped)].result;
 
 		if (result)
 			fail_request(note->call, desc, -result);
@@ -136,6 +145,7 @@ static COLD void start(const char *call)
 		for (int i = 0; !err && i < SHMEMDEV_PRIORITIES; i++) {
 			pthread_mutex_init(&queues[i].lock, NULL);
 			queues[i].ring = rings[i];
+			queues[i].notes = self_alloc(call, rings[i].entries, sizeof(struct note));
 		}
 		err = err ?: thread_start(&worker.thread, "shmemdev-engine", work, NULL);
 		if (err)
@@ -182,6 +192,8 @@ void queue_close(const char *call)
 	for (int i = 0; i < SHMEMDEV_PRIORITIES; i++) {
 		queues[i].submitted = 0;
 		queues[i].reaped = 0;
+		free(queues[i].notes);
+		queues[i].notes = NULL;
 	}
 }
 
@@ -190,14 +202,14 @@ static void publish(struct queue *queue, const struct request *request)
 	uint64_t next = queue->submitted;
 
 	for (int i = 0; i < request->count; i++, next++) {
-		struct shmemdev_desc *desc = &queue->ring.descs[next % RING_ENTRIES];
+		struct shmemdev_desc *desc = &queue->ring.descs[slot_of(queue, next)];
 		bool last = i == request->count - 1;
 
 		*desc = request->descs[i];
 		desc->flags = last ? 0 : SHMEMDEV_DESC_LINK;
 		if ((last && request->bell) || (next + 1) % MILESTONE == 0)
 			desc->flags |= SHMEMDEV_DESC_RETURN;
-		queue->notes[next % RING_ENTRIES] =
+		queue->notes[slot_of(queue, next)] =
 			(struct note){ request->call, last ? request->bell : NULL,
 				       request->offset };
 	}
@@ -209,13 +221,15 @@ static void publish(struct queue *queue, const struct request *request)
 ticket_t queue_submit(struct request *request)
 {
 	struct queue *queue = &queues[request->priority];
+	uint32_t entries;
 	ticket_t ticket;
 
 	if (unlikely(!load_acquire(&worker.started)))
 		start(request->call);
+	entries = queue->ring.entries;
 	pthread_mutex_lock(&queue->lock);
-	while (queue->submitted + (uint64_t)request->count > queue->reaped + RING_ENTRIES) {
-		ticket = ticket_for(queue, round_up(queue->reaped + RING_ENTRIES / 4, MILESTONE));
+	while (queue->submitted + (uint64_t)request->count > queue->reaped + entries) {
+		ticket = ticket_for(queue, round_up(queue->reaped + entries / 4, MILESTONE));
 		pthread_mutex_unlock(&queue->lock);
 		queue_wait(request->call, ticket);
 		pthread_mutex_lock(&queue->lock);

@@ -6,7 +6,8 @@
 /* Each power of two is cut into 16 size classes. */
 #define SUB_BITS 4
 #define CLASSES (64 << SUB_BITS)
-#define NONE 0 /* block 0 is never free, and ends every list */
+/* Block 0 is never free, and ends every list. Its lower neighbour is the highest block. */
+#define NONE 0
 
 /* Blocks tile the range. A free one is on its bin's list, a used one on a hash chain. */
 struct block {
@@ -127,8 +128,9 @@ static bool grow(struct allocator *a)
 		return false;
 	free(a->chain);
 	a->chain = chain;
+	if (!a->capacity)
+		block[NONE] = (struct block){ 0 };
 	a->capacity = capacity;
-	block[NONE] = (struct block){ 0 };
 	for (uint32_t id = 1; id < old; id++)
 		if (block[id].size && !block[id].is_free)
 			chain_add(a, id);
@@ -154,6 +156,7 @@ struct allocator *allocator_create(size_t size)
 	a->size = round_down(size, ALLOCATOR_GRAIN);
 	all = new_record(a);
 	a->block[all].size = a->size;
+	a->block[NONE].lower = all;
 	list_add(a, all);
 	return a;
 }
@@ -289,4 +292,11 @@ struct extent allocator_give(struct allocator *a, size_t offset)
 size_t allocator_used(const struct allocator *a)
 {
 	return a->used;
+}
+
+size_t allocator_span(const struct allocator *a)
+{
+	const struct block *highest = &a->block[a->block[NONE].lower];
+
+	return highest->is_free ? highest->offset : a->size;
 }

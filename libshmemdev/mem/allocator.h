@@ -37,4 +37,7 @@ struct extent allocator_give(struct allocator *allocator, size_t offset);
 
 size_t allocator_used(const struct allocator *allocator);
 
+/* Where the last block ends. What is free below that is fragmentation. */
+size_t allocator_span(const struct allocator *allocator);
+
 #endif

@@ -34,6 +34,7 @@ int device_open(void);
 void device_close(void);
 int device_fd(void);
 unsigned int device_dma_channels(void);
+bool device_allows_huge_pages(void);
 
 /* The path that SHMEMDEV_DEVICE names, and what to do about @err from opening it. */
 const char *device_path(void);

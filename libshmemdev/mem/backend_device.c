@@ -3,8 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "mem/backend.h"
@@ -75,6 +78,32 @@ unsigned int device_dma_channels(void)
 	return info.nr_dma_channels;
 }
 
+bool device_allows_huge_pages(void)
+{
+	return info.features & SHMEMDEV_FEATURE_HUGE_PAGES;
+}
+
+/* 1 + the N of shmemN, whatever its node is called here; 0 without sysfs. */
+static uint32_t device_number(void)
+{
+	char path[64], target[256] = "";
+	const char *name;
+	struct stat node;
+
+	if (fstat(device, &node))
+		return 0;
+	snprintf(path, sizeof(path), "/sys/dev/char/%u:%u", major(node.st_rdev),
+		 minor(node.st_rdev));
+	name = readlink(path, target, sizeof(target) - 1) > 0 ? strstr(target, "/shmem") : NULL;
+	return name ? 1 + (uint32_t)strtoul(name + strlen("/shmem"), NULL, 10) : 0;
+}
+
+static void publish_job(uint64_t id)
+{
+	self.job.head->status.device = id ? device_number() : 0;
+	self.job.head->status.device_job = id;
+}
+
 static uint64_t device_room(void)
 {
 	return info.max_window_size;
@@ -90,6 +119,7 @@ static int device_create(struct window_key *key)
 	int err = request(SHMEMDEV_JOB_CREATE, &create);
 
 	memcpy(key->token, create.token, sizeof(key->token));
+	publish_job(err ? 0 : create.job_id);
 	return err;
 }
 
@@ -134,6 +164,8 @@ static void device_detach(const struct window_key *key)
 	store_relaxed(&self.watchdog, NULL);
 	/* close() alone would not do while a forked child holds the descriptor. */
 	request(SHMEMDEV_JOB_LEAVE, &leave);
+	if (self.rank == 0)
+		publish_job(0);
 	device_close();
 }
 

@@ -2,9 +2,12 @@
 #include "mem/pages.h"
 
 #include <errno.h>
+#include <linux/mempolicy.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "mem/window.h"
@@ -24,7 +27,8 @@ enum {
 	CHUNK_ABSENT = 0,
 	CHUNK_SMALL = 1,
 	CHUNK_HUGE = 2,
-	CHUNK_UNSETTLED = 4
+	CHUNK_UNSETTLED = 4,
+	CHUNK_LOCAL = 8
 };
 
 static unsigned char *chunks;
@@ -44,6 +48,9 @@ void pages_open(const char *call)
 {
 	chunks = self_alloc(call, window.heap_size / CHUNK, 1);
 	huge_error = 0;
+	/* MADV_COLLAPSE would override the administrator. */
+	if (window.backend == &device_backend && !device_allows_huge_pages())
+		huge_error = EOPNOTSUPP;
 	status()->heap_size = window.heap_size;
 	status()->pin_errno = 0;
 }
@@ -84,6 +91,17 @@ static int populate(char *start, size_t bytes)
 	return 0;
 }
 
+/* By the chunk's first page. Where the kernel will not tell, it had no policy to follow either. */
+static bool is_local(char *start)
+{
+	unsigned int here;
+	int node;
+
+	return getcpu(NULL, &here) ||
+	       syscall(SYS_get_mempolicy, &node, NULL, 0, start, MPOL_F_NODE | MPOL_F_ADDR) ||
+	       node == (int)here;
+}
+
 /*
  * On the device the first fault brings a huge page, and the collapse only confirms it. On memfd
  * it needs one page to start from, and is five times faster than populating small ones.
@@ -95,7 +113,7 @@ static int commit_chunk(size_t chunk)
 	bool huge = false;
 
 	/* EINVAL is the kernel's last word; EAGAIN means that the page was busy. */
-	while (!err && !huge && huge_error != EINVAL && tries--) {
+	while (!err && !huge && huge_error != EINVAL && huge_error != EOPNOTSUPP && tries--) {
 		huge = !madvise(start, CHUNK, MADV_COLLAPSE);
 		if (!huge && errno != EAGAIN)
 			tries = 0;
@@ -108,6 +126,10 @@ static int commit_chunk(size_t chunk)
 	chunks[chunk] = CHUNK_UNSETTLED | (huge ? CHUNK_HUGE : CHUNK_SMALL);
 	status()->heap_committed += CHUNK;
 	status()->heap_huge += huge ? CHUNK : 0;
+	if (!err && is_local(start)) {
+		chunks[chunk] |= CHUNK_LOCAL;
+		status()->heap_local += CHUNK;
+	}
 	return err;
 }
 
@@ -137,6 +159,7 @@ static void release_run(size_t first, size_t end)
 	madvise(address_of(first), bytes, MADV_DONTDUMP);
 	for (size_t chunk = first; chunk < end; chunk++) {
 		status()->heap_huge -= chunks[chunk] & CHUNK_HUGE ? CHUNK : 0;
+		status()->heap_local -= chunks[chunk] & CHUNK_LOCAL ? CHUNK : 0;
 		chunks[chunk] = CHUNK_ABSENT;
 	}
 	status()->heap_committed -= bytes;

@@ -20,6 +20,10 @@ void policy_open(enum distance reach, struct place *places, bool has_helper)
 	};
 	if (vars.offload_size.set)
 		policy.offload_bytes = vars.offload_size.value;
+	if (self.rank == 0) {
+		self.job.head->status.offload_bytes = policy.offload_bytes;
+		self.job.head->status.reach = reach;
+	}
 }
 
 void policy_close(void)
@@ -30,13 +34,9 @@ void policy_close(void)
 
 static enum distance distance_to(int pe)
 {
-	const struct place *ours = &policy.places[self.rank], *theirs = &policy.places[pe];
-
 	if (pe == self.rank)
 		return DISTANCE_LOC;
-	if (ours->node < 0 || ours->node != theirs->node)
-		return DISTANCE_SYS;
-	return ours->cache >= 0 && ours->cache == theirs->cache ? DISTANCE_CACHE : DISTANCE_NUMA;
+	return policy_distance(&policy.places[self.rank], &policy.places[pe]);
 }
 
 bool policy_is_far(int pe)

@@ -33,6 +33,15 @@ static bool model_has_room(size_t size, size_t align)
 	return false;
 }
 
+static size_t model_span(void)
+{
+	size_t span = 0;
+
+	for (int id = 1; id <= BLOCKS; id++)
+		span = max_u64(span, blocks[id].offset + blocks[id].size);
+	return span;
+}
+
 static void model_set(int id, size_t offset, size_t size)
 {
 	for (size_t i = 0; i < grains(blocks[id].size); i++)
@@ -86,7 +95,8 @@ static void against_model(const char *unused)
 		CHECK(!blocks[id].size || allocator_size_of(allocator, offset) == blocks[id].size);
 		for (int i = 1; i <= BLOCKS; i++)
 			used += blocks[i].size;
-		CHECK(allocator_used(allocator) == used);
+		CHECK(allocator_used(allocator) == used &&
+		      allocator_span(allocator) == model_span());
 	}
 	CHECK(refusals > 100);
 	allocator_destroy(allocator);
