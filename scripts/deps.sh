@@ -13,6 +13,8 @@ BUILD=(
 	'binutils;command -v objcopy;binutils'
 	'pkg-config;command -v pkg-config;pkgconf'
 	'libhwloc-dev;pkg-config --exists hwloc;hwloc-devel'
+	'libnl-genl-3-dev;pkg-config --exists libnl-genl-3.0;libnl3-devel'
+	'libjson-c-dev;pkg-config --exists json-c;json-c-devel'
 )
 BENCH=(
 	'openmpi-bin;command -v mpirun;openmpi'
@@ -28,6 +30,7 @@ CHECK=(
 	'valgrind;command -v valgrind;valgrind'
 	'strace;command -v strace;strace'
 	'procps;command -v ps;procps-ng'
+	'jq;command -v jq;jq'
 	'qemu-system-x86;command -v qemu-system-x86_64;qemu-system-x86'
 	'busybox-static;has_static_busybox;busybox'
 	'cpio;command -v cpio;cpio'

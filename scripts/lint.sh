@@ -31,7 +31,8 @@ tidy() {
 		done
 		flags+=(-include linux/kconfig.h -include linux/compiler_types.h)
 	elif [[ $1 == *.c ]]; then
-		flags+=(-std=gnu11 -Ilibshmemdev -isystem "$TOOLS" -isystem /usr/include/libnl3)
+		flags+=(-std=gnu11 -Ilibshmemdev -isystem "$TOOLS" -isystem /usr/include/libnl3
+			-isystem /usr/include/json-c)
 	fi
 	# The analyser would follow the same few paths through each of a thousand typed wrappers.
 	if grep -Eq '^[A-Z_]+(TYPES|SIZES)\(' "$1"; then

@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: MIT
+/* --doctor: what keeps jobs on this machine from the device, huge pages and pins. */
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/machine.h"
+#include "base/text.h"
+#include "module.h"
+#include "shmemtool.h"
+
+#define SHMEM_ENABLED "/sys/kernel/mm/transparent_hugepage/shmem_enabled"
+#define SECURE_BOOT "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
+#define SIG_ENFORCE "/sys/module/module/parameters/sig_enforce"
+#define UDEV_REMEDY \
+	"create the group shmem, install 60-shmemdev.rules in /etc/udev/rules.d, and load the module again"
+
+struct patient {
+	bool loaded;
+	json_object *settings; /* NULL without the module */
+	char name[32], path[40];
+};
+
+static void passes(json_object *check, const char *finding)
+{
+	put_text(check, "result", "ok");
+	put_text(check, "finding", "%s", finding);
+}
+
+/* A "problem" keeps jobs from the device; a "warning" only from its best. */
+static PRINTF(4, 5) void fails(json_object *check, const char *result, const char *finding,
+			       const char *remedy, ...)
+{
+	char text[256] = "";
+	va_list args;
+
+	va_start(args, remedy);
+	vappend(text, sizeof(text), remedy, args);
+	va_end(args);
+	put_text(check, "result", "%s", result);
+	put_text(check, "finding", "%s", finding);
+	put_text(check, "remedy", "%s", text);
+}
+
+/* Leaves @text all zeros if the file cannot be read. */
+static void read_file(const char *path, char *text, size_t size)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	memset(text, 0, size);
+	if (fd < 0)
+		return;
+	if (read(fd, text, size - 1) < 0)
+		*text = '\0';
+	close(fd);
+}
+
+static bool is_off(const struct patient *patient, const char *feature)
+{
+	return patient->settings && !get_number(patient->settings, feature);
+}
+
+static void check_module(json_object *check, const struct patient *patient)
+{
+	if (patient->loaded)
+		passes(check, "shmemdev is loaded");
+	else
+		fails(check, "problem", "shmemdev is not loaded, so jobs run on memfd",
+		      LOAD_REMEDY " (after sudo dkms install . in the source tree)");
+}
+
+static void check_permissions(json_object *check, const struct patient *patient)
+{
+	int fd = open(patient->path, O_RDWR | O_CLOEXEC), err = errno;
+	char finding[128] = "";
+	struct stat node;
+
+	if (fd >= 0) {
+		close(fd);
+		passes(check, "you can open the device");
+		return;
+	}
+	append(finding, sizeof(finding), "cannot open %s: %s", patient->path, strerror(err));
+	if (err == ENOENT)
+		fails(check, "problem", finding, "%s",
+		      patient->loaded ? "in a container, pass the device in (--device)" :
+					"load the module");
+	else if (err != EACCES)
+		fails(check, "problem", finding,
+		      "allow it in the container's or unit's device list");
+	else if (stat(patient->path, &node) || !node.st_gid || (node.st_mode & 060) != 060)
+		fails(check, "problem", finding, UDEV_REMEDY);
+	else
+		fails(check, "problem", finding, "sudo usermod -aG shmem $USER, and log in again");
+}
+
+static bool may_lock_anything(void)
+{
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = { 0 };
+
+	return !syscall(SYS_capget, &header, data) && (data[0].effective & 1U << CAP_IPC_LOCK);
+}
+
+static void check_memlock(json_object *check, const struct patient *patient)
+{
+	uint64_t limit = machine_rlimit(RLIMIT_MEMLOCK);
+	char finding[128] = "";
+
+	append(finding, sizeof(finding), "heaps of more than %s in all run unpinned",
+	       size_words(limit).text);
+	if (is_off(patient, "pinning"))
+		fails(check, "warning", "pinning is turned off", "sudo shmemtool -K %s pinning on",
+		      patient->name);
+	else if (limit >= machine_memory() || may_lock_anything())
+		passes(check, "heaps of any size can be pinned");
+	else
+		fails(check, "warning", finding,
+		      "add '@shmem - memlock unlimited' to /etc/security/limits.conf, and log in again");
+}
+
+static void check_huge_pages(json_object *check, const struct patient *patient)
+{
+	char policy[128];
+
+	read_file(SHMEM_ENABLED, policy, sizeof(policy));
+	if (!*policy)
+		fails(check, "warning", "the kernel shows no transparent huge pages",
+		      "use a kernel with CONFIG_TRANSPARENT_HUGEPAGE");
+	else if (strstr(policy, "[deny]"))
+		fails(check, "warning", "they are denied to all shared memory",
+		      "echo never | sudo tee " SHMEM_ENABLED);
+	else if (prctl(PR_GET_THP_DISABLE, 0, 0, 0, 0) > 0)
+		fails(check, "warning", "they are off for this process and its children",
+		      "start jobs from a process that has not set PR_SET_THP_DISABLE");
+	else if (is_off(patient, "huge_pages"))
+		fails(check, "warning", "they are turned off on the device",
+		      "sudo shmemtool -K %s huge-pages on", patient->name);
+	else
+		passes(check, "heaps can have 2 MiB pages");
+}
+
+static void check_secure_boot(json_object *check, const struct patient *patient)
+{
+	char variable[8], enforced[4];
+
+	/* The variable's value follows four bytes of attributes. */
+	read_file(SECURE_BOOT, variable, sizeof(variable));
+	read_file(SIG_ENFORCE, enforced, sizeof(enforced));
+	if (!variable[4] && *enforced != 'Y')
+		passes(check, "off: modules need no signature");
+	else if (patient->loaded)
+		passes(check, "modules need a signature, and this one was accepted");
+	else
+		fails(check, "warning",
+		      "the kernel loads only modules with a signature that it trusts",
+		      "enrol DKMS's key with sudo mokutil --import /var/lib/dkms/mok.pub, and reboot");
+}
+
+static int run_doctor(const struct request *request)
+{
+	static const struct {
+		const char *name;
+		void (*run)(json_object *check, const struct patient *patient);
+	} checks[] = {
+		{ "module", check_module },	      { "permissions", check_permissions },
+		{ "memlock", check_memlock },	      { "huge-pages", check_huge_pages },
+		{ "secure-boot", check_secure_boot },
+	};
+	struct patient patient = { .loaded = module_is_loaded() };
+	json_object *device = patient.loaded ? module_get_device(device_of(request)) : NULL;
+	json_object *result = new_result(), *list = put(result, "checks", new_list());
+	bool problem = false;
+
+	patient.settings = get(device, "settings");
+	snprintf(patient.name, sizeof(patient.name), "shmem%d", device_of(request));
+	snprintf(patient.path, sizeof(patient.path), "/dev/%s", patient.name);
+	for (size_t i = 0; i < ARRAY_SIZE(checks); i++) {
+		json_object *check = push(list, new_object());
+
+		put_text(check, "check", "%s", checks[i].name);
+		checks[i].run(check, &patient);
+		problem |= has_text(check, "result", "problem");
+	}
+	json_object_put(device);
+	emit(request, result);
+	return problem ? EXIT_FAILURE : 0;
+}
+
+static void print_doctor(json_object *result)
+{
+	json_object *check;
+
+	for_each_item(check, get(result, "checks")) {
+		printf("%-12s %-8s %s\n", get_text(check, "check"), get_text(check, "result"),
+		       get_text(check, "finding"));
+		if (get(check, "remedy"))
+			printf("%-12s %-8s %s\n", "", "remedy:", get_text(check, "remedy"));
+	}
+}
+
+const struct command doctor_command = { run_doctor, print_doctor };

@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: MIT
+#include "status.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/futex.h"
+#include "base/text.h"
+#include "job/hang.h"
+#include "job/report.h"
+
+const char *const distance_names[] = {
+	[DISTANCE_LOC] = "LOC",
+	[DISTANCE_CACHE] = "CACHE",
+	[DISTANCE_NUMA] = "NUMA",
+	[DISTANCE_SYS] = "SYS",
+};
+
+/* Finding whom a wait is for takes a look at every PE, and neighbours mostly share theirs. */
+struct blame {
+	bool known;
+	struct shmemdev_status_wait wait;
+	char text[256];
+};
+
+static const char *blame_for(const struct jobfile *file, const struct shmemdev_status_wait *wait,
+			     struct blame *last)
+{
+	if (!last->known || wait->kind != last->wait.kind || wait->object != last->wait.object ||
+	    wait->turn != last->wait.turn ||
+	    memcmp(wait->members, last->wait.members, sizeof(wait->members)) != 0) {
+		*last = (struct blame){ true, *wait };
+		hang_blame(file, wait, last->text, sizeof(last->text));
+	}
+	return last->text + strspn(last->text, "; ");
+}
+
+static void add_waits(json_object *pe, const struct jobfile *file, int rank, struct blame *last)
+{
+	json_object *waits = put(pe, "waits", new_list());
+	struct shmemdev_status_wait record;
+	uint64_t now = clock_now();
+
+	for (int slot = 0; slot < SHMEMDEV_STATUS_WAITS; slot++) {
+		const char *blame;
+		json_object *wait;
+
+		if (!report_read_wait(file, rank, slot, &record))
+			continue;
+		wait = push(waits, new_object());
+		put_text(wait, "call", "%s", record.call);
+		if (*record.detail)
+			put_text(wait, "detail", "%s", record.detail + strspn(record.detail, " "));
+		put_number(wait, "waited_ns", now - min_u64(record.since, now));
+		blame = blame_for(file, &record, last);
+		if (*blame)
+			put_text(wait, "cause", "%s", blame);
+	}
+}
+
+static const char *state_of(const struct shmemdev_status_pe *status)
+{
+	static const char *const names[] = {
+		[SHMEMDEV_PE_ABSENT] = "absent",
+		[SHMEMDEV_PE_STARTING] = "starting",
+		[SHMEMDEV_PE_RUNNING] = "running",
+		[SHMEMDEV_PE_FINALIZED] = "finalized",
+	};
+
+	if (status->death || life_has_died(status->life))
+		return "dead";
+	return status->state < ARRAY_SIZE(names) ? names[status->state] : "unknown";
+}
+
+static void put_share(json_object *pe, const char *key, uint64_t part, uint64_t whole)
+{
+	if (whole)
+		put_number(pe, key,
+			   (uint64_t)(100.0 * (double)min_u64(part, whole) / (double)whole + 0.5));
+}
+
+static void add_heap(json_object *pe, const struct shmemdev_status_pe *status)
+{
+	uint64_t holes = status->heap_span - min_u64(status->heap_used, status->heap_span);
+
+	if (!get(pe, "heap_pinned"))
+		put_number(pe, "heap_pinned", status->heap_pinned);
+	put_number(pe, "heap_used", status->heap_used);
+	put_number(pe, "heap_span", status->heap_span);
+	put_number(pe, "heap_committed", status->heap_committed);
+	put_number(pe, "heap_huge", status->heap_huge);
+	put_number(pe, "heap_local", status->heap_local);
+	put_share(pe, "fragmented_percent", holes, status->heap_span);
+	put_share(pe, "pinned_percent", get_number(pe, "heap_pinned"), status->heap_committed);
+	put_share(pe, "huge_percent", status->heap_huge, status->heap_committed);
+	put_share(pe, "local_percent", status->heap_local, status->heap_committed);
+	put_number(pe, "engine_bytes", status->engine_bytes);
+}
+
+static void add_routing(json_object *job, const struct shmemdev_status *status)
+{
+	put_text(job, "reach", "%s", distance_names[min_u64(status->reach, DISTANCE_SYS)]);
+	if (status->offload_bytes <= INT64_MAX)
+		put_number(job, "offload_bytes", status->offload_bytes);
+}
+
+void status_add(json_object *job, const struct jobfile *file)
+{
+	const struct shmemdev_status_pe *first = &file->head->pe[0].status;
+	struct blame last = { 0 };
+
+	if (!get(job, "heap_size") && first->heap_size)
+		put_number(job, "heap_size", first->heap_size);
+	/* PE 0 publishes the routes on its way to this state. */
+	if (first->state == SHMEMDEV_PE_RUNNING)
+		add_routing(job, &file->head->status);
+	for (int rank = 0; rank < file->npes; rank++) {
+		const struct shmemdev_status_pe *status = &file->head->pe[rank].status;
+		json_object *pe = item_at(get(job, "pes"), (size_t)rank);
+
+		if (!has_text(pe, "state", "dead"))
+			put_text(pe, "state", "%s", state_of(status));
+		if (status->state != SHMEMDEV_PE_ABSENT)
+			add_heap(pe, status);
+		if (!has_text(pe, "state", "starting") && !has_text(pe, "state", "running"))
+			continue;
+		if (!get(pe, "pid") && status->pid)
+			put_number(pe, "pid", status->pid);
+		add_waits(pe, file, rank, &last);
+	}
+}
+
+static json_object *report;
+
+static void add_line(const char *line)
+{
+	push(report, new_text(line));
+}
+
+void status_add_report(json_object *job, const struct jobfile *file)
+{
+	report = put(job, "report", new_list());
+	hang_report(file, add_line);
+}
