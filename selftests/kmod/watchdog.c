@@ -30,6 +30,12 @@ struct observer {
 	long counts[ARRAY_SIZE(kinds)];
 };
 
+/* A limit that leaves the test time to act before it passes */
+static uint64_t room(void)
+{
+	return 60 * MS * strtoul(getenv("SLOW") ?: "10", NULL, 10);
+}
+
 static struct observer observe(uint64_t join_timeout)
 {
 	struct observer observer = {
@@ -266,11 +272,11 @@ TEST_F(job, wait_that_ends_or_has_no_limit_gives_none)
 	int ended = join_as(&self->observer, 1), left = join_as(&self->observer, 2);
 
 	ASSERT_EQ(0, watch_wait(self->observer.fd, HOUR, 0, "unlimited"));
-	ASSERT_EQ(0, watch_wait(ended, 0, 20 * SHORT, "ended"));
+	ASSERT_EQ(0, watch_wait(ended, 0, room(), "ended"));
 	end_wait(ended);
-	ASSERT_EQ(0, watch_wait(left, 0, 20 * SHORT, "left"));
+	ASSERT_EQ(0, watch_wait(left, 0, room(), "left"));
 	leave(left);
-	EXPECT_EQ(0, poll_for(self->observer.fd, 20 * SHORT));
+	EXPECT_EQ(0, poll_for(self->observer.fd, room()));
 	EXPECT_TRUE(stays_quiet(&self->observer));
 	EXPECT_EQ(-ENOTCONN, watch_wait(left, 0, 0, "left"));
 	leave(ended);
@@ -290,13 +296,13 @@ TEST_F(job, stopped_thread_is_not_overdue)
 	if (!child) {
 		int fd = join_as(&self->observer, 1);
 
-		require(!watch_wait(fd, 0, 20 * SHORT, "shmem_barrier_all"));
+		require(!watch_wait(fd, 0, room(), "shmem_barrier_all"));
 		raise(SIGSTOP);
 		require(!watch_wait(fd, 0, SHORT, "shmem_barrier_all"));
 		_exit(poll_for(fd, 20000 * MS) != POLLIN || leave(fd));
 	}
 	await_stop(child);
-	EXPECT_EQ(0, poll_for(self->observer.fd, 20 * SHORT));
+	EXPECT_EQ(0, poll_for(self->observer.fd, room()));
 	EXPECT_TRUE(stays_quiet(&self->observer));
 	kill(child, SIGCONT);
 	reported(&self->observer, SHMEMDEV_EVENT_WAIT_TIMEOUT, 1, "PE 1 has waited ");
@@ -305,14 +311,14 @@ TEST_F(job, stopped_thread_is_not_overdue)
 
 TEST(join_timeout_names_the_lowest_missing_rank)
 {
-	struct observer observer = observe(20 * SHORT);
+	struct observer observer = observe(room());
 	const char *words = "PE 2 has not joined (2 of 4 missing)";
 	struct shmemdev_event event;
 
 	leave(join_as(&observer, 1));
 	event = reported(&observer, SHMEMDEV_EVENT_JOIN_TIMEOUT, 2, words);
 	EXPECT_EQ(2, event.value);
-	EXPECT_LE(observer.began + 20 * SHORT, event.time);
+	EXPECT_LE(observer.began + room(), event.time);
 	leave(observer.fd);
 }
 
@@ -320,7 +326,7 @@ TEST(join_timeout_of_the_device_spares_a_whole_job)
 {
 	struct observer missing, whole;
 
-	change_setting(SHMEMDEV_SETTING_JOIN_TIMEOUT, 20 * SHORT / MS);
+	change_setting(SHMEMDEV_SETTING_JOIN_TIMEOUT, room() / MS);
 	whole = observe(0);
 	for (int rank = 1; rank < 4; rank++)
 		leave(join_as(&whole, rank));

@@ -124,22 +124,22 @@ fewer_channels() {
 	local before
 	tool -K dma on huge on pin on
 	tool -L dma 1
-	before=$(<$CHANNELS/submitted)
+	before=$(<"$CHANNELS/submitted")
 	as=(taskset -c 1)
 	tool -t
-	has $CHANNELS/submitted "^[0-9]+,${before#*,}\$"
+	has "$CHANNELS/submitted" "^[0-9]+,${before#*,}\$"
 	tool -L dma 2
 	tool -t
-	! has $CHANNELS/submitted "^[0-9]+,${before#*,}\$"
+	! has "$CHANNELS/submitted" "^[0-9]+,${before#*,}\$"
 }
 
 self_test() {
 	by alice tool -t
 	shows 'is PASS' 'pinning +PASS' 'dma +PASS'
 	lacks SKIP
-	echo fail >$CHANNELS/mode
+	echo fail >"$CHANNELS/mode"
 	run shmemtool -t --json
-	echo normal >$CHANNELS/mode
+	echo normal >"$CHANNELS/mode"
 	expect_status 1
 	has "$TMP/out" '"copy",[^}]*"FAIL",[^}]*Input/output error'
 }
@@ -151,7 +151,7 @@ is_in_flight() {
 
 dma_timeout() {
 	tool -W dma-timeout off
-	echo hold >$CHANNELS/mode
+	echo hold >"$CHANNELS/mode"
 	background "$TMP/job" '' oshrun -n 2 "$SUBJECT" /nothing
 	eventually is_in_flight
 	tool -W dma-timeout 1ms
@@ -163,7 +163,7 @@ dma_timeout() {
 
 events() {
 	local root alice
-	echo normal >$CHANNELS/mode
+	echo normal >"$CHANNELS/mode"
 	background "$TMP/root" multicast shmemtool --json --monitor count 4
 	root=$pid
 	by alice background "$TMP/alice" 'your jobs' shmemtool --monitor shmem0 count 4
@@ -192,9 +192,9 @@ doctor() {
 	tool --doctor
 	lacks remedy
 	ulimit -l 8192
-	echo deny >$policy
+	echo deny >"$policy"
 	run as-user nobody shmemtool --doctor
-	echo never >$policy
+	echo never >"$policy"
 	expect_status 1
 	has "$TMP/out" 'permissions +problem.*usermod -aG shmem.*more than 8 MiB.*limits.conf.*denied'
 }

@@ -89,6 +89,22 @@ routes() {
 		'.[1].jobs[0].pes | map(.routes) == [["direct", "engine"], ["engine", "direct"]]'
 }
 
+has_a_dead_pe() {
+	tool --jobs pid "$launcher"
+	[[ $out =~ \ 2\ +-\ +-\ +dead\ .*\ -$ ]]
+}
+
+dead_pe() {
+	start_job 3 '' --survive
+	[[ $out =~ \ 1\ +([0-9]+)\ +subject.*\ 2\ +([0-9]+)\ +subject ]]
+	# PE 1 would notice the death, and end the job.
+	kill -STOP "${BASH_REMATCH[1]}"
+	kill -KILL "${BASH_REMATCH[2]}"
+	eventually has_a_dead_pe
+	tool -d pid "$launcher"
+	shows 'PE 1 is stopped by a signal' 'PE 2 is dead'
+}
+
 hostile_names() {
 	local view
 	start_job 2 "$HOSTILE"
@@ -196,6 +212,7 @@ check "without the module, device queries say so and the doctor has the remedy" 
 check "a memfd job shows its heaps, traffic and waits" memfd_job
 check "a job can be chosen by name or process" choosing
 check "--topo shows the routes" routes
+check "a dead PE and a stopped one are shown so" dead_pe
 check "hostile process names stay text" hostile_names
 check "broken job files are ignored" broken_files
 check "random job files do no harm" random_files

@@ -23,6 +23,29 @@ in_a_pid_namespace() {
 	end_job
 }
 
+others_memfd_job() {
+	export SHMEMDEV_BACKEND=memfd
+	as=(as-user alice)
+	start_job 3
+	shows 'Job memfd:[0-9]+ of alice' '0x[0-9a-f]{4}'
+	as=(as-user bob)
+	tool --jobs
+	shows '^No jobs'
+	as=()
+	tool -d
+	shows 'of alice' shmem_long_wait_until
+	lacks 0x
+	end_job
+}
+
+librarys_wait() {
+	tool -W wait-timeout 100ms
+	background "$TMP/monitor" watching shmemtool --monitor
+	start_job 2
+	eventually has "$TMP/monitor" 'PE 1 has waited .* in shmem_barrier_all'
+	end_job
+}
+
 two_devices() {
 	"$PROVIDER" unload devices=2
 	start_job 2 '' --device shmem1
@@ -61,6 +84,8 @@ module_goes() {
 for backend in device memfd; do
 	check "process ids are the reader's, on $backend" in_a_pid_namespace $backend
 done
+check "a memfd job shows to its owner, and without addresses to root" others_memfd_job
+check "the device's wait limit times a job's barrier" librarys_wait
 check "devices have their own jobs and settings" two_devices
 check "the rates of --top add up to the traffic" top_sees_traffic
 check "--monitor ends with the module, and the doctor then minds Secure Boot" module_goes
