@@ -19,6 +19,7 @@ $(filter $(B)/obj/libshmemdev/api/%,$(LIB_OBJS)): C_FLAGS += -falign-functions=6
 $(filter $(B)/obj/libshmemdev/api/%,$(LIB_OBJS)): C_FLAGS += -fno-stack-protector
 # Fused multiply-adds would make a product's bits depend on the CPU.
 $(B)/obj/libshmemdev/coll/combine.o: C_FLAGS += -O3 -ffp-contract=off
+$(B)/obj/libshmemdev/base/float16.o: C_FLAGS += -O3 -fno-trapping-math
 
 all: $(LIBRARY)
 

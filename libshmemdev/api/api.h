@@ -17,8 +17,8 @@
 	extern __typeof__(p##name) name __attribute__((weak, alias("p" #name))); \
 	R p##name params
 
-/* The plain name of the routine being defined, for messages. */
-#define CALL (&__func__[1])
+/* The plain name of the routine being defined, for messages. It is a constant. */
+#define CALL (&__func__[__func__[0] == 'p'])
 
 /* clang-format off */
 #define ROUTINE(R, name, params, ...) API(R, name, params) { __VA_ARGS__; }
@@ -32,6 +32,12 @@
 	ON_DEFAULT(R, shmem##N##op, params, __VA_ARGS__) \
 	ROUTINE(R, shmem_ctx##N##op, (shmem_ctx_t handle, SHMEMDEV_LIST params), \
 		struct ctx *ctx = ctx_of(handle); __VA_ARGS__)
+
+/* An extension has no profiling name. */
+#define X_ON_CTX(R, N, op, params, ...) \
+	R shmemx##N##op params { struct ctx *ctx = ctx_of(SHMEM_CTX_DEFAULT); __VA_ARGS__; } \
+	R shmemx_ctx##N##op(shmem_ctx_t handle, SHMEMDEV_LIST params) \
+	{ struct ctx *ctx = ctx_of(handle); __VA_ARGS__; }
 /* clang-format on */
 
 #endif

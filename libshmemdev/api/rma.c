@@ -50,49 +50,52 @@ static NOINLINE void put_signal(const char *call, struct ctx *ctx, void *dest, c
 }
 
 /* clang-format off */
-#define MOVES(N, T, S, form, size, nonblocking) \
-	ON_CTX(void, N, _put##S##form, (T *dest, const T *source, size_t nelems, int pe), \
-	       route_put(CALL, ctx, dest, source, size_mul(nelems, size), pe, nonblocking)) \
-	ON_CTX(void, N, _get##S##form, (T *dest, const T *source, size_t nelems, int pe), \
-	       route_get(CALL, ctx, dest, source, size_mul(nelems, size), pe, nonblocking)) \
-	ON_CTX(void, N, _put##S##_signal##form, \
-	       (T *dest, const T *source, size_t nelems, uint64_t *sig_addr, uint64_t sig_value, \
-		int sig_op, int pe), \
-	       put_signal(CALL, ctx, dest, source, size_mul(nelems, size), sig_addr, sig_value, \
-			  sig_op, pe, nonblocking))
-#define CONTIGUOUS(N, T, S, size) MOVES(N, T, S, , size, false) MOVES(N, T, S, _nbi, size, true)
+#define MOVES(ON, N, T, S, form, size, nonblocking) \
+	ON(void, N, _put##S##form, (T *dest, const T *source, size_t nelems, int pe), \
+	   route_put(CALL, ctx, dest, source, size_mul(nelems, size), pe, nonblocking)) \
+	ON(void, N, _get##S##form, (T *dest, const T *source, size_t nelems, int pe), \
+	   route_get(CALL, ctx, dest, source, size_mul(nelems, size), pe, nonblocking)) \
+	ON(void, N, _put##S##_signal##form, \
+	   (T *dest, const T *source, size_t nelems, uint64_t *sig_addr, uint64_t sig_value, \
+	    int sig_op, int pe), \
+	   put_signal(CALL, ctx, dest, source, size_mul(nelems, size), sig_addr, sig_value, \
+		      sig_op, pe, nonblocking))
+#define CONTIGUOUS(ON, N, T, S, size) \
+	MOVES(ON, N, T, S, , size, false) MOVES(ON, N, T, S, _nbi, size, true)
 
-#define STRIDED_PAIR(N, T, elements, blocks, size, kind) \
-	ON_CTX(void, N, elements, (T *dest, const T *source, ptrdiff_t dst, ptrdiff_t sst, \
-				   size_t nelems, int pe), \
-	       strided(CALL, ctx, kind, dest, source, dst, sst, 1, nelems, size, pe)) \
-	ON_CTX(void, N, blocks, (T *dest, const T *source, ptrdiff_t dst, ptrdiff_t sst, \
-				 size_t bsize, size_t nblocks, int pe), \
-	       strided(CALL, ctx, kind, dest, source, dst, sst, bsize, nblocks, size, pe))
-#define STRIDED(N, T, S, size) \
-	STRIDED_PAIR(N, T, _iput##S, _ibput##S, size, OP_PUT) \
-	STRIDED_PAIR(N, T, _iget##S, _ibget##S, size, OP_GET)
+#define STRIDED_PAIR(ON, N, T, elements, blocks, size, kind) \
+	ON(void, N, elements, (T *dest, const T *source, ptrdiff_t dst, ptrdiff_t sst, \
+			       size_t nelems, int pe), \
+	   strided(CALL, ctx, kind, dest, source, dst, sst, 1, nelems, size, pe)) \
+	ON(void, N, blocks, (T *dest, const T *source, ptrdiff_t dst, ptrdiff_t sst, \
+			     size_t bsize, size_t nblocks, int pe), \
+	   strided(CALL, ctx, kind, dest, source, dst, sst, bsize, nblocks, size, pe))
+#define STRIDED(ON, N, T, S, size) \
+	STRIDED_PAIR(ON, N, T, _iput##S, _ibput##S, size, OP_PUT) \
+	STRIDED_PAIR(ON, N, T, _iget##S, _ibget##S, size, OP_GET)
 
 /* The slow halves stand apart, so that the value has an address only there. */
-#define SCALAR(N, T) \
+#define SCALAR(ON, N, T) \
 	static COLD void p_slow##N(T *dest, T value, int pe, struct ctx *ctx, const char *call) \
 	{ route_put_slow(dest, &value, sizeof(T), pe, ctx, call); } \
 	static COLD T g_slow##N(const T *source, int pe, struct ctx *ctx, const char *call) \
 	{ T value; route_get_slow(&value, source, sizeof(T), pe, ctx, call); return value; } \
-	ON_CTX(void, N, _p, (T *dest, T value, int pe), char *there; \
-	       if (route_is_direct(ctx, pe, dest, sizeof(T), &there)) *(T *)there = value; \
-	       else p_slow##N(dest, value, pe, ctx, CALL)) \
-	ON_CTX(T, N, _g, (const T *source, int pe), char *there; T value; \
-	       if (!route_is_direct(ctx, pe, source, sizeof(T), &there)) \
-		       return g_slow##N(source, pe, ctx, CALL); \
-	       value = *(const T *)there; get_done(); return value)
+	ON(void, N, _p, (T *dest, T value, int pe), char *there; \
+	   if (route_is_direct(ctx, pe, dest, sizeof(T), &there)) *(T *)there = value; \
+	   else p_slow##N(dest, value, pe, ctx, CALL)) \
+	ON(T, N, _g, (const T *source, int pe), char *there; T value; \
+	   if (!route_is_direct(ctx, pe, source, sizeof(T), &there)) \
+		   return g_slow##N(source, pe, ctx, CALL); \
+	   value = *(const T *)there; get_done(); return value)
 
-#define TYPED(unused, N, T) SCALAR(N, T) CONTIGUOUS(N, T, , sizeof(T)) STRIDED(N, T, , sizeof(T))
-#define SIZED(unused, S) CONTIGUOUS(, void, S, (S) / 8) STRIDED(, void, S, (S) / 8)
+#define TYPED(ON, N, T) \
+	SCALAR(ON, N, T) CONTIGUOUS(ON, N, T, , sizeof(T)) STRIDED(ON, N, T, , sizeof(T))
+#define SIZED(ON, S) CONTIGUOUS(ON, , void, S, (S) / 8) STRIDED(ON, , void, S, (S) / 8)
 
-SHMEMDEV_RMA_TYPES(TYPED, )
-SHMEMDEV_RMA_SIZES(SIZED, )
-CONTIGUOUS(, void, mem, 1)
+SHMEMDEV_RMA_TYPES(TYPED, ON_CTX)
+SHMEMDEV_HALVES(TYPED, X_ON_CTX)
+SHMEMDEV_RMA_SIZES(SIZED, ON_CTX)
+CONTIGUOUS(ON_CTX, , void, mem, 1)
 
 ON_CTX(void, , _signal_add, (uint64_t *sig_addr, uint64_t sig_value, int pe),
        signal_at(CALL, ctx, OP_ADD, sig_addr, sig_value, pe))

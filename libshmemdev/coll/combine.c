@@ -1,18 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "coll/combine.h"
 
-/* The loader picks the widest version that the CPU has, before a sanitizer is ready for it. */
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
-#define VECTORISED __attribute__((target_clones("avx2", "default")))
-#else
-#define VECTORISED
-#endif
-
-#ifdef __clang__
-#define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
-#else
-#define INDEPENDENT _Pragma("GCC ivdep")
-#endif
+#include "base/float16.h"
+#include "base/vector.h"
 
 /* clang-format off */
 #define KERNEL(op, N, T, expression) \
@@ -25,6 +15,9 @@
 			((T *)out)[i] = (T)(expression); \
 		} \
 	}
+#define DIVIDE(T) \
+	static VECTORISED void divide_##T(void *sums, int terms, size_t bytes) \
+	{ for (size_t i = 0; i < bytes / sizeof(T); i++) ((T *)sums)[i] /= (T)terms; }
 #define ORDERED(N, T) KERNEL(max, N, T, b > a ? b : a) KERNEL(min, N, T, b < a ? b : a)
 #define ARITHMETIC(N, T) KERNEL(sum, N, T, a + b) KERNEL(prod, N, T, a * b)
 
@@ -38,8 +31,8 @@ KERNEL(and, bytes, uint8_t, a & b)
 KERNEL(or, bytes, uint8_t, a | b)
 KERNEL(xor, bytes, uint8_t, a ^ b)
 INTEGER(8) INTEGER(16) INTEGER(32) INTEGER(64)
-ORDERED(float, float) ARITHMETIC(float, float)
-ORDERED(double, double) ARITHMETIC(double, double)
+ORDERED(float, float) ARITHMETIC(float, float) DIVIDE(float)
+ORDERED(double, double) ARITHMETIC(double, double) DIVIDE(double)
 ORDERED(longdouble, long double) ARITHMETIC(longdouble, long double)
 ARITHMETIC(complexf, float _Complex)
 ARITHMETIC(complexd, double _Complex)
@@ -48,14 +41,22 @@ ARITHMETIC(complexd, double _Complex)
 	[COMBINE_and] = { fold_and_bytes }, [COMBINE_or] = { fold_or_bytes }, [COMBINE_xor] = { fold_xor_bytes }
 #define ORDERED_ROW(N) [COMBINE_max] = { fold_max_##N }, [COMBINE_min] = { fold_min_##N }
 #define ARITHMETIC_ROW(N) [COMBINE_sum] = { fold_sum_##N }, [COMBINE_prod] = { fold_prod_##N }
+#define FLOAT_ROW(T, ...) \
+	[COMBINE_max] = { fold_max_##T, NULL, __VA_ARGS__ }, \
+	[COMBINE_min] = { fold_min_##T, NULL, __VA_ARGS__ }, \
+	[COMBINE_sum] = { fold_sum_##T, NULL, __VA_ARGS__ }, \
+	[COMBINE_prod] = { fold_prod_##T, NULL, __VA_ARGS__ }, \
+	[COMBINE_avg] = { fold_sum_##T, divide_##T, __VA_ARGS__ }
 #define INTEGER_ROWS(bits) \
 	[ELEMENT_u##bits] = { BITWISE_ROW, ORDERED_ROW(u##bits), ARITHMETIC_ROW(u##bits) }, \
 	[ELEMENT_i##bits] = { BITWISE_ROW, ORDERED_ROW(i##bits), ARITHMETIC_ROW(u##bits) }
 
 const struct combiner combiners[ELEMENTS][COMBINE_OPS] = {
 	INTEGER_ROWS(8), INTEGER_ROWS(16), INTEGER_ROWS(32), INTEGER_ROWS(64),
-	[ELEMENT_float] = { ORDERED_ROW(float), ARITHMETIC_ROW(float) },
-	[ELEMENT_double] = { ORDERED_ROW(double), ARITHMETIC_ROW(double) },
+	[ELEMENT_half] = { FLOAT_ROW(float, widen_half, narrow_half) },
+	[ELEMENT_bfloat16] = { FLOAT_ROW(float, widen_bfloat16, narrow_bfloat16) },
+	[ELEMENT_float] = { FLOAT_ROW(float, NULL, NULL) },
+	[ELEMENT_double] = { FLOAT_ROW(double, NULL, NULL) },
 	[ELEMENT_longdouble] = { ORDERED_ROW(longdouble), ARITHMETIC_ROW(longdouble) },
 	[ELEMENT_complexf] = { ARITHMETIC_ROW(complexf) },
 	[ELEMENT_complexd] = { ARITHMETIC_ROW(complexd) },

@@ -5,9 +5,14 @@
 
 #include "base/compiler.h"
 
-/* out = a (op) b. @out may be @a or @b, but must not overlap them otherwise. */
+/* One that has more than @apply is used through fold.h. */
 struct combiner {
+	/* out = a (op) b. @out may be @a or @b, but must not overlap them otherwise. */
 	void (*apply)(void *out, const void *a, const void *b, size_t bytes);
+	void (*divide)(void *sums, int terms, size_t bytes); /* ends an average */
+	/* For the 16-bit types, whose @apply and @divide work on floats */
+	void (*widen)(float *out, const void *in, size_t count);
+	void (*narrow)(void *out, const float *in, size_t count);
 };
 
 enum combine_op {
@@ -18,6 +23,7 @@ enum combine_op {
 	COMBINE_min,
 	COMBINE_sum,
 	COMBINE_prod,
+	COMBINE_avg,
 	COMBINE_OPS
 };
 
@@ -36,6 +42,8 @@ enum element {
 	ELEMENT_longdouble,
 	ELEMENT_complexf,
 	ELEMENT_complexd,
+	ELEMENT_half,
+	ELEMENT_bfloat16,
 	ELEMENTS
 };
 

@@ -68,4 +68,6 @@ void shmemx_request_wait(const shmemx_request_t *request);
 
 SHMEMDEV_END_DECLS
 
+#include "shmemdev/ai.h"
+
 #endif

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: MIT */
+/* Counting semaphores. Include <shmemx.h>, not this file. */
+#ifndef SHMEMDEV_SEMAPHORES_H
+#define SHMEMDEV_SEMAPHORES_H
+
+#include "defs.h"
+
+/**
+ * typedef shmemx_sem_t - A semaphore in symmetric memory. Each PE's copy counts by itself: any PE
+ * can post to it, and its owner's threads take from it.
+ * @count: The units that it holds. Set it before the first use; zeros make an empty semaphore.
+ */
+typedef struct {
+	uint64_t count;
+} shmemx_sem_t;
+
+SHMEMDEV_BEGIN_DECLS
+
+/**
+ * shmemx_sem_post() - Add units to a PE's semaphore, behind a shmem_fence().
+ * @sem: The semaphore.
+ * @count: How many.
+ * @pe: Its owner, who sees the caller's earlier puts to it once it has taken the units.
+ */
+void shmemx_sem_post(shmemx_sem_t *sem, uint64_t count, int pe);
+
+/**
+ * shmemx_sem_wait() - Wait until this PE's semaphore holds enough units, and take them at once.
+ * @sem: The semaphore.
+ * @count: How many.
+ */
+void shmemx_sem_wait(shmemx_sem_t *sem, uint64_t count);
+
+/**
+ * shmemx_sem_trywait() - Take units from this PE's semaphore if it holds enough.
+ * @sem: The semaphore.
+ * @count: How many.
+ *
+ * Return: 1 if it took them, and 0 if it took none.
+ */
+int shmemx_sem_trywait(shmemx_sem_t *sem, uint64_t count);
+
+SHMEMDEV_END_DECLS
+
+#endif
