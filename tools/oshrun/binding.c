@@ -83,6 +83,8 @@ static bool load_topology(const struct binding_policy *policy)
 	if (init_without_plugins())
 		return false;
 	hwloc_topology_set_all_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_NONE);
+	/* A NUMA node takes its CPUs from its parent, which within a package is often a group. */
+	hwloc_topology_set_type_filter(topology, HWLOC_OBJ_GROUP, HWLOC_TYPE_FILTER_KEEP_STRUCTURE);
 	keep(HWLOC_OBJ_PACKAGE);
 	keep(HWLOC_OBJ_L3CACHE);
 	keep(HWLOC_OBJ_CORE);
