@@ -1,14 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Collectives, on teams and on active sets. */
-#include "api/api.h"
-#include "core/team.h"
+#include "api/on_team.h"
 #include "route/route.h"
-
-static COLD int refuse_invalid(const char *call)
-{
-	self_warn(call, "the team is SHMEM_TEAM_INVALID, so nothing was done");
-	return -1;
-}
 
 static size_t count_of(const char *call, int nreduce)
 {
@@ -44,12 +37,7 @@ API(void, shmem_sync_all, (void))
 
 /* clang-format off */
 /* In both, the body sees the members as @group. */
-#define ON_TEAM(name, params, ...) \
-	ROUTINE(int, name, params, \
-		struct team *found = team_of(CALL, team); \
-		struct group *group; \
-		if (!found) return refuse_invalid(CALL); \
-		group = &found->group; __VA_ARGS__; return group->error)
+#define ON_TEAM(name, params, ...) ROUTINE(int, name, params, WITH_TEAM(__VA_ARGS__))
 #define ON_SET(name, params, ...) \
 	ROUTINE(void, name, params, \
 		struct active_set set = { PE_start, logPE_stride, PE_size, pSync }; \

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
-/* Transfers that can be tested and waited for one by one. */
+/* Transfers, collectives and messages that can be tested and waited for one by one. */
 #include "api/api.h"
+#include "coll/backlog.h"
+#include "coll/message.h"
+#include "coll/outcome.h"
 #include "pe/wait.h"
 #include "route/route.h"
 
@@ -26,17 +29,28 @@ void shmemx_getmem_request(shmem_ctx_t ctx, void *dest, const void *source, size
 	start(__func__, ctx, OP_GET, dest, source, bytes, pe, request);
 }
 
-static ticket_t ticket_of(const char *call, const shmemx_request_t *request)
+static uint64_t name_of(const char *call, const shmemx_request_t *request)
 {
+	bool (*knows)(uint64_t name) = queue_knows;
+
 	self_require_running(call);
-	if (!request || !queue_knows(request->opaque))
+	if (request && request->opaque & (NAME_COLLECTIVE | NAME_MESSAGE))
+		knows = name_was_made;
+	if (!request || !knows(request->opaque))
 		self_fail(call, "the request at %p was never started", (const void *)request);
 	return request->opaque;
 }
 
+static bool is_complete(uint64_t name)
+{
+	if (name & NAME_COLLECTIVE)
+		return backlog_test(name);
+	return name & NAME_MESSAGE ? message_test(name) : queue_test(name);
+}
+
 int shmemx_request_test(const shmemx_request_t *request)
 {
-	if (!queue_test(ticket_of(__func__, request))) {
+	if (!is_complete(name_of(__func__, request))) {
 		wait_note_poll();
 		return 0;
 	}
@@ -44,8 +58,18 @@ int shmemx_request_test(const shmemx_request_t *request)
 	return 1;
 }
 
-void shmemx_request_wait(const shmemx_request_t *request)
+int shmemx_request_wait(const shmemx_request_t *request)
 {
-	queue_wait(__func__, ticket_of(__func__, request));
-	full_fence();
+	uint64_t name = name_of(__func__, request);
+
+	if (name & NAME_COLLECTIVE) {
+		backlog_wait(__func__, name);
+	} else if (name & NAME_MESSAGE) {
+		message_wait(__func__, name);
+	} else {
+		queue_wait(__func__, name);
+		full_fence();
+		return 0;
+	}
+	return outcome_take(name);
 }

@@ -68,6 +68,7 @@ ALWAYS_INLINE void get_done(void)
 			return load_ordered(word);                                  \
 		}                                                                   \
 	}
+DEFINE_ATOMIC_APPLY(atomic_apply_16, uint16_t)
 DEFINE_ATOMIC_APPLY(atomic_apply_32, uint32_t)
 DEFINE_ATOMIC_APPLY(atomic_apply_64, uint64_t)
 
@@ -75,6 +76,8 @@ DEFINE_ATOMIC_APPLY(atomic_apply_64, uint64_t)
 ALWAYS_INLINE uint64_t atomic_apply(enum op_kind kind, void *word, size_t bytes, uint64_t operand,
 				    uint64_t cond)
 {
+	if (bytes == 2)
+		return atomic_apply_16(kind, word, (uint16_t)operand, (uint16_t)cond);
 	if (bytes == 4)
 		return atomic_apply_32(kind, word, (uint32_t)operand, (uint32_t)cond);
 	return atomic_apply_64(kind, word, operand, cond);

@@ -23,6 +23,8 @@ enum coll_op {
 	COLL_REALLOC,
 	COLL_SPLIT,
 	COLL_SPLIT_2D,
+	COLL_SPLIT_COLOR,
+	COLL_SPLIT_LEVEL,
 	COLL_DESTROY,
 	COLL_BREAKPOINT,
 	COLL_BROADCAST,
@@ -32,6 +34,17 @@ enum coll_op {
 	COLL_REDUCE,
 	COLL_INSCAN,
 	COLL_EXSCAN,
+	COLL_GATHER,
+	COLL_SCATTER,
+	COLL_REDUCE_SCATTER,
+	COLL_REDUCE_TO,
+	COLL_ALLTOALLV,
+};
+
+/* The arguments of an all-to-all with variable counts, in elements */
+struct varying {
+	size_t capacity, *received;
+	const size_t *offsets, *counts;
 };
 
 struct coll;
@@ -59,7 +72,9 @@ struct coll {
 		size_t share; /* of a collect: our own bytes */
 		const struct strides *strides;
 		const struct combiner *combiner;
+		struct varying varying;
 	};
+	int result; /* of a collective that can fail without breaking the group */
 };
 
 /* Counters hold arrivals in their low bits, and the sum of the arrivals' hashes above. */

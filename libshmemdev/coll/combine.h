@@ -15,6 +15,11 @@ struct combiner {
 	void (*narrow)(void *out, const float *in, size_t count);
 };
 
+static inline bool combiner_is_plain(const struct combiner *combiner)
+{
+	return !combiner->divide && !combiner->widen;
+}
+
 enum combine_op {
 	COMBINE_and,
 	COMBINE_or,

@@ -37,6 +37,22 @@ static void describe_arguments(const struct coll *coll, struct shmemdev_status_w
 		tell(record, " of %" PRIu64 " bytes from root %d to %p", bytes, (int)detail,
 		     coll->dest);
 		break;
+	case COLL_SPLIT_LEVEL:
+		tell(record, " at level %d", (int)detail);
+		break;
+	case COLL_GATHER:
+	case COLL_SCATTER:
+	case COLL_REDUCE_TO:
+	case COLL_REDUCE_SCATTER:
+		tell(record, " of %" PRIu64 " bytes from %p to %p", bytes,
+		     (const void *)coll->source, coll->dest);
+		if (coll->op != COLL_REDUCE_SCATTER && (int)detail >= 0)
+			tell(record, " with root %d", (int)detail);
+		break;
+	case COLL_ALLTOALLV:
+		tell(record, " from %p with offsets %p and counts %p", (const void *)coll->source,
+		     (const void *)coll->varying.offsets, (const void *)coll->varying.counts);
+		break;
 	case COLL_COLLECT:
 		tell(record, " to %p", coll->dest);
 		break;

@@ -39,7 +39,7 @@ ALWAYS_INLINE void fold_pair(const struct combiner *combiner, void *out, const v
 {
 	struct fold fold;
 
-	if (!combiner->widen && !combiner->divide) {
+	if (combiner_is_plain(combiner)) {
 		combiner->apply(out, a, b, bytes);
 		return;
 	}

@@ -55,6 +55,7 @@ struct group {
 	bool flat; /* the algorithm is SYNC_FLAT, and no barrier is @open */
 	int error; /* once a member is lost: SHMEMX_ERR_PE_FAILED, and collectives do nothing */
 	enum sync_algorithm algorithm;
+	int backlog; /* non-blocking collectives that are not done */
 	uint64_t id; /* the same on all members */
 	uint64_t turn; /* synchronisations completed */
 	uint64_t expected[2]; /* of @home's counters, once all have arrived */

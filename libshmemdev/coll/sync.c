@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The driver, which runs a collective's steps and waits between them. */
+#include "coll/backlog.h"
 #include "coll/barrier.h"
 #include "pe/death.h"
 #include "pe/trouble.h"
@@ -66,11 +67,17 @@ ALWAYS_INLINE void finish_step(struct coll *coll, coll_step *step, struct bell *
 
 void coll_sync(struct coll *coll)
 {
+	static coll_step *const steps[] = { step_sync, NULL };
+
+	if (has_backlog(coll->group) && backlog_intercept(coll, steps))
+		return;
 	finish_step(coll, try_sync, bell_of(coll->group));
 }
 
 void coll_run(struct coll *coll, coll_step *const *steps)
 {
+	if (has_backlog(coll->group) && backlog_intercept(coll, steps))
+		return;
 	for (coll->step = steps; *coll->step && !coll->group->error; coll->step++)
 		finish_step(coll, *coll->step, bell_of(coll->group));
 }
@@ -85,6 +92,8 @@ void coll_arrive(struct coll *coll, const char *call, struct group *group)
 {
 	if (group->open)
 		self_fail(call, "this PE has arrived already, in %s", group->open->call);
+	if (has_backlog(group))
+		backlog_drain(call, group);
 	coll_begin(coll, call, group, COLL_BARRIER, 0, 0);
 	set_open(group, coll);
 	if (try_sync(coll))

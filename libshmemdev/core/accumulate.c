@@ -6,38 +6,38 @@
 #include "core/accumulate.h"
 
 #include "coll/fold.h"
-#include "pe/self.h"
+#include "mem/ledger.h"
 #include "route/route.h"
 
 /* Of a row, read and summed at once. A longer run would go stale more often. */
 #define RUN_WORDS 64
 
 ALWAYS_INLINE uint64_t on_word(const struct accumulator *to, enum op_kind kind, void *word,
-			       uint8_t bytes, uint64_t operand, uint64_t cond)
+			       size_t bytes, uint64_t operand, uint64_t cond)
 {
-	return route_atomic(to->call, to->ctx, (struct atomic_form){ to->pe, kind, bytes, true },
-			    word, operand, cond);
+	struct atomic_form form = { to->pe, kind, (uint8_t)bytes, true };
+
+	return route_atomic(to->call, to->ctx, form, word, operand, cond);
 }
 
 /* Where the bytes of a word of @bytes begin, when it is held in 64 bits. */
 static size_t low_end(size_t bytes)
 {
-	return __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 8 - bytes : 0;
+	return (8 - bytes) * (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
 }
 
-/* Adds @bytes that lie within one word. A lone 16-bit number takes its neighbour along unchanged. */
+/* The word holds one number or several. */
 static void add_in_word(const struct accumulator *to, char *dest, const void *value, size_t bytes,
 			void *before)
 {
-	uint8_t width = bytes == 8 ? 8 : 4;
-	size_t skew = (uintptr_t)dest & (width - 1U), at = low_end(width) + skew;
-	uint64_t seen = on_word(to, OP_FETCH, dest - skew, width, 0, 0), old, sum;
+	size_t at = low_end(bytes);
+	uint64_t seen = on_word(to, OP_FETCH, dest, bytes, 0, 0), old, sum;
 
 	do {
 		old = seen;
 		sum = seen;
 		fold_pair(to->sum, (char *)&sum + at, (char *)&old + at, value, bytes);
-		seen = on_word(to, OP_COMPARE_SWAP, dest - skew, width, sum, old);
+		seen = on_word(to, OP_COMPARE_SWAP, dest, bytes, sum, old);
 	} while (seen != old);
 	if (before)
 		memcpy(before, (char *)&old + at, bytes);
@@ -94,6 +94,7 @@ void accumulate_rows(const struct accumulator *to, void *table, size_t table_row
 		self_fail(to->call, "%s is NULL", rows ? "indices" : "rows");
 	require_aligned(to, table);
 	peer_locate(to->call, peer->pe, table, size_mul(table_rows, bytes), WRITING);
+	ledger_require(to->call, rows, size_mul(nrows, bytes));
 	for (size_t i = 0; i < nrows; i++) {
 		if (indices[i] >= table_rows)
 			self_fail(to->call, "indices[%zu] is %zu, but the table has %zu rows", i,

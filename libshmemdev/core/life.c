@@ -8,6 +8,7 @@
 #include "boot/boot.h"
 #include "core/heap.h"
 #include "core/info.h"
+#include "core/progress.h"
 #include "core/recovery.h"
 #include "core/survey.h"
 #include "core/team.h"
@@ -41,6 +42,7 @@ static void open_routes(const struct survey *survey)
 	const struct backend *backend = window.backend;
 
 	queue_open(backend == &device_backend ? &device_engine : &thread_engine, &survey->spare);
+	progress_open(&survey->spare);
 	policy_open(survey->reach, survey->places,
 		    CPU_COUNT(&survey->spare) ||
 			    (backend == &device_backend && device_dma_channels()));
@@ -112,6 +114,7 @@ static void meet_survivors(const char *call, enum coll_op op)
 
 static void finish(const char *call)
 {
+	progress_close(call);
 	queue_drain(call);
 	meet_survivors(call, COLL_FINALIZE);
 	heap_report_leaks(call);

@@ -2,6 +2,7 @@
 #include "core/recovery.h"
 
 #include "boot/boot.h"
+#include "coll/backlog.h"
 #include "core/team.h"
 #include "engine/queue.h"
 #include "pe/death.h"
@@ -26,6 +27,7 @@ static uint32_t agree_on_deaths(void)
 
 void recovery_settle(const char *call)
 {
+	backlog_abandon(call);
 	queue_drain(call);
 	/* Entering a round makes us lost to every collective, whose members then come here too. */
 	boot->allgather(call, NULL, NULL, 0);

@@ -17,7 +17,7 @@
 
 _Static_assert(sizeof(struct sync_words) <= SHMEM_SYNC_SIZE * sizeof(long), "pSync is ABI");
 
-struct team team_table[TEAM_SLOTS];
+struct team team_table[SYNC_BLOCKS];
 bool teams_threaded;
 struct group *living_group = &team_table[(uintptr_t)SHMEM_TEAM_WORLD].group;
 
@@ -156,6 +156,8 @@ void teams_drop_dead(const char *call)
 	int size = 0, rank = 0;
 
 	free_slot(call, LIVING_SLOT);
+	for (uint32_t slot = TEAM_SLOTS; slot < slots_touched; slot++)
+		free_slot(call, slot);
 	for (int pe = 0; pe < self.npes; pe++) {
 		if (pe == self.rank)
 			rank = size;
@@ -175,8 +177,14 @@ void teams_drop_dead(const char *call)
 static int rank_in(const struct team_shape *shape, int parent_rank)
 {
 	int distance = parent_rank - shape->start;
-	int rank = shape->size > 1 ? distance / shape->stride : 0;
+	int rank = shape->size - 1;
 
+	if (shape->ranks) {
+		while (rank >= 0 && shape->ranks[rank] != parent_rank)
+			rank--;
+		return rank;
+	}
+	rank = shape->size > 1 ? distance / shape->stride : 0;
 	return rank >= 0 && rank < shape->size && rank * shape->stride == distance ? rank : -1;
 }
 
@@ -188,7 +196,8 @@ static void build(struct coll *coll, const struct team_shape *shape, const uint6
 	uint32_t slot = (uint32_t)(slots[parent->rank] >> shift);
 
 	for (int rank = 0; rank < shape->size; rank++) {
-		int in_parent = shape->start + rank * shape->stride;
+		int in_parent =
+			shape->ranks ? shape->ranks[rank] : shape->start + rank * shape->stride;
 
 		peer_init(&peers[rank], group_peer(parent, in_parent)->pe,
 			  (int)(uint32_t)(slots[in_parent] >> shift));
@@ -231,6 +240,20 @@ bool team_split(struct coll *coll, const struct team_shape *shapes, int count)
 	}
 	free(slots);
 	return full < 0;
+}
+
+void team_make_hidden(const char *call, int index, const struct team_shape *shape)
+{
+	struct peer *peers = alloc_peers(call, shape->size);
+	uint32_t slot = TEAM_SLOTS + (uint32_t)index;
+
+	for (int rank = 0; rank < shape->size; rank++)
+		peer_init(&peers[rank], shape->ranks[rank], (int)slot);
+	make_live(call, slot, peers, shape->size, rank_in(shape, self.rank));
+	pthread_mutex_lock(&table_lock);
+	team_table[slot].taken = true;
+	slots_touched = SYNC_BLOCKS;
+	pthread_mutex_unlock(&table_lock);
 }
 
 void team_destroy(const char *call, struct team *team)

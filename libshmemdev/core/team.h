@@ -8,7 +8,9 @@
 #include "shmemdev/defs.h"
 
 /* A team's handle is its slot here, and also the number of its sync block on this PE. */
-#define TEAM_SLOTS SYNC_BLOCKS
+#define TEAM_SLOTS (SYNC_BLOCKS - HIDDEN_TEAMS)
+/* These have no handle, and the same slot on all PEs. */
+#define HIDDEN_TEAMS 5
 
 struct team {
 	APART struct group group; /* of size 0 unless the team is live */
@@ -18,7 +20,7 @@ struct team {
 	struct coll split_barrier;
 };
 
-extern HIDDEN struct team team_table[TEAM_SLOTS];
+extern HIDDEN struct team team_table[SYNC_BLOCKS];
 
 /* Whether any PE's threads may be in collectives at once. The same on all PEs. */
 extern bool teams_threaded;
@@ -57,11 +59,20 @@ struct team_shape {
 	int start, stride, size;
 	shmem_team_config_t config;
 	shmem_team_t *handle;
+	int *ranks; /* if not NULL: the members, in place of @start and @stride */
 };
 
 /* Makes up to two teams, on all PEs of the parent or on none. @coll is begun on the parent. */
 bool team_split(struct coll *coll, const struct team_shape *shapes, int count);
 void team_destroy(const char *call, struct team *team);
+
+/* Of size 0 until it is made, from members of the world, and again after a recovery. */
+static inline struct group *hidden_group(int index)
+{
+	return &team_table[TEAM_SLOTS + index].group;
+}
+
+void team_make_hidden(const char *call, int index, const struct team_shape *shape);
 
 /* -1 if world PE @pe is no member. */
 int team_rank_of(const struct team *team, int pe);

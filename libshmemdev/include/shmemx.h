@@ -62,9 +62,11 @@ int shmemx_request_test(const shmemx_request_t *request);
 
 /**
  * shmemx_request_wait() - Wait for one transfer, and for none that was started after it.
- * @request: The transfer.
+ * @request: The transfer; or a collective or a message, which follow orders of their own.
+ *
+ * Return: 0, or the error of a collective or a message. Only the first wait is told of that.
  */
-void shmemx_request_wait(const shmemx_request_t *request);
+int shmemx_request_wait(const shmemx_request_t *request);
 
 SHMEMDEV_END_DECLS
 

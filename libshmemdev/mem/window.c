@@ -46,13 +46,21 @@ static struct plan plan;
 
 static size_t sync_bytes(void)
 {
-	return (size_t)self.npes * SYNC_BLOCKS * SYNC_BLOCK_BYTES;
+	size_t npes = (size_t)self.npes;
+
+	return round_up(npes * (SYNC_BLOCKS * SYNC_BLOCK_BYTES + npes * MAILBOX_BYTES), CHUNK);
 }
 
 /* By slot first: a team's blocks then share page tables, and fault in together. */
 void *window_sync_block(int pe, int slot)
 {
 	return window.sync + ((size_t)slot * (size_t)self.npes + (size_t)pe) * SYNC_BLOCK_BYTES;
+}
+
+void *window_mailbox(int from, int to)
+{
+	return (char *)window_sync_block(0, SYNC_BLOCKS) +
+	       ((size_t)to * (size_t)self.npes + (size_t)from) * MAILBOX_BYTES;
 }
 
 static struct wish make_wish(const char *call)

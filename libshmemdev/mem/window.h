@@ -6,7 +6,8 @@
 #include "mem/backend.h"
 
 #define SYNC_BLOCK_BYTES (8 * KIB)
-#define SYNC_BLOCKS 1024 /* for each PE */
+#define SYNC_BLOCKS 1029 /* for each PE */
+#define MAILBOX_BYTES 256 /* for each pair of PEs, in each direction */
 
 struct window {
 	char *heap; /* our own */
@@ -33,5 +34,6 @@ static inline char *window_heap_of(int pe)
 }
 
 void *window_sync_block(int pe, int slot);
+void *window_mailbox(int from, int to);
 
 #endif

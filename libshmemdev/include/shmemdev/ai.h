@@ -4,7 +4,10 @@
 #define SHMEMDEV_AI_H
 
 #include "accumulate.h"
+#include "collectives.h"
 #include "half.h"
+#include "messages.h"
 #include "semaphores.h"
+#include "topology.h"
 
 #endif

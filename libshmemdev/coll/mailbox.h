@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+/* A short queue of notices from each PE to each. One thread of a PE may use them at a time. */
+#ifndef SHMEMDEV_MAILBOX_H
+#define SHMEMDEV_MAILBOX_H
+
+#include "route/peer.h"
+
+/* A receiver invites @bytes to the symmetric offset @place, and the sender answers OFFSET_NONE. */
+struct notice {
+	uint64_t channel, place, bytes;
+};
+
+/* Both return false in place of waiting, and wake @peer for OFFSET_SYNC when it may go on. */
+bool mailbox_post(const struct peer *peer, const struct notice *notice);
+bool mailbox_take(const struct peer *peer, struct notice *notice);
+
+#endif
