@@ -6,7 +6,7 @@ EXAMPLES := $(addprefix $(B)/,$(basename $(wildcard examples/*.c examples/*.cpp)
 $(B)/examples/%: examples/%.c $(LIBRARY) $(B)/bin/oshcc
 	$(call say,OSHCC,$<)
 	@mkdir -p $(@D)
-	$(Q)SHMEMDEV_CC='$(CC)' $(B)/bin/oshcc $(WARNINGS) $(CFLAGS) $(LDFLAGS) -o $@ $<
+	$(Q)SHMEMDEV_CC='$(CC)' $(B)/bin/oshcc $(WARNINGS) $(CFLAGS) $(LDFLAGS) -o $@ $< -lm
 
 $(B)/examples/%: examples/%.cpp $(LIBRARY) $(B)/bin/oshc++
 	$(call say,OSHC++,$<)
