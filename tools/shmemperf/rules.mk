@@ -18,3 +18,4 @@ bench: ## our figures beside Open MPI's and the hardware's (BENCH_RUNS, BENCH_FI
 	$(Q)$(MAKE) all $(B)/examples/hello $(B)/bench/offload
 	$(Q)tools/shmemperf/bench.sh $(B)
 	$(Q)$(if $(BENCH_FIGURES),:,tools/shmemperf/offload.sh $(B))
+	$(Q)$(if $(BENCH_FIGURES),:,tools/shmemperf/collectives.sh $(B))

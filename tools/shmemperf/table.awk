@@ -30,7 +30,7 @@ function ratio(a, b, figure,    x, y) {
 }
 
 function row(figure, its_unit, ours, peer, limit, speedup, overhead) {
-	printf "%-14s %-5s %11s", figure, its_unit, ours
+	printf "%-" (width ? width : 14) "s %-5s %11s", figure, its_unit, ours
 	if ("openmpi" in present)
 		printf " %11s", peer
 	if ("limit" in present)

@@ -1,0 +1,283 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Times the collectives of model parallelism on floats, and checks their results. Built with
+ * -DWITH_MPI, it times MPI's. It prints "figure value unit". Usage: collectives [START-OF-NAME]...
+ *
+ * A size is the length of one PE's whole vector: the input, or for allgather the output. Each has
+ * two figures. "same" repeats the call on unchanged buffers, as the OSU benchmarks do. "fresh"
+ * writes each cache line of the input before a call and reads each of the output after it, as a
+ * program would, and subtracts what that takes with no call between.
+ */
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "collectives.h"
+
+#define LARGEST ((size_t)64 << 20)
+#define LINE (64 / sizeof(float))
+#define BATCHES 5
+#define BATCH_NS 2e6
+#define SPARSE_WIDTH 64
+#define SPARSE_ROWS 65536
+
+/* The floats that this PE reads and writes in one call */
+struct traffic {
+	size_t in, out;
+};
+
+typedef void timed_call(struct traffic floats);
+
+struct operation {
+	const char *name;
+	struct traffic (*plan)(size_t count);
+	timed_call *run;
+	float (*expected)(size_t count, size_t i);
+};
+
+static float *source, *dest;
+static size_t bounds[MOST_PES + 1]; /* of the tokens for each PE */
+static char **filters;
+
+static float input(int pe, size_t i)
+{
+	return (float)((i + 7 * (size_t)pe) % 1021);
+}
+
+static float sum_at(size_t count, size_t i)
+{
+	float sum = 0;
+
+	(void)count;
+	for (int pe = 0; pe < npes; pe++)
+		sum += input(pe, i);
+	return sum;
+}
+
+static size_t block_of(size_t count)
+{
+	return (count + (size_t)npes - 1) / (size_t)npes;
+}
+
+static struct traffic plan_allreduce(size_t count)
+{
+	return (struct traffic){ count, count };
+}
+
+static void run_allreduce(struct traffic floats)
+{
+	allreduce(dest, source, floats.in);
+}
+
+static struct traffic plan_scatter(size_t count)
+{
+	return (struct traffic){ block_of(count) * (size_t)npes, block_of(count) };
+}
+
+static void run_scatter(struct traffic floats)
+{
+	reduce_scatter(dest, source, floats.out);
+}
+
+static float scattered_at(size_t count, size_t i)
+{
+	return sum_at(count, block_of(count) * (size_t)me + i);
+}
+
+static struct traffic plan_gather(size_t count)
+{
+	return (struct traffic){ block_of(count), block_of(count) * (size_t)npes };
+}
+
+static void run_gather(struct traffic floats)
+{
+	allgather(dest, source, floats.in);
+}
+
+static float gathered_at(size_t count, size_t i)
+{
+	return input((int)(i / block_of(count)), i % block_of(count));
+}
+
+/* Where the tokens for @pe begin. PE 0 has the popular experts, and gets a double share. */
+static size_t tokens_before(size_t count, int pe)
+{
+	return pe ? count * (size_t)(pe + 1) / (size_t)(npes + 1) : 0;
+}
+
+static size_t tokens_for(size_t count, int pe)
+{
+	return tokens_before(count, pe + 1) - tokens_before(count, pe);
+}
+
+static struct traffic plan_moe(size_t count)
+{
+	for (int pe = 0; pe <= npes; pe++)
+		bounds[pe] = tokens_before(count, pe);
+	return (struct traffic){ count, tokens_for(count, me) * (size_t)npes };
+}
+
+/* A router writes its tables anew for each exchange. */
+static void run_moe(struct traffic floats)
+{
+	for (int pe = 0; pe < npes; pe++)
+		route(pe, bounds[pe], bounds[pe + 1] - bounds[pe]);
+	exchange(dest, floats.out, source);
+}
+
+static float routed_at(size_t count, size_t i)
+{
+	size_t each = tokens_for(count, me) ?: 1;
+
+	return input((int)(i / each), tokens_before(count, me) + i % each);
+}
+
+static double now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
+}
+
+/* The slowest PE's time for one of @calls */
+static double batch(timed_call *run, struct traffic floats, bool fresh, long calls)
+{
+	volatile float *in = source, *out = dest;
+	double began;
+
+	slowest(0);
+	began = now();
+	for (long call = 0; call < calls; call++) {
+		for (size_t i = 0; fresh && i < floats.in; i += LINE)
+			in[i] = in[i];
+		if (run)
+			run(floats);
+		for (size_t i = 0; fresh && i < floats.out; i += LINE)
+			(void)out[i];
+	}
+	return slowest(now() - began) / (double)calls;
+}
+
+static int by_value(const void *a, const void *b)
+{
+	return (*(const double *)a > *(const double *)b) -
+	       (*(const double *)a < *(const double *)b);
+}
+
+static double measure(timed_call *run, struct traffic floats, bool fresh)
+{
+	double times[BATCHES];
+	long calls = 1;
+
+	while (batch(run, floats, fresh, calls) * (double)calls < BATCH_NS / 2)
+		calls *= 2;
+	for (int i = 0; i < BATCHES; i++)
+		times[i] = batch(run, floats, fresh, calls) -
+			   (fresh ? batch(NULL, floats, true, calls) : 0);
+	qsort(times, BATCHES, sizeof(*times), by_value);
+	return times[BATCHES / 2];
+}
+
+static bool wanted(const char *name)
+{
+	for (char **filter = filters; *filter; filter++)
+		if (!strncmp(name, *filter, strlen(*filter)))
+			return true;
+	return !*filters;
+}
+
+static void require(bool right, const char *name, size_t i)
+{
+	if (right)
+		return;
+	fprintf(stderr, "collectives: PE %d: %s: element %zu is wrong\n", me, name, i);
+	give_up();
+}
+
+static void report(const struct operation *operation, size_t bytes, bool fresh)
+{
+	int unit = bytes >> 20 ? 2 : bytes >> 10 ? 1 : 0;
+	size_t count = bytes / sizeof(float);
+	struct traffic floats = operation->plan(count);
+	char name[64];
+	double time;
+
+	snprintf(name, sizeof(name), "%s_%zu%c_%s", operation->name, bytes >> 10 * unit,
+		 "BKM"[unit], fresh ? "fresh" : "same");
+	if (!wanted(name))
+		return;
+	memset(dest, 0xff, floats.out * sizeof(float));
+	time = measure(operation->run, floats, fresh);
+	for (size_t i = 0; i < floats.out; i += i < 4096 ? 1 : 61)
+		require(dest[i] == operation->expected(count, i), name, i);
+	if (me == 0)
+		printf("%s %.1f ns\n", name, time);
+}
+
+#ifndef WITH_MPI
+static size_t sparse_indices[SPARSE_ROWS / 100];
+
+/* Every PE's copy of the table gets every PE's rows, which is what an allreduce achieves. */
+static void run_sparse(struct traffic floats)
+{
+	for (int i = 0; i < npes; i++)
+		shmemx_float_accumulate_rows(dest, SPARSE_ROWS, source, sparse_indices,
+					     floats.in / SPARSE_WIDTH, SPARSE_WIDTH,
+					     (me + i) % npes);
+	shmem_barrier_all();
+}
+
+static void report_sparse(const char *name)
+{
+	size_t rows = SPARSE_ROWS / 100;
+	struct traffic floats = { rows * SPARSE_WIDTH, 0 };
+	double time;
+
+	for (size_t i = 0; i < rows; i++)
+		sparse_indices[i] = i * 40503 % SPARSE_ROWS;
+	memset(dest, 0, sizeof(float) * SPARSE_ROWS * SPARSE_WIDTH);
+	shmem_barrier_all();
+	run_sparse(floats);
+	for (size_t i = 0; i < floats.in; i++)
+		require(dest[sparse_indices[i / SPARSE_WIDTH] * SPARSE_WIDTH + i % SPARSE_WIDTH] ==
+				sum_at(0, i),
+			name, i);
+	time = measure(run_sparse, floats, false);
+	if (me == 0)
+		printf("%s %.1f ns\n", name, time);
+}
+#endif
+
+int main(int argc, char **argv)
+{
+	static const struct operation operations[] = {
+		{ "allreduce", plan_allreduce, run_allreduce, sum_at },
+		{ "reducescatter", plan_scatter, run_scatter, scattered_at },
+		{ "allgather", plan_gather, run_gather, gathered_at },
+		{ "moe", plan_moe, run_moe, routed_at },
+	};
+	size_t count = LARGEST / sizeof(float);
+
+	start(&argc, &argv);
+	filters = argv + 1;
+	source = allocate(count + (size_t)npes);
+	dest = allocate(2 * count);
+	for (size_t i = 0; i < count + (size_t)npes; i++)
+		source[i] = input(me, i);
+	for (int fresh = 0; fresh < 2; fresh++) {
+		for (size_t i = 0; i < sizeof(operations) / sizeof(*operations); i++) {
+			for (size_t bytes = 8; bytes < LARGEST; bytes *= 8)
+				report(&operations[i], bytes, fresh);
+			report(&operations[i], LARGEST, fresh);
+		}
+	}
+#ifndef WITH_MPI
+	if (wanted("sparse_16M"))
+		report_sparse("sparse_16M");
+#endif
+	stop();
+	return 0;
+}
