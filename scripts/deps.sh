@@ -26,6 +26,7 @@ CHECK=(
 	'shellcheck;command -v shellcheck;ShellCheck'
 	'sparse;command -v sparse;sparse'
 	'perl;perl -MPOSIX -MTerm::ANSIColor -e 1;perl'
+	'jq;command -v jq;jq'
 	'gdb;command -v gdb;gdb'
 	'valgrind;command -v valgrind;valgrind'
 	'strace;command -v strace;strace'

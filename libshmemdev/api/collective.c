@@ -50,7 +50,7 @@ API(void, shmem_sync_all, (void))
 ON_TEAM(shmem_team_sync, (shmem_team_t team), sync_group(CALL, group))
 ON_SET(shmem_sync, (SHMEMDEV_ACTIVE_SET, long *pSync), sync_group(CALL, group))
 ON_SET(shmem_barrier, (SHMEMDEV_ACTIVE_SET, long *pSync),
-       route_quiet(CALL, ctx_of(SHMEM_CTX_DEFAULT)); sync_group(CALL, group))
+       route_complete(CALL, ctx_of(SHMEM_CTX_DEFAULT)); sync_group(CALL, group))
 
 /* Only a team's broadcast writes the root's dest. */
 #define MOVES(ON, PARAMS, N, T, S, size, to_root) \

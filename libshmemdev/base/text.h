@@ -19,7 +19,7 @@ struct words time_words(uint64_t ns);
 void append(char *buffer, size_t size, const char *format, ...) PRINTF(3, 4);
 void vappend(char *buffer, size_t size, const char *format, va_list args) PRINTF(3, 0);
 
-/* Copies @from, which need not be terminated, with its control characters spelled out. */
+/* Copies @from, which need not be terminated, as UTF-8 with all controls spelled out. */
 void printable(char *to, size_t size, const char *from, size_t length);
 
 /* Writes "shmemdev: ", the text and a newline to stderr in one piece. */

@@ -50,6 +50,8 @@ enum distance {
 	  "the first wait longer than this is reported, and the job goes on") \
 	X(check, "SHMEMDEV_CHECK", "", VAR_SWITCH, "", "0", \
 	  "check bounds, freed memory and alignment, report leaks, and name the caller of an error") \
+	X(profile, "SHMEMDEV_PROFILE", "", VAR_SWITCH, "", "0", \
+	  "keep the counters of shmemx_counters_get, as oshrun --profile does") \
 	X(barrier, "SHMEMDEV_BARRIER", "", VAR_CHOICE, "auto|flat|dissemination|tree", "auto", \
 	  "the algorithm with which teams synchronise") \
 	X(offload_size, "SHMEMDEV_OFFLOAD_SIZE", "", VAR_THRESHOLD, "", \

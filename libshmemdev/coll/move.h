@@ -10,11 +10,18 @@
 /* Up to this much from each member, one synchronisation and a board beat two and direct access. */
 #define BOARD_SHARE_BYTES 256
 
+static inline void move_count(const struct coll *coll, int rank, size_t bytes)
+{
+	if (unlikely(profile))
+		profile_transfer(group_peer(coll->group, rank)->pe, bytes, false);
+}
+
 static inline void move_slowly(struct coll *coll, int rank, enum op_kind kind, void *dest,
 			       const void *source, size_t bytes, const struct strides *strides)
 {
 	struct op op = { kind, coll->call, dest, source, bytes, .strides = strides };
 
+	move_count(coll, rank, bytes * (strides ? strides->blocks : 1));
 	route_to(group_peer(coll->group, rank), &op);
 }
 
@@ -23,10 +30,12 @@ static inline void move_put(struct coll *coll, int rank, void *dest, const void 
 {
 	char *there;
 
-	if (peer_reach(group_peer(coll->group, rank), dest, bytes, &there))
-		copy_bytes(there, source, bytes);
-	else
+	if (!peer_reach(group_peer(coll->group, rank), dest, bytes, &there)) {
 		move_slowly(coll, rank, OP_PUT, dest, source, bytes, NULL);
+		return;
+	}
+	move_count(coll, rank, bytes);
+	copy_bytes(there, source, bytes);
 }
 
 /* A member's data: where it lies if we can load from there, and otherwise a copy in @spare. */
@@ -35,8 +44,10 @@ static inline const void *move_view(struct coll *coll, int rank, const void *sou
 {
 	char *there;
 
-	if (peer_reach(group_peer(coll->group, rank), source, bytes, &there))
+	if (peer_reach(group_peer(coll->group, rank), source, bytes, &there)) {
+		move_count(coll, rank, bytes);
 		return there;
+	}
 	move_slowly(coll, rank, OP_GET, spare, source, bytes, NULL);
 	return spare;
 }

@@ -2,6 +2,7 @@
 /* The driver, which runs a collective's steps and waits between them. */
 #include "coll/backlog.h"
 #include "coll/barrier.h"
+#include "coll/straggler.h"
 #include "pe/death.h"
 #include "pe/trouble.h"
 #include "pe/wait.h"
@@ -65,21 +66,41 @@ ALWAYS_INLINE void finish_step(struct coll *coll, coll_step *step, struct bell *
 	wait_end(&waiter);
 }
 
+ALWAYS_INLINE void run_steps(struct coll *coll, coll_step *const *steps)
+{
+	for (coll->step = steps; *coll->step && !coll->group->error; coll->step++)
+		finish_step(coll, *coll->step, bell_of(coll->group));
+}
+
+static COLD void run_profiled(struct coll *coll, coll_step *const *steps)
+{
+	PROFILE_SPAN(coll->call, PROFILE_COLLECTIVE, coll->bytes);
+	struct arrival arrival = straggler_arrive(coll->group);
+
+	run_steps(coll, steps);
+	straggler_blame(coll->group, arrival);
+}
+
 void coll_sync(struct coll *coll)
 {
 	static coll_step *const steps[] = { step_sync, NULL };
 
 	if (has_backlog(coll->group) && backlog_intercept(coll, steps))
 		return;
-	finish_step(coll, try_sync, bell_of(coll->group));
+	if (unlikely(profile))
+		run_profiled(coll, steps);
+	else
+		finish_step(coll, try_sync, bell_of(coll->group));
 }
 
 void coll_run(struct coll *coll, coll_step *const *steps)
 {
 	if (has_backlog(coll->group) && backlog_intercept(coll, steps))
 		return;
-	for (coll->step = steps; *coll->step && !coll->group->error; coll->step++)
-		finish_step(coll, *coll->step, bell_of(coll->group));
+	if (unlikely(profile))
+		run_profiled(coll, steps);
+	else
+		run_steps(coll, steps);
 }
 
 static void set_open(struct group *group, struct coll *coll)
@@ -90,6 +111,10 @@ static void set_open(struct group *group, struct coll *coll)
 
 void coll_arrive(struct coll *coll, const char *call, struct group *group)
 {
+	PROFILE_SPAN(call, PROFILE_COLLECTIVE, 0);
+
+	if (profile)
+		straggler_arrive(group);
 	if (group->open)
 		self_fail(call, "this PE has arrived already, in %s", group->open->call);
 	if (has_backlog(group))
@@ -102,6 +127,7 @@ void coll_arrive(struct coll *coll, const char *call, struct group *group)
 
 int coll_await(const char *call, struct group *group, uint64_t deadline)
 {
+	PROFILE_SPAN(call, PROFILE_OTHER, 0);
 	struct coll *coll = group->open;
 	struct waiter waiter;
 	int err = 0;
@@ -152,6 +178,7 @@ static bool step_depart(struct coll *coll)
 
 void coll_disband(const char *call, struct group *group)
 {
+	PROFILE_SPAN(call, PROFILE_COLLECTIVE, 0);
 	struct coll coll;
 
 	coll_begin(&coll, call, group, COLL_DESTROY, 0, 0);

@@ -61,6 +61,8 @@ static void note_use(void)
 {
 	self.shared->status.heap_used = allocator_used(allocator);
 	self.shared->status.heap_span = allocator_span(allocator);
+	if (unlikely(profile))
+		profile->heap_peak = max_u64(profile->heap_peak, allocator_used(allocator));
 }
 
 /* Returns false, on every PE, if one is lost. */
@@ -189,6 +191,7 @@ static bool allocate(struct coll *coll, size_t align, bool zeroed, size_t *offse
 
 void *heap_allocate(const char *call, size_t size, size_t align, bool zeroed)
 {
+	PROFILE_SPAN(call, PROFILE_COLLECTIVE, 0);
 	struct coll coll;
 	size_t offset;
 
@@ -226,6 +229,7 @@ static size_t require_block(const char *call, const void *block, size_t *offset)
 
 void heap_free(const char *call, void *block)
 {
+	PROFILE_SPAN(call, PROFILE_COLLECTIVE, 0);
 	size_t offset, size;
 	struct coll coll;
 
@@ -261,6 +265,7 @@ static bool resize_in_place(struct coll *coll, size_t offset, size_t old_size)
 
 void *heap_reallocate(const char *call, void *block, size_t size)
 {
+	PROFILE_SPAN(call, PROFILE_COLLECTIVE, 0);
 	size_t offset, moved, old_size;
 	struct coll coll;
 

@@ -25,6 +25,7 @@ static void after_fork_in_child(void)
 	if (self.phase == PHASE_FRESH)
 		return;
 	self.phase = PHASE_FORKED;
+	profile = NULL;
 	ctx_close_all();
 }
 
@@ -46,6 +47,16 @@ static void open_routes(const struct survey *survey)
 	policy_open(survey->reach, survey->places,
 		    CPU_COUNT(&survey->spare) ||
 			    (backend == &device_backend && device_dma_channels()));
+}
+
+/* After the first barrier, so that loading does not count as imbalance. */
+static void start_profile(const char *call)
+{
+	profile_open(call);
+	if (!profile)
+		return;
+	self.spins = 0;
+	ctx_reopen(ctx_of(SHMEM_CTX_DEFAULT));
 }
 
 static void start(const char *call)
@@ -75,6 +86,7 @@ static void start(const char *call)
 	self.phase = PHASE_RUNNING;
 	store_release(&self.shared->status.state, SHMEMDEV_PE_RUNNING);
 	coll_barrier(call, world_group(), COLL_INIT, 0, 0);
+	start_profile(call);
 }
 
 /* A nested call can raise the thread level, which decides how active sets synchronise. */
@@ -117,6 +129,7 @@ static void finish(const char *call)
 	progress_close(call);
 	queue_drain(call);
 	meet_survivors(call, COLL_FINALIZE);
+	profile_close();
 	heap_report_leaks(call);
 	/* PE 0 reads every PE's figures, which must stand until it has. */
 	info_at_end();
@@ -141,7 +154,7 @@ void library_finalize(const char *call)
 		self_warn(call, "called after the last shmem_finalize, and ignored");
 		return;
 	}
-	route_quiet(call, ctx_of(SHMEM_CTX_DEFAULT));
+	route_complete(call, ctx_of(SHMEM_CTX_DEFAULT));
 	if (--depth)
 		meet_survivors(call, COLL_BARRIER);
 	else

@@ -92,6 +92,7 @@ static COLD int acquire_robustly(const char *call, long *lock, const uint64_t *d
 
 void lock_acquire(const char *call, long *lock)
 {
+	PROFILE_SPAN(call, PROFILE_OTHER, 0);
 	uint64_t *word = word_of(call, lock), seen;
 	struct waiter waiter;
 	struct claim claim;
@@ -112,6 +113,7 @@ void lock_acquire(const char *call, long *lock)
 
 int lock_acquire_until(const char *call, long *lock, uint64_t deadline)
 {
+	PROFILE_SPAN(call, PROFILE_OTHER, 0);
 	uint64_t *word = word_of(call, lock), object = object_of(lock);
 	struct claim claim = { lock };
 	struct waiter waiter;
@@ -139,6 +141,7 @@ int lock_acquire_until(const char *call, long *lock, uint64_t deadline)
 
 bool lock_try(const char *call, long *lock)
 {
+	PROFILE_SPAN(call, PROFILE_OTHER, 0);
 	uint64_t *word = word_of(call, lock), seen = load_relaxed(word);
 	bool taken;
 
@@ -172,6 +175,7 @@ ALWAYS_INLINE uint32_t serve_next(const char *call, const long *lock, uint64_t *
 
 void lock_release(const char *call, long *lock)
 {
+	PROFILE_SPAN(call, PROFILE_OTHER, 0);
 	uint64_t *word = word_of(call, lock);
 	uint32_t ticket;
 

@@ -43,6 +43,7 @@ static const struct wait_kind memory = { SHMEMDEV_WAIT_MEMORY, WAIT_YIELD, descr
 
 uint64_t watch_wait(const void *ivar, int cmp, uint64_t value, int width, const char *call)
 {
+	PROFILE_SPAN(call, PROFILE_OTHER, 0);
 	struct watch watch = { call, ivar, 1, .width = width, .cmp = cmp, .value = value };
 	struct waiter waiter;
 	uint64_t seen;
@@ -58,6 +59,7 @@ uint64_t watch_wait(const void *ivar, int cmp, uint64_t value, int width, const 
 int watch_wait_until(const char *call, const void *ivar, int width, int cmp, uint64_t value,
 		     uint64_t deadline)
 {
+	PROFILE_SPAN(call, PROFILE_OTHER, 0);
 	struct watch watch = { call, ivar, 1, .width = width, .cmp = cmp, .value = value };
 	struct waiter waiter;
 	int err = 0;
@@ -103,6 +105,7 @@ static bool again(struct waiter *waiter, enum watch_mode mode)
 
 bool watch_all(const struct watch *watch, enum watch_mode mode)
 {
+	PROFILE_SPAN(watch->call, PROFILE_OTHER, 0);
 	struct waiter waiter;
 	size_t i = 0;
 
@@ -135,6 +138,7 @@ static size_t scan(const struct watch *watch, size_t start, size_t *indices, siz
 static size_t find(const struct watch *watch, enum watch_mode mode, size_t start, size_t *indices,
 		   size_t most)
 {
+	PROFILE_SPAN(watch->call, PROFILE_OTHER, 0);
 	struct waiter waiter;
 	size_t found;
 

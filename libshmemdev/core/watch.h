@@ -59,6 +59,8 @@ ALWAYS_INLINE void watch_require(const char *call, int cmp, const void *ivars, s
 ALWAYS_INLINE bool watch_test(const char *call, const void *ivar, int width, int cmp,
 			      uint64_t value)
 {
+	PROFILE_SPAN(call, PROFILE_OTHER, 0);
+
 	watch_require(call, cmp, ivar, 1, width);
 	if (watch_holds(watch_load(ivar, 0, width), cmp, value, width))
 		return true;

@@ -5,6 +5,7 @@
 
 #include "shmem.h"
 #include "shmemdev/dmabuf.h"
+#include "shmemdev/profile.h"
 #include "shmemdev/resilience.h"
 
 /* A context option: its transfers use a ring that those of other contexts cannot hold up. */

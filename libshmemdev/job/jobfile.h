@@ -13,6 +13,7 @@
 #include <stdint.h>
 
 #include "base/bell.h"
+#include "job/profile_layout.h"
 #include "shmemdev_status.h"
 
 /* The launcher sets this variable, for each PE, to the text from jobfile_ticket(). */
@@ -43,6 +44,7 @@ struct jobfile_pe {
 	/* From the launcher: 1 + the number of the part that it is bound within, or 0 for none */
 	uint32_t place[PLACE_LEVELS];
 	struct bell bell;
+	struct profile_clues clues;
 	APART uint64_t rounds; /* bootstrap rounds that this rank has entered */
 	uint64_t forfeits[JOBFILE_FORFEITS]; /* see core/forfeit.h */
 	char mail[2][JOBFILE_MAIL_BYTES];
@@ -52,6 +54,7 @@ struct jobfile_head {
 	struct shmemdev_status status;
 	APART uint32_t layout;
 	cpu_set_t cpus; /* those that the launcher may use */
+	struct profile_plan profile;
 	uint64_t reserved; /* the end of the last reservation */
 	uint64_t arrivals; /* at bootstrap rounds, over the job's life */
 	uint64_t

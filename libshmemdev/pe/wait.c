@@ -11,6 +11,8 @@
 #include "pe/overdue.h"
 
 #define LONGEST_SLEEP (100 * MSEC)
+/* A profiled wait comes here at once, to be timed, and does its spinning here. */
+#define PROFILED_SPIN (20 * USEC)
 /* A death rings no bell. */
 #define LONGEST_SLEEP_SURVIVING (10 * MSEC)
 
@@ -47,8 +49,29 @@ void wait_publish(struct waiter *waiter)
 	}
 }
 
+static void begin_stall(const struct waiter *waiter)
+{
+	if (waiter->kind->kind != SHMEMDEV_WAIT_MEMORY)
+		return;
+	store_relaxed(&self.shared->clues.last_writer, 0);
+	fetch_add(&self.shared->clues.waits, 1);
+}
+
+static void end_stall(const struct waiter *waiter)
+{
+	uint64_t time = clock_now() - waiter->began;
+
+	profile_stall(time);
+	if (waiter->kind->kind != SHMEMDEV_WAIT_MEMORY)
+		return;
+	fetch_add(&self.shared->clues.waits, -1);
+	profile_blame((int)load_relaxed(&self.shared->clues.last_writer) - 1, time);
+}
+
 void wait_finish(struct waiter *waiter)
 {
+	if (profile && waiter->began)
+		end_stall(waiter);
 	overdue_forget(waiter);
 	if (!waiter->record)
 		return;
@@ -100,8 +123,14 @@ static void yield_or_sleep(struct waiter *waiter, uint64_t deadline, bool return
 		waiter->all_alive = 0;
 		waiter->deadline = deadline;
 		waiter->returns_errors = returns_errors;
+		if (profile)
+			begin_stall(waiter);
 	}
 	waited = now - waiter->began;
+	if (profile && !self.crowded && waited < PROFILED_SPIN) {
+		cpu_relax();
+		return;
+	}
 	if (waited < waiter->kind->yield_for) {
 		sched_yield();
 		return;

@@ -11,7 +11,7 @@
 #define SHMEMDEV_WAIT_H
 
 #include "base/clock.h"
-#include "pe/self.h"
+#include "pe/profile.h"
 #include "shmemdev/resilience.h"
 
 #define WAIT_SPINS 1000

@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "pe/self.h"
+#include "pe/profile.h"
 #include "route/route.h"
 #include "shmemx.h"
 
@@ -15,7 +15,7 @@ static size_t slots_touched;
 
 void ctx_reopen(struct ctx *ctx)
 {
-	store_release(&ctx->direct, self.checked ? 0 : (unsigned int)ctx->npes);
+	store_release(&ctx->direct, self.checked || profile ? 0 : (unsigned int)ctx->npes);
 }
 
 shmem_ctx_t ctx_create(shmem_team_t team, const struct peer *peers, int npes, long options)

@@ -3,6 +3,8 @@
 
 #include <pthread.h>
 
+#include "pe/profile.h"
+
 /* With no limit, a stream of small puts could keep itself on the ring for ever. */
 #define FOLLOWERS 64
 
@@ -76,6 +78,7 @@ void pending_wait_for_fence(const char *call, struct ctx *ctx)
 
 void pending_fence(const char *call, struct ctx *ctx)
 {
+	PROFILE_SPAN(call, PROFILE_OTHER, 0);
 	struct request request;
 
 	ctx_require(call, ctx);
@@ -83,7 +86,7 @@ void pending_fence(const char *call, struct ctx *ctx)
 		return;
 	/* A fence orders the program's own stores too, and nothing but waiting holds those back. */
 	if (ctx->orders_stores && (load_relaxed(&stores_expected) || load_relaxed(&ctx->to_self))) {
-		pending_complete(call, ctx);
+		pending_quiet(call, ctx);
 		return;
 	}
 	request_begin(&request, call, ctx->priority);
@@ -92,9 +95,22 @@ void pending_fence(const char *call, struct ctx *ctx)
 	store_relaxed(&ctx->followers, 0);
 }
 
-void pending_complete(const char *call, struct ctx *ctx)
+void pending_quiet(const char *call, struct ctx *ctx)
 {
+	PROFILE_SPAN(call, PROFILE_OTHER, 0);
+
 	ctx_require(call, ctx);
 	queue_wait(call, load_acquire(&ctx->last));
 	settle(ctx);
+}
+
+void pending_complete(const char *call, struct ctx *ctx)
+{
+	ctx_require(call, ctx);
+	if (!settle(ctx)) {
+		PROFILE_SPAN(call, PROFILE_COLLECTIVE, 0);
+
+		profile_uncount();
+		pending_quiet(call, ctx);
+	}
 }

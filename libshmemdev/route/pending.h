@@ -24,6 +24,8 @@ void pending_wait_for_fence(const char *call, struct ctx *ctx);
 
 /* The slow halves of fence and quiet. */
 COLD void pending_fence(const char *call, struct ctx *ctx);
+COLD void pending_quiet(const char *call, struct ctx *ctx);
+/* A quiet that is only a part of @call. */
 COLD void pending_complete(const char *call, struct ctx *ctx);
 
 #endif

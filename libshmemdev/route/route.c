@@ -3,6 +3,7 @@
 #include "route/route.h"
 
 #include "mem/ledger.h"
+#include "pe/profile.h"
 #include "route/offload.h"
 
 /* A direct operation must not overtake ring traffic from before a fence. Collectives have no @ctx. */
@@ -148,15 +149,35 @@ static COLD void check(const struct op *op)
 		ledger_check_word(op->call, op->signal->dest, op->signal->bytes);
 }
 
-uint64_t route_slow(struct ctx *ctx, int pe, const struct op *op)
+static uint64_t route(struct ctx *ctx, const struct peer *peer, const struct op *op)
 {
-	const struct peer *peer = ctx_require_peer(op->call, ctx, pe);
-
 	if (unlikely(self.checked))
 		check(op);
 	if (offload_can_signal(op) && pending_blocks_direct(ctx) && pending_may_follow(ctx))
 		return follow_fence(ctx, peer, op);
 	return dispatch(ctx, peer, op);
+}
+
+static uint64_t route_profiled(struct ctx *ctx, const struct peer *peer, const struct op *op)
+{
+	enum profile_kind kind = op->kind == OP_PUT ? PROFILE_PUT :
+				 op->kind == OP_GET ? PROFILE_GET :
+						      PROFILE_ATOMIC;
+	size_t bytes = size_mul(op->bytes, op->strides ? op->strides->blocks : 1);
+	uint64_t result;
+
+	profile_transfer(peer->pe, bytes, op->kind != OP_GET && op->kind != OP_FETCH);
+	profile_enter(op->call, kind, bytes, peer->pe);
+	result = route(ctx, peer, op);
+	profile_leave();
+	return result;
+}
+
+uint64_t route_slow(struct ctx *ctx, int pe, const struct op *op)
+{
+	const struct peer *peer = ctx_require_peer(op->call, ctx, pe);
+
+	return unlikely(profile) ? route_profiled(ctx, peer, op) : route(ctx, peer, op);
 }
 
 #define DEFINE_SLOW_COPY(name, ...)                                                      \

@@ -117,7 +117,8 @@ ALWAYS_INLINE void route_complete(const char *call, struct ctx *ctx)
 
 ALWAYS_INLINE void route_quiet(const char *call, struct ctx *ctx)
 {
-	route_complete(call, ctx);
+	if (unlikely(!load_acquire(&ctx->direct)))
+		pending_quiet(call, ctx);
 	full_fence();
 }
 

@@ -21,6 +21,7 @@ check_algorithm dissemination 5
 check_algorithm tree 7
 check_mode --check 3
 check_mode --survive 3
+check_mode --profile=/dev/null 2
 check "random splits on 19 PEs" conforms 19 teams random_nested_splits
 check "random collectives on 21 PEs" conforms 21 collectives random_calls_on_random_teams
 check "active sets on 18 PEs" conforms 18 active_sets whole_job

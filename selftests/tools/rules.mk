@@ -2,9 +2,10 @@
 
 TOOL_TESTS := $(B)/selftests/tools
 
-test-programs: $(addprefix $(TOOL_TESTS)/,ending lines listener)
+test-programs: $(addprefix $(TOOL_TESTS)/,ending profiled lines listener)
 
-$(TOOL_TESTS)/ending: $(B)/obj/selftests/tools/ending.o $(LIBRARY) $(B)/bin/oshcc
+$(TOOL_TESTS)/ending $(TOOL_TESTS)/profiled: $(TOOL_TESTS)/%: $(B)/obj/selftests/tools/%.o \
+		$(LIBRARY) $(B)/bin/oshcc
 	$(call say,OSHCC,$@)
 	@mkdir -p $(@D)
 	$(Q)SHMEMDEV_CC='$(CC)' $(B)/bin/oshcc $(CFLAGS) $(LDFLAGS) -o $@ $<

@@ -15,6 +15,7 @@
 #include "job/hang.h"
 #include "job/verdict.h"
 #include "output.h"
+#include "profiler.h"
 #include "signals.h"
 #include "spawn.h"
 #include "util.h"
@@ -151,6 +152,8 @@ static void reap(struct keeper *keeper)
 static void drain(struct keeper *keeper)
 {
 	output_close();
+	if (!profiler_finish(&keeper->job) && !keeper->status)
+		keeper->status = STATUS_FAILED;
 	/* A pager may take as long as it likes, unless the user has asked for the end. */
 	enter(keeper, DRAINING, keeper->interruption ? LAST_OUTPUT_MS : NEVER);
 }
@@ -247,6 +250,7 @@ static void start(struct keeper *keeper)
 	keeper->job.head->status.holds = options->debug_pe >= 0;
 	keeper->advanced_at = now_ms();
 	binding_describe(&keeper->job);
+	profiler_start(&keeper->job);
 	keeper->judge = judge_create(&keeper->job);
 	if (!keeper->judge)
 		die(STATUS_FAILED, "out of memory");

@@ -16,6 +16,7 @@
 #include "family.h"
 #include "keeper.h"
 #include "options.h"
+#include "profiler.h"
 #include "signals.h"
 #include "spawn.h"
 #include "util.h"
@@ -81,6 +82,7 @@ int main(int argc, char **argv)
 	if (!options.programs[0].npes)
 		options.programs[0].npes = options.npes;
 	spawn_prepare(&options);
+	profiler_prepare(&options);
 	if (options.report_bindings)
 		binding_report(options.npes);
 	return run(&options);

@@ -251,6 +251,17 @@ static void opt_debug(struct parser *parser)
 	parser->options->debug_pe = (int)pe;
 }
 
+/* Only "=" can give it a value, or it would take the program's name for one. */
+static void opt_profile(struct parser *parser)
+{
+	parser->options->profile = parser->attached ? value(parser) : "";
+}
+
+static void opt_trace(struct parser *parser)
+{
+	parser->options->trace = value(parser);
+}
+
 static void opt_mca(struct parser *parser)
 {
 	value(parser);
@@ -289,6 +300,9 @@ static const struct option_spec specs[] = {
 	{ "check", opt_check, "--check", "check bounds, freed memory and more (SHMEMDEV_CHECK)" },
 	{ "survive", opt_survive, "--survive", "go on when a PE dies, for shmemx_shrink" },
 	{ "debug", opt_debug, "--debug PE", "start that PE under gdb, with no time limits" },
+	{ "profile", opt_profile, "--profile[=FILE]",
+	  "sum up where the time went, and write it as HTML" },
+	{ "trace", opt_trace, "--trace FILE", "write every call as JSON for Perfetto or Chrome" },
 	{ "oversubscribe allow-run-as-root genvall quiet q", NULL, NULL, NULL },
 	{ "mca gmca", opt_mca, NULL, NULL },
 	{ "version V", opt_version, "-V, --version", "print the version" },

@@ -22,6 +22,8 @@ struct options {
 	struct binding_policy binding;
 	bool report_bindings;
 	bool tag_output;
+	const char *profile; /* the report's file, "" for the default, or NULL for none */
+	const char *trace;
 	bool survive;
 	int debug_pe; /* -1: none */
 	int64_t grace_ms;

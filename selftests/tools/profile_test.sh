@@ -1,0 +1,113 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: MIT
+# oshrun --profile and --trace, and the counters that a program can read.
+# shellcheck source=selftests/tools/jobs.sh
+. "$(dirname "$0")/jobs.sh"
+
+PROGRAM=$HELPERS/profiled
+PAGE=$TMP/page.html
+TRACE=$TMP/trace.json
+
+# profiled PES COMMAND...
+profiled() {
+	succeeds oshrun -n "$1" --profile="$PAGE" "${@:2}"
+}
+
+page_has() {
+	grep -qF -- "$1" "$PAGE" || fail "the page lacks: $1"
+}
+
+# trace_gives FILTER VALUE
+trace_gives() {
+	expect_equal "$(jq -r "$1" "$TRACE")" "$2"
+}
+
+counters() {
+	profiled 2 "$PROGRAM" count
+	page_has "$(cat "$TMP/out")"
+	SHMEMDEV_PROFILE=1 SHMEMDEV_OFFLOAD_SIZE=4K succeeds oshrun -n 2 "$PROGRAM" count
+	expect_equal "$(cat "$TMP/err")" ''
+	succeeds oshrun -n 2 "$PROGRAM" off
+}
+
+planted_faults() {
+	profiled 2 "$BUILD/examples/heat" --steps 200 --slow 1 --cell-by-cell
+	expect_err 'PE 1 is the straggler'
+	expect_err 'Many small puts: 3276800 calls of shmem_double_p .* in send_row \(heat.c:[0-9]+\)'
+	expect_err 'SHMEM_SYMMETRIC_SIZE=2M'
+	page_has '<tr class=straggler><td>1<'
+	page_has '>exchange<td>400<'
+}
+
+passed_on_delay() {
+	profiled 5 "$PROGRAM" chain
+	expect_err 'PE 1 is the straggler'
+	! grep -q 'Many small' "$TMP/err" || fail "advice on puts that were few"
+}
+
+numa_advice() {
+	local -x HWLOC_SYNTHETIC='package:2 numa:1 core:2 pu:1'
+	profiled 2 --map-by numa "$PROGRAM" bulk
+	expect_err '100% of the traffic \(95.37 MiB\) crossed NUMA nodes'
+	profiled 2 "$PROGRAM" bulk
+	! grep -q NUMA "$TMP/err" || fail "advice on traffic within a node"
+}
+
+hostile_text() {
+	local label=$'</td><script>"x"\\&é\e[2J\xff\xe2\x80\xae'
+	ln -s "$PROGRAM" "$TMP/<b>\"\$(x)"
+	profiled 1 --trace "$TRACE" "$TMP/<b>\"\$(x)" label "$label"
+	! grep -E '<script|<b>' "$PAGE" || fail "text became markup"
+	! grep -q $'\e' "$PAGE" "$TMP/err" || fail "an escape got through"
+	iconv -f UTF-8 -t UTF-8 "$PAGE" >/dev/null
+	trace_gives '.traceEvents[] | select(.cat == "region").name' \
+		'</td><script>"x"\&é\x1b[2J\xff\xe2\x80\xae'
+}
+
+trace() {
+	echo "an older and much longer file $(seq 9999)" >"$TRACE"
+	succeeds oshrun -n 2 --trace "$TRACE" "$PROGRAM" flood 10
+	trace_gives '[.traceEvents[] | select(.name == "shmem_long_p" and .pid == 1 and
+		.args == {bytes: 8, pe: 0} and .dur >= 0)] | length' 10
+	trace_gives '.otherData | "\(.version) \(.dropped)"' '1 0'
+}
+
+bounded_trace() {
+	succeeds oshrun -n 1 --trace "$TRACE" "$PROGRAM" flood 300000
+	expect_err 'first 262144 events; 37857 were dropped'
+	trace_gives '.otherData.dropped + (.traceEvents | length)' 300002
+}
+
+after_a_crash() {
+	run oshrun -n 1 --profile="$PAGE" "$PROGRAM" crash
+	expect_status 137
+	expect_err 'shmem_long_p +77 '
+}
+
+files() {
+	refuses 2 "--trace: cannot write '/no/such': No such file" oshrun -n 1 --trace /no/such true
+	fails_with "cannot write '/dev/full': No space" oshrun -n 1 --profile=/dev/full "$PROGRAM" flood 1
+	succeeds oshrun -n 1 --wdir "$TMP" --profile true
+	expect_err 'the profile is empty'
+	grep -q 'name=shmemdev-profile content=1' "$TMP"/shmem-profile-*.html
+}
+
+large_job() {
+	profiled 100 "$PROGRAM" flood 1
+	page_has 'Each row and column stands for 3 PEs'
+	page_has '24 bytes in 3 operations'
+}
+
+check "counters and the heat map equal the traffic made" counters
+check "the profile names a slow PE and a flood of small puts" planted_faults
+check "a PE that only passes a delay on is not the straggler" passed_on_delay
+check "traffic between NUMA nodes gets advice" numa_advice
+check "labels and paths stay text" hostile_text
+check "the trace has each call" trace
+check "the trace is bounded, and counts what it drops" bounded_trace
+check "a job that crashes still has a profile" after_a_crash
+check "files that cannot be written are named" files
+check "a large job's heat map is binned" large_job
+check "an end with no region is an error" fails_with 'shmemx_region_end: this thread is in no region' \
+	oshrun -n 1 --profile="$PAGE" "$PROGRAM" unbalanced
+finish

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: MIT
+/* Jobs whose traffic and delays are known, for the profiler. */
+#include <inttypes.h>
+#include <shmemx.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "../lib/cases.h"
+
+#define BYTES 100000
+
+static char buffer[BYTES];
+static long word;
+static int me;
+
+/* PE 0 alone makes a random mix of operations, and keeps its own count. */
+static void count(const char *unused)
+{
+	struct shmemx_counters model = { .size = sizeof(model) }, kept = model;
+	uint64_t dice = test_seed();
+
+	(void)unused;
+	for (int i = 0; me == 0 && i < 3000; i++) {
+		size_t bytes = test_random(&dice) % (i % 2 ? 64 : BYTES);
+
+		switch (test_random(&dice) % 3) {
+		case 0:
+			shmem_putmem_nbi(buffer, buffer, bytes, 1);
+			model.puts++;
+			model.put_bytes += bytes;
+			break;
+		case 1:
+			shmem_char_iget(buffer, buffer, 2, 1, bytes / 2, 1);
+			model.gets++;
+			model.get_bytes += bytes / 2;
+			break;
+		default:
+			shmem_long_atomic_inc(&word, 1);
+			model.atomics++;
+		}
+	}
+	shmem_barrier_all();
+	shmem_free(shmem_malloc(1));
+	model.collectives = 3;
+	CHECK(!shmemx_counters_get(&kept));
+	CHECK(!memcmp(&kept, &model, offsetof(struct shmemx_counters, library_ns)));
+	CHECK(kept.library_ns > 0);
+	if (me == 0)
+		printf("%" PRIu64 " bytes in 3000 operations\n",
+		       model.put_bytes + model.get_bytes + 8 * model.atomics);
+}
+
+static void off(const char *unused)
+{
+	struct shmemx_counters counters = { .size = sizeof(counters), .puts = 1 };
+
+	(void)unused;
+	shmem_long_p(&word, 1, 0);
+	CHECK(shmemx_counters_get(&counters) == -1 && !counters.puts);
+}
+
+/* PE 1 is late, and the delay runs down a chain of flags. */
+static void chain(const char *unused)
+{
+	(void)unused;
+	if (me == 1)
+		usleep(500000);
+	else if (me > 1)
+		shmem_long_wait_until(&word, SHMEM_CMP_EQ, 1);
+	if (me > 0 && me + 1 < shmem_n_pes())
+		shmem_long_p(&word, 1, me + 1);
+}
+
+static void label(const char *text)
+{
+	shmemx_region_begin(text);
+	shmem_long_p(&word, 1, 0);
+	shmemx_region_end();
+}
+
+static void flood(const char *calls)
+{
+	for (long i = strtol(calls, NULL, 10); i > 0; i--)
+		shmem_long_p(&word, i, 0);
+}
+
+static void bulk(const char *unused)
+{
+	(void)unused;
+	for (int i = 0; me == 0 && i < 1000; i++)
+		shmem_putmem(buffer, buffer, BYTES, 1);
+}
+
+static void crash(const char *unused)
+{
+	(void)unused;
+	flood("77");
+	raise(SIGKILL);
+}
+
+static void unbalanced(const char *unused)
+{
+	(void)unused;
+	shmemx_region_end();
+}
+
+int main(int argc, char **argv)
+{
+	static const struct test_case cases[] = { { "count", count },
+						  { "off", off },
+						  { "chain", chain },
+						  { "label", label },
+						  { "flood", flood },
+						  { "bulk", bulk },
+						  { "crash", crash },
+						  { "unbalanced", unbalanced },
+						  { 0 } };
+	int status;
+
+	shmem_init();
+	me = shmem_my_pe();
+	status = run_case(cases, argc, argv);
+	shmem_finalize();
+	return status;
+}

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: MIT */
+/* The PEs' profiles, added up. All its text is printable UTF-8. */
+#ifndef OSHRUN_DIGEST_H
+#define OSHRUN_DIGEST_H
+
+#include "job/jobfile.h"
+
+#define DIGEST_ENTRIES 512
+#define DIGEST_SITES 12
+#define DIGEST_NAME_BYTES (4 * PROFILE_NAME_BYTES)
+
+struct pe_digest {
+	uint64_t elapsed;
+	uint64_t library, stalled; /* the second is a part of the first */
+	uint64_t waited_for; /* by the others */
+	uint64_t bytes;
+};
+
+struct entry_digest {
+	char name[DIGEST_NAME_BYTES];
+	struct profile_entry sum;
+};
+
+struct site_digest {
+	char path[SITE_PATH_BYTES];
+	char routine[DIGEST_NAME_BYTES];
+	uint64_t offset, time;
+	struct site_words place;
+};
+
+struct digest {
+	const struct jobfile *job;
+	char *records;
+	char command[512];
+	int npes;
+	struct pe_digest *pes, total;
+	uint64_t longest; /* of the PEs' elapsed times */
+	int straggler; /* or -1 */
+	/* Routines and regions, and call sites: those with the most time first */
+	struct entry_digest *entries;
+	int nr_entries;
+	struct site_digest *sites;
+	int nr_sites;
+	uint64_t remote_bytes; /* between NUMA nodes */
+	uint64_t heap_peak;
+	uint64_t dropped; /* events of the trace */
+};
+
+void digest_make(struct digest *digest, const struct jobfile *job, char *records, char **command);
+void digest_free(struct digest *digest);
+
+static inline struct profile *digest_record(const struct digest *digest, int pe)
+{
+	return (struct profile *)(digest->records + (size_t)pe * digest->job->head->profile.stride);
+}
+
+static inline double percent(uint64_t part, uint64_t whole)
+{
+	return whole ? 100 * (double)part / (double)whole : 0;
+}
+
+/* The time below which @share of an entry's calls ended, to within a factor of two. */
+uint64_t digest_quantile(const struct profile_entry *entry, double share);
+
+#endif

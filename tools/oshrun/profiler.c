@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: MIT
+#include "profiler.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "output.h"
+#include "profile/write.h"
+#include "util.h"
+
+#define TRACE_EVENTS (256 * KIB)
+#define TRACE_BYTES_IN_ALL (512 * MIB)
+/* Any architecture's page */
+#define ALIGNMENT (64 * KIB)
+
+struct sheet {
+	const char *path;
+	FILE *file;
+};
+
+static struct sheet report, trace;
+static char **command;
+
+/* An older file stays whole until there is something to put in its place. */
+static void open_sheet(struct sheet *sheet, const char *option, const char *path)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+
+	*sheet = (struct sheet){ path, fd < 0 ? NULL : fdopen(fd, "w") };
+	if (!sheet->file)
+		die(STATUS_USAGE, "%s: cannot write '%s': %s", option, path, strerror(errno));
+}
+
+void profiler_prepare(const struct options *options)
+{
+	static char name[64];
+
+	command = options->programs[0].argv;
+	snprintf(name, sizeof(name), "shmem-profile-%d.html", getpid());
+	if (options->profile)
+		open_sheet(&report, "--profile", *options->profile ? options->profile : name);
+	if (options->trace)
+		open_sheet(&trace, "--trace", options->trace);
+}
+
+void profiler_start(struct jobfile *job)
+{
+	uint64_t events = TRACE_BYTES_IN_ALL / sizeof(struct profile_event) / (uint64_t)job->npes;
+	struct profile_plan *plan = &job->head->profile;
+	int error;
+
+	if (!report.file && !trace.file)
+		return;
+	plan->most_events = trace.file ? min_u64(events, TRACE_EVENTS) : 0;
+	plan->stride = round_up(profile_bytes(job->npes, plan->most_events), ALIGNMENT);
+	error = jobfile_reserve(job, plan->stride * (uint64_t)job->npes, ALIGNMENT, &plan->offset);
+	if (error)
+		die(STATUS_FAILED, "no room for the profile: %s", strerror(-error));
+}
+
+static bool write_sheet(const struct sheet *sheet, const struct digest *digest,
+			void (*fill)(FILE *file, const struct digest *digest))
+{
+	bool failed;
+
+	/* It may be a pipe or a terminal. */
+	failed = ftruncate(fileno(sheet->file), 0) && errno != EINVAL;
+	fill(sheet->file, digest);
+	failed |= ferror(sheet->file);
+	failed |= fclose(sheet->file);
+	if (failed)
+		output_message("oshrun: cannot write '%s': %s", sheet->path, strerror(errno));
+	return !failed;
+}
+
+static void print_line(const char *line)
+{
+	output_message("oshrun: %s", line);
+}
+
+bool profiler_finish(const struct jobfile *job)
+{
+	const struct profile_plan *plan = &job->head->profile;
+	struct digest digest;
+	bool written = true;
+	char *records;
+
+	if (!report.file && !trace.file)
+		return true;
+	records = mmap(NULL, plan->stride * (uint64_t)job->npes, PROT_READ, MAP_SHARED, job->fd,
+		       (off_t)plan->offset);
+	if (records == MAP_FAILED) {
+		output_message("oshrun: cannot read the profile: %s", strerror(errno));
+		return false;
+	}
+	digest_make(&digest, job, records, command);
+	if (report.file) {
+		summary_print(&digest, print_line);
+		written = write_sheet(&report, &digest, html_write);
+		if (written)
+			output_message("oshrun: the whole profile is in %s", report.path);
+	}
+	if (trace.file) {
+		written &= write_sheet(&trace, &digest, trace_write);
+		if (digest.dropped)
+			output_message(
+				"oshrun: the trace has each PE's first %llu events; %llu were dropped",
+				(unsigned long long)plan->most_events,
+				(unsigned long long)digest.dropped);
+	}
+	digest_free(&digest);
+	return written;
+}
