@@ -112,6 +112,8 @@ enum shmemdev_pe_state {
  * @SHMEMDEV_WAIT_MEMORY: a change of its own memory.
  * @SHMEMDEV_WAIT_LOCK: a lock.
  * @SHMEMDEV_WAIT_ENGINE: its own transfers on the descriptor engine.
+ * @SHMEMDEV_WAIT_STREAM: one of its own streams.
+ * @SHMEMDEV_WAIT_THREAD: the other threads of a thread group.
  */
 enum shmemdev_wait_kind {
 	SHMEMDEV_WAIT_NONE,
@@ -120,6 +122,8 @@ enum shmemdev_wait_kind {
 	SHMEMDEV_WAIT_MEMORY,
 	SHMEMDEV_WAIT_LOCK,
 	SHMEMDEV_WAIT_ENGINE,
+	SHMEMDEV_WAIT_STREAM,
+	SHMEMDEV_WAIT_THREAD,
 };
 
 /**

@@ -23,7 +23,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct entry *entries; /* the oldest first */
 static struct bell released;
 
-static THREAD_LOCAL struct entry *starting;
+static THREAD_LOCAL struct entry *starting, *entered;
 static THREAD_LOCAL bool driving;
 
 /* Returns @entry if it is now ours to run. */
@@ -236,4 +236,39 @@ void backlog_abandon(const char *call)
 			release(entry, true);
 		}
 	}
+}
+
+/* The entry has no steps, and is born claimed so that nobody looks for them. */
+uint64_t backlog_reserve(const char *call, struct group *group)
+{
+	backlog_begin(call, group);
+	starting->coll.call = call;
+	starting->coll.group = group;
+	starting->claimed = true;
+	return backlog_end();
+}
+
+void backlog_enter(const char *call, const struct group *group, uint64_t name)
+{
+	for (;;) {
+		uint64_t first;
+
+		pthread_mutex_lock(&lock);
+		entered = first_of(group);
+		first = entered->name;
+		pthread_mutex_unlock(&lock);
+		if (first == name)
+			break;
+		backlog_wait(call, first);
+	}
+	driving = true;
+}
+
+int backlog_leave(void)
+{
+	uint64_t name = entered->name;
+
+	driving = false;
+	release(entered, true);
+	return outcome_take(name);
 }

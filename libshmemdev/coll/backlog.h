@@ -31,6 +31,14 @@ void backlog_drain(const char *call, const struct group *group);
 /* In a recovery: fails all, since the other members are about to forget them. */
 void backlog_abandon(const char *call);
 
+/*
+ * Keeps a place in the group's order for a collective that a stream will come to. Its thread runs
+ * it between backlog_enter() and backlog_leave(), which returns its error.
+ */
+uint64_t backlog_reserve(const char *call, struct group *group);
+void backlog_enter(const char *call, const struct group *group, uint64_t name);
+int backlog_leave(void);
+
 /* Advances all without waiting. Returns whether any are left. */
 bool backlog_poll(void);
 bool backlog_test(uint64_t name);

@@ -157,4 +157,9 @@ void coll_alltoalls(const char *call, struct group *group, void *dest, const voi
 void coll_reduce(const char *call, struct group *group, void *dest, const void *source,
 		 size_t bytes, enum coll_op op, const struct combiner *combiner);
 
+/* A reduction that threads share: one begins it, each does a part, and one calls coll_sync(). */
+void coll_reduce_begin(struct coll *coll, const char *call, struct group *group, void *dest,
+		       const void *source, size_t bytes, const struct combiner *combiner);
+void coll_reduce_part(struct coll *coll, int part, int parts);
+
 #endif

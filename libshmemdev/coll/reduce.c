@@ -71,27 +71,30 @@ static void scan_piece(struct coll *coll, size_t offset, size_t bytes)
 }
 
 /* Each member folds one slice of the vector for all, and nobody else touches that slice. */
-static bool step_fold_slice(struct coll *coll)
+ALWAYS_INLINE void fold_part(struct coll *coll, int part, int parts)
 {
 	size_t size = (size_t)coll->group->size;
 	size_t slice = round_up((coll->bytes + size - 1) / size, 64);
-	size_t offset = slice * (size_t)coll->group->rank;
-	size_t end = min_u64(offset + slice, coll->bytes);
+	size_t share = round_up((slice + (size_t)parts - 1) / (size_t)parts, 64);
+	size_t start = slice * (size_t)coll->group->rank, offset = start + share * (size_t)part;
+	size_t end = min_u64(min_u64(offset + share, start + slice), coll->bytes);
 
 	for (; offset < end; offset += PIECE)
 		(coll->op == COLL_REDUCE ? reduce_piece : scan_piece)(coll, offset,
 								      min_u64(PIECE, end - offset));
+}
+
+static bool step_fold_slice(struct coll *coll)
+{
+	fold_part(coll, 0, 1);
 	return true;
 }
 
-void coll_reduce(const char *call, struct group *group, void *dest, const void *source,
-		 size_t bytes, enum coll_op op, const struct combiner *combiner)
+ALWAYS_INLINE void begin(struct coll *coll, const char *call, struct group *group, void *dest,
+			 const void *source, size_t bytes, enum coll_op op,
+			 const struct combiner *combiner, bool on_board)
 {
-	static coll_step *const small[] = { step_post, step_sync, step_fold_board, NULL };
-	static coll_step *const large[] = { step_sync, step_fold_slice, step_sync, NULL };
-	bool on_board = board_of_shares(group, bytes, 0);
 	uint64_t dest_offset = require_symmetric(call, dest, bytes), place = 0;
-	struct coll coll;
 
 	ledger_require(call, source, bytes);
 	if (!on_board && bytes) {
@@ -100,9 +103,32 @@ void coll_reduce(const char *call, struct group *group, void *dest, const void *
 			source = memcpy(dest, source, bytes);
 		place = symmetric_offset(source, bytes) + 1;
 	}
-	coll_begin(&coll, call, group, op, bytes, place);
-	coll_set_buffers(&coll, dest, source, dest_offset,
+	coll_begin(coll, call, group, op, bytes, place);
+	coll_set_buffers(coll, dest, source, dest_offset,
 			 (uintptr_t)combiner - (uintptr_t)combiners);
-	coll.combiner = combiner;
+	coll->combiner = combiner;
+}
+
+void coll_reduce(const char *call, struct group *group, void *dest, const void *source,
+		 size_t bytes, enum coll_op op, const struct combiner *combiner)
+{
+	static coll_step *const small[] = { step_post, step_sync, step_fold_board, NULL };
+	static coll_step *const large[] = { step_sync, step_fold_slice, step_sync, NULL };
+	bool on_board = board_of_shares(group, bytes, 0);
+	struct coll coll;
+
+	begin(&coll, call, group, dest, source, bytes, op, combiner, on_board);
 	coll_run(&coll, on_board ? small : large);
+}
+
+void coll_reduce_begin(struct coll *coll, const char *call, struct group *group, void *dest,
+		       const void *source, size_t bytes, const struct combiner *combiner)
+{
+	begin(coll, call, group, dest, source, bytes, COLL_REDUCE, combiner, false);
+	coll_sync(coll);
+}
+
+void coll_reduce_part(struct coll *coll, int part, int parts)
+{
+	fold_part(coll, part, parts);
 }

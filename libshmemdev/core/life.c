@@ -10,6 +10,7 @@
 #include "core/info.h"
 #include "core/progress.h"
 #include "core/recovery.h"
+#include "core/stream.h"
 #include "core/survey.h"
 #include "core/team.h"
 #include "mem/statics.h"
@@ -79,6 +80,7 @@ static void start(const char *call)
 	window_open(call);
 	heap_open(call);
 	open_routes(&survey);
+	streams_open(&survey.spare);
 	teams_open(call, survey.barrier);
 	info_at_start();
 	self_debug(call, "one of %d PEs, on %s, with a heap of %s at %p", self.npes,
@@ -126,6 +128,7 @@ static void meet_survivors(const char *call, enum coll_op op)
 
 static void finish(const char *call)
 {
+	streams_close(call);
 	progress_close(call);
 	queue_drain(call);
 	meet_survivors(call, COLL_FINALIZE);

@@ -1,0 +1,167 @@
+/* SPDX-License-Identifier: MIT */
+/* Streams and events. Include <shmemx.h>, not this file. */
+#ifndef SHMEMDEV_STREAMS_H
+#define SHMEMDEV_STREAMS_H
+
+#include "defs.h"
+#include "tables.h"
+
+/**
+ * typedef shmemx_stream_t - An ordered queue of work, which a library thread does on a context of
+ * its own. Each piece is complete, as after a quiet, before the next begins. Any thread may use it.
+ */
+typedef struct shmemdev_stream_handle *shmemx_stream_t;
+
+#define SHMEMX_STREAM_INVALID SHMEMDEV_HANDLE(shmemx_stream_t, 0)
+
+/**
+ * typedef shmemx_event_t - A place in a stream. It holds no resource, so it can be copied or
+ * dropped. One that is all zeros, or whose stream has been destroyed, has been reached.
+ * @opaque: For the library.
+ */
+typedef struct {
+	uint64_t opaque;
+} shmemx_event_t;
+
+SHMEMDEV_BEGIN_DECLS
+
+/**
+ * shmemx_stream_create() - Make a stream. It is not collective.
+ * @options: 0, or SHMEMX_CTX_HIGH_PRIORITY for its context.
+ * @stream: Receives it, or SHMEMX_STREAM_INVALID.
+ *
+ * Return: 0; or -1, after a line on stderr.
+ */
+int shmemx_stream_create(long options, shmemx_stream_t *stream);
+
+/**
+ * shmemx_stream_destroy() - Wait for a stream's work, and end it, as the last shmem_finalize() does.
+ * @stream: The stream. SHMEMX_STREAM_INVALID is ignored.
+ */
+void shmemx_stream_destroy(shmemx_stream_t stream);
+
+/**
+ * shmemx_stream_synchronize() - Wait for the work that is on a stream now.
+ * @stream: The stream.
+ *
+ * Return: 0, or the error of the first collective that has failed on it since the last call.
+ */
+int shmemx_stream_synchronize(shmemx_stream_t stream);
+
+/**
+ * shmemx_stream_test() - Tell whether a stream has done all its work.
+ * @stream: The stream.
+ *
+ * Return: 1 if it has, and otherwise 0.
+ */
+int shmemx_stream_test(shmemx_stream_t stream);
+
+/**
+ * shmemx_event_record() - Mark the present end of a stream.
+ * @event: Receives the mark.
+ * @stream: The stream.
+ */
+void shmemx_event_record(shmemx_event_t *event, shmemx_stream_t stream);
+
+/**
+ * shmemx_event_test() - Tell whether all the work before an event is done.
+ * @event: The event.
+ *
+ * Return: 1 if it is, and otherwise 0.
+ */
+int shmemx_event_test(const shmemx_event_t *event);
+
+/**
+ * shmemx_event_synchronize() - Wait for the work before an event.
+ * @event: The event.
+ */
+void shmemx_event_synchronize(const shmemx_event_t *event);
+
+/**
+ * shmemx_stream_wait_event() - Hold back a stream's later work until an event is reached.
+ * @stream: The stream.
+ * @event: The event, which is copied.
+ */
+void shmemx_stream_wait_event(shmemx_stream_t stream, const shmemx_event_t *event);
+
+/**
+ * shmemx_callback_on_stream() - Have a stream's thread call a function.
+ * @callback: The function. It runs with signals blocked, and must not wait for its own stream.
+ * @arg: Its argument.
+ * @stream: The stream.
+ */
+void shmemx_callback_on_stream(void (*callback)(void *arg), void *arg, shmemx_stream_t stream);
+
+/**
+ * shmemx_signal_op_on_stream() - Have a stream update a signal.
+ * @sig_addr: A symmetric address.
+ * @sig_value: The operand.
+ * @sig_op: SHMEM_SIGNAL_SET or SHMEM_SIGNAL_ADD.
+ * @pe: The target.
+ * @stream: The stream.
+ */
+void shmemx_signal_op_on_stream(uint64_t *sig_addr, uint64_t sig_value, int sig_op, int pe,
+				shmemx_stream_t stream);
+
+/**
+ * shmemx_signal_wait_until_on_stream() - Hold back a stream's later work until a signal comes.
+ * @sig_addr: A symmetric address on this PE.
+ * @cmp: One of the SHMEM_CMP_ constants.
+ * @cmp_value: What to compare with.
+ * @stream: The stream.
+ */
+void shmemx_signal_wait_until_on_stream(uint64_t *sig_addr, int cmp, uint64_t cmp_value,
+					shmemx_stream_t stream);
+
+/**
+ * shmemx_barrier_on_stream() - Have a stream wait for all members of a team.
+ * @team: The team.
+ * @stream: The stream. Its earlier work is complete by then; that of other contexts may not be.
+ *
+ * Return: 0, or -1 for SHMEM_TEAM_INVALID.
+ */
+int shmemx_barrier_on_stream(shmem_team_t team, shmemx_stream_t stream);
+
+/**
+ * shmemx_barrier_all_on_stream() - shmemx_barrier_on_stream() on SHMEM_TEAM_WORLD.
+ * @stream: The stream.
+ */
+void shmemx_barrier_all_on_stream(shmemx_stream_t stream);
+
+/**
+ * DOC: Typed routines on streams
+ *
+ * These take the arguments of the standard routine and then a stream, and return at once. Buffers
+ * are read and written when the stream gets there; a _p's value is copied. Collectives return as
+ * shmemx_barrier_on_stream() does. Those of one team run in the order of their calls, whichever
+ * streams they are on, and a blocking one waits for those that were queued before it.
+ *
+ * - shmemx_TYPE_{p,put,get,put_signal}_on_stream, shmemx_{putmem,getmem,putmem_signal}_on_stream
+ * - shmemx_TYPE_{broadcast,fcollect,alltoall}_on_stream, and the same with "mem"
+ * - shmemx_TYPE_{and,or,xor,max,min,sum,prod}_reduce_on_stream
+ */
+/* clang-format off */
+#define SHMEMDEV_QUEUED(R, name, ...) R name##_on_stream(__VA_ARGS__, shmemx_stream_t stream);
+#define SHMEMDEV_QUEUED_ON_TEAM(name, T, ...) \
+	SHMEMDEV_QUEUED(int, name, shmem_team_t team, T *dest, const T *source, __VA_ARGS__)
+#define SHMEMDEV_QUEUED_MOVES(S, N, T) \
+	SHMEMDEV_QUEUED(void, shmemx##N##_put##S, T *dest, const T *source, size_t nelems, int pe) \
+	SHMEMDEV_QUEUED(void, shmemx##N##_get##S, T *dest, const T *source, size_t nelems, int pe) \
+	SHMEMDEV_QUEUED(void, shmemx##N##_put##S##_signal, T *dest, const T *source, \
+			size_t nelems, uint64_t *sig_addr, uint64_t sig_value, int sig_op, int pe) \
+	SHMEMDEV_QUEUED_ON_TEAM(shmemx##N##_broadcast##S, T, size_t nelems, int PE_root) \
+	SHMEMDEV_QUEUED_ON_TEAM(shmemx##N##_fcollect##S, T, size_t nelems) \
+	SHMEMDEV_QUEUED_ON_TEAM(shmemx##N##_alltoall##S, T, size_t nelems)
+#define SHMEMDEV_QUEUED_P(unused, N, T) SHMEMDEV_QUEUED(void, shmemx##N##_p, T *dest, T value, int pe)
+#define SHMEMDEV_QUEUED_REDUCE(op, N, T) \
+	SHMEMDEV_QUEUED_ON_TEAM(shmemx##N##op##_reduce, T, size_t nelems)
+
+SHMEMDEV_RMA_TYPES(SHMEMDEV_QUEUED_P, )
+SHMEMDEV_RMA_TYPES(SHMEMDEV_QUEUED_MOVES, )
+SHMEMDEV_QUEUED_MOVES(mem, , void)
+SHMEMDEV_REDUCTIONS(SHMEMDEV_QUEUED_REDUCE)
+/* clang-format on */
+
+SHMEMDEV_END_DECLS
+
+#endif
