@@ -4,7 +4,7 @@
 LIB_SOURCES := $(wildcard libshmemdev/*/*.c)
 LIB_OBJS := $(LIB_SOURCES:%.c=$(B)/obj/%.o)
 LIB_HEADERS := $(patsubst libshmemdev/%,%,$(wildcard libshmemdev/include/*.h \
-	libshmemdev/include/*/*.h))
+	libshmemdev/include/*/*.h libshmemdev/include/*.cuh libshmemdev/include/*/*.hpp))
 LIB_SONAME := libshmemdev.so.1
 LIBRARY := $(addprefix $(B)/,$(LIB_HEADERS) lib/$(LIB_SONAME) lib/libshmemdev.so \
 	lib/libshmemdev.a lib/pkgconfig/shmemdev.pc)
@@ -23,7 +23,7 @@ $(B)/obj/libshmemdev/base/float16.o: C_FLAGS += -O3 -fno-trapping-math
 
 all: $(LIBRARY)
 
-$(B)/include/%.h: libshmemdev/include/%.h
+$(B)/include/%: libshmemdev/include/%
 	@mkdir -p $(@D)
 	$(Q)cp $< $@
 

@@ -8,3 +8,22 @@ $(ACCEL_TESTS): $(B)/%: %.c selftests/lib/cases.h $(LIBRARY) $(B)/bin/oshcc
 	$(call say,OSHCC,$<)
 	@mkdir -p $(@D)
 	$(Q)SHMEMDEV_CC='$(CC)' $(B)/bin/oshcc -D_GNU_SOURCE $(WARNINGS) $(CFLAGS) $(LDFLAGS) -o $@ $<
+
+test-programs: $(B)/selftests/accel/lanes
+
+$(B)/selftests/accel/lanes: selftests/accel/lanes.cpp selftests/lib/cases.h $(LIBRARY) $(B)/bin/oshc++
+	$(call say,OSHC++,$<)
+	@mkdir -p $(@D)
+	$(Q)SHMEMDEV_CXX='$(CXX)' $(B)/bin/oshc++ -std=c++11 $(WARNINGS) $(CXXFLAGS) $(LDFLAGS) -o $@ $<
+
+# Never installed for the tests; without it they are skipped.
+NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
+NVCCFLAGS ?= -O2 -arch=sm_75
+
+test-programs: $(if $(NVCC),$(B)/selftests/accel/cuda)
+
+$(B)/selftests/accel/cuda: selftests/accel/cuda.cu selftests/lib/cases.h $(LIBRARY)
+	$(call say,NVCC,$<)
+	@mkdir -p $(@D)
+	$(Q)$(NVCC) $(NVCCFLAGS) $(if $(WERROR),-Werror all-warnings) -I$(B)/include -o $@ $< \
+		-L$(B)/lib -lshmemdev -Xlinker -rpath,'$(abspath $(B))/lib'

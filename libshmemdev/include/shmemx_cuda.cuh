@@ -1,0 +1,298 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * CUDA kernels and streams on the symmetric heap. EXPERIMENTAL: this has not been run on a GPU.
+ * It is all in headers, for nvcc and compute capability 6.0 or later; the library needs no CUDA.
+ */
+#ifndef SHMEMX_CUDA_CUH
+#define SHMEMX_CUDA_CUH
+
+#include <cuda_runtime.h>
+#include <vector>
+
+#include "shmemdev/lanes.hpp"
+
+/**
+ * typedef shmemx_cuda_heap_t - A symmetric range, of every PE on this host, that is registered with
+ * the driver. Pass it to kernels by value. Its members are the library's.
+ */
+typedef shmemdev::view shmemx_cuda_heap_t;
+
+namespace shmemdev
+{
+
+struct thread_lanes {
+	__device__ size_t rank() const
+	{
+		return 0;
+	}
+	__device__ size_t size() const
+	{
+		return 1;
+	}
+	__device__ void sync() const
+	{
+	}
+};
+
+struct block_lanes {
+	__device__ size_t rank() const
+	{
+		return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+	}
+	__device__ size_t size() const
+	{
+		return blockDim.x * blockDim.y * blockDim.z;
+	}
+	__device__ void sync() const
+	{
+		__syncthreads();
+	}
+};
+
+/* A block's last warp may be short. */
+struct warp_lanes {
+	__device__ size_t rank() const
+	{
+		return block_lanes().rank() % 32;
+	}
+	__device__ size_t size() const
+	{
+		size_t left = block_lanes().size() - (block_lanes().rank() - rank());
+
+		return left < 32 ? left : 32;
+	}
+	__device__ void sync() const
+	{
+		__syncwarp(~0U >> (32 - size()));
+	}
+};
+
+/* For copies on a stream, which the kernel's start and end synchronise. */
+struct grid_lanes {
+	__device__ size_t rank() const
+	{
+		return blockIdx.x * blockDim.x + threadIdx.x;
+	}
+	__device__ size_t size() const
+	{
+		return gridDim.x * blockDim.x;
+	}
+};
+
+static __global__ void put_kernel(view heap, void *dest, const void *source, size_t bytes, int pe)
+{
+	copy(grid_lanes(), on_pe(heap, dest, pe), here(heap, source), bytes);
+	system_fence();
+}
+
+static __global__ void get_kernel(view heap, void *dest, const void *source, size_t bytes, int pe)
+{
+	copy(grid_lanes(), here(heap, dest), on_pe(heap, source, pe), bytes);
+}
+
+static __global__ void signal_kernel(view heap, uint64_t *sig_addr, uint64_t value, int sig_op,
+				     int pe)
+{
+	raise_signal(heap, sig_addr, value, sig_op, pe);
+}
+
+static __global__ void wait_kernel(view heap, const uint64_t *sig_addr, int cmp, uint64_t value)
+{
+	await_signal(heap, sig_addr, cmp, value);
+}
+
+/* The bus bounds a copy, so it leaves most of the GPU to the program. */
+template <typename... Arguments>
+cudaError_t launch(void (*kernel)(Arguments...), size_t bytes, cudaStream_t stream,
+		   Arguments... arguments)
+{
+	const size_t threads = 256, most_blocks = 16, blocks = bytes / (threads * 16) + 1;
+	void *pointers[] = { &arguments... };
+
+	return cudaLaunchKernel(reinterpret_cast<const void *>(kernel),
+				dim3(blocks < most_blocks ? blocks : most_blocks),
+				dim3(bytes ? threads : 1), pointers, 0, stream);
+}
+
+/* Undoes the registration of the first @count PEs. */
+inline void close_view(view &heap, int count)
+{
+	for (int pe = 0; pe < count; pe++)
+		if (heap.host_bases[pe])
+			cudaHostUnregister(heap.host_bases[pe]);
+	cudaFree(heap.device_bases);
+	delete[] heap.host_bases;
+	heap = view{ nullptr, 0, nullptr, nullptr, heap.me, 0, false };
+}
+
+/* Counts in @count the PEs that it is done with. */
+inline cudaError_t register_peers(const view &heap, int &count)
+{
+	for (; count < heap.npes; count++) {
+		char *base = heap.host_bases[count];
+		cudaError_t err =
+			base ? cudaHostRegister(base, heap.bytes, cudaHostRegisterMapped) :
+			       cudaSuccess;
+
+		if (err)
+			return err;
+	}
+	return cudaSuccess;
+}
+
+inline cudaError_t upload_bases(view &heap)
+{
+	std::vector<void *> bases(heap.npes);
+	size_t bytes = bases.size() * sizeof(void *);
+	cudaError_t err = cudaMalloc(&heap.device_bases, bytes);
+
+	for (int pe = 0; !err && pe < heap.npes; pe++)
+		if (heap.host_bases[pe])
+			err = cudaHostGetDevicePointer(&bases[pe], heap.host_bases[pe], 0);
+	if (!err)
+		err = cudaMemcpy(heap.device_bases, bases.data(), bytes, cudaMemcpyHostToDevice);
+	/* A copy from pageable memory may return early, and a non-blocking stream would not wait. */
+	return err ? err : cudaStreamSynchronize(0);
+}
+
+inline bool has_host_atomics()
+{
+	int device, value;
+
+	return !cudaGetDevice(&device) &&
+	       !cudaDeviceGetAttribute(&value, cudaDevAttrHostNativeAtomicSupported, device) &&
+	       value;
+}
+
+} // namespace shmemdev
+
+/**
+ * shmemx_cuda_register() - Let the current device reach a symmetric range. It is not collective.
+ * @heap: Receives the registration.
+ * @address: The start, in allocated memory that must not be freed while it is registered.
+ * @bytes: The length. The range holds every remote buffer and signal that kernels will use.
+ *
+ * Return: cudaSuccess; or, after a line on stderr, the driver's error or cudaErrorInvalidValue.
+ */
+inline cudaError_t shmemx_cuda_register(shmemx_cuda_heap_t *heap, void *address, size_t bytes)
+{
+	bool symmetric = shmemdev::open_view(*heap, address, bytes);
+	int count = 0;
+	cudaError_t err =
+		symmetric ? shmemdev::register_peers(*heap, count) : cudaErrorInvalidValue;
+
+	if (!err)
+		err = shmemdev::upload_bases(*heap);
+	if (!err) {
+		heap->can_add = shmemdev::has_host_atomics();
+		return cudaSuccess;
+	}
+	fprintf(stderr, "shmemdev: PE %d: %s: cannot register the %zu bytes at %p: %s\n", heap->me,
+		__func__, bytes, address,
+		symmetric ? cudaGetErrorString(err) : "they are not symmetric");
+	shmemdev::close_view(*heap, count);
+	return err;
+}
+
+/**
+ * shmemx_cuda_unregister() - End a registration, once no kernel or stream uses it.
+ * @heap: The registration.
+ */
+inline void shmemx_cuda_unregister(shmemx_cuda_heap_t *heap)
+{
+	shmemdev::close_view(*heap, heap->npes);
+}
+
+/**
+ * DOC: In kernels
+ *
+ * shmemx_cuda_{putmem,getmem,putmem_signal,signal_wait_until}() take the registration and then the
+ * standard routine's arguments; shmemx_cuda_{fence,quiet}() take none. With _warp or _block after
+ * the name, all threads of that call with the same arguments and share the work; only their first
+ * gets the value from a wait.
+ *
+ * Symmetric addresses are the host's, and are only translated. A local buffer is device memory or
+ * in the registered range. A bad argument prints a line and traps.
+ */
+/* clang-format off */
+#define SHMEMDEV_CUDA_SCOPE(S, lanes) \
+	__device__ inline void shmemx_cuda_putmem##S(const shmemx_cuda_heap_t &heap, void *dest, \
+		const void *source, size_t bytes, int pe) \
+	{ shmemdev::put(lanes, heap, __func__, dest, source, bytes, pe); } \
+	__device__ inline void shmemx_cuda_getmem##S(const shmemx_cuda_heap_t &heap, void *dest, \
+		const void *source, size_t bytes, int pe) \
+	{ shmemdev::get(lanes, heap, __func__, dest, source, bytes, pe); } \
+	__device__ inline void shmemx_cuda_putmem_signal##S(const shmemx_cuda_heap_t &heap, \
+		void *dest, const void *source, size_t bytes, uint64_t *sig_addr, \
+		uint64_t sig_value, int sig_op, int pe) \
+	{ shmemdev::put_signal(lanes, heap, __func__, dest, source, bytes, sig_addr, sig_value, \
+			       sig_op, pe); } \
+	__device__ inline uint64_t shmemx_cuda_signal_wait_until##S(const shmemx_cuda_heap_t &heap, \
+		uint64_t *sig_addr, int cmp, uint64_t cmp_value) \
+	{ return shmemdev::wait(lanes, heap, __func__, sig_addr, cmp, cmp_value); } \
+	__device__ inline void shmemx_cuda_fence##S() { shmemdev::quiet(lanes); } \
+	__device__ inline void shmemx_cuda_quiet##S() { shmemdev::quiet(lanes); }
+
+SHMEMDEV_CUDA_SCOPE(, shmemdev::thread_lanes())
+SHMEMDEV_CUDA_SCOPE(_warp, shmemdev::warp_lanes())
+SHMEMDEV_CUDA_SCOPE(_block, shmemdev::block_lanes())
+/* clang-format on */
+
+/**
+ * DOC: On CUDA streams
+ *
+ * These take the registration, the arguments of the routine without "cuda_" in its name, and a
+ * cudaStream_t. Each launches kernels on it, and returns the launch's result. A bad argument ends
+ * the job at once. They are static, as each translation unit has its own kernels.
+ */
+
+static inline cudaError_t shmemx_cuda_putmem_on_stream(const shmemx_cuda_heap_t &heap, void *dest,
+						       const void *source, size_t bytes, int pe,
+						       cudaStream_t stream)
+{
+	shmemdev::check_transfer(heap, __func__, dest, source, bytes, pe);
+	return shmemdev::launch(shmemdev::put_kernel, bytes, stream, heap, dest, source, bytes, pe);
+}
+
+static inline cudaError_t shmemx_cuda_getmem_on_stream(const shmemx_cuda_heap_t &heap, void *dest,
+						       const void *source, size_t bytes, int pe,
+						       cudaStream_t stream)
+{
+	shmemdev::check_transfer(heap, __func__, source, dest, bytes, pe);
+	return shmemdev::launch(shmemdev::get_kernel, bytes, stream, heap, dest, source, bytes, pe);
+}
+
+static inline cudaError_t shmemx_cuda_signal_op_on_stream(const shmemx_cuda_heap_t &heap,
+							  uint64_t *sig_addr, uint64_t sig_value,
+							  int sig_op, int pe, cudaStream_t stream)
+{
+	shmemdev::check_signal(heap, __func__, sig_addr, sig_op, pe);
+	return shmemdev::launch(shmemdev::signal_kernel, 0, stream, heap, sig_addr, sig_value,
+				sig_op, pe);
+}
+
+static inline cudaError_t shmemx_cuda_putmem_signal_on_stream(const shmemx_cuda_heap_t &heap,
+							      void *dest, const void *source,
+							      size_t bytes, uint64_t *sig_addr,
+							      uint64_t sig_value, int sig_op,
+							      int pe, cudaStream_t stream)
+{
+	cudaError_t err;
+
+	shmemdev::check_transfer(heap, __func__, dest, source, bytes, pe);
+	shmemdev::check_signal(heap, __func__, sig_addr, sig_op, pe);
+	err = shmemx_cuda_putmem_on_stream(heap, dest, source, bytes, pe, stream);
+	return err ? err :
+		     shmemx_cuda_signal_op_on_stream(heap, sig_addr, sig_value, sig_op, pe, stream);
+}
+
+static inline cudaError_t shmemx_cuda_signal_wait_until_on_stream(const shmemx_cuda_heap_t &heap,
+								  const uint64_t *sig_addr, int cmp,
+								  uint64_t cmp_value,
+								  cudaStream_t stream)
+{
+	shmemdev::check_wait(heap, __func__, sig_addr, cmp);
+	return shmemdev::launch(shmemdev::wait_kernel, 0, stream, heap, sig_addr, cmp, cmp_value);
+}
+
+#endif
