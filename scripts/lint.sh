@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: MIT
-# Runs clang-format, clang-tidy, checkpatch and shellcheck on the files given, or on all.
+# Runs clang-format, clang-tidy, checkpatch, shellcheck, flake8 and mypy on the files given, or on all.
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit 1
 
@@ -58,6 +58,14 @@ lint_file() {
 		[[ $1 == *.cpp ]] || checkpatch "$1" || status=1
 		# A probe is meant not to compile on some kernels.
 		[[ $1 == *.h || $1 == kmod/probes/* ]] || tidy "$1" || status=1
+		;;
+	*.hpp | *.cu | *.cuh)
+		clang-format --dry-run -Werror "$1" || status=1
+		;;
+	*.py)
+		flake8 --max-line-length 100 "$1" || status=1
+		# shmem4py is no Debian package.
+		mypy --strict --ignore-missing-imports --cache-dir /dev/null "$1" || status=1
 		;;
 	*)
 		if [[ $1 == *.sh ]] || head -n 1 "$1" | grep -aEq '^#!.*sh$'; then

@@ -13,7 +13,7 @@ demo: ## install what is missing, build, and run an example on 4 PEs
 	$(Q)$(MAKE) $(PARALLEL) all examples
 	$(B)/bin/oshrun -n 4 $(B)/examples/hello
 
-lint: ## clang-format, clang-tidy, checkpatch, shellcheck, and sparse on the module
+lint: ## clang-format, clang-tidy, checkpatch, shellcheck, flake8, mypy, and sparse on the module
 	$(Q)scripts/deps.sh check
 	$(Q)scripts/lint.sh
 	$(Q)$(MAKE) lint-kmod
