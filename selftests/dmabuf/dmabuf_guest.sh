@@ -18,6 +18,14 @@ past_the_limit() {
 	expect_err 'PE 0: shmemx_dmabuf_export: cannot export the 10485760 bytes .*raise ulimit -l'
 }
 
+pinning_off() {
+	shmemtool -K shmem0 pinning off
+	trap 'shmemtool -K shmem0 pinning on' EXIT
+	succeeds "$JOB" refused 4096
+	expect_out 'not supported'
+	expect_err 'shmemx_dmabuf_export: cannot export .*pinning is turned off'
+}
+
 held_modules() {
 	succeeds "$JOB" then-run "busybox rmmod shmemdev || busybox rmmod $IMPORTER || echo both held"
 	expect_out 'both held'
@@ -35,6 +43,7 @@ check "the test importer loads" load_importer
 check "a peer reads what an importer wrote, which outlasts the job" \
 	succeeds as-user alice oshrun -n 2 "$JOB" peer-reads
 check "an export past RLIMIT_MEMLOCK is refused with the remedy" past_the_limit
+check "an export obeys the device's pinning setting" pinning_off
 check "an import holds both modules after its job" held_modules
 check "then they unload in either order" unloading
 finish
