@@ -150,7 +150,7 @@ static void combine(struct packet *outbox)
 
 static void run_layer(int layer, struct token *tokens)
 {
-	struct packet outbox[ROUTES];
+	static struct packet outbox[ROUTES];
 	size_t slot[ROUTES], load;
 
 	pack(layer, tokens, outbox, slot);

@@ -70,13 +70,13 @@ ALWAYS_INLINE uint16_t to_half(float value)
 	return (uint16_t)(half | (bits & FLOAT_SIGN) >> 16);
 }
 
-ALWAYS_INLINE uint16_t to_bfloat16(float value)
+ALWAYS_INLINE uint32_t to_bfloat16(float value)
 {
 	uint32_t bits = bits_of(value);
 	/* Rounding could turn a NaN into an infinity, or carry into its sign. */
 	bool is_nan = (int32_t)(bits & ~FLOAT_SIGN) > (int32_t)FLOAT_INFINITY;
 
-	return (uint16_t)(is_nan ? (bits | FLOAT_QUIET) >> 16 : shift_to_even(bits, 16));
+	return is_nan ? (bits | FLOAT_QUIET) >> 16 : shift_to_even(bits, 16);
 }
 
 #ifdef __x86_64__
@@ -126,7 +126,38 @@ static VECTORISED void widen_bfloat16_loop(float *out, const uint16_t *in, size_
 static VECTORISED void narrow_bfloat16_loop(uint16_t *out, const float *in, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		out[i] = to_bfloat16(in[i]);
+		out[i] = (uint16_t)to_bfloat16(in[i]);
+}
+
+typedef uint32_t pair_t __attribute__((aligned(2), may_alias));
+
+static VECTORISED void unzip_pairs(float *restrict out, const pair_t *restrict in, size_t pairs)
+{
+	INDEPENDENT for (size_t i = 0; i < pairs; i++)
+	{
+		out[i] = float_of(in[i] << 16);
+		out[pairs + i] = float_of(in[i] >> 16 << 16);
+	}
+}
+
+static VECTORISED void zip_pairs(pair_t *restrict out, const float *restrict in, size_t pairs)
+{
+	for (size_t i = 0; i < pairs; i++)
+		out[i] = to_bfloat16(in[i]) | to_bfloat16(in[pairs + i]) << 16;
+}
+
+void unzip_bfloat16(float *out, const void *in, size_t count)
+{
+	unzip_pairs(out, in, count / 2);
+	if (count % 2)
+		widen_bfloat16_loop(out + count - 1, (const uint16_t *)in + count - 1, 1);
+}
+
+void zip_bfloat16(void *out, const float *in, size_t count)
+{
+	zip_pairs(out, in, count / 2);
+	if (count % 2)
+		narrow_bfloat16_loop((uint16_t *)out + count - 1, in + count - 1, 1);
 }
 
 /* Compilers disagree on the name and the visibility of a global function that has clones. */

@@ -5,7 +5,7 @@
 
 /* The loader picks the widest version that the CPU has, before a sanitizer is ready for it. */
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
-#define VECTORISED __attribute__((target_clones("avx2", "default")))
+#define VECTORISED __attribute__((target_clones("avx512f", "avx2", "default")))
 #else
 #define VECTORISED
 #endif

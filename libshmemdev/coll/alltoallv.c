@@ -1,18 +1,26 @@
 // SPDX-License-Identifier: MIT
 /*
- * The all-to-all with variable counts. Each receiver reads what every sender has for it and then
- * fetches it. It alone needs to know where the blocks go, so the counts cost no round of their own.
+ * The all-to-all with variable counts. Members read each other's tables, so the counts cost no
+ * round of their own. A short block is fetched by its receiver, which knows where it goes. A long
+ * one is put by its sender, so that a popular receiver does not have to copy for everyone.
  */
 #include "coll/shards.h"
 #include "shmemx.h"
 
-/* The entry for us in one of the tables of member @rank */
-static size_t entry_of(struct coll *coll, int rank, const size_t *table)
+/* To place a block, its sender reads a count from each member. This much for each repays that. */
+#define LONG_BYTES_PER_MEMBER (64 * KIB)
+
+/* The entry for member @to in one of the tables of member @from */
+static size_t entry_of(struct coll *coll, const size_t *table, int from, int to)
 {
 	size_t spare;
 
-	return *(const size_t *)move_view(coll, rank, table + coll->group->rank, sizeof(spare),
-					  &spare);
+	return *(const size_t *)move_view(coll, from, table + to, sizeof(spare), &spare);
+}
+
+static bool is_long(const struct coll *coll, size_t count)
+{
+	return count * coll->bytes >= LONG_BYTES_PER_MEMBER * (size_t)coll->group->size;
 }
 
 static uint64_t *overflow_flag(struct coll *coll, int rank)
@@ -54,7 +62,7 @@ static COLD void report_overflow(struct coll *coll, size_t total)
 		store_relaxed(overflow_flag(coll, rank), 1);
 }
 
-static bool step_fetch_blocks(struct coll *coll)
+static void fetch_blocks(struct coll *coll)
 {
 	const struct varying *varying = &coll->varying;
 	const struct group *group = coll->group;
@@ -63,25 +71,50 @@ static bool step_fetch_blocks(struct coll *coll)
 	for (int rank = 0; rank < group->size; rank++) {
 		if (rank == group->rank)
 			at = total;
-		varying->received[rank] = entry_of(coll, rank, varying->counts);
+		varying->received[rank] = entry_of(coll, varying->counts, rank, group->rank);
 		total = size_add(total, varying->received[rank]);
 	}
 	if (total > varying->capacity) {
 		report_overflow(coll, total);
-		return true;
+		return;
 	}
 	for (int i = 0; i < group->size; i++) {
 		int rank = rank_after(group, i);
 		size_t count = varying->received[rank];
 
 		at = rank ? at : 0;
-		if (count)
+		if (count && !is_long(coll, count))
 			move_get(coll, rank, coll->dest + at * coll->bytes,
 				 coll->source +
-					 entry_of(coll, rank, varying->offsets) * coll->bytes,
+					 entry_of(coll, varying->offsets, rank, group->rank) *
+						 coll->bytes,
 				 count * coll->bytes);
 		at += count;
 	}
+}
+
+static void put_block(struct coll *coll, int to)
+{
+	const struct varying *varying = &coll->varying;
+	size_t total = 0, at = 0;
+
+	for (int rank = 0; rank < coll->group->size; rank++) {
+		if (rank == coll->group->rank)
+			at = total;
+		total = size_add(total, entry_of(coll, varying->counts, rank, to));
+	}
+	if (total <= varying->capacity)
+		move_put_bulk(coll, to, coll->dest + at * coll->bytes,
+			      coll->source + varying->offsets[to] * coll->bytes,
+			      varying->counts[to] * coll->bytes, total * coll->bytes);
+}
+
+static bool step_move_blocks(struct coll *coll)
+{
+	fetch_blocks(coll);
+	for (int i = 1; i <= coll->group->size; i++)
+		if (is_long(coll, coll->varying.counts[rank_after(coll->group, i)]))
+			put_block(coll, rank_after(coll->group, i));
 	return true;
 }
 
@@ -101,16 +134,17 @@ static uint64_t require_arguments(const struct coll *coll, const void *dest, con
 {
 	const struct varying *varying = &coll->varying;
 	size_t table = sizeof(size_t) * (size_t)coll->group->size;
+	size_t room = size_mul(varying->capacity, coll->bytes);
 	uint64_t hash = hash_mix(1, symmetric_offset(source, 1));
 
-	require_local(coll->call, "dest", dest, size_mul(varying->capacity, coll->bytes));
 	require_local(coll->call, "received", varying->received, table);
-	if (size_mul(varying->capacity, coll->bytes) == SIZE_MAX)
+	if (room == SIZE_MAX)
 		self_fail(coll->call, "the capacity is %zu, which overflows", varying->capacity);
 	if (ranges_overlap(varying->received, table, varying->counts, table) ||
 	    ranges_overlap(varying->received, table, varying->offsets, table))
 		self_fail(coll->call, "received %p overlaps offsets or counts",
 			  (void *)varying->received);
+	hash = hash_mix(hash, require_symmetric(coll->call, dest, room));
 	hash = hash_mix(hash, require_symmetric(coll->call, varying->offsets, table));
 	return hash_mix(hash, require_symmetric(coll->call, varying->counts, table));
 }
@@ -118,11 +152,11 @@ static uint64_t require_arguments(const struct coll *coll, const void *dest, con
 int coll_alltoallv(const char *call, struct group *group, void *dest, const void *source,
 		   size_t element, const struct varying *varying)
 {
-	static coll_step *const steps[] = { step_check_blocks, step_sync,      step_fetch_blocks,
+	static coll_step *const steps[] = { step_check_blocks, step_sync,      step_move_blocks,
 					    step_sync,	       step_take_flag, NULL };
 	struct coll coll;
 
-	coll_begin(&coll, call, group, COLL_ALLTOALLV, element, 0);
+	coll_begin(&coll, call, group, COLL_ALLTOALLV, element, varying->capacity);
 	coll.varying = *varying;
 	coll.result = 0;
 	coll_set_buffers(&coll, dest, source, require_arguments(&coll, dest, source), 0);

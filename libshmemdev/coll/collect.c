@@ -20,11 +20,16 @@ static bool step_read_shares(struct coll *coll)
 	return true;
 }
 
+/* Piece by piece, so that the source comes from memory only once. */
 static void put_everywhere(struct coll *coll, size_t offset, size_t bytes)
 {
-	for (int i = 1; i <= coll->group->size; i++)
-		move_put(coll, rank_after(coll->group, i), coll->dest + offset, coll->source,
-			 bytes);
+	const struct group *group = coll->group;
+
+	for (size_t done = 0; done < bytes; done += BULK_PIECE)
+		for (int i = 1; i <= group->size; i++)
+			move_put_bulk(coll, rank_after(group, i), coll->dest + offset + done,
+				      coll->source + done, min_u64(BULK_PIECE, bytes - done),
+				      bytes * (size_t)group->size);
 }
 
 static bool step_put_equal(struct coll *coll)

@@ -10,7 +10,7 @@ struct combiner {
 	/* out = a (op) b. @out may be @a or @b, but must not overlap them otherwise. */
 	void (*apply)(void *out, const void *a, const void *b, size_t bytes);
 	void (*divide)(void *sums, int terms, size_t bytes); /* ends an average */
-	/* For the 16-bit types, whose @apply and @divide work on floats */
+	/* For the 16-bit types, whose @apply and @divide work on floats, in any order */
 	void (*widen)(float *out, const void *in, size_t count);
 	void (*narrow)(void *out, const float *in, size_t count);
 };

@@ -50,7 +50,8 @@ static void describe_arguments(const struct coll *coll, struct shmemdev_status_w
 			tell(record, " with root %d", (int)detail);
 		break;
 	case COLL_ALLTOALLV:
-		tell(record, " from %p with offsets %p and counts %p", (const void *)coll->source,
+		tell(record, " to %p, of capacity %zu,", (void *)coll->dest, (size_t)detail);
+		tell(record, " from %p with tables %p and %p", (const void *)coll->source,
 		     (const void *)coll->varying.offsets, (const void *)coll->varying.counts);
 		break;
 	case COLL_COLLECT:

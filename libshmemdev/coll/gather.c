@@ -32,7 +32,8 @@ static bool step_read_all(struct coll *coll)
 
 static bool step_put_own(struct coll *coll)
 {
-	move_put(coll, coll->root, coll->dest + own_block(coll), coll->source, coll->bytes);
+	move_put_bulk(coll, coll->root, coll->dest + own_block(coll), coll->source, coll->bytes,
+		      all_blocks(coll));
 	return true;
 }
 

@@ -3,25 +3,36 @@
 
 #include "pe/self.h"
 
-#define NOTICES 4
+#define SLOTS 6
 
-struct mailbox {
-	uint64_t posted;
-	struct notice notices[NOTICES];
-	APART uint64_t taken;
+/* A notice travels in one cache line, with the word that announces it. */
+struct slot {
+	_Alignas(64) uint64_t number; /* from 1 */
+	struct notice notice;
 };
 
-_Static_assert(sizeof(struct mailbox) <= MAILBOX_BYTES, "a mailbox fits its slot");
+struct mailbox {
+	struct slot slots[SLOTS];
+	/* The poster's own. It looks at @taken only when the box seems full. */
+	_Alignas(64) uint64_t posted;
+	uint64_t seen_taken;
+	_Alignas(64) uint64_t taken;
+};
+
+_Static_assert(sizeof(struct mailbox) <= MAILBOX_BYTES, "a mailbox fits its place");
 
 bool mailbox_post(const struct peer *peer, const struct notice *notice)
 {
 	struct mailbox *box = window_mailbox(self.rank, peer->pe);
+	struct slot *slot = &box->slots[box->posted % SLOTS];
 
 	/* Pairs with the update in mailbox_take(). */
-	if (box->posted - load_acquire(&box->taken) == NOTICES)
+	if (box->posted - box->seen_taken == SLOTS)
+		box->seen_taken = load_acquire(&box->taken);
+	if (box->posted - box->seen_taken == SLOTS)
 		return false;
-	box->notices[box->posted % NOTICES] = *notice;
-	fetch_add(&box->posted, 1);
+	slot->notice = *notice;
+	exchange(&slot->number, ++box->posted);
 	bell_ring_for(peer->bell, OFFSET_SYNC);
 	return true;
 }
@@ -29,14 +40,13 @@ bool mailbox_post(const struct peer *peer, const struct notice *notice)
 bool mailbox_take(const struct peer *peer, struct notice *notice)
 {
 	struct mailbox *box = window_mailbox(peer->pe, self.rank);
-	uint64_t taken = box->taken;
+	const struct slot *slot = &box->slots[box->taken % SLOTS];
 
-	/* Pairs with the update in mailbox_post(), and so acquires a delivery's data too. */
-	if (load_acquire(&box->posted) == taken)
+	/* Pairs with the exchange in mailbox_post(), and so acquires a delivery's data too. */
+	if (load_acquire(&slot->number) != box->taken + 1)
 		return false;
-	*notice = box->notices[taken % NOTICES];
+	*notice = slot->notice;
 	fetch_add(&box->taken, 1);
-	if (load_ordered(&box->posted) - taken >= NOTICES)
-		bell_ring_for(peer->bell, OFFSET_SYNC);
+	bell_ring_for(peer->bell, OFFSET_SYNC);
 	return true;
 }

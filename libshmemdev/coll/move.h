@@ -3,6 +3,7 @@
 #ifndef SHMEMDEV_MOVE_H
 #define SHMEMDEV_MOVE_H
 
+#include "base/bulk.h"
 #include "coll/coll.h"
 #include "mem/ledger.h"
 #include "route/route.h"
@@ -36,6 +37,18 @@ static inline void move_put(struct coll *coll, int rank, void *dest, const void 
 	}
 	move_count(coll, rank, bytes);
 	copy_bytes(there, source, bytes);
+}
+
+/* move_put() of a long block, in a collective that writes @total bytes to that member. */
+static inline void move_put_bulk(struct coll *coll, int rank, void *dest, const void *source,
+				 size_t bytes, size_t total)
+{
+	char *there;
+
+	if (peer_reach(group_peer(coll->group, rank), dest, bytes, &there))
+		copy_bulk(there, source, bytes, total);
+	else
+		move_slowly(coll, rank, OP_PUT, dest, source, bytes, NULL);
 }
 
 /* A member's data: where it lies if we can load from there, and otherwise a copy in @spare. */

@@ -7,7 +7,7 @@
 
 #define SYNC_BLOCK_BYTES (8 * KIB)
 #define SYNC_BLOCKS 1029 /* for each PE */
-#define MAILBOX_BYTES 256 /* for each pair of PEs, in each direction */
+#define MAILBOX_BYTES 512 /* for each pair of PEs, in each direction */
 
 struct window {
 	char *heap; /* our own */

@@ -26,6 +26,7 @@ with() {
 # Those tests whose data and synchronisation depend on the route
 routed() {
 	on 3 moves mixed 40
+	on 3 moves long-blocks 3
 	on 3 reductions floating 1
 	on 3 overlap traffic 2
 	on 3 overlap chain 6
@@ -149,6 +150,8 @@ check "reduce-scatter and reduce to a root, on the standard's types" on '1 2 5' 
 check "floating reductions round once, with NaNs" on '1 2 3 5' reductions floating 2
 check "type and op constants name the typed routines" on 2 reductions constants
 check "gather, scatter and all-to-alls, blocking or not" moves
+check "long blocks of an all-to-all" on '1 2 3' moves long-blocks 20
+check "an allgather larger than the cache" on '2 3' moves huge
 check "non-blocking collectives run in order" on '1 2 5' overlap chain 30
 check "requests advance while their PE makes no call" on '2 3' overlap unattended
 check "two teams' requests can be awaited in any order" on '2 3' overlap crossed

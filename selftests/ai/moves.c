@@ -129,40 +129,47 @@ static size_t total_for(int to, size_t most)
 static int exchange(size_t size, size_t capacity, size_t *received)
 {
 	if (size == sizeof(int))
-		return shmemx_int_alltoallv(team, (void *)private, capacity, received,
-					    (void *)source, offsets, counts);
+		return shmemx_int_alltoallv(team, (void *)dest, capacity, received, (void *)source,
+					    offsets, counts);
 	if (blocks())
-		return shmemx_alltoallvmem(team, private, capacity, received, source, offsets,
-					   counts);
-	return finish(shmemx_alltoallvmem_nbi(team, private, capacity, received, source, offsets,
+		return shmemx_alltoallvmem(team, dest, capacity, received, source, offsets, counts);
+	return finish(shmemx_alltoallvmem_nbi(team, dest, capacity, received, source, offsets,
 					      counts, &request));
 }
 
-/* Capacities are exact, but that of one member may be one short. */
-static void alltoallv(void)
+/* The capacity is just enough for the busiest member, or one short. */
+static void exchange_up_to(size_t most, size_t size)
 {
-	size_t most = roll_count(), size = roll(2) ? sizeof(int) : 1, received[MOST_PES], at = 0;
-	int cramped = (int)roll(4 * (size_t)npes);
+	size_t received[MOST_PES], at = 0, capacity = 0;
+	bool overflows;
 
 	salt = test_random(&dice);
-	if (cramped >= npes || !total_for(cramped, most))
-		cramped = -1;
+	for (int to = 0; to < npes; to++)
+		capacity = total_for(to, most) > capacity ? total_for(to, most) : capacity;
+	overflows = !roll(4) && capacity;
+	capacity -= overflows;
 	fill(source, salt, me, 2 * most * size);
-	memset(private, POISON, total_for(me, most) * size + 1);
+	memset(dest, POISON, total_for(me, most) * size + 1);
 	for (int to = 0; to < npes; to++) {
 		counts[to] = count_between(me, to, most);
 		offsets[to] = counts[to] ? offset_between(me, to, most) : SIZE_MAX;
 	}
-	CHECK(exchange(size, total_for(me, most) - (me == cramped), received) ==
-	      (cramped < 0 ? 0 : SHMEMX_ERR_OVERFLOW));
+	CHECK(exchange(size, capacity, received) == (overflows ? SHMEMX_ERR_OVERFLOW : 0));
 	for (int from = 0; from < npes; at += received[from++] * size) {
 		CHECK(received[from] == count_between(from, me, most));
-		CHECK(me == cramped ?
-			      untouched(private + at, received[from] * size) :
-			      holds(private + at, salt, from, offset_between(from, me, most) * size,
+		CHECK(total_for(me, most) > capacity ?
+			      untouched(dest + at, received[from] * size) :
+			      holds(dest + at, salt, from, offset_between(from, me, most) * size,
 				    received[from] * size));
 	}
-	CHECK(untouched(private + at, 1));
+	CHECK(untouched(dest + at, 1));
+}
+
+static void alltoallv(void)
+{
+	size_t most = roll_count();
+
+	exchange_up_to(most, roll(2) ? sizeof(int) : 1);
 }
 
 /* With no barrier between them, so that one call's leftovers would spoil the next. */
@@ -180,9 +187,39 @@ static void mixed(const char *rounds)
 	on_teams(any_round, (size_t)atoi(rounds));
 }
 
+/* Blocks on both sides of the length from which their senders put them */
+static void long_blocks(const char *rounds)
+{
+	for (int i = 0; i < atoi(rounds); i++)
+		exchange_up_to(ROOM / 2 / sizeof(int) / npes, sizeof(int));
+}
+
+/* So much that the stores bypass the cache, in blocks that begin and end anywhere in a line */
+static void huge(const char *unused)
+{
+	size_t bytes = 16 * MIB / npes + 8192 + roll(64), lead = roll(64);
+	unsigned char *all = shmem_malloc(lead + bytes * npes + 1), *ours = malloc(bytes);
+
+	(void)unused;
+	CHECK(all && ours);
+	memset(all, POISON, lead + bytes * npes + 1);
+	fill(ours, 1, me, bytes);
+	CHECK(!shmem_fcollectmem(WORLD, all + lead, ours, bytes));
+	for (int pe = 0; pe < npes; pe++)
+		CHECK(holds(all + lead + bytes * pe, 1, pe, 0, bytes));
+	CHECK(untouched(all, lead) && untouched(all + lead + bytes * npes, 1));
+	free(ours);
+	shmem_free(all);
+}
+
 int main(int argc, char **argv)
 {
-	static const struct test_case cases[] = { { "mixed", mixed }, { 0 } };
+	static const struct test_case cases[] = {
+		{ "mixed", mixed },
+		{ "long-blocks", long_blocks },
+		{ "huge", huge },
+		{ 0 },
+	};
 
 	return run_in_job(cases, argc, argv);
 }

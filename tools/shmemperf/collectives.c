@@ -124,7 +124,7 @@ static void run_moe(struct traffic floats)
 {
 	for (int pe = 0; pe < npes; pe++)
 		route(pe, bounds[pe], bounds[pe + 1] - bounds[pe]);
-	exchange(dest, floats.out, source);
+	exchange(dest, 2 * floats.in, source);
 }
 
 static float routed_at(size_t count, size_t i)

@@ -25,10 +25,11 @@
  * of member i. A block has @nelems elements. In place, the root passes its own block.
  *
  * shmemx_TYPE_alltoallv() sends member i the @counts[i] elements at @source + @offsets[i]; all
- * three are symmetric. What arrives is packed into the local @dest in the order of the senders,
- * and the local @received[i] tells how many elements member i sent. If more than @capacity arrive
- * anywhere, all members return SHMEMX_ERR_OVERFLOW. @received is then valid, and so is the @dest
- * of each member that had room; the others' is untouched.
+ * three are symmetric. What arrives is packed into the symmetric @dest in the order of the
+ * senders, and the local @received[i] tells how many elements member i sent. If more than
+ * @capacity, which is the same for all, arrive anywhere, all members return SHMEMX_ERR_OVERFLOW.
+ * @received is then valid, and so is the @dest of each member that had room; the others' is
+ * untouched.
  *
  * TYPE and OP are the pairs of the standard's reductions; max, min, sum and prod on half and
  * bfloat16; and avg on those, float and double. The new pairs also have shmemx_TYPE_OP_reduce(),

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+/* Copies that are parts of one large transfer. */
+#ifndef SHMEMDEV_BULK_H
+#define SHMEMDEV_BULK_H
+
+#include "base/compiler.h"
+
+/* A piece stays in the second-level cache, and is short enough for glibc to use "rep movsb". */
+#define BULK_PIECE (256 * KIB)
+
+/* @total is how much the transfer writes to the memory of one PE. */
+void copy_bulk(char *dest, const char *source, size_t bytes, size_t total);
+
+#endif
