@@ -16,7 +16,8 @@
 static __attribute__((target("avx"))) void copy_lines(char *dest, const char *source, size_t bytes)
 {
 	for (size_t i = 0; i < bytes; i += sizeof(__m256i))
-		_mm256_stream_si256((void *)(dest + i), _mm256_loadu_si256((const void *)(source + i)));
+		_mm256_stream_si256((void *)(dest + i),
+				    _mm256_loadu_si256((const void *)(source + i)));
 	/* These stores are not ordered by the release that later announces them. */
 	_mm_sfence();
 }

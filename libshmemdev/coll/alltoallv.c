@@ -3,6 +3,9 @@
  * The all-to-all with variable counts. Members read each other's tables, so the counts cost no
  * round of their own. A short block is fetched by its receiver, which knows where it goes. A long
  * one is put by its sender, so that a popular receiver does not have to copy for everyone.
+ *
+ * A small team's tables go on the board, each member's in a row, followed by its blocks for the
+ * others if they fit. When all do, one synchronisation is enough.
  */
 #include "coll/shards.h"
 #include "shmemx.h"
@@ -10,12 +13,55 @@
 /* To place a block, its sender reads a count from each member. This much for each repays that. */
 #define LONG_BYTES_PER_MEMBER (64 * KIB)
 
-/* The entry for member @to in one of the tables of member @from */
-static size_t entry_of(struct coll *coll, const size_t *table, int from, int to)
+#define ROW_BYTES 576
+
+enum table {
+	COUNTS,
+	OFFSETS,
+	TABLES
+};
+
+static size_t row_bytes(const struct group *group)
 {
+	return min_u64(round_down(BOARD_FAR_BYTES / (unsigned int)group->size, 64), ROW_BYTES);
+}
+
+static size_t tables_bytes(const struct group *group)
+{
+	return TABLES * sizeof(size_t) * (size_t)group->size;
+}
+
+static bool has_rows(const struct group *group)
+{
+	return group->has_board && tables_bytes(group) <= row_bytes(group);
+}
+
+static size_t *row_of(const struct group *group, int rank, uint64_t turn)
+{
+	return (size_t *)(group_board(group, BOARD_FAR_BYTES, turn) +
+			  row_bytes(group) * (size_t)rank);
+}
+
+/* The entry for member @to in a table of member @from, after the first synchronisation */
+static size_t entry_of(struct coll *coll, enum table table, int from, int to)
+{
+	const size_t *entry = (table == COUNTS ? coll->varying.counts : coll->varying.offsets) + to;
+	const struct group *group = coll->group;
 	size_t spare;
 
-	return *(const size_t *)move_view(coll, from, table + to, sizeof(spare), &spare);
+	if (from != group->rank && has_rows(group))
+		return row_of(group, from, group->turn - 1)[TABLES * to + table];
+	return *(const size_t *)move_view(coll, from, entry, sizeof(spare), &spare);
+}
+
+/* The elements that member @to gets from the members below @end */
+static size_t sent_to(struct coll *coll, int to, int end)
+{
+	size_t total = 0;
+
+	for (int from = 0; from < end; from++)
+		total = size_add(total, entry_of(coll, COUNTS, from, to));
+	return total;
 }
 
 static bool is_long(const struct coll *coll, size_t count)
@@ -53,6 +99,76 @@ static bool step_check_blocks(struct coll *coll)
 	return true;
 }
 
+/* Where in its row member @from has its block for @to; with the team's size for @to, their end. */
+static size_t place_in_row(const struct coll *coll, const size_t *row, int from, int to)
+{
+	size_t place = tables_bytes(coll->group);
+
+	for (int rank = 0; rank < to; rank++)
+		place += rank == from ? 0 : row[TABLES * rank + COUNTS] * coll->bytes;
+	return place;
+}
+
+static bool fits_row(const struct coll *coll, const size_t *row, int from)
+{
+	return place_in_row(coll, row, from, coll->group->size) <= row_bytes(coll->group);
+}
+
+static bool step_post_row(struct coll *coll)
+{
+	const struct varying *varying = &coll->varying;
+	const struct group *group = coll->group;
+	size_t *row;
+
+	if (!has_rows(group))
+		return true;
+	row = row_of(group, group->rank, group->turn);
+	for (int to = 0; to < group->size; to++) {
+		row[TABLES * to + COUNTS] = varying->counts[to];
+		row[TABLES * to + OFFSETS] = varying->offsets[to];
+	}
+	if (!fits_row(coll, row, group->rank))
+		return true;
+	for (int to = 0; to < group->size; to++)
+		if (to != group->rank && varying->counts[to])
+			memcpy((char *)row + place_in_row(coll, row, group->rank, to),
+			       coll->source + varying->offsets[to] * coll->bytes,
+			       varying->counts[to] * coll->bytes);
+	return true;
+}
+
+/* Every member comes to the same answer. */
+static bool rows_suffice(struct coll *coll)
+{
+	const struct group *group = coll->group;
+	bool suffice = has_rows(group);
+
+	for (int rank = 0; suffice && rank < group->size; rank++)
+		suffice = fits_row(coll, row_of(group, rank, group->turn - 1), rank) &&
+			  sent_to(coll, rank, group->size) <= coll->varying.capacity;
+	return suffice;
+}
+
+static void read_rows(struct coll *coll)
+{
+	const struct group *group = coll->group;
+	char *dest = coll->dest;
+
+	for (int from = 0; from < group->size; from++) {
+		const size_t *row = row_of(group, from, group->turn - 1);
+		size_t count = row[TABLES * group->rank + COUNTS];
+		const char *block = (const char *)row + place_in_row(coll, row, from, group->rank);
+
+		coll->varying.received[from] = count;
+		if (!count)
+			continue;
+		if (from == group->rank)
+			block = coll->source + coll->varying.offsets[from] * coll->bytes;
+		memcpy(dest, block, count * coll->bytes);
+		dest += count * coll->bytes;
+	}
+}
+
 /* Every member learns of it, so that all can grow their buffers and call again. */
 static COLD void report_overflow(struct coll *coll, size_t total)
 {
@@ -71,7 +187,7 @@ static void fetch_blocks(struct coll *coll)
 	for (int rank = 0; rank < group->size; rank++) {
 		if (rank == group->rank)
 			at = total;
-		varying->received[rank] = entry_of(coll, varying->counts, rank, group->rank);
+		varying->received[rank] = entry_of(coll, COUNTS, rank, group->rank);
 		total = size_add(total, varying->received[rank]);
 	}
 	if (total > varying->capacity) {
@@ -86,8 +202,7 @@ static void fetch_blocks(struct coll *coll)
 		if (count && !is_long(coll, count))
 			move_get(coll, rank, coll->dest + at * coll->bytes,
 				 coll->source +
-					 entry_of(coll, varying->offsets, rank, group->rank) *
-						 coll->bytes,
+					 entry_of(coll, OFFSETS, rank, group->rank) * coll->bytes,
 				 count * coll->bytes);
 		at += count;
 	}
@@ -96,13 +211,9 @@ static void fetch_blocks(struct coll *coll)
 static void put_block(struct coll *coll, int to)
 {
 	const struct varying *varying = &coll->varying;
-	size_t total = 0, at = 0;
+	size_t total = sent_to(coll, to, coll->group->size);
+	size_t at = sent_to(coll, to, coll->group->rank);
 
-	for (int rank = 0; rank < coll->group->size; rank++) {
-		if (rank == coll->group->rank)
-			at = total;
-		total = size_add(total, entry_of(coll, varying->counts, rank, to));
-	}
 	if (total <= varying->capacity)
 		move_put_bulk(coll, to, coll->dest + at * coll->bytes,
 			      coll->source + varying->offsets[to] * coll->bytes,
@@ -111,6 +222,11 @@ static void put_block(struct coll *coll, int to)
 
 static bool step_move_blocks(struct coll *coll)
 {
+	coll->varying.by_rows = rows_suffice(coll);
+	if (coll->varying.by_rows) {
+		read_rows(coll);
+		return true;
+	}
 	fetch_blocks(coll);
 	for (int i = 1; i <= coll->group->size; i++)
 		if (is_long(coll, coll->varying.counts[rank_after(coll->group, i)]))
@@ -118,10 +234,14 @@ static bool step_move_blocks(struct coll *coll)
 	return true;
 }
 
-static bool step_take_flag(struct coll *coll)
+static bool step_finish(struct coll *coll)
 {
 	uint64_t *flag = overflow_flag(coll, coll->group->rank);
 
+	if (coll->varying.by_rows)
+		return true;
+	if (!step_sync(coll))
+		return false;
 	if (unlikely(*flag)) {
 		*flag = 0;
 		coll->result = SHMEMX_ERR_OVERFLOW;
@@ -152,8 +272,8 @@ static uint64_t require_arguments(const struct coll *coll, const void *dest, con
 int coll_alltoallv(const char *call, struct group *group, void *dest, const void *source,
 		   size_t element, const struct varying *varying)
 {
-	static coll_step *const steps[] = { step_check_blocks, step_sync,      step_move_blocks,
-					    step_sync,	       step_take_flag, NULL };
+	static coll_step *const steps[] = { step_check_blocks, step_post_row, step_sync,
+					    step_move_blocks,  step_finish,   NULL };
 	struct coll coll;
 
 	coll_begin(&coll, call, group, COLL_ALLTOALLV, element, varying->capacity);

@@ -45,6 +45,7 @@ enum coll_op {
 struct varying {
 	size_t capacity, *received;
 	const size_t *offsets, *counts;
+	bool by_rows; /* set by its steps: all blocks have come by the board */
 };
 
 struct coll;

@@ -29,7 +29,7 @@ static void park(uint64_t kicks)
 {
 	uint32_t armed = bell_arm(&progress.bell);
 
-	while (load_ordered(&progress.kicks) == kicks)
+	if (load_ordered(&progress.kicks) == kicks)
 		futex_wait(&progress.bell.word, armed, clock_now() + 3600 * SEC, FUTEX_ANYONE);
 }
 

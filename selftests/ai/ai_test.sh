@@ -124,6 +124,7 @@ hangs() {
 
 moves() {
 	on '1 2 3 5' moves mixed 300
+	on 16 moves mixed 30
 	expect_err 'PE .: shmemx_.*alltoallv.*: [0-9]+ elements arrive, but dest has room for [0-9]+'
 }
 

@@ -169,16 +169,19 @@ static int by_value(const void *a, const void *b)
 
 static double measure(timed_call *run, struct traffic floats, bool fresh)
 {
-	double times[BATCHES];
+	double times[BATCHES], bare[BATCHES];
 	long calls = 1;
 
 	while (batch(run, floats, fresh, calls) * (double)calls < BATCH_NS / 2)
 		calls *= 2;
-	for (int i = 0; i < BATCHES; i++)
-		times[i] = batch(run, floats, fresh, calls) -
-			   (fresh ? batch(NULL, floats, true, calls) : 0);
+	for (int i = 0; i < BATCHES; i++) {
+		times[i] = batch(run, floats, fresh, calls);
+		bare[i] = fresh ? batch(NULL, floats, true, calls) : 0;
+	}
 	qsort(times, BATCHES, sizeof(*times), by_value);
-	return times[BATCHES / 2];
+	qsort(bare, BATCHES, sizeof(*bare), by_value);
+	/* A disturbance only adds time, and must not be subtracted. */
+	return times[BATCHES / 2] - bare[0];
 }
 
 static bool wanted(const char *name)
