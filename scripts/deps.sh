@@ -17,6 +17,8 @@ BUILD=(
 	'libjson-c-dev;pkg-config --exists json-c;json-c-devel'
 )
 BENCH=(
+	'gnuplot-nox;command -v gnuplot;gnuplot'
+	'jq;command -v jq;jq'
 	'openmpi-bin;command -v mpirun;openmpi'
 	'libopenmpi-dev;pkg-config --exists ompi-c;openmpi-devel'
 )

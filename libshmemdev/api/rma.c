@@ -76,7 +76,7 @@ static NOINLINE void put_signal(const char *call, struct ctx *ctx, void *dest, c
 
 /* The slow halves stand apart, so that the value has an address only there. */
 #define SCALAR(ON, N, T) \
-	static COLD void p_slow##N(T *dest, T value, int pe, struct ctx *ctx, const char *call) \
+	static NOINLINE void p_slow##N(T *dest, T value, int pe, struct ctx *ctx, const char *call) \
 	{ route_put_slow(dest, &value, sizeof(T), pe, ctx, call); } \
 	static COLD T g_slow##N(const T *source, int pe, struct ctx *ctx, const char *call) \
 	{ T value; route_get_slow(&value, source, sizeof(T), pe, ctx, call); return value; } \

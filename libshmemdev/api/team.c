@@ -2,6 +2,8 @@
 /* Teams, contexts and sessions. */
 #include "core/team.h"
 #include "api/api.h"
+#include "core/life.h"
+#include "route/batch.h"
 
 #define CTX_OPTIONS \
 	(SHMEM_CTX_SERIALIZED | SHMEM_CTX_PRIVATE | SHMEM_CTX_NOSTORE | SHMEMX_CTX_HIGH_PRIORITY)
@@ -171,17 +173,23 @@ API(int, shmem_ctx_get_team, (shmem_ctx_t ctx, shmem_team_t *team))
 	return found ? 0 : -1;
 }
 
-/* A session is a hint that operations may be held back. None is: each is done at once. */
+/* A batch has no lock, so threads that may share the context get none. */
 API(void, shmem_ctx_session_start,
     (shmem_ctx_t ctx, long options, const shmem_ctx_session_config_t *config, long config_mask))
 {
-	(void)options;
+	struct ctx *found = optional_ctx(CALL, ctx);
+
 	(void)config;
 	(void)config_mask;
-	optional_ctx(CALL, ctx);
+	if (found && (options & SHMEM_CTX_SESSION_BATCH) &&
+	    (found->is_private || library_thread_level() < SHMEM_THREAD_MULTIPLE))
+		batch_start(CALL, found);
 }
 
 API(void, shmem_ctx_session_stop, (shmem_ctx_t ctx))
 {
-	optional_ctx(CALL, ctx);
+	struct ctx *found = optional_ctx(CALL, ctx);
+
+	if (found)
+		batch_stop(found);
 }

@@ -5,6 +5,7 @@
  *   shmemdev/defs.h      types and constants
  *   shmemdev/tables.h    the type tables, and the signature of each typed routine
  *   shmemdev/routines.h  every prototype
+ *   shmemdev/inline.h    with -DSHMEMX_INLINE, the small operations as inline code
  *   shmemdev/generics.h  the C11 generics, and the same names as C++ overloads
  */
 #ifndef SHMEM_H
@@ -16,6 +17,10 @@
 #define SHMEMDEV_NAME(name) name
 #include "shmemdev/routines.h"
 #undef SHMEMDEV_NAME
+
+#ifdef SHMEMX_INLINE
+#include "shmemdev/inline.h"
+#endif
 
 #ifndef SHMEMDEV_NO_GENERICS
 #include "shmemdev/generics.h"

@@ -19,6 +19,8 @@
 /* Held to change the range on the PE's own bell, which all its sleeping threads share. */
 static pthread_mutex_t range_lock = PTHREAD_MUTEX_INITIALIZER;
 
+void (*wait_prelude)(void);
+
 static uint32_t caller_offset(void)
 {
 	struct site site;
@@ -115,6 +117,7 @@ static void yield_or_sleep(struct waiter *waiter, uint64_t deadline, bool return
 	uint64_t now = clock_now(), waited;
 
 	if (!waiter->began) {
+		wait_prepare();
 		waiter->began = now;
 		waiter->armed = 0;
 		waiter->counted = 0;

@@ -44,6 +44,17 @@ struct waiter {
 	struct shmemdev_status_wait *record;
 };
 
+/* If not NULL: lets go of what the thread has held back, before it waits for long or polls. */
+extern HIDDEN void (*wait_prelude)(void);
+
+ALWAYS_INLINE void wait_prepare(void)
+{
+	void (*prelude)(void) = load_relaxed(&wait_prelude);
+
+	if (unlikely(prelude))
+		prelude();
+}
+
 void wait_slowly(struct waiter *waiter);
 
 /* Shows the wait in the PE's status now, rather than at the first sleep. */
@@ -100,6 +111,7 @@ ALWAYS_INLINE void wait_note_poll(void)
 	__u64 *polls = &self.shared->status.polls;
 
 	store_relaxed(polls, load_relaxed(polls) + 1);
+	wait_prepare();
 }
 
 #endif

@@ -3,7 +3,9 @@
 
 #include <pthread.h>
 
-#include "pe/profile.h"
+#include "pe/wait.h"
+#include "route/batch.h"
+#include "route/inlined.h"
 #include "route/route.h"
 #include "shmemx.h"
 
@@ -13,9 +15,16 @@ struct ctx ctx_table[CTX_SLOTS];
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static size_t slots_touched;
 
+void ctx_set_direct(struct ctx *ctx, unsigned int direct)
+{
+	if (ctx == ctx_of(SHMEM_CTX_DEFAULT) && direct != ctx->direct)
+		inlined_follow(ctx->peers, direct);
+	store_release(&ctx->direct, direct);
+}
+
 void ctx_reopen(struct ctx *ctx)
 {
-	store_release(&ctx->direct, self.checked || profile ? 0 : (unsigned int)ctx->npes);
+	ctx_set_direct(ctx, self.checked || profile || ctx->batch ? 0 : (unsigned int)ctx->npes);
 }
 
 shmem_ctx_t ctx_create(shmem_team_t team, const struct peer *peers, int npes, long options)
@@ -32,6 +41,7 @@ shmem_ctx_t ctx_create(shmem_team_t team, const struct peer *peers, int npes, lo
 			.team = team,
 			.priority = options & SHMEMX_CTX_HIGH_PRIORITY ? SHMEMDEV_PRIORITY_HIGH :
 									 SHMEMDEV_PRIORITY_NORMAL,
+			.is_private = options & SHMEM_CTX_PRIVATE,
 			.orders_stores = !(options & SHMEM_CTX_NOSTORE),
 		};
 		ctx_reopen(&ctx_table[slot]);
@@ -43,7 +53,9 @@ shmem_ctx_t ctx_create(shmem_team_t team, const struct peer *peers, int npes, lo
 
 void ctx_destroy(const char *call, struct ctx *ctx)
 {
+	batch_stop(ctx);
 	route_quiet(call, ctx);
+	ctx_set_direct(ctx, 0);
 	pthread_mutex_lock(&table_lock);
 	*ctx = (struct ctx){ 0 };
 	pthread_mutex_unlock(&table_lock);
@@ -69,8 +81,11 @@ void ctx_destroy_on_team(const char *call, shmem_team_t team)
 
 void ctx_close_all(void)
 {
-	for (size_t slot = 0; slot < slots_touched; slot++)
-		ctx_table[slot].direct = 0;
+	for (size_t slot = 0; slot < slots_touched; slot++) {
+		ctx_table[slot].batch = NULL;
+		ctx_set_direct(&ctx_table[slot], 0);
+	}
+	wait_prelude = NULL;
 }
 
 void ctx_require(const char *call, const struct ctx *ctx)

@@ -17,8 +17,10 @@ struct ctx {
 	_Alignas(64) unsigned int direct;
 	int npes; /* 0 if the slot is free */
 	const struct peer *peers; /* the team's table */
+	struct batch *batch; /* during a session that batches */
 	shmem_team_t team;
 	enum shmemdev_priority priority; /* which ring it uses */
+	bool is_private; /* SHMEM_CTX_PRIVATE */
 
 	/* See pending.h */
 	bool orders_stores; /* not SHMEM_CTX_NOSTORE */
@@ -35,6 +37,7 @@ ALWAYS_INLINE struct ctx *ctx_of(shmem_ctx_t handle)
 	return &ctx_table[(uintptr_t)handle % CTX_SLOTS];
 }
 
+void ctx_set_direct(struct ctx *ctx, unsigned int direct);
 /* Sets @direct to what it is when the context has nothing pending. */
 void ctx_reopen(struct ctx *ctx);
 

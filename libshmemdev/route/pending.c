@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "pe/profile.h"
+#include "route/batch.h"
 
 /* With no limit, a stream of small puts could keep itself on the ring for ever. */
 #define FOLLOWERS 64
@@ -16,7 +17,7 @@ static bool stores_expected;
 static void record(struct ctx *ctx, ticket_t ticket, bool fences)
 {
 	pthread_mutex_lock(&state_lock);
-	store_relaxed(&ctx->direct, 0);
+	ctx_set_direct(ctx, 0);
 	store_relaxed(&ctx->last, max_u64(ctx->last, ticket));
 	if (fences)
 		store_relaxed(&ctx->fence, max_u64(ctx->fence, ticket));
@@ -28,6 +29,8 @@ static bool settle(struct ctx *ctx)
 {
 	ticket_t last = load_acquire(&ctx->last);
 
+	if (ctx->batch)
+		batch_flush(ctx->batch);
 	if (!last || !queue_test(last))
 		return !last;
 	pthread_mutex_lock(&state_lock);
@@ -100,6 +103,8 @@ void pending_quiet(const char *call, struct ctx *ctx)
 	PROFILE_SPAN(call, PROFILE_OTHER, 0);
 
 	ctx_require(call, ctx);
+	if (settle(ctx))
+		return;
 	queue_wait(call, load_acquire(&ctx->last));
 	settle(ctx);
 }

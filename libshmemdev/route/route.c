@@ -4,6 +4,7 @@
 
 #include "mem/ledger.h"
 #include "pe/profile.h"
+#include "route/batch.h"
 #include "route/offload.h"
 
 /* A direct operation must not overtake ring traffic from before a fence. Collectives have no @ctx. */
@@ -151,6 +152,8 @@ static COLD void check(const struct op *op)
 
 static uint64_t route(struct ctx *ctx, const struct peer *peer, const struct op *op)
 {
+	if (ctx->batch)
+		batch_flush(ctx->batch);
 	if (unlikely(self.checked))
 		check(op);
 	if (offload_can_signal(op) && pending_blocks_direct(ctx) && pending_may_follow(ctx))
@@ -180,21 +183,28 @@ uint64_t route_slow(struct ctx *ctx, int pe, const struct op *op)
 	return unlikely(profile) ? route_profiled(ctx, peer, op) : route(ctx, peer, op);
 }
 
-#define DEFINE_SLOW_COPY(name, ...)                                                      \
+ALWAYS_INLINE void copy_slowly(enum op_kind kind, bool nonblocking, void *dest, const void *source,
+			       size_t bytes, int pe, struct ctx *ctx, const char *call)
+{
+	if (kind != OP_PUT || !batch_put(ctx, pe, dest, source, bytes))
+		route_slow(ctx, pe,
+			   &(struct op){ kind, call, dest, source, bytes,
+					 .nonblocking = nonblocking });
+}
+
+#define DEFINE_SLOW_COPY(name, kind, nonblocking)                                        \
 	void name(void *dest, const void *source, size_t bytes, int pe, struct ctx *ctx, \
 		  const char *call)                                                      \
 	{                                                                                \
-		struct op op = { .call = call, dest, source, bytes, __VA_ARGS__ };       \
-                                                                                         \
-		route_slow(ctx, pe, &op);                                                \
+		copy_slowly(kind, nonblocking, dest, source, bytes, pe, ctx, call);      \
 	}
-DEFINE_SLOW_COPY(route_put_slow, .kind = OP_PUT)
-DEFINE_SLOW_COPY(route_get_slow, .kind = OP_GET)
-DEFINE_SLOW_COPY(route_put_nbi_slow, .kind = OP_PUT, .nonblocking = true)
-DEFINE_SLOW_COPY(route_get_nbi_slow, .kind = OP_GET, .nonblocking = true)
+DEFINE_SLOW_COPY(route_put_slow, OP_PUT, false)
+DEFINE_SLOW_COPY(route_get_slow, OP_GET, false)
+DEFINE_SLOW_COPY(route_put_nbi_slow, OP_PUT, true)
+DEFINE_SLOW_COPY(route_get_nbi_slow, OP_GET, true)
 
-uint64_t route_atomic_slow(void *word, uint64_t operand, uint64_t cond, struct atomic_form form,
-			   struct ctx *ctx, const char *call)
+static NOINLINE uint64_t atomic_slowly(void *word, uint64_t operand, uint64_t cond,
+				       struct atomic_form form, struct ctx *ctx, const char *call)
 {
 	struct op op = {
 		.kind = form.kind,
@@ -207,4 +217,12 @@ uint64_t route_atomic_slow(void *word, uint64_t operand, uint64_t cond, struct a
 	};
 
 	return route_slow(ctx, form.pe, &op);
+}
+
+uint64_t route_atomic_slow(void *word, uint64_t operand, uint64_t cond, struct atomic_form form,
+			   struct ctx *ctx, const char *call)
+{
+	if (!form.fetching && batch_atomic(ctx, form.pe, form.kind, word, form.bytes, operand))
+		return 0;
+	return atomic_slowly(word, operand, cond, form, ctx, call);
 }

@@ -40,9 +40,9 @@ struct atomic_form {
 /* route_slow() with arguments in registers, so that the fast path needs no stack frame. */
 typedef void slow_copy(void *dest, const void *source, size_t bytes, int pe, struct ctx *ctx,
 		       const char *call);
-COLD slow_copy route_put_slow, route_get_slow, route_put_nbi_slow, route_get_nbi_slow;
-COLD uint64_t route_atomic_slow(void *word, uint64_t operand, uint64_t cond,
-				struct atomic_form form, struct ctx *ctx, const char *call);
+slow_copy route_put_slow, route_get_slow, route_put_nbi_slow, route_get_nbi_slow;
+uint64_t route_atomic_slow(void *word, uint64_t operand, uint64_t cond, struct atomic_form form,
+			   struct ctx *ctx, const char *call);
 
 ALWAYS_INLINE bool route_is_direct(const struct ctx *ctx, int pe, const void *address, size_t bytes,
 				   char **there)
@@ -95,6 +95,8 @@ ALWAYS_INLINE uint64_t route_atomic(const char *call, struct ctx *ctx, struct at
 	/* Loaded first: nothing after a locked instruction starts until it is done. */
 	bell = ctx->peers[(unsigned int)form.pe].bell;
 	old = atomic_apply(form.kind, there, form.bytes, operand, cond);
+	/* An old value that is kept turns a bitwise update into a loop of compare-and-swap. */
+	old = form.fetching ? old : 0;
 	if (form.kind != OP_FETCH && bell_is_armed(bell))
 		return peer_wake(bell, word, old);
 	return old;

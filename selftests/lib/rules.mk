@@ -29,12 +29,16 @@ VARIANT_FLAGS_static := -static
 VARIANT_FLAGS_archive := -Wl,--as-needed $(B)/lib/libshmemdev.a
 PROCESS_VARIANTS := $(addprefix $(VARIANTS)/,pie fixed other asan static archive)
 
-test-programs: $(PROCESS_VARIANTS) $(addprefix $(VARIANTS)/,dlopen plugin.so streams)
+test-programs: $(PROCESS_VARIANTS) $(addprefix $(VARIANTS)/,dlopen inlined plugin.so streams)
 
 $(PROCESS_VARIANTS): $(VARIANTS)/%: selftests/lib/process.c $(LIBRARY) $(B)/bin/oshcc
 	$(call say,CC,$@)
 	@mkdir -p $(@D)
 	$(Q)$(B)/bin/oshcc -g $< $(VARIANT_FLAGS_$*) -o $@
+
+$(VARIANTS)/inlined: selftests/lib/sessions.c $(LIBRARY) $(B)/bin/oshcc
+	@mkdir -p $(@D)
+	$(Q)$(B)/bin/oshcc -O2 -DSHMEMX_INLINE $< -o $@
 
 $(VARIANTS)/plugin.so: selftests/lib/plugin.c $(LIBRARY) $(B)/bin/oshcc
 	@mkdir -p $(@D)

@@ -9,7 +9,7 @@ folder=$SRC/tools/shmemperf
 
 all_figures() {
 	LIMIT=300 succeeds oshrun -n 2 shmemperf
-	expect_lines 26 '^[a-zA-Z0-9_]+ [0-9.]+ (ns|GB/s)$'
+	expect_lines 35 '^[a-zA-Z0-9_]+ [0-9.]+ (ns|GB/s)$'
 }
 
 filters() {
@@ -21,6 +21,28 @@ filters() {
 	fails_with 'at least 2 PEs' oshrun -n 1 shmemperf
 }
 
+sweep_as_json() {
+	succeeds oshrun -n 2 shmemperf --json --sweep put@8 broadcast@32
+	expect_equal "$(jq -r '"\(.version) \(.figures | map(select(.value > 0).name) | join(" "))"' \
+		"$TMP/out")" '1 put@8 broadcast@32 put@8192 broadcast@32768 put@8388608'
+}
+
+threads() {
+	succeeds oshrun -n 2 --bind-to none shmemperf --threads 3
+	expect_out '^p_quiet_3threads [0-9.]+ M/s$'
+	fails_with 'from 1 to 256' oshrun -n 2 shmemperf --threads 0
+	fails_with 'unknown option' oshrun -n 2 shmemperf --fast
+}
+
+further_peer() {
+	export BENCH_RUNS=1 BENCH_FIGURES=g_8 BENCH_OPENMPI=$TMP BENCH_CFLAGS=-O0
+	BENCH_PEERS="twin=oshcc,oshrun broken=false,oshrun" succeeds "$folder/bench.sh" "$BUILD"
+	expect_out '^figure +unit +shmemdev +twin .*times as fast'
+	expect_out '^inline_g_8 +ns +[0-9.]+ +[0-9.]+'
+	expect_out '^broken is left out: it does not build'
+	BENCH_PEERS=twin refuses 1 BENCH_PEERS "$folder/bench.sh" "$BUILD"
+}
+
 notices_lost_data() {
 	echo 'void shmem_putmem(void) {}' | cc -shared -fPIC -x c - -o "$TMP/lossy.so"
 	fails_with 'put_4K: check failed' oshrun -n 2 -x LD_PRELOAD="$TMP/lossy.so" shmemperf put_4K
@@ -30,7 +52,7 @@ table() {
 	printf '%s\n' 'shmemdev a 9 ns' 'shmemdev a 100 ns' 'shmemdev a 10 ns' 'openmpi a 40 ns' \
 		'openmpi a 60 ns' 'limit a 4 ns' 'shmemdev b 8 GB/s' 'openmpi b 2 GB/s' >"$TMP/samples"
 	succeeds awk -f "$folder/table.awk" "$TMP/samples"
-	expect_out '^a +ns +10.0 +50.0 +4.0 +5.00 +2.50$'
+	expect_out '^a +ns +10.0 +50.0 +4.00 +5.00 +2.50$'
 	expect_out '^b +GB/s +8.00 +2.00 +- +4.00 +-$'
 }
 
@@ -47,6 +69,9 @@ bench_without_a_peer() {
 
 check 'every figure passes its own checks' all_figures
 check 'figures are chosen by name and PE count' filters
+check 'a sweep of sizes as JSON' sweep_as_json
+check 'threads' threads
+check 'the comparison takes further peers' further_peer
 check 'lost data fails the check' notices_lost_data
 check 'the table has medians and ratios of times' table
 check 'the comparison leaves out a missing peer, and says so' bench_without_a_peer

@@ -6,7 +6,8 @@
 #   BENCH_RUNS      rounds to take the median of (default: 7)
 #   BENCH_FIGURES   starts of figures' names, separated by blanks (default: all)
 #   BENCH_OPENMPI   the folder of Open MPI's oshcc and oshrun (default: /usr/bin)
-#   BENCH_CFLAGS    for all three builds (default: -O3 -march=native)
+#   BENCH_PEERS     further ones, separated by blanks: NAME=COMPILER,LAUNCHER
+#   BENCH_CFLAGS    for all builds (default: -O3 -march=native)
 set -u
 export LC_ALL=C
 
@@ -17,8 +18,9 @@ openmpi=${BENCH_OPENMPI:-/usr/bin}
 read -ra filters <<<"${BENCH_FIGURES:-}"
 read -ra cflags <<<"${BENCH_CFLAGS:--O3 -march=native}"
 contenders=(shmemdev openmpi limit)
+INLINED=(p_quiet g_8 put_8 get_8 fetch_add compare_swap gups)
 declare -A title=([shmemdev]=shmemdev [openmpi]='Open MPI' [limit]='The limit')
-declare -A left_out=()
+declare -A left_out=() compiler=() launcher=()
 
 die() {
 	echo "bench: $*" >&2
@@ -26,6 +28,13 @@ die() {
 }
 
 [[ $runs =~ ^[1-9][0-9]*$ ]] || die "BENCH_RUNS: '$runs' is not a positive number"
+for peer in ${BENCH_PEERS:-}; do
+	[[ $peer =~ ^([A-Za-z0-9_]+)=([^,]+),(.+)$ && ! ${title[${BASH_REMATCH[1]}]:-} ]] ||
+		die "BENCH_PEERS: '$peer' is not NAME=COMPILER,LAUNCHER with a new name"
+	peer=${BASH_REMATCH[1]}
+	contenders+=("$peer")
+	title[$peer]=$peer compiler[$peer]=${BASH_REMATCH[2]} launcher[$peer]=${BASH_REMATCH[3]}
+done
 work=$(mktemp -d) || exit 1
 trap 'rm -rf "$work"' EXIT
 
@@ -42,6 +51,7 @@ compile() {
 	case $1 in
 	shmemdev) "$build/bin/oshcc" "${@:2}" ;;
 	openmpi) "$openmpi/oshcc" "${@:2}" ;;
+	*) "${compiler[$1]}" "${@:2}" ;;
 	esac
 }
 
@@ -50,13 +60,15 @@ build_programs() {
 	if ! "$openmpi/oshcc" --showme:version 2>&1 | grep -q 'Open SHMEM'; then
 		left_out[openmpi]="$openmpi/oshcc is not Open MPI's (install openmpi-bin, libopenmpi-dev)"
 	fi
-	for who in shmemdev openmpi; do
+	for who in shmemdev openmpi "${!compiler[@]}"; do
 		for program in shmemperf empty; do
 			[[ ${left_out[$who]:-} ]] ||
 				compile "$who" "${cflags[@]}" -o "$work/$who-$program" \
 					"$here/$program.c" >"$work/log" 2>&1 || give_up "$who" 'does not build'
 		done
 	done
+	compile shmemdev "${cflags[@]}" -DSHMEMX_INLINE -o "$work/shmemdev-inlined" \
+		"$here/shmemperf.c" >"$work/log" 2>&1 || give_up shmemdev 'does not build'
 	cc "${cflags[@]}" -D_GNU_SOURCE -DLIMIT -DHUGE -o "$work/limit-shmemperf" \
 		"$here/shmemperf.c" >"$work/log" 2>&1 || give_up limit 'does not build'
 }
@@ -73,20 +85,45 @@ prepare() {
 		command=("$openmpi/oshrun" -n "$2" --allow-run-as-root --oversubscribe "${crowd[@]}"
 			--mca memory ^patcher --mca pml ob1 -x 'UCX_TLS=sm,self')
 		;;
+	*) command=("${launcher[$1]}" -n "$2") ;;
 	esac
 	command+=("$work/$1-$3")
 }
 
+# measure CONTENDER PES PROGRAM [ARGUMENT]...: into $work/out
+measure() {
+	prepare "${@:1:3}"
+	timeout --foreground -k 5 300 taskset -c "$cpus" "${command[@]}" "${@:4}" \
+		>"$work/out" 2>"$work/log" </dev/null && return
+	local status=$?
+	grep -q 'no figure has such a name' "$work/log" || give_up "$1" "failed with status $status"
+	return 1
+}
+
 # figures CONTENDER PES [FILTER]...
 figures() {
-	local status=0
-	prepare "$1" "$2" shmemperf
-	timeout --foreground -k 5 300 taskset -c "$cpus" "${command[@]}" "${@:3}" \
-		>"$work/out" 2>"$work/log" </dev/null || status=$?
-	if ((status == 0)); then
-		sed "s/^/$1 /" "$work/out" >>"$work/samples"
-	elif ! grep -q 'no figure has such a name' "$work/log"; then
-		give_up "$1" "failed with status $status"
+	! measure "$1" "$2" shmemperf "${@:3}" || sed "s/^/$1 /" "$work/out" >>"$work/samples"
+}
+
+# The peers' side of these rows is the figure without the prefix.
+inlined() {
+	local figure
+	measure shmemdev 2 inlined "${INLINED[@]}" || return
+	for figure in "${INLINED[@]}"; do
+		! wanted "$figure" || sed -n "s/^$figure /shmemdev inline_&/p" "$work/out" >>"$work/samples"
+	done
+}
+
+sweep() {
+	! measure "$1" 2 shmemperf --sweep --json || cp "$work/out" "$build/bench/sweep/$1.json"
+}
+
+plot() {
+	rm -rf "$build/bench/sweep" && mkdir -p "$build/bench/sweep" && each sweep
+	if "$here/plot.sh" "$build"/bench/sweep/*.json >"$build/bench/sweep.svg"; then
+		echo "The sweep of sizes is plotted in $build/bench/sweep.svg."
+	else
+		echo "The sweep of sizes is in $build/bench/sweep; plotting it needs gnuplot and jq."
 	fi
 }
 
@@ -127,10 +164,14 @@ cpus=$("$build/bin/oshrun" -n 2 --report-bindings true 2>&1 |
 for ((run = 1; run <= runs; run++)); do
 	echo "bench: round $run of $runs" >&2
 	each figures 2 "${filters[@]}"
+	inlined
 	! wanted barrier_8pe || each figures 8
 	! wanted launch_2pe || each launch 2
 	! wanted launch_16pe || each launch 16
 done
+grep -E "^\w+ ($(IFS='|' && echo "${INLINED[*]}")) " "$work/samples" |
+	sed '/^shmemdev /d; s/ / inline_/' >"$work/copies"
+cat "$work/copies" >>"$work/samples"
 for who in "${!left_out[@]}"; do
 	sed -i "/^$who /d" "$work/samples"
 done
@@ -140,9 +181,10 @@ echo "shmemdev on the $backend backend; medians of $runs interleaved runs"
 echo "CPUs $cpus of $(sed -n 's/^model name\s*: //p;T;q' /proc/cpuinfo), Linux $(uname -r)"
 [[ ${left_out[openmpi]:-} ]] || "$openmpi/oshrun" --version | head -n 1 | sed 's/.* /Open MPI /'
 echo
-awk -f "$here/table.awk" "$work/samples"
+awk -v width=20 -f "$here/table.awk" "$work/samples"
 echo
-echo "times as fast: Open MPI's time over ours. times limit: our time over the limit's."
+echo "times as fast: the best peer's time over ours. times limit: our time over the limit's."
 for who in "${!left_out[@]}"; do
 	echo "${title[$who]} is left out: ${left_out[$who]}"
 done
+((${#filters[@]})) || plot

@@ -34,6 +34,8 @@
 #define MADV_COLLAPSE 25
 #endif
 
+#define SHMEM_MAJOR_VERSION 1
+#define SHMEM_MINOR_VERSION 5
 #define MAX_PES 64
 #define PAGE 4096L
 #define SPAN (136L << 20) /* one PE's share: a control page, the static page, then the heap */
@@ -47,6 +49,7 @@ enum {
 	SHMEM_SYNC_SIZE = 1,
 	SHMEM_SYNC_VALUE = 0,
 	SHMEM_CMP_EQ = 0,
+	SHMEM_THREAD_MULTIPLE = 0,
 };
 
 struct mailbox {
@@ -294,6 +297,14 @@ static inline void broadcast(char *to, char *from, size_t bytes)
 	shmem_barrier_all();
 }
 
+/* A team's broadcast also writes the root's own @to. */
+static inline void broadcast_to_all(char *to, char *from, size_t bytes)
+{
+	shmem_barrier_all();
+	copy(to, AT(from, 0), bytes);
+	shmem_barrier_all();
+}
+
 /* A stride of 0 is fcollect, and one of @bytes is alltoall. */
 static inline void exchange(char *to, char *from, size_t bytes, size_t stride)
 {
@@ -322,5 +333,11 @@ static inline void exchange(char *to, char *from, size_t bytes, size_t stride)
 #define shmem_broadcast64(to, from, count, ...) broadcast(to, from, 8 * (count))
 #define shmem_fcollect64(to, from, count, ...) exchange(to, from, 8 * (count), 0)
 #define shmem_alltoall64(to, from, count, ...) exchange(to, from, 8 * (count), 8 * (count))
+#define shmem_init_thread(...) shmem_init()
+#define shmem_double_sum_reduce(team, to, from, count) sum_double(to, from)
+#define shmem_float_sum_reduce(team, to, from, count) sum_float(to, from, (int)(count))
+#define shmem_broadcastmem(team, to, from, bytes, root) broadcast_to_all(to, from, bytes)
+#define shmem_fcollectmem(team, to, from, bytes) exchange(to, from, bytes, 0)
+#define shmem_alltoallmem(team, to, from, bytes) exchange(to, from, bytes, bytes)
 
 #endif

@@ -12,10 +12,11 @@ function median(key,    n, i, j, sorted) {
 	return (sorted[int((n + 1) / 2)] + sorted[int(n / 2) + 1]) / 2
 }
 
-function cell(who, figure) {
+function cell(who, figure,    value) {
 	if (!count[who, figure])
 		return "-"
-	return sprintf(unit[figure] == "GB/s" ? "%.2f" : "%.1f", median(who SUBSEP figure))
+	value = median(who SUBSEP figure)
+	return sprintf(unit[figure] == "GB/s" || value < 10 ? "%.2f" : "%.1f", value)
 }
 
 # How many times as long as b does a take?
@@ -29,32 +30,47 @@ function ratio(a, b, figure,    x, y) {
 	return sprintf("%.2f", unit[figure] == "GB/s" ? y / x : x / y)
 }
 
-function row(figure, its_unit, ours, peer, limit, speedup, overhead) {
-	printf "%-" (width ? width : 14) "s %-5s %11s", figure, its_unit, ours
-	if ("openmpi" in present)
-		printf " %11s", peer
+# Against the peer that does best
+function speedup(figure,    i, one, least) {
+	least = "-"
+	for (i = 1; i <= npeers; i++) {
+		one = ratio(peers[i], "shmemdev", figure)
+		if (one != "-" && (least == "-" || one + 0 < least + 0))
+			least = one
+	}
+	return least
+}
+
+function heading(who) {
+	return who == "openmpi" ? "Open MPI" : who
+}
+
+# With no figure, the headings
+function row(figure,    i) {
+	printf "%-" (width ? width : 14) "s %-5s", figure ? figure : "figure", figure ? unit[figure] : "unit"
+	for (i = 0; i <= npeers + ("limit" in present); i++)
+		printf " %11s", figure ? cell(peers[i], figure) : heading(peers[i])
+	if (npeers)
+		printf " %15s", figure ? speedup(figure) : "times as fast"
 	if ("limit" in present)
-		printf " %11s", limit
-	if ("openmpi" in present)
-		printf " %15s", speedup
-	if ("limit" in present)
-		printf " %12s", overhead
+		printf " %12s", figure ? ratio("shmemdev", "limit", figure) : "times limit"
 	printf "\n"
 }
 
 NF == 4 {
 	if (!($2 in unit))
 		figures[++nfigures] = $2
+	if (!($1 in present) && $1 != "shmemdev" && $1 != "limit")
+		peers[++npeers] = $1
 	unit[$2] = $4
 	present[$1]
 	sample[$1, $2, ++count[$1, $2]] = $3 + 0
 }
 
 END {
-	row("figure", "unit", "shmemdev", "Open MPI", "limit", "times as fast", "times limit")
-	for (k = 1; k <= nfigures; k++) {
-		f = figures[k]
-		row(f, unit[f], cell("shmemdev", f), cell("openmpi", f), cell("limit", f),
-		    ratio("openmpi", "shmemdev", f), ratio("shmemdev", "limit", f))
-	}
+	peers[0] = "shmemdev"
+	peers[npeers + 1] = "limit"
+	row("")
+	for (k = 1; k <= nfigures; k++)
+		row(figures[k])
 }

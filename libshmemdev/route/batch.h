@@ -1,0 +1,134 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Sessions with SHMEM_CTX_SESSION_BATCH. A small put or a non-fetching atomic starts a prefetch and
+ * joins a queue, and is done when it falls out of the other end, so that cache misses overlap.
+ * Anything else on the context, and any wait by the thread that started the session, empties it.
+ */
+#ifndef SHMEMDEV_BATCH_H
+#define SHMEMDEV_BATCH_H
+
+#include <pthread.h>
+
+#include "base/copy.h"
+#include "route/ctx.h"
+
+#define BATCH_ENTRIES 32
+#define BATCH_PUT_BYTES 32
+
+struct deferred {
+	_Alignas(64) char *there;
+	struct bell *bell; /* for an atomic, with the address of its word here */
+	const void *word;
+	uint32_t kind, bytes;
+	union {
+		uint64_t operand;
+		char data[BATCH_PUT_BYTES];
+	};
+};
+
+struct batch {
+	unsigned int head, tail;
+	pthread_t owner;
+	struct batch *next; /* among all */
+	struct deferred queue[BATCH_ENTRIES];
+};
+
+void batch_start(const char *call, struct ctx *ctx);
+void batch_stop(struct ctx *ctx);
+void batch_flush(struct batch *batch);
+
+/* memcpy() may write a byte twice, and any of the merged words may be a flag: see copy_bytes(). */
+ALWAYS_INLINE void batch_store(const struct deferred *entry)
+{
+	size_t at = 0;
+
+	for (; at + 8 <= entry->bytes; at += 8)
+		memcpy(entry->there + at, entry->data + at, 8);
+	if (at < entry->bytes)
+		copy_tiny(entry->there + at, entry->data + at, entry->bytes - at);
+}
+
+ALWAYS_INLINE void batch_perform(const struct deferred *entry)
+{
+	if (entry->kind == OP_PUT) {
+		batch_store(entry);
+		return;
+	}
+	atomic_apply((enum op_kind)entry->kind, entry->there, entry->bytes, entry->operand, 0);
+	if (bell_is_armed(entry->bell))
+		peer_wake(entry->bell, entry->word, 0);
+}
+
+/* The newest entry if it is of @kind, or NULL. */
+ALWAYS_INLINE struct deferred *batch_newest(struct batch *batch, enum op_kind kind)
+{
+	struct deferred *entry = &batch->queue[(batch->head - 1) % BATCH_ENTRIES];
+
+	return batch->head != batch->tail && entry->kind == kind ? entry : NULL;
+}
+
+ALWAYS_INLINE struct deferred *batch_add(struct batch *batch, enum op_kind kind, char *there,
+					 size_t bytes)
+{
+	struct deferred *entry = &batch->queue[batch->head % BATCH_ENTRIES];
+
+	__builtin_prefetch(there, 1);
+	if (batch->head++ - batch->tail == BATCH_ENTRIES) {
+		batch->tail++;
+		batch_perform(entry);
+	}
+	entry->there = there;
+	entry->kind = kind;
+	entry->bytes = (uint32_t)bytes;
+	return entry;
+}
+
+/* With traffic on the ring, an operation must be held against its fence. */
+ALWAYS_INLINE bool batch_admits(const struct ctx *ctx, int pe, const void *address, size_t bytes,
+				char **there)
+{
+	return ctx->batch && !ctx->last && (unsigned int)pe < (unsigned int)ctx->npes &&
+	       peer_reach(&ctx->peers[pe], address, bytes, there);
+}
+
+/* These return whether they have taken the operation. */
+
+ALWAYS_INLINE bool batch_put(struct ctx *ctx, int pe, void *dest, const void *source, size_t bytes)
+{
+	struct deferred *entry;
+	char *there;
+
+	if (bytes > BATCH_PUT_BYTES || !source || !batch_admits(ctx, pe, dest, bytes, &there))
+		return false;
+	entry = batch_newest(ctx->batch, OP_PUT);
+	/* Merging must not move a word across the 8-byte stores that will write it. */
+	if (!entry || entry->there + entry->bytes != there ||
+	    ((uintptr_t)entry->there | bytes) % 4 || entry->bytes % (bytes % 8 ? 4 : 8) ||
+	    entry->bytes + bytes > BATCH_PUT_BYTES)
+		entry = batch_add(ctx->batch, OP_PUT, there, 0);
+	copy_bytes(entry->data + entry->bytes, source, bytes);
+	entry->bytes += (uint32_t)bytes;
+	return true;
+}
+
+ALWAYS_INLINE bool batch_atomic(struct ctx *ctx, int pe, enum op_kind kind, void *word,
+				size_t bytes, uint64_t operand)
+{
+	struct deferred *entry;
+	char *there;
+
+	if (!batch_admits(ctx, pe, word, bytes, &there))
+		return false;
+	entry = batch_newest(ctx->batch, kind);
+	if (entry && entry->there == there && entry->bytes == bytes && kind == OP_ADD) {
+		entry->operand += operand;
+		return true;
+	}
+	entry = batch_add(ctx->batch, kind, there, bytes);
+	entry->bell = ctx->peers[pe].bell;
+	entry->word = word;
+	entry->operand = operand;
+	return true;
+}
+
+#endif
