@@ -2,11 +2,11 @@
 #include "core/stream.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/team.h"
 #include "pe/guardian.h"
 #include "pe/wait.h"
-#include "route/route.h"
 
 #define STREAM_SLOTS 256 /* slot 0 is SHMEMX_STREAM_INVALID */
 
@@ -136,12 +136,8 @@ static void *serve(void *arg)
 	serving = arg;
 	if (CPU_COUNT(&spare_cpus))
 		sched_setaffinity(0, sizeof(spare_cpus), &spare_cpus);
-	while ((work = next_work(serving))) {
-		int error = work->run(work, serving->ctx);
-
-		route_quiet(work->call, serving->ctx);
-		retire(serving, work, error);
-	}
+	while ((work = next_work(serving)))
+		retire(serving, work, work->run(work, serving->ctx));
 	return NULL;
 }
 

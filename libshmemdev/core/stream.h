@@ -17,7 +17,7 @@ typedef uint64_t mark_t;
 /* The first member of each kind of work. The stream frees it. */
 struct work {
 	const char *call;
-	/* Returns 0, or an error for stream_synchronize(). */
+	/* Completes it. Returns 0, or an error for stream_synchronize(). */
 	int (*run)(struct work *work, struct ctx *ctx);
 	struct work *next;
 };

@@ -51,6 +51,8 @@ static int run_op(struct work *work, struct ctx *ctx)
 	struct op_work *own = (struct op_work *)work;
 
 	route_slow(ctx, own->pe, &own->op);
+	/* Not a quiet, which a profile would count as a second call. */
+	queue_wait(work->call, load_relaxed(&ctx->last));
 	return 0;
 }
 
@@ -71,7 +73,7 @@ static struct op_work *new_op(int pe, const struct op *op)
 	require_remote(pe, op);
 	own->pe = pe;
 	own->op = *op;
-	/* The stream's quiet follows, so the engine may as well take a large transfer. */
+	/* The stream waits for it, so the engine may as well take a large transfer. */
 	own->op.nonblocking = true;
 	if (op->signal) {
 		require_remote(pe, op->signal);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "core/team.h"
+#include "pe/profile.h"
 #include "pe/wait.h"
 
 #define MOST_THREADS 4096
@@ -177,6 +178,7 @@ void thread_group_transfer(struct caller caller, int pe, const struct op *op)
 int thread_group_reduce(struct caller caller, shmem_team_t team, void *dest, const void *source,
 			size_t bytes, const struct combiner *combiner)
 {
+	PROFILE_SPAN(caller.call, PROFILE_COLLECTIVE, caller.rank ? 0 : bytes);
 	struct team *found = team_of(caller.call, team);
 	shmemx_thread_group_t group = caller.group;
 
