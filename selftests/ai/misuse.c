@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Mistakes, each made by both of two PEs, and what becomes of open requests at the end of a job. */
 #include <signal.h>
+#include <unistd.h>
 
 #include "common.h"
 
@@ -82,11 +83,13 @@ static void restart(const char *unused)
 
 	(void)unused;
 	for (int i = 1; i <= 2; i++) {
+		CHECK(!shmemx_level_barrier(SHMEMX_LEVEL_HOST));
+		/* So that PE 0 is likely to finalize with its requests open. */
+		usleep(20000 * me);
 		shmemx_recv_nbi(WORLD, &got, sizeof(got), !me, &request);
 		shmemx_send_nbi(WORLD, &i, sizeof(i), !me, &request);
 		shmemx_reduce_nbi(SHMEM_TEAM_SHARED, &sum, &i, 1, SHMEMX_TYPE_INT32, SHMEMX_OP_SUM,
 				  &request);
-		CHECK(!shmemx_level_barrier(SHMEMX_LEVEL_HOST));
 		shmem_finalize();
 		CHECK(got == i && sum == 2 * i);
 		shmem_init();
