@@ -123,8 +123,8 @@ hangs() {
 }
 
 moves() {
-	on '1 2 3 5' moves mixed 300
 	on 16 moves mixed 30
+	on '1 2 3 5' moves mixed 300
 	expect_err 'PE .: shmemx_.*alltoallv.*: [0-9]+ elements arrive, but dest has room for [0-9]+'
 }
 
