@@ -45,10 +45,12 @@ static inline void move_put_bulk(struct coll *coll, int rank, void *dest, const 
 {
 	char *there;
 
-	if (peer_reach(group_peer(coll->group, rank), dest, bytes, &there))
-		copy_bulk(there, source, bytes, total);
-	else
+	if (!peer_reach(group_peer(coll->group, rank), dest, bytes, &there)) {
 		move_slowly(coll, rank, OP_PUT, dest, source, bytes, NULL);
+		return;
+	}
+	move_count(coll, rank, bytes);
+	copy_bulk(there, source, bytes, total);
 }
 
 /* A member's data: where it lies if we can load from there, and otherwise a copy in @spare. */
