@@ -7,6 +7,7 @@
 #include "coll/outcome.h"
 #include "coll/shards.h"
 #include "core/progress.h"
+#include "pe/profile.h"
 
 struct member {
 	struct member *next;
@@ -66,22 +67,30 @@ static int hand_out(const char *call, uint64_t name, shmemx_request_t *request)
 
 int shmemx_send(shmem_team_t team, const void *source, size_t bytes, int pe)
 {
+	PROFILE_SPAN(__func__, PROFILE_OTHER, bytes);
+
 	return finish_or_group(__func__, start(__func__, team, true, source, bytes, pe));
 }
 
 int shmemx_recv(shmem_team_t team, void *dest, size_t bytes, int pe)
 {
+	PROFILE_SPAN(__func__, PROFILE_OTHER, bytes);
+
 	return finish_or_group(__func__, start(__func__, team, false, dest, bytes, pe));
 }
 
 int shmemx_send_nbi(shmem_team_t team, const void *source, size_t bytes, int pe,
 		    shmemx_request_t *request)
 {
+	PROFILE_SPAN(__func__, PROFILE_OTHER, bytes);
+
 	return hand_out(__func__, start(__func__, team, true, source, bytes, pe), request);
 }
 
 int shmemx_recv_nbi(shmem_team_t team, void *dest, size_t bytes, int pe, shmemx_request_t *request)
 {
+	PROFILE_SPAN(__func__, PROFILE_OTHER, bytes);
+
 	return hand_out(__func__, start(__func__, team, false, dest, bytes, pe), request);
 }
 
@@ -93,6 +102,7 @@ void shmemx_group_start(void)
 
 int shmemx_group_end(void)
 {
+	PROFILE_SPAN(__func__, PROFILE_OTHER, 0);
 	int error = 0;
 
 	self_require_running(__func__);

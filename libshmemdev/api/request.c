@@ -65,6 +65,8 @@ int shmemx_request_wait(const shmemx_request_t *request)
 	if (name & NAME_COLLECTIVE) {
 		backlog_wait(__func__, name);
 	} else if (name & NAME_MESSAGE) {
+		PROFILE_SPAN(__func__, PROFILE_OTHER, 0);
+
 		message_wait(__func__, name);
 	} else {
 		queue_wait(__func__, name);

@@ -134,6 +134,11 @@ death() {
 	expect_out 'PE 1 went on'
 }
 
+profiled() {
+	succeeds oshrun -n 2 --trace "$TMP/trace" "$PROGRAMS/overlap" long-then-short
+	grep -q shmemx_group_end "$TMP/trace" || fail "the trace lacks the wait for messages"
+}
+
 benchmark() {
 	BENCH_RUNS=1 BENCH_OPENMPI=/nonexistent succeeds "$SRC/tools/shmemperf/collectives.sh" \
 		"$BUILD" {allreduce,reducescatter,allgather,moe}_4K sparse
@@ -170,6 +175,7 @@ check "bad arguments of the rest" bad_others
 check "the hang report shows messages and requests" hangs
 check "shmem_finalize completes open requests" on 2 misuse restart
 check "a death fails the requests that need the PE" death
+check "the profiler sees messages" profiled
 for name in moe attention embedding reshard workqueue; do
 	check "example: $name" example "$name"
 done
