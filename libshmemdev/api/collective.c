@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Collectives, on teams and on active sets. */
 #include "api/on_team.h"
+#include "coll/quick.h"
 #include "route/route.h"
 
 static size_t count_of(const char *call, int nreduce)
@@ -12,7 +13,10 @@ static size_t count_of(const char *call, int nreduce)
 
 ALWAYS_INLINE void sync_group(const char *call, struct group *group)
 {
-	coll_barrier(call, group, COLL_BARRIER, 0, 0);
+	struct coll coll;
+
+	coll_begin(&coll, call, group, COLL_BARRIER, 0, 0);
+	quick_sync(&coll);
 }
 
 ALWAYS_INLINE void sync_all(const char *call)

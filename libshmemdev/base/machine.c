@@ -213,6 +213,14 @@ char machine_process_state(int pid)
 	return name_end && name_end[1] ? name_end[2] : 0;
 }
 
+/* sysconf() can give the sum over a package's caches. */
+uint64_t machine_cache_bytes(void)
+{
+	uint64_t kib = read_number("/sys/devices/system/cpu/cpu0/cache/index3", "size", "", 0);
+
+	return kib ? kib * KIB : NO_LIMIT;
+}
+
 bool machine_is_traced(void)
 {
 	return read_number("/proc/thread-self", "status", "TracerPid:", 0);

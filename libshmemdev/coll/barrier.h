@@ -8,28 +8,34 @@
 
 #include "coll/coll.h"
 
+/* Returns the counter. The last to arrive wakes the others. */
+ALWAYS_INLINE uint64_t flat_arrive(struct coll *coll)
+{
+	struct group *group = coll->group;
+	struct sync_block *home = group->home;
+	uint64_t parity = group->turn & 1, signal = coll->signal;
+	uint64_t expected = group->expected[parity] + signal * (uint64_t)group->size, seen;
+
+	group->expected[parity] = expected;
+	coll->phase = 1;
+	/* Releases our stores to, and acquires those of, every member: see the loads of the counter. */
+	seen = fetch_add(&home->arrivals[parity], signal) + signal;
+	if (!((seen ^ expected) & ARRIVAL_MASK))
+		bell_ring(&home->bell);
+	return seen;
+}
+
 /* Everyone adds to one counter. It is the fastest for few PEs, and when they share CPUs. */
 ALWAYS_INLINE bool barrier_flat(struct coll *coll)
 {
-	struct group *group = coll->group;
-	uint64_t *counter = &group->home->arrivals[group->turn & 1];
-	uint64_t *expected = &group->expected[group->turn & 1];
-	bool arriving = !coll->phase;
-	uint64_t seen;
+	const struct group *group = coll->group;
+	uint64_t parity = group->turn & 1;
+	uint64_t seen =
+		coll->phase ? load_acquire(&group->home->arrivals[parity]) : flat_arrive(coll);
 
-	if (arriving) {
-		coll->phase = 1;
-		*expected += coll->signal * (uint64_t)group->size;
-		/* Releases our stores to, and acquires those of, every member: see the load. */
-		seen = fetch_add(counter, coll->signal) + coll->signal;
-	} else {
-		seen = load_acquire(counter);
-	}
-	if ((seen ^ *expected) & ARRIVAL_MASK)
+	if ((seen ^ group->expected[parity]) & ARRIVAL_MASK)
 		return false;
-	if (arriving)
-		bell_ring(&group->home->bell);
-	if (unlikely(seen != *expected))
+	if (unlikely(seen != group->expected[parity]))
 		coll_fail_mismatch(coll);
 	return true;
 }

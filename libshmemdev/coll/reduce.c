@@ -4,6 +4,7 @@
  * result has the same bits on every PE and in every run.
  */
 #include "coll/move.h"
+#include "coll/quick.h"
 
 /* A piece of each operand and of the result fit the first-level cache together. */
 #define PIECE (4 * KIB)
@@ -12,14 +13,13 @@ struct piece {
 	_Alignas(64) char bytes[PIECE];
 };
 
-static bool step_fold_board(struct coll *coll)
+ALWAYS_INLINE void fold_board(const struct coll *coll, const char *board)
 {
 	const struct group *group = coll->group;
-	const char *board = board_of_shares(group, coll->bytes, group->turn - 1);
 	int count = coll->op == COLL_REDUCE ? group->size : group->rank + (coll->op == COLL_INSCAN);
 
 	if (!coll->bytes)
-		return true;
+		return;
 	if (count == 0)
 		memset(coll->dest, 0, coll->bytes);
 	if (count == 1)
@@ -27,7 +27,26 @@ static bool step_fold_board(struct coll *coll)
 	for (int rank = 1; rank < count; rank++)
 		coll->combiner->apply(coll->dest, rank == 1 ? board : coll->dest,
 				      board + (size_t)rank * coll->bytes, coll->bytes);
+}
+
+static bool step_fold_board(struct coll *coll)
+{
+	fold_board(coll, board_of_shares(coll->group, coll->bytes, coll->group->turn - 1));
 	return true;
+}
+
+/* The shares are in the counter's cache line, which the next arrival takes away: copy them at once. */
+ALWAYS_INLINE void reduce_near(struct coll *coll)
+{
+	const struct group *group = coll->group;
+	char *board = group->home->near[group->turn & 1];
+	_Alignas(16) char shares[BOARD_NEAR_BYTES];
+
+	copy_bytes(board + (size_t)group->rank * coll->bytes, coll->source, coll->bytes);
+	if (!quick_pass(coll))
+		coll_sync(coll);
+	memcpy(shares, board, sizeof(shares));
+	fold_board(coll, shares);
 }
 
 static void reduce_piece(struct coll *coll, size_t offset, size_t bytes)
@@ -118,6 +137,10 @@ void coll_reduce(const char *call, struct group *group, void *dest, const void *
 	struct coll coll;
 
 	begin(&coll, call, group, dest, source, bytes, op, combiner, on_board);
+	if (on_board && bytes * (size_t)group->size <= BOARD_NEAR_BYTES && quick_applies(group)) {
+		reduce_near(&coll);
+		return;
+	}
 	coll_run(&coll, on_board ? small : large);
 }
 

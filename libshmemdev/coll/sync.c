@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The driver, which runs a collective's steps and waits between them. */
-#include "coll/backlog.h"
-#include "coll/barrier.h"
+#include "coll/quick.h"
 #include "coll/straggler.h"
 #include "pe/death.h"
 #include "pe/trouble.h"
@@ -69,7 +68,8 @@ ALWAYS_INLINE void finish_step(struct coll *coll, coll_step *step, struct bell *
 ALWAYS_INLINE void run_steps(struct coll *coll, coll_step *const *steps)
 {
 	for (coll->step = steps; *coll->step && !coll->group->error; coll->step++)
-		finish_step(coll, *coll->step, bell_of(coll->group));
+		if (*coll->step != step_sync || !quick_try(coll))
+			finish_step(coll, *coll->step, bell_of(coll->group));
 }
 
 static COLD void run_profiled(struct coll *coll, coll_step *const *steps)

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 #include "base/machine.h"
+#include "coll/quick.h"
 #include "core/team.h"
 #include "mem/ledger.h"
 #include "mem/pages.h"
@@ -68,7 +69,7 @@ static void note_use(void)
 /* Returns false, on every PE, if one is lost. */
 static bool synchronise(struct coll *coll)
 {
-	coll_sync(coll);
+	quick_sync(coll);
 	return !coll->group->error;
 }
 
@@ -172,18 +173,20 @@ static bool take(const struct coll *coll, size_t align, size_t *offset)
 /* Ends with a barrier, whether or not it succeeds. */
 static bool allocate(struct coll *coll, size_t align, bool zeroed, size_t *offset)
 {
-	size_t size = coll->bytes;
+	size_t size = coll->bytes, missing;
 
+	if (!zeroed)
+		quick_arrive(coll);
 	if (!take(coll, align, offset)) {
-		coll_sync(coll);
+		synchronise(coll);
 		explain_no_room(coll);
 		return false;
 	}
 	note_use();
 	if (zeroed)
 		pages_zero(*offset, size);
-	if (likely(!pages_missing(*offset, size)) ? synchronise(coll) :
-						    take_memory(coll, *offset, size))
+	missing = pages_missing(*offset, size);
+	if (synchronise(coll) && (likely(!missing) || take_memory(coll, *offset, size)))
 		return true;
 	give_back(*offset, 0);
 	return false;
@@ -239,11 +242,15 @@ void heap_free(const char *call, void *block)
 	}
 	size = require_block(call, block, &offset);
 	begin(&coll, call, COLL_FREE, 0, offset);
-	if (!synchronise(&coll)) {
+	/* Only the memory, and checked mode's record, must last until all have come. */
+	if (size < RELEASE_BYTES && !self.checked && quick_arrive(&coll)) {
+		give_back(offset, size);
+		synchronise(&coll);
+	} else if (synchronise(&coll)) {
+		give_back(offset, size);
+	} else {
 		explain_loss(&coll);
-		return;
 	}
-	give_back(offset, size);
 	self_debug(call, "%p", block);
 }
 

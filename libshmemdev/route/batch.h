@@ -12,7 +12,7 @@
 #include "base/copy.h"
 #include "route/ctx.h"
 
-#define BATCH_ENTRIES 32
+#define BATCH_ENTRIES 16
 #define BATCH_PUT_BYTES 32
 
 struct deferred {
