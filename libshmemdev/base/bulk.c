@@ -6,11 +6,22 @@
 #include <immintrin.h>
 #endif
 
+#include "base/machine.h"
+
 /*
- * With its source, this much overflows a PE's share of the last-level cache, so fetching the lines
- * that are to be overwritten is wasted. glibc's own threshold assumes that one thread copies.
+ * With its source, the transfer overflows the last-level cache, so fetching the lines that are to
+ * be overwritten is wasted. glibc's own threshold is far higher on some machines.
  */
-#define UNCACHED_BYTES (16 * MIB)
+static bool overflows_cache(size_t total)
+{
+	static uint64_t cache_bytes;
+
+	if (total < BULK_BYTES)
+		return false;
+	if (!load_relaxed(&cache_bytes))
+		store_relaxed(&cache_bytes, machine_cache_bytes() ?: BULK_BYTES);
+	return total >= load_relaxed(&cache_bytes) / 2;
+}
 
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
 static __attribute__((target("avx"))) void copy_lines(char *dest, const char *source, size_t bytes)
@@ -39,8 +50,17 @@ static bool copy_past_cache(char *dest, const char *source, size_t bytes)
 
 void copy_bulk(char *dest, const char *source, size_t bytes, size_t total)
 {
-	if (dest == source || (total >= UNCACHED_BYTES && copy_past_cache(dest, source, bytes)))
+	if (dest == source || (overflows_cache(total) && copy_past_cache(dest, source, bytes)))
 		return;
 	for (size_t done = 0; done < bytes; done += BULK_PIECE)
 		memmove(dest + done, source + done, min_u64(BULK_PIECE, bytes - done));
+}
+
+void copy_large(void *dest, const void *source, size_t bytes)
+{
+	bool apart = (uintptr_t)dest - (uintptr_t)source >= bytes &&
+		     (uintptr_t)source - (uintptr_t)dest >= bytes;
+
+	if (!apart || !overflows_cache(bytes) || !copy_past_cache(dest, source, bytes))
+		memmove(dest, source, bytes);
 }

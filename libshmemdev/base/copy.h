@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-#include "base/compiler.h"
+#include "base/bulk.h"
 
 enum op_kind {
 	OP_PUT,
@@ -20,11 +20,7 @@ enum op_kind {
 	OP_XOR,
 };
 
-/* No cache of today's is much smaller, and a smaller copy is not worth a look at the real size. */
-#define COPY_LARGE_BYTES (8 * MIB)
-
 void copy_tiny(void *dest, const void *source, size_t bytes);
-void copy_large(void *dest, const void *source, size_t bytes);
 
 /*
  * A word is written with one store. memcpy() writes short lengths twice, and the second store
@@ -38,7 +34,7 @@ ALWAYS_INLINE void copy_bytes(void *dest, const void *source, size_t bytes)
 		memcpy(dest, source, 8);
 	else if (bytes < 8)
 		copy_tiny(dest, source, bytes);
-	else if (likely(bytes < COPY_LARGE_BYTES))
+	else if (likely(bytes < BULK_BYTES))
 		memmove(dest, source, bytes);
 	else
 		copy_large(dest, source, bytes);

@@ -216,9 +216,7 @@ char machine_process_state(int pid)
 /* sysconf() can give the sum over a package's caches. */
 uint64_t machine_cache_bytes(void)
 {
-	uint64_t kib = read_number("/sys/devices/system/cpu/cpu0/cache/index3", "size", "", 0);
-
-	return kib ? kib * KIB : NO_LIMIT;
+	return KIB * read_number("/sys/devices/system/cpu/cpu0/cache/index3", "size", "", 0);
 }
 
 bool machine_is_traced(void)

@@ -20,7 +20,7 @@ struct headroom {
 	const char *cgroup_file; /* the cgroup setting that binds, or NULL if the machine does */
 };
 
-/* The size of a CPU's third-level cache; UINT64_MAX if that is unknown. */
+/* The size of a CPU's third-level cache; 0 if that is unknown. */
 uint64_t machine_cache_bytes(void);
 
 uint64_t machine_memory(void);

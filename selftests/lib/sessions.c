@@ -160,6 +160,24 @@ static void after_ring(const char *session)
 	}
 }
 
+/* Large enough to be stored past the cache, with both ends of both buffers misaligned */
+static void huge_copy(const char *unused)
+{
+	size_t words = 40 * MIB, bytes = 4 * words - 200;
+	uint64_t *all = shmem_malloc(8 * words);
+	char *source = (char *)all + 3, *dest = (char *)all + 4 * words + 21;
+	char before, after;
+
+	(void)unused;
+	CHECK(all);
+	for (size_t i = 0; i < words; i++)
+		all[i] = i * 0x9e3779b97f4a7c15;
+	before = dest[-1];
+	after = dest[bytes];
+	shmem_putmem(dest, source, bytes, me);
+	CHECK(!memcmp(dest, source, bytes) && dest[-1] == before && dest[bytes] == after);
+}
+
 static void misuse(const char *how)
 {
 	if (!strcmp(how, "pe"))
@@ -176,11 +194,13 @@ static void misuse(const char *how)
 
 int main(int argc, char **argv)
 {
-	static const struct test_case cases[] = {
-		{ "random-mix", random_mix }, { "held-back", held_back },
-		{ "ping-pong", ping_pong },   { "after-ring", after_ring },
-		{ "misuse", misuse },	      { 0 }
-	};
+	static const struct test_case cases[] = { { "random-mix", random_mix },
+						  { "held-back", held_back },
+						  { "ping-pong", ping_pong },
+						  { "after-ring", after_ring },
+						  { "huge-copy", huge_copy },
+						  { "misuse", misuse },
+						  { 0 } };
 	int status;
 
 	shmem_init();

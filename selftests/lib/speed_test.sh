@@ -43,6 +43,7 @@ check "a batch agrees with a model" job 2 sessions random-mix
 check "only a session holds operations back" job 1 sessions held-back
 check "a wait or a test sends the batch" job 2 sessions ping-pong session
 check "a batch does not overtake the ring" after_ring "$PROGRAMS/sessions" after-ring session
+check "a copy past the cache moves exactly its bytes" job 1 sessions huge-copy
 check "inlined operations agree with a model" succeeds oshrun -n 2 "$INLINED" random-mix
 check "they are inlined" is_inlined
 check "they do not overtake the ring" after_ring "$INLINED" after-ring
