@@ -32,11 +32,28 @@ static __thread struct {
 } thread;
 
 static uint64_t most_events;
+static uint64_t clock_cost; /* what a span measures when it has nothing in it */
+static uint16_t threads;
 
+/* Locked additions would cost more than all the rest. A second thread's first few may be lost. */
 static void add(uint64_t *counter, uint64_t value)
 {
-	if (value)
+	if (load_relaxed(&threads) < 2)
+		store_relaxed(counter, load_relaxed(counter) + value);
+	else if (value)
 		__atomic_fetch_add(counter, value, __ATOMIC_RELAXED);
+}
+
+static uint64_t measure_clock(void)
+{
+	uint64_t least = UINT64_MAX;
+
+	for (int i = 0; i < 16; i++) {
+		uint64_t before = clock_now();
+
+		least = min_u64(least, clock_now() - before);
+	}
+	return least;
 }
 
 void profile_open(const char *call)
@@ -56,6 +73,7 @@ void profile_open(const char *call)
 	/* The first unwinding loads a library. */
 	site_caller();
 	most_events = plan->most_events;
+	clock_cost = measure_clock();
 	profile = record;
 	profile->began = clock_now();
 }
@@ -78,6 +96,8 @@ static uint64_t weigh(enum profile_kind kind, uint64_t bytes)
 
 static void begin(struct span *span, struct profile_entry *entry, uint64_t weight)
 {
+	if (unlikely(!thread.number))
+		thread.number = fetch_add(&threads, 1) + 1;
 	*span = (struct span){ entry,	       weight ? clock_now() : 0,
 			       thread.stalled, weight,
 			       .pe = -1,       .counts = true };
@@ -87,11 +107,9 @@ static void trace(const struct span *span, uint64_t time)
 {
 	uint64_t index = fetch_add(&profile->events, 1);
 	struct profile_event *event;
-	static uint16_t threads;
 
 	if (index >= most_events)
 		return;
-	thread.number = thread.number ?: fetch_add(&threads, 1) + 1;
 	event = &profile_events(profile, self.npes)[index];
 	*event = (struct profile_event){ 0,
 					 time,
@@ -114,6 +132,7 @@ static uint64_t end(const struct span *span)
 	if (!span->weight)
 		return 0;
 	time = clock_now() - span->began;
+	time -= span->weight > 1 ? min_u64(time, clock_cost) : 0;
 	add(&entry->time, time * span->weight);
 	add(&entry->stalled, (thread.stalled - span->stalled) * span->weight);
 	add(&entry->histogram[min_u64(63 - (uint64_t)__builtin_clzll(time | 1),

@@ -15,8 +15,8 @@ void profile_open(const char *call);
 void profile_close(void);
 
 /* @pe is the target, or -1. Returns true. */
-COLD bool profile_enter(const char *call, enum profile_kind kind, uint64_t bytes, int pe);
-COLD void profile_leave(void);
+bool profile_enter(const char *call, enum profile_kind kind, uint64_t bytes, int pe);
+void profile_leave(void);
 
 ALWAYS_INLINE void profile_end_span(const bool *entered)
 {

@@ -220,6 +220,20 @@ static void report(const struct operation *operation, size_t bytes, bool fresh)
 		printf("%s %.1f ns\n", name, time);
 }
 
+static void run_barrier(struct traffic floats)
+{
+	(void)floats;
+	barrier();
+}
+
+static void report_barrier(const char *name)
+{
+	double time = measure(run_barrier, (struct traffic){ 0 }, false);
+
+	if (me == 0)
+		printf("%s %.1f ns\n", name, time);
+}
+
 #ifndef WITH_MPI
 static size_t sparse_indices[SPARSE_ROWS / 100];
 
@@ -270,6 +284,8 @@ int main(int argc, char **argv)
 	dest = allocate(2 * count);
 	for (size_t i = 0; i < count + (size_t)npes; i++)
 		source[i] = input(me, i);
+	if (wanted("barrier"))
+		report_barrier("barrier");
 	for (int fresh = 0; fresh < 2; fresh++) {
 		for (size_t i = 0; i < sizeof(operations) / sizeof(*operations); i++) {
 			for (size_t bytes = 8; bytes < LARGEST; bytes *= 8)

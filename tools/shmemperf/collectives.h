@@ -53,6 +53,11 @@ static double slowest(double time)
 	return time;
 }
 
+static void barrier(void)
+{
+	MPI_Barrier(MPI_COMM_WORLD);
+}
+
 static void allreduce(float *dest, const float *source, size_t count)
 {
 	MPI_Allreduce(source, dest, (int)count, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
@@ -129,6 +134,11 @@ static double slowest(double time)
 	shared = time;
 	shmem_double_max_reduce(SHMEM_TEAM_WORLD, &shared, &shared, 1);
 	return shared;
+}
+
+static void barrier(void)
+{
+	shmem_barrier_all();
 }
 
 static void allreduce(float *dest, const float *source, size_t count)

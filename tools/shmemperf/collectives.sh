@@ -52,7 +52,7 @@ summarise() {
 		logs[group] += log($5)
 	}
 	{ ours[$1] = $3 }
-	NR > 1 && $5 + 0 > 0 {
+	$1 ~ /_/ && $5 + 0 > 0 {
 		split($1, part, "_")
 		note(part[1] " " part[3])
 		note("all " part[3])
