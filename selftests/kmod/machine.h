@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -110,6 +111,15 @@ static inline pid_t spawn(void)
 	pid_t pid = fork();
 
 	require(pid >= 0);
+	return pid;
+}
+
+/* For a child that waits to be ended. Left by a failed test, it would hold the runner's pipe. */
+static inline pid_t spawn_tied(void)
+{
+	pid_t pid = spawn();
+
+	require(pid || !prctl(PR_SET_PDEATHSIG, SIGKILL));
 	return pid;
 }
 

@@ -280,7 +280,7 @@ TEST_F(family, pids_are_the_readers)
 
 	if (!child) {
 		require(!unshare(CLONE_NEWPID));
-		child = spawn();
+		child = spawn_tied();
 		if (!child) {
 			new_peer(&pe, 1);
 			dump_job(&self->genl, SHMEMDEV_MSG_PE_GET, pe.job.job_id, ranks, 2);

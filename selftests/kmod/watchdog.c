@@ -176,7 +176,7 @@ FIXTURE_TEARDOWN(death)
 
 TEST_F(death, is_reported)
 {
-	pid_t child = spawn();
+	pid_t child = spawn_tied();
 
 	if (!child) {
 		int fd = join_as(&self->observer, 2);
@@ -291,7 +291,7 @@ TEST_F(job, shorter_limit_of_the_device_applies)
 
 TEST_F(job, stopped_thread_is_not_overdue)
 {
-	pid_t child = spawn();
+	pid_t child = spawn_tied();
 
 	if (!child) {
 		int fd = join_as(&self->observer, 1);
