@@ -43,6 +43,9 @@ static inline void set_tracing(bool on)
 	if (!has_tracing())
 		return;
 	close(open(TRACING "/trace", O_WRONLY | O_TRUNC));
+	/* Recording names patches the running scheduler, which QEMU's emulation can get wrong. */
+	if (on)
+		write_number(TRACING "/options/record-cmd", 0);
 	write_number(TRACE_SWITCH, on);
 }
 

@@ -83,7 +83,9 @@ background() {
 	eventually has "$1" "$2"
 }
 
+# Removing the file ends a job that the signal does not reach, as under unshare.
 clean_up() {
+	rm -f "$TMP/stay"
 	kill "${started[@]}" 2>/dev/null || :
 	wait
 }
