@@ -23,6 +23,8 @@ $(B)/obj/libshmemdev/base/float16.o: C_FLAGS += -O3 -fno-trapping-math
 
 all: $(LIBRARY)
 
+include libshmemdev/plugin/rules.mk
+
 $(B)/include/%: libshmemdev/include/%
 	@mkdir -p $(@D)
 	$(Q)cp $< $@

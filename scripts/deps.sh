@@ -16,11 +16,17 @@ BUILD=(
 	'libnl-genl-3-dev;pkg-config --exists libnl-genl-3.0;libnl3-devel'
 	'libjson-c-dev;pkg-config --exists json-c;json-c-devel'
 )
+# The plug-ins are optional, so only what tests or times them asks for these.
+CLUSTER=(
+	'libucx-dev;pkg-config --exists ucx;ucx-devel'
+	'libpmix-dev;pkg-config --exists pmix;pmix-devel'
+	'iproute2;command -v ip;iproute'
+	'openmpi-bin;command -v mpirun;openmpi'
+	'libopenmpi-dev;pkg-config --exists ompi-c;openmpi-devel'
+)
 BENCH=(
 	'gnuplot-nox;command -v gnuplot;gnuplot'
 	'jq;command -v jq;jq'
-	'openmpi-bin;command -v mpirun;openmpi'
-	'libopenmpi-dev;pkg-config --exists ompi-c;openmpi-devel'
 )
 CHECK=(
 	'clang-format;command -v clang-format;clang-tools-extra'
@@ -77,9 +83,9 @@ as_root() {
 
 case ${1:-} in
 build) needs=("${BUILD[@]}") ;;
-bench) needs=("${BUILD[@]}" "${BENCH[@]}") ;;
-check) needs=("${BUILD[@]}" "${CHECK[@]}") ;;
-full) needs=("${BUILD[@]}" "${CHECK[@]}" "${FULL[@]}") ;;
+bench) needs=("${BUILD[@]}" "${CLUSTER[@]}" "${BENCH[@]}") ;;
+check) needs=("${BUILD[@]}" "${CLUSTER[@]}" "${CHECK[@]}") ;;
+full) needs=("${BUILD[@]}" "${CLUSTER[@]}" "${CHECK[@]}" "${FULL[@]}") ;;
 *)
 	echo "usage: deps.sh build|bench|check|full" >&2
 	exit 2

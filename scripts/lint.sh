@@ -33,6 +33,9 @@ tidy() {
 	elif [[ $1 == *.c ]]; then
 		flags+=(-std=gnu11 -Ilibshmemdev -isystem "$TOOLS" -isystem /usr/include/libnl3
 			-isystem /usr/include/json-c)
+		# Open MPI's folder has a shmem.h too, which ours precedes.
+		read -ra headers < <(pkg-config --cflags-only-I pmix ompi-c | sed 's/-I/-isystem /g')
+		flags+=("${headers[@]}")
 	fi
 	# The analyser would follow the same few paths through each of a thousand typed wrappers.
 	if grep -Eq '^[A-Z_]+(TYPES|SIZES)\(' "$1"; then

@@ -96,12 +96,14 @@ struct shmemdev_status {
  * @SHMEMDEV_PE_STARTING: it is in shmem_init().
  * @SHMEMDEV_PE_RUNNING: it is past shmem_init(), and not past shmem_finalize().
  * @SHMEMDEV_PE_FINALIZED: it has left in good order, and may start again.
+ * @SHMEMDEV_PE_ELSEWHERE: it is on another host, where its real record is.
  */
 enum shmemdev_pe_state {
 	SHMEMDEV_PE_ABSENT,
 	SHMEMDEV_PE_STARTING,
 	SHMEMDEV_PE_RUNNING,
 	SHMEMDEV_PE_FINALIZED,
+	SHMEMDEV_PE_ELSEWHERE,
 };
 
 /**
@@ -114,6 +116,7 @@ enum shmemdev_pe_state {
  * @SHMEMDEV_WAIT_ENGINE: its own transfers on the descriptor engine.
  * @SHMEMDEV_WAIT_STREAM: one of its own streams.
  * @SHMEMDEV_WAIT_THREAD: the other threads of a thread group.
+ * @SHMEMDEV_WAIT_NETWORK: an answer from the PE that is its object, on another host.
  */
 enum shmemdev_wait_kind {
 	SHMEMDEV_WAIT_NONE,
@@ -124,6 +127,7 @@ enum shmemdev_wait_kind {
 	SHMEMDEV_WAIT_ENGINE,
 	SHMEMDEV_WAIT_STREAM,
 	SHMEMDEV_WAIT_THREAD,
+	SHMEMDEV_WAIT_NETWORK,
 };
 
 /**

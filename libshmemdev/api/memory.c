@@ -68,7 +68,8 @@ API(void *, shmem_team_ptr, (shmem_team_t team, const void *dest, int pe))
 
 API(int, shmem_addr_accessible, (const void *addr, int pe))
 {
-	return !!pointer(CALL, SHMEM_TEAM_WORLD, addr, pe);
+	self_require_running(CALL);
+	return pe >= 0 && pe < self.npes && peer_has(pe, addr, 1, READING);
 }
 
 API(int, shmem_pe_accessible, (int pe))

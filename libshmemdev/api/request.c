@@ -4,6 +4,7 @@
 #include "coll/backlog.h"
 #include "coll/message.h"
 #include "coll/outcome.h"
+#include "net/net.h"
 #include "pe/wait.h"
 #include "route/route.h"
 
@@ -36,6 +37,8 @@ static uint64_t name_of(const char *call, const shmemx_request_t *request)
 	self_require_running(call);
 	if (request && request->opaque & (NAME_COLLECTIVE | NAME_MESSAGE))
 		knows = name_was_made;
+	else if (request && request->opaque & NET_TICKET)
+		knows = net_knows;
 	if (!request || !knows(request->opaque))
 		self_fail(call, "the request at %p was never started", (const void *)request);
 	return request->opaque;
@@ -45,7 +48,9 @@ static bool is_complete(uint64_t name)
 {
 	if (name & NAME_COLLECTIVE)
 		return backlog_test(name);
-	return name & NAME_MESSAGE ? message_test(name) : queue_test(name);
+	if (name & NAME_MESSAGE)
+		return message_test(name);
+	return name & NET_TICKET ? net_test(name) : queue_test(name);
 }
 
 int shmemx_request_test(const shmemx_request_t *request)
@@ -69,7 +74,7 @@ int shmemx_request_wait(const shmemx_request_t *request)
 
 		message_wait(__func__, name);
 	} else {
-		queue_wait(__func__, name);
+		(name & NET_TICKET ? net_wait : queue_wait)(__func__, name);
 		full_fence();
 		return 0;
 	}

@@ -6,7 +6,7 @@
 
 static void require_level(const char *call, shmemx_level_t level)
 {
-	if ((unsigned int)level > SHMEMX_LEVEL_HOST)
+	if ((unsigned int)level > SHMEMX_LEVEL_NETWORK)
 		self_fail(call, "%d is not one of the SHMEMX_LEVEL_ constants", (int)level);
 }
 

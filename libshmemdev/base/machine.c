@@ -196,6 +196,18 @@ struct place machine_place(const cpu_set_t *cpus)
 	return common;
 }
 
+uint64_t machine_id(void)
+{
+	char text[HOST_NAME_MAX + 1] = "";
+	uint64_t id = 1;
+
+	if (!read_text("/proc/sys/kernel/random", "boot_id", text, sizeof(text)))
+		gethostname(text, sizeof(text) - 1);
+	for (const char *at = text; *at; at++)
+		id = hash_mix(id, (uint8_t)*at);
+	return id;
+}
+
 uint64_t machine_pid_namespace(void)
 {
 	struct stat link;

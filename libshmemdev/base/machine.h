@@ -29,6 +29,8 @@ struct headroom machine_headroom(void);
 /* The CPUs' worth of time that the cgroups allow, rounded up; UINT64_MAX if they set no quota. */
 uint64_t machine_cpu_quota(void);
 
+/* Equal in processes under one running kernel */
+uint64_t machine_id(void);
 uint64_t machine_pid_namespace(void);
 
 /* The letter that ps would show for a process, or 0. */

@@ -62,7 +62,13 @@ enum distance {
 	X(p2p_level, "SHMEMDEV_P2P_LEVEL", "", VAR_DISTANCE, "LOC|CACHE|NUMA|SYS", "SYS", \
 	  "the greatest distance at which copies are direct; NCCL's names and numbers work too") \
 	X(direct_disable, "SHMEMDEV_P2P_DIRECT_DISABLE", "", VAR_SWITCH, "", "0", \
-	  "keep private buffers away from the engine")
+	  "keep private buffers away from the engine") \
+	X(shm_disable, "SHMEMDEV_SHM_DISABLE", "", VAR_SWITCH, "", "0", \
+	  "reach the PEs of this host through the network too") \
+	X(rdma_size, "SHMEMDEV_RDMA_SIZE", "", VAR_THRESHOLD, "", "16K", \
+	  "transfers to other hosts of this size and up are one-sided; smaller ones are messages") \
+	X(host_timeout, "SHMEMDEV_HOST_TIMEOUT", "", VAR_DURATION, "", "60s", \
+	  "a host that does not answer for this long is lost, which ends the job")
 /* clang-format on */
 
 struct var {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The two ways to start on one host: under oshrun, or alone as a job of one PE. */
+/* The ways to start: from a unique id, under oshrun, by PMIx, or alone as a job of one PE. */
 #include "boot/boot.h"
 
 #include <errno.h>
@@ -10,8 +10,10 @@
 #include <unistd.h>
 
 #include "base/machine.h"
+#include "boot/cluster.h"
 #include "pe/death.h"
 #include "pe/guardian.h"
+#include "pe/hosts.h"
 #include "pe/wait.h"
 
 const struct boot *boot;
@@ -77,7 +79,7 @@ static bool join_launcher(const char *call)
 	/* Programs that a PE starts are no members of its job. */
 	fcntl(self.job.fd, F_SETFD, FD_CLOEXEC);
 	unsetenv(JOBFILE_VARIABLE);
-	guardian_start(call);
+	guardian_start(call, false);
 	if (load_acquire(&self.job.head->status.deaths))
 		self_fail(call, "PE %d has died, so the job cannot start again", death_victim(1));
 	return true;
@@ -89,10 +91,27 @@ static void leave_launcher(void)
 	store_release(&self.shared->status.state, SHMEMDEV_PE_FINALIZED);
 }
 
+/* Copies of a program that each run alone look like one job, and give wrong answers. */
+static void warn_of_other_launchers(const char *call)
+{
+	static const char *const counts[] = { "SLURM_STEP_NUM_TASKS", "PMI_SIZE" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(counts) && !getenv("PMIX_NAMESPACE"); i++) {
+		const char *count = getenv(counts[i]);
+
+		if (count && strtol(count, NULL, 10) > 1)
+			self_warn(
+				call,
+				"%s is %s, but the launcher offers no PMIx, so this process is a job of its own; use srun --mpi=pmix or Open MPI's mpirun",
+				counts[i], count);
+	}
+}
+
 static bool join_alone(const char *call)
 {
 	int err = -jobfile_create(&self.job, 1);
 
+	warn_of_other_launchers(call);
 	if (err)
 		self_fail(call, "cannot create the job's shared file: %s%s", strerror(err),
 			  err == EFBIG ? "; raise ulimit -f" : "");
@@ -106,6 +125,40 @@ static void leave_alone(void)
 	jobfile_close(&self.job);
 }
 
+static bool join_cluster(const char *call)
+{
+	/* Any oshrun's job file stays open, as it may hold our statics. */
+	launched = false;
+	cluster_settle(call);
+	claim_rank();
+	guardian_start(call, true);
+	return true;
+}
+
+static bool join_pmix(const char *call)
+{
+	return pmix_open(call) && join_cluster(call);
+}
+
+static void leave_pmix(void)
+{
+	leave_launcher();
+	leave_alone();
+	pmix_close();
+}
+
+static bool join_uid(const char *call)
+{
+	return uid_open(call) && join_cluster(call);
+}
+
+static void leave_uid(void)
+{
+	leave_launcher();
+	leave_alone();
+	uid_close();
+}
+
 static bool round_is_full(uint64_t round)
 {
 	if (!self.survives)
@@ -117,7 +170,8 @@ static bool round_is_full(uint64_t round)
 }
 
 /* Rounds alternate between two mailboxes: nobody can be two rounds ahead of a reader. */
-static void allgather_in_file(const char *call, const void *mine, void *all, size_t bytes)
+static void exchange_mail(const char *call, const void *mine, char *all, size_t bytes,
+			  size_t stride)
 {
 	/* The others may still be loading, and need the CPUs. */
 	static const struct wait_kind kind = { SHMEMDEV_WAIT_START, 50 * USEC };
@@ -137,16 +191,29 @@ static void allgather_in_file(const char *call, const void *mine, void *all, siz
 		wait_pause(&waiter);
 	wait_end(&waiter);
 	for (int pe = 0; bytes && pe < self.npes; pe++)
-		memcpy((char *)all + (size_t)pe * bytes, head->pe[pe].mail[round & 1], bytes);
+		memcpy(all + (size_t)pe * stride, head->pe[pe].mail[round & 1], bytes);
+}
+
+static void allgather_in_file(const char *call, const void *mine, void *all, size_t bytes)
+{
+	if (!bytes)
+		exchange_mail(call, NULL, NULL, 0, 0);
+	for (size_t at = 0; at < bytes; at += JOBFILE_MAIL_BYTES)
+		exchange_mail(call, (const char *)mine + at, (char *)all + at,
+			      min_u64(bytes - at, JOBFILE_MAIL_BYTES), bytes);
 }
 
 void boot_join(const char *call)
 {
 	static const struct boot ways[] = {
+		{ join_uid, leave_uid, uid_allgather },
 		{ join_launcher, leave_launcher, allgather_in_file },
+		{ join_pmix, leave_pmix, pmix_allgather },
 		{ join_alone, leave_alone, allgather_in_file },
 	};
 
+	hosts_assign(call, NULL);
 	for (boot = ways; !boot->join(call);)
 		boot++;
+	pmix_disinherit();
 }

@@ -7,7 +7,7 @@
 #include <stddef.h>
 
 struct boot {
-	/* Sets self.rank, self.npes, self.job and self.shared; false if this way does not apply. */
+	/* Sets self.rank, .npes, .job and .shared, and @hosts; false if this way does not apply. */
 	bool (*join)(const char *call);
 	void (*leave)(void);
 	/* Gives each PE everyone's @bytes, in rank order. With none it is a barrier of the living. */

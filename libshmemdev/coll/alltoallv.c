@@ -8,6 +8,7 @@
  * others if they fit. When all do, one synchronisation is enough.
  */
 #include "coll/shards.h"
+#include "coll/spread.h"
 #include "shmemx.h"
 
 /* To place a block, its sender reads a count from each member. This much for each repays that. */
@@ -175,7 +176,7 @@ static COLD void report_overflow(struct coll *coll, size_t total)
 	self_warn(coll->call, "%zu elements arrive, but dest has room for %zu", total,
 		  coll->varying.capacity);
 	for (int rank = 0; rank < coll->group->size; rank++)
-		store_relaxed(overflow_flag(coll, rank), 1);
+		spread_set_note(coll, rank, 1);
 }
 
 static void fetch_blocks(struct coll *coll)

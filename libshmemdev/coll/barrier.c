@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "coll/barrier.h"
 
+#include "coll/disseminate.h"
 #include "coll/tree.h"
 #include "pe/death.h"
 #include "shmemdev/resilience.h"
@@ -64,44 +65,10 @@ bool barrier_is_deserted(struct group *group)
 	return group->error;
 }
 
-static bool take_signal(struct coll *coll, int round)
-{
-	struct group *group = coll->group;
-	uint64_t *word = &group_words(coll->call, group, group->rank)->round[round];
-	uint64_t signal = coll->signal + group->salt;
-	uint64_t pending = load_acquire(word) - (group->psync ? 0 : group->consumed[round]);
-
-	if (!(pending & ARRIVAL_MASK))
-		return false;
-	/* A sender that has signalled twice has passed this barrier, so all calls matched. */
-	if ((pending & ARRIVAL_MASK) == 1 && pending != signal)
-		coll_fail_mismatch(coll);
-	if (group->psync)
-		fetch_add(word, -signal);
-	else
-		group->consumed[round] += signal;
-	return true;
-}
-
-/* In round r, signal the member 2^r ahead and wait for the one 2^r behind. */
 bool barrier_dissemination(struct coll *coll)
 {
-	struct group *group = coll->group;
-	uint64_t signal = coll->signal + group->salt;
-
-	for (; 1 << (coll->phase / 2) < group->size; coll->phase++) {
-		int round = coll->phase / 2, ahead = (group->rank + (1 << round)) % group->size;
-
-		if (coll->phase % 2) {
-			if (!take_signal(coll, round))
-				return barrier_is_deserted(group);
-			continue;
-		}
-		/* Pairs with the load in take_signal(). */
-		fetch_add(&group_words(coll->call, group, ahead)->round[round], signal);
-		bell_ring_for(group_peer(group, ahead)->bell, OFFSET_SYNC);
-	}
-	return true;
+	return disseminate(coll, coll->group->size, coll->group->rank, give_signal, 0) ||
+	       barrier_is_deserted(coll->group);
 }
 
 static uint64_t *answer_of(const struct group *group, int rank)

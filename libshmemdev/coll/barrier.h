@@ -42,6 +42,8 @@ ALWAYS_INLINE bool barrier_flat(struct coll *coll)
 
 bool barrier_tree(struct coll *coll);
 bool barrier_dissemination(struct coll *coll);
+/* In spread.c. It also completes the puts that members have sent to other hosts. */
+bool barrier_hosts(struct coll *coll);
 
 /* It also returns true with the group's @error set, and then does so on every member. */
 bool barrier_roll_call(struct coll *coll);

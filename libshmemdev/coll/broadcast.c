@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Broadcast. The root leaves a small message on the board; receivers fetch a large one. */
+#include "coll/levels.h"
 #include "coll/move.h"
 
 /* Below this, the root's note on where its data lies would cost more than it saves. */
@@ -84,5 +85,7 @@ void coll_broadcast(const char *call, struct group *group, void *dest, const voi
 	coll_set_buffers(&coll, dest, source, require_symmetric(call, dest, bytes), 0);
 	coll.root = root;
 	coll.to_root = to_root;
-	coll_run(&coll, group_board(group, bytes, 0) ? small : large);
+	coll_run(&coll, group_board(group, bytes, 0) ? small :
+			group->spread		     ? levels_broadcast :
+						       large);
 }

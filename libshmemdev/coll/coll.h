@@ -75,6 +75,7 @@ struct coll {
 		const struct combiner *combiner;
 		struct varying varying;
 	};
+	int span; /* of a reduction that climbs a tree of hosts: how many each sum covers */
 	int result; /* of a collective that can fail without breaking the group */
 };
 

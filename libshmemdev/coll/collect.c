@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The collectives that concatenate a share from every member. */
+#include "coll/levels.h"
 #include "coll/move.h"
 
 bool step_post(struct coll *coll)
@@ -49,7 +50,9 @@ void coll_fcollect(const char *call, struct group *group, void *dest, const void
 	coll_begin(&coll, call, group, COLL_FCOLLECT, bytes, 0);
 	coll_set_buffers(&coll, dest, source,
 			 require_symmetric(call, dest, size_mul(bytes, (size_t)group->size)), 0);
-	coll_run(&coll, board_of_shares(group, bytes, 0) ? small : large);
+	coll_run(&coll, board_of_shares(group, bytes, 0) ? small :
+			group->spread			 ? levels_fcollect :
+							   large);
 }
 
 static uint64_t *note_of(struct coll *coll, int rank)
@@ -91,7 +94,7 @@ void coll_collect(const char *call, struct group *group, void *dest, const void 
 	coll_begin(&coll, call, group, COLL_COLLECT, 0, 0);
 	coll_set_buffers(&coll, dest, source, symmetric_offset(dest, 1), 0);
 	coll.share = bytes;
-	coll_run(&coll, steps);
+	coll_run(&coll, group->spread ? levels_collect : steps);
 }
 
 static uint64_t *board_of_words(const struct group *group, uint64_t turn)
@@ -120,6 +123,10 @@ void coll_gather_words(struct coll *coll, uint64_t value, uint64_t *all)
 	static coll_step *const many[] = { step_announce, step_sync,	step_read_words,
 					   step_sync,	  step_retract, NULL };
 
+	if (coll->group->spread && !board_of_words(coll->group, 0)) {
+		levels_gather_words(coll, value, all);
+		return;
+	}
 	coll->dest = (char *)all;
 	coll->share = value;
 	coll_run(coll, board_of_words(coll->group, 0) ? few : many);

@@ -104,13 +104,14 @@ const struct wait_kind coll_wait_kind = { SHMEMDEV_WAIT_COLLECTIVE, WAIT_YIELD, 
 /* Finds a member that is at our synchronisation with another call; returns its PE, or -1. */
 static int find_dissenter(const struct coll *coll, struct shmemdev_status_wait *wait)
 {
+	const struct jobfile *job = self_whole_job();
 	const struct group *group = coll->group;
 
 	for (int rank = 0; rank < group->size; rank++) {
 		int pe = group_peer(group, rank)->pe;
 
 		for (int slot = 0; slot < SHMEMDEV_STATUS_WAITS; slot++)
-			if (report_read_wait(&self.job, pe, slot, wait) &&
+			if (report_read_wait(job, pe, slot, wait) &&
 			    wait->kind == SHMEMDEV_WAIT_COLLECTIVE && wait->object == group->id &&
 			    wait->turn == group->turn && wait->tag != coll->signal + group->salt)
 				return pe;

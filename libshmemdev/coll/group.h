@@ -39,7 +39,9 @@ struct sync_block {
 _Static_assert(sizeof(struct sync_block) <= SYNC_BLOCK_BYTES, "a sync block fits its slot");
 
 enum sync_algorithm {
+	/* These two wait on the PE's own bell. */
 	SYNC_DISSEMINATION,
+	SYNC_HOSTS,
 	SYNC_FLAT,
 	SYNC_TREE,
 	SYNC_ROLL_CALL,
@@ -50,7 +52,8 @@ struct group {
 	const struct peer *peers;
 	size_t step; /* from one member's entry to the next */
 	struct sync_words *psync; /* NULL for a team */
-	struct sync_block *home; /* rank 0's block; NULL for an active set */
+	struct sync_block
+		*home; /* rank 0's block, or our host's leader's; NULL for an active set */
 	bool has_board; /* not where payloads may have to take the ring */
 	bool flat; /* the algorithm is SYNC_FLAT, and no barrier is @open */
 	int error; /* once a member is lost: SHMEMX_ERR_PE_FAILED, and collectives do nothing */
@@ -62,6 +65,7 @@ struct group {
 	uint64_t *consumed; /* of our own semaphores; a pSync is counted down instead */
 	uint64_t salt; /* added to an active set's signals, so that different sets do not match */
 	struct tree_path *tree;
+	struct spread *spread; /* NULL if the members are on one host */
 	struct coll *open; /* a split barrier that we have arrived at */
 };
 
@@ -70,6 +74,7 @@ ALWAYS_INLINE const struct peer *group_peer(const struct group *group, int rank)
 	return &group->peers[(size_t)rank * group->step];
 }
 
+/* For a member on this host */
 static inline struct sync_words *group_words(const char *call, const struct group *group, int rank)
 {
 	const struct peer *peer = group_peer(group, rank);

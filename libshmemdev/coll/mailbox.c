@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "coll/mailbox.h"
 
-#include "pe/self.h"
+#include "route/remote.h"
 
 #define SLOTS 6
 
@@ -21,6 +21,26 @@ struct mailbox {
 
 _Static_assert(sizeof(struct mailbox) <= MAILBOX_BYTES, "a mailbox fits its place");
 
+/* Two hosts each have a copy of the box, and what one PE writes is repeated in the other's. */
+static void repeat(const struct peer *peer, struct net_op op, const void *field)
+{
+	op.pe = peer->pe;
+	op.place = PLACE_MAIL + (uint64_t)((const char *)field - (char *)window_mailbox(0, 0));
+	op.flags |= NET_SIGNAL;
+	net_issue("a message", &op);
+}
+
+static void announce(const struct peer *peer, const uint64_t *count, unsigned int flags)
+{
+	if (peer->remote)
+		repeat(peer,
+		       (struct net_op){ OP_SWAP, flags, .bytes = sizeof(*count),
+					.operand = *count },
+		       count);
+	else
+		bell_ring_for(peer->bell, OFFSET_SYNC);
+}
+
 bool mailbox_post(const struct peer *peer, const struct notice *notice)
 {
 	struct mailbox *box = window_mailbox(self.rank, peer->pe);
@@ -33,7 +53,11 @@ bool mailbox_post(const struct peer *peer, const struct notice *notice)
 		return false;
 	slot->notice = *notice;
 	exchange(&slot->number, ++box->posted);
-	bell_ring_for(peer->bell, OFFSET_SYNC);
+	if (peer->remote)
+		repeat(peer,
+		       (struct net_op){ OP_PUT, NET_MORE, .bytes = sizeof(*notice), &slot->notice },
+		       &slot->notice);
+	announce(peer, &slot->number, 0);
 	return true;
 }
 
@@ -47,6 +71,6 @@ bool mailbox_take(const struct peer *peer, struct notice *notice)
 		return false;
 	*notice = slot->notice;
 	fetch_add(&box->taken, 1);
-	bell_ring_for(peer->bell, OFFSET_SYNC);
+	announce(peer, &box->taken, NET_HOLD);
 	return true;
 }

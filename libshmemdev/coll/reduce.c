@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
  * Reductions and scans. Every element is folded in rank order, whatever the algorithm, so the
- * result has the same bits on every PE and in every run.
+ * result has the same bits on every PE and in every run. levels.c folds each host's members first.
  */
+#include "coll/levels.h"
 #include "coll/move.h"
 #include "coll/quick.h"
 
@@ -141,7 +142,10 @@ void coll_reduce(const char *call, struct group *group, void *dest, const void *
 		reduce_near(&coll);
 		return;
 	}
-	coll_run(&coll, on_board ? small : large);
+	if (!on_board && group->spread && op == COLL_REDUCE)
+		coll_run(&coll, group_board(group, bytes, 0) ? levels_reduce_short : levels_reduce);
+	else
+		coll_run(&coll, on_board ? small : large);
 }
 
 void coll_reduce_begin(struct coll *coll, const char *call, struct group *group, void *dest,

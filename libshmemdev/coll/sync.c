@@ -27,6 +27,8 @@ static bool sync_slowly(struct coll *coll)
 		return barrier_tree(coll);
 	case SYNC_ROLL_CALL:
 		return barrier_roll_call(coll);
+	case SYNC_HOSTS:
+		return barrier_hosts(coll);
 	default:
 		return barrier_dissemination(coll);
 	}
@@ -48,7 +50,7 @@ bool step_sync(struct coll *coll)
 
 ALWAYS_INLINE struct bell *bell_of(struct group *group)
 {
-	return group->algorithm == SYNC_DISSEMINATION ? NULL : &group->home->bell;
+	return group->algorithm <= SYNC_HOSTS ? NULL : &group->home->bell;
 }
 
 ALWAYS_INLINE void finish_step(struct coll *coll, coll_step *step, struct bell *bell)
@@ -183,6 +185,7 @@ void coll_disband(const char *call, struct group *group)
 
 	coll_begin(&coll, call, group, COLL_DESTROY, 0, 0);
 	coll_sync(&coll);
-	if (!group->error)
+	/* Across hosts, a member that has passed has had all that is written to its block. */
+	if (!group->error && !group->spread)
 		finish_step(&coll, step_depart, NULL);
 }

@@ -93,7 +93,7 @@ void accumulate_rows(const struct accumulator *to, void *table, size_t table_row
 	if (!rows || !indices)
 		self_fail(to->call, "%s is NULL", rows ? "indices" : "rows");
 	require_aligned(to, table);
-	peer_locate(to->call, peer->pe, table, size_mul(table_rows, bytes), WRITING);
+	peer_check(to->call, peer->pe, table, size_mul(table_rows, bytes), WRITING);
 	ledger_require(to->call, rows, size_mul(nrows, bytes));
 	for (size_t i = 0; i < nrows; i++) {
 		if (indices[i] >= table_rows)

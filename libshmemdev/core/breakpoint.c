@@ -29,10 +29,11 @@ static bool any_pe_is(const char *call, bool traced)
 
 static void wait_for_user(const char *call)
 {
+	const struct jobfile *job = self_whole_job();
 	char list[MOST_LISTED * 16] = "";
 
 	for (int pe = 0; pe < self.npes && pe < MOST_LISTED; pe++)
-		append(list, sizeof(list), " %d:%u", pe, self.job.head->pe[pe].status.pid);
+		append(list, sizeof(list), " %d:%u", pe, job->head->pe[pe].status.pid);
 	self_warn(call, "all PEs are held in %s; attach with gdb -p, and go on with kill -CONT %d",
 		  site_words(site_caller()).text, getpid());
 	say("  PE:process%s%s", list, self.npes > MOST_LISTED ? " ..." : "");
@@ -42,20 +43,21 @@ static void wait_for_user(const char *call)
 void breakpoint_hold(const char *call)
 {
 	__u32 *holds = &self.job.head->status.holds;
-	bool traced = machine_is_traced(), leads, debugged;
+	bool traced = machine_is_traced(), leads, holding, debugged;
 
 	route_complete(call, ctx_of(SHMEM_CTX_DEFAULT));
 	fflush(stdout);
 	leads = living_group->rank == 0;
+	holding = hosts_are_many() ? !seat_of(self.rank) : leads;
 	debugged = any_pe_is(call, traced);
-	if (leads)
+	if (holding)
 		fetch_add(holds, 1);
 	if (traced)
 		raise(SIGTRAP);
 	else if (leads && !debugged && !living_group->error)
 		wait_for_user(call);
 	coll_barrier(call, living_group, COLL_BREAKPOINT, 0, 1);
-	if (leads)
+	if (holding)
 		fetch_add(holds, -1);
 	coll_require_whole(call, living_group);
 }

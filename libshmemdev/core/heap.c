@@ -13,6 +13,7 @@
 #include "core/team.h"
 #include "mem/ledger.h"
 #include "mem/pages.h"
+#include "net/net.h"
 #include "route/route.h"
 
 /* Freeing less keeps its memory, which the next allocation is likely to want. */
@@ -93,6 +94,12 @@ static int first_to_fail(struct coll *coll, bool failed)
 	return coll->group->error ? self.npes : first;
 }
 
+/* How many grow in this machine's memory */
+static int heaps_here(const struct coll *coll)
+{
+	return (int)min_u64((uint64_t)coll->group->size, (uint64_t)hosts.neighbours);
+}
+
 static void explain_no_memory(const struct coll *coll, size_t wanted, struct headroom room)
 {
 	char limit[128] = "the machine has";
@@ -103,7 +110,7 @@ static void explain_no_memory(const struct coll *coll, size_t wanted, struct hea
 	}
 	self_warn(coll->call,
 		  "cannot allocate %zu bytes (%s) on each of %d PEs: that takes %s, and %s %s; %s",
-		  (size_t)coll->bytes, size_words(coll->bytes).text, coll->group->size,
+		  (size_t)coll->bytes, size_words(coll->bytes).text, heaps_here(coll),
 		  size_words(wanted).text, limit, size_words(room.bytes).text,
 		  room.cgroup_file ? "raise that limit (SHMEM_SYMMETRIC_SIZE is not what binds)" :
 				     "free some memory (SHMEM_SYMMETRIC_SIZE is not what binds)");
@@ -127,7 +134,7 @@ static COLD void explain_no_room(const struct coll *coll)
 /* Populating does not fail politely, it wakes the OOM killer: so first see if there is room. */
 static bool take_memory(struct coll *coll, size_t offset, size_t size)
 {
-	size_t wanted = pages_missing(offset, size) * (size_t)coll->group->size;
+	size_t wanted = pages_missing(offset, size) * (size_t)heaps_here(coll);
 	struct headroom room = machine_headroom();
 	int failed = first_to_fail(coll, wanted + wanted / 128 + SPARE_BYTES > room.bytes);
 
@@ -148,6 +155,12 @@ static bool take_memory(struct coll *coll, size_t offset, size_t size)
 	return failed < 0;
 }
 
+static void release_pages(size_t offset, size_t size)
+{
+	net_forget(offset, size);
+	pages_release(offset, size);
+}
+
 /* @size is 0 for a block that the program never had. */
 static void give_back(size_t offset, size_t size)
 {
@@ -157,7 +170,7 @@ static void give_back(size_t offset, size_t size)
 		return;
 	hole = allocator_give(allocator, offset);
 	if (size >= RELEASE_BYTES)
-		pages_release(hole.offset, hole.size);
+		release_pages(hole.offset, hole.size);
 	note_use();
 }
 
@@ -264,7 +277,7 @@ static bool resize_in_place(struct coll *coll, size_t offset, size_t old_size)
 			fail_records(coll->call);
 		allocator_resize(allocator, offset, old_size);
 	} else if (old_size >= kept + RELEASE_BYTES) {
-		pages_release(offset + kept, old_size - kept);
+		release_pages(offset + kept, old_size - kept);
 	}
 	note_use();
 	return done;

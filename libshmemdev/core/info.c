@@ -84,6 +84,8 @@ void info_at_start(void)
 	vars_print();
 	say("job: %d PE%s%s", self.npes, self.npes == 1 ? "" : "s",
 	    self.crowded ? ", which outnumber their CPUs and so do not spin" : "");
+	if (hosts_are_many())
+		say("hosts: %d, joined by UCX; what follows is of PE 0's", hosts.count);
 	print_backend();
 	say("heap: up to %s on each PE, at %p%s", size_words(window.heap_size).text,
 	    (void *)window.heap, window.one_address ? " on all" : " on PE 0");

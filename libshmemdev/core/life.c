@@ -6,6 +6,7 @@
 #include <sys/single_threaded.h>
 
 #include "boot/boot.h"
+#include "boot/cluster.h"
 #include "core/heap.h"
 #include "core/info.h"
 #include "core/progress.h"
@@ -14,6 +15,7 @@
 #include "core/survey.h"
 #include "core/team.h"
 #include "mem/statics.h"
+#include "route/remote.h"
 #include "route/route.h"
 
 static int depth;
@@ -36,7 +38,17 @@ static __attribute__((constructor(101))) void library_load(void)
 	image_scan();
 	pthread_atfork(statics_before_fork, statics_in_parent, after_fork_in_child);
 	if (boot_probe() && self.job.npes > 1)
-		statics_share();
+		statics_share(&self.job);
+	else if (!self.job.head && pmix_is_offered())
+		statics_share_early();
+}
+
+void library_expect_cluster(void)
+{
+	enum statics_state state = statics_offer().state;
+
+	if ((state == STATICS_ALONE || state == STATICS_FORKED) && __libc_single_threaded)
+		statics_share_early();
 }
 
 static void open_routes(const struct survey *survey)
@@ -66,7 +78,9 @@ static void start(const char *call)
 	char error[256];
 
 	if (statics_offer().state == STATICS_FORKED && __libc_single_threaded && boot_probe())
-		statics_share();
+		statics_share(&self.job);
+	else if (pmix_is_offered() && !boot_probe())
+		library_expect_cluster();
 	self.phase = PHASE_STARTING;
 	boot_join(call);
 	if (!vars_load(error, sizeof(error)))
@@ -74,12 +88,15 @@ static void start(const char *call)
 	survey_take(call, thread_level, &survey);
 	self.crowded = survey.crowded;
 	self.checked = survey.checked;
-	self.spins = self.crowded ? 0 : WAIT_SPINS;
+	/* With a network, a wait has better things to do than spin. */
+	self.spins = self.crowded || hosts_are_many() ? 0 : WAIT_SPINS;
+	self.ticket_locks = !self.survives && !hosts_are_many();
 	teams_threaded = survey.threaded;
 	statics_attach(call, survey.offers);
 	window_open(call);
 	heap_open(call);
 	open_routes(&survey);
+	remote_open(call);
 	streams_open(&survey.spare);
 	teams_open(call, survey.barrier);
 	info_at_start();
@@ -139,6 +156,7 @@ static void finish(const char *call)
 	coll_barrier(call, living_group, COLL_FINALIZE, 0, 0);
 	self_debug(call, "done");
 	teams_close(call);
+	net_close(call);
 	queue_close(call);
 	policy_close();
 	heap_close();

@@ -3,6 +3,7 @@
 #include "core/lock.h"
 
 #include "core/forfeit.h"
+#include "core/queue_lock.h"
 #include "core/robust_lock.h"
 #include "mem/ledger.h"
 #include "route/route.h"
@@ -33,7 +34,7 @@ ALWAYS_INLINE uint64_t *word_of(const char *call, long *lock)
 		return (uint64_t *)there;
 	self_require_running(call);
 	ledger_require_word(call, lock, sizeof(*lock));
-	return (uint64_t *)peer_locate(call, 0, lock, sizeof(*lock), WRITING);
+	return (uint64_t *)peer_check(call, 0, lock, sizeof(*lock), WRITING);
 }
 
 /* Neighbours in a queue sleep on different bells, so a release wakes the next and few others. */
@@ -75,15 +76,21 @@ static struct bell *robust_bell(const long *lock)
 	return bell_of((uint32_t)(hash_mix(0, object_of(lock)) >> 32));
 }
 
-static COLD int acquire_robustly(const char *call, long *lock, const uint64_t *deadline)
+/* For the jobs that have no ticket locks */
+static COLD int acquire_otherwise(const char *call, long *lock, const uint64_t *deadline)
 {
 	uint64_t *word = word_of(call, lock);
 	struct claim claim = { lock };
 	struct waiter waiter;
-	int err;
+	int err = 0;
 
-	wait_begin(&waiter, &queueing, call, robust_bell(lock), &claim);
-	err = robust_acquire(&waiter, word, object_of(lock), deadline);
+	wait_begin(&waiter, &queueing, call, self.survives ? robust_bell(lock) : NULL, &claim);
+	if (self.survives)
+		err = robust_acquire(&waiter, word, object_of(lock), deadline);
+	else if (deadline && *deadline != SHMEMX_NO_DEADLINE)
+		err = queue_lock_acquire_until(&waiter, lock, *deadline);
+	else
+		queue_lock_acquire(&waiter, lock);
 	wait_end(&waiter);
 	if (!err)
 		show_held(lock, true);
@@ -97,8 +104,8 @@ void lock_acquire(const char *call, long *lock)
 	struct waiter waiter;
 	struct claim claim;
 
-	if (unlikely(self.survives)) {
-		acquire_robustly(call, lock, NULL);
+	if (unlikely(!self.ticket_locks)) {
+		acquire_otherwise(call, lock, NULL);
 		return;
 	}
 	seen = fetch_add(word, TICKET);
@@ -119,8 +126,8 @@ int lock_acquire_until(const char *call, long *lock, uint64_t deadline)
 	struct waiter waiter;
 	int err = 0;
 
-	if (self.survives)
-		return acquire_robustly(call, lock, &deadline);
+	if (!self.ticket_locks)
+		return acquire_otherwise(call, lock, &deadline);
 	if (!forfeits_exist() ||
 	    !forfeit_resume(object, serving_of(load_ordered(word)), &claim.ticket))
 		claim.ticket = next_of(fetch_add(word, TICKET));
@@ -145,8 +152,9 @@ bool lock_try(const char *call, long *lock)
 	uint64_t *word = word_of(call, lock), seen = load_relaxed(word);
 	bool taken;
 
-	if (unlikely(self.survives))
-		taken = robust_try(call, word, object_of(lock));
+	if (unlikely(!self.ticket_locks))
+		taken = self.survives ? robust_try(call, word, object_of(lock)) :
+					queue_lock_try(call, lock);
 	else
 		taken = next_of(seen) == serving_of(seen) &&
 			compare_exchange(word, &seen, seen + TICKET);
@@ -173,6 +181,19 @@ ALWAYS_INLINE uint32_t serve_next(const char *call, const long *lock, uint64_t *
 	return served + 1;
 }
 
+static COLD void release_otherwise(const char *call, long *lock, uint64_t *word)
+{
+	struct claim claim = { lock };
+	struct waiter waiter;
+
+	wait_begin(&waiter, &queueing, call, NULL, &claim);
+	if (!(self.survives ? robust_release(word) : queue_lock_release(&waiter, lock)))
+		fail_not_set(call, lock);
+	wait_end(&waiter);
+	if (self.survives)
+		bell_ring(robust_bell(lock));
+}
+
 void lock_release(const char *call, long *lock)
 {
 	PROFILE_SPAN(call, PROFILE_OTHER, 0);
@@ -181,10 +202,8 @@ void lock_release(const char *call, long *lock)
 
 	route_complete(call, ctx_of(SHMEM_CTX_DEFAULT));
 	show_held(lock, false);
-	if (unlikely(self.survives)) {
-		if (!robust_release(word))
-			fail_not_set(call, lock);
-		bell_ring(robust_bell(lock));
+	if (unlikely(!self.ticket_locks)) {
+		release_otherwise(call, lock, word);
 		return;
 	}
 	do

@@ -4,6 +4,7 @@
 #include "coll/backlog.h"
 #include "core/team.h"
 #include "core/watch.h"
+#include "net/net.h"
 
 struct op_work {
 	struct work work;
@@ -53,6 +54,8 @@ static int run_op(struct work *work, struct ctx *ctx)
 	route_slow(ctx, own->pe, &own->op);
 	/* Not a quiet, which a profile would count as a second call. */
 	queue_wait(work->call, load_relaxed(&ctx->last));
+	if (hosts_are_many())
+		net_quiet(work->call);
 	return 0;
 }
 
@@ -61,8 +64,8 @@ static void require_remote(int pe, const struct op *op)
 	bool get = op->kind == OP_GET;
 
 	if (op->bytes)
-		peer_locate(op->call, pe, get ? op->source : op->dest, op->bytes,
-			    get ? READING : WRITING);
+		peer_check(op->call, pe, get ? op->source : op->dest, op->bytes,
+			   get ? READING : WRITING);
 }
 
 static struct op_work *new_op(int pe, const struct op *op)

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "coll/move.h"
+#include "coll/spread.h"
 #include "coll/tree.h"
 #include "pe/death.h"
 #include "route/ctx.h"
@@ -54,6 +55,7 @@ static void free_slot(const char *call, uint32_t slot)
 		ctx_destroy_on_team(call, (shmem_team_t)(uintptr_t)slot);
 	free((void *)team->group.peers);
 	free(team->group.tree);
+	free(team->group.spread);
 	pthread_mutex_lock(&table_lock);
 	*team = (struct team){ 0 };
 	pthread_mutex_unlock(&table_lock);
@@ -84,6 +86,20 @@ static enum sync_algorithm choose_algorithm(int size)
 	}
 }
 
+/* A team needs its board there, whatever the routes: see levels_gather_words(). */
+static void span_hosts(struct group *group, struct spread *spread)
+{
+	if (!spread)
+		return;
+	group->spread = spread;
+	group->algorithm = SYNC_HOSTS;
+	group->flat = false;
+	if (group->psync)
+		return;
+	group->home = group_peer(group, spread_leader(spread))->sync;
+	group->has_board = true;
+}
+
 static void make_live(const char *call, uint32_t slot, const struct peer *peers, int size, int rank)
 {
 	enum sync_algorithm algorithm = choose_algorithm(size);
@@ -98,24 +114,27 @@ static void make_live(const char *call, uint32_t slot, const struct peer *peers,
 		.flat = algorithm == SYNC_FLAT,
 		.algorithm = algorithm,
 		.has_board = policy.reach == DISTANCE_SYS,
-		.id = (uint64_t)((char *)peers[0].sync - window.sync) / SYNC_BLOCK_BYTES,
+		.id = (uint64_t)peers[0].slot * (uint64_t)self.npes + (uint64_t)peers[0].pe,
 		.consumed = team->consumed,
 	};
-	if (algorithm == SYNC_TREE)
+	span_hosts(&team->group, spread_plan(call, &team->group));
+	if (team->group.algorithm == SYNC_TREE)
 		team->group.tree = tree_plan(call, &team->group);
 }
 
-/* The first two slots are the predefined teams, and on one host both hold every PE. */
+/* The first two slots are the predefined teams, of all PEs and of this host's. */
 void teams_open(const char *call, enum barrier_choice barrier)
 {
 	barrier_choice = barrier;
 	for (int i = 0; i < 2; i++) {
 		struct peer *peers = alloc_peers(call, self.npes);
 		uint32_t slot = take_slot();
+		int size = 0;
 
 		for (int pe = 0; pe < self.npes; pe++)
-			peer_init(&peers[pe], pe, (int)slot);
-		make_live(call, slot, peers, self.npes, self.rank);
+			if (!i || !pe_is_remote(pe))
+				peer_init(&peers[size++], pe, (int)slot);
+		make_live(call, slot, peers, size, i ? seat_of(self.rank) : self.rank);
 	}
 	ctx_create(SHMEM_TEAM_WORLD, world_group()->peers, self.npes, 0);
 }
@@ -126,6 +145,7 @@ void teams_close(const char *call)
 		if (team_table[slot].taken)
 			free_slot(call, slot);
 	free_slot(call, LIVING_SLOT);
+	spreads_close();
 	living_group = world_group();
 }
 
@@ -221,7 +241,8 @@ bool team_split(struct coll *coll, const struct team_shape *shapes, int count)
 			ours[i] = take_slot();
 		if (ours[i] && ours[i] != NO_SLOT)
 			memset(window_sync_block(self.rank, (int)ours[i]), 0,
-			       offsetof(struct sync_block, far));
+			       hosts_are_many() ? sizeof(struct sync_block) :
+						  offsetof(struct sync_block, far));
 	}
 	coll_gather_words(coll, ours[0] | (uint64_t)ours[1] << 32, slots);
 	for (int rank = parent->size - 1; rank >= 0; rank--)
@@ -302,5 +323,7 @@ struct group *active_subset(const char *call, struct group *storage, struct acti
 		.id = hash_mix(hash_mix(1, symmetric_offset(set.psync, 1)), (uint64_t)set.start),
 		.salt = hash_mix(hash_mix(1, (uint64_t)set.size), (uint64_t)shift) & ~ARRIVAL_MASK,
 	};
+	if (hosts_are_many())
+		span_hosts(storage, spread_of_set(call, storage));
 	return storage;
 }

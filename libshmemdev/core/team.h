@@ -10,7 +10,7 @@
 /* A team's handle is its slot here, and also the number of its sync block on this PE. */
 #define TEAM_SLOTS (SYNC_BLOCKS - HIDDEN_TEAMS)
 /* These have no handle, and the same slot on all PEs. */
-#define HIDDEN_TEAMS 5
+#define HIDDEN_TEAMS 6
 
 struct team {
 	APART struct group group; /* of size 0 unless the team is live */

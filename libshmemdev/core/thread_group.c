@@ -149,7 +149,7 @@ static void require_transfer(struct ctx *ctx, int pe, const struct op *op)
 	ctx_require_peer(op->call, ctx, pe);
 	if (!op->bytes)
 		return;
-	peer_locate(op->call, pe, put ? op->dest : op->source, op->bytes, put ? WRITING : READING);
+	peer_check(op->call, pe, put ? op->dest : op->source, op->bytes, put ? WRITING : READING);
 	if (!op->dest || !op->source)
 		self_fail(op->call, "the local buffer is NULL");
 }

@@ -5,17 +5,19 @@
 
 #include "pe/death.h"
 
-_Static_assert(SHMEMX_LEVEL_HOST < HIDDEN_TEAMS, "each level has a team");
+_Static_assert(SHMEMX_LEVEL_NETWORK < HIDDEN_TEAMS, "each level has a team");
 _Static_assert(SHMEMX_LEVEL_PACKAGE - SHMEMX_LEVEL_CACHE == PLACE_PACKAGE, "levels are places");
 
 static bool shares_part(int pe, shmemx_level_t level)
 {
 	uint32_t ours;
 
-	if (pe == self.rank || level == SHMEMX_LEVEL_HOST)
+	if (pe == self.rank || level == SHMEMX_LEVEL_NETWORK)
 		return true;
-	if (level == SHMEMX_LEVEL_SELF)
+	if (level == SHMEMX_LEVEL_SELF || pe_is_remote(pe))
 		return false;
+	if (level == SHMEMX_LEVEL_HOST)
+		return true;
 	ours = self.shared->place[level - SHMEMX_LEVEL_CACHE];
 	return ours && ours == self.job.head->pe[pe].place[level - SHMEMX_LEVEL_CACHE];
 }

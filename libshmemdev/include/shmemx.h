@@ -75,5 +75,6 @@ int shmemx_request_wait(const shmemx_request_t *request);
 SHMEMDEV_END_DECLS
 
 #include "shmemdev/ai.h"
+#include "shmemdev/cluster.h"
 
 #endif

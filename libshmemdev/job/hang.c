@@ -21,6 +21,7 @@ enum condition {
 	DEAD,
 	ABSENT,
 	FINALIZED,
+	SILENT,
 	WAITING
 };
 
@@ -82,6 +83,8 @@ static enum condition condition_of(const struct jobfile *job, int pe)
 	const struct shmemdev_status_pe *status = &job->head->pe[pe].status;
 	uint32_t state = load_acquire(&status->state);
 
+	if (state == SHMEMDEV_PE_ELSEWHERE)
+		return SILENT;
 	if (state == SHMEMDEV_PE_ABSENT || state == SHMEMDEV_PE_FINALIZED)
 		return state == SHMEMDEV_PE_ABSENT ? ABSENT : FINALIZED;
 	if (load_relaxed(&status->death) || life_has_died(load_acquire(&status->life)))
@@ -178,6 +181,21 @@ static bool is_alike(const struct entry *a, const struct entry *b)
 	       !strcmp(a->wait.call, b->wait.call);
 }
 
+/* Names the host of @first, if all of @pes are there and the job is one of a cluster. */
+static void word_host(const struct jobfile *job, const struct pe_set *pes, int first, char *line)
+{
+	const char *host = job->head->pe[first].host;
+	char name[JOBFILE_HOST_BYTES];
+
+	for (int pe = first; pe < job->npes; pe++)
+		if (has_bit(pes->bits, pe) &&
+		    strncmp(job->head->pe[pe].host, host, sizeof(name)) != 0)
+			return;
+	printable(name, sizeof(name), host, sizeof(name));
+	if (*name)
+		append(line, LINE_BYTES, " [%s]", name);
+}
+
 static void word_group(const struct jobfile *job, struct entry *first, struct entry *end,
 		       char *line)
 {
@@ -189,6 +207,8 @@ static void word_group(const struct jobfile *job, struct entry *first, struct en
 		[DEAD] = { "is dead", "are dead" },
 		[ABSENT] = { "has not called shmem_init", "have not called shmem_init" },
 		[FINALIZED] = { "has finalized", "have finalized" },
+		[SILENT] = { "is on another host, and gave no account",
+			     "are on other hosts, and gave no account" },
 		[WAITING] = { "has waited", "have waited" },
 	};
 	uint64_t since = first->wait.since;
@@ -210,6 +230,8 @@ static void word_group(const struct jobfile *job, struct entry *first, struct en
 	} else if (first->condition <= TRACED && set_count(&pes) == 1) {
 		append(line, LINE_BYTES, " (process %u)", job->head->pe[first->pe].status.pid);
 	}
+	if (first->condition != WAITING)
+		word_host(job, &pes, first->pe, line);
 }
 
 /* The PE that holds the lock for which @pe waits, or -1. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The job file: one anonymous, sparse file that the launcher and all PEs of a host share. It
- * starts with the status layout; PEs reserve the rest for statics, sync blocks and memfd heaps.
+ * starts with the status layout, which has a record for each PE of the whole job; PEs reserve the rest for statics, sync blocks and memfd heaps.
  * Linked into both the library and oshrun, so nothing here may touch the library's state.
  */
 #ifndef SHMEMDEV_JOBFILE_H
@@ -24,12 +24,13 @@
 #define JOBFILE_LOCK_BELLS 64
 #define JOBFILE_FORFEITS 32
 #define JOBFILE_MAIL_BYTES 320
+#define JOBFILE_HOST_BYTES 64
 
 /*
  * What the PEs need to find each other lies between the status records. It is no ABI: a library
  * refuses a file of another JOBFILE_LAYOUT, so raise that with any change to these structures.
  */
-#define JOBFILE_LAYOUT 2
+#define JOBFILE_LAYOUT 3
 
 /* Levels of the machine, from the smallest */
 enum place_level {
@@ -43,6 +44,7 @@ struct jobfile_pe {
 	struct shmemdev_status_pe status;
 	/* From the launcher: 1 + the number of the part that it is bound within, or 0 for none */
 	uint32_t place[PLACE_LEVELS];
+	char host[JOBFILE_HOST_BYTES]; /* its name, unless oshrun made the file */
 	struct bell bell;
 	struct profile_clues clues;
 	APART uint64_t rounds; /* bootstrap rounds that this rank has entered */

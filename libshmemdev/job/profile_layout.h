@@ -8,6 +8,9 @@
 
 #include "base/site.h"
 
+/* Across hosts, the launcher names a folder here. Each PE leaves its record there, by its number. */
+#define PROFILE_FOLDER_VARIABLE "SHMEMDEV_PROFILE_FOLDER"
+
 #define PROFILE_ROUTINES 128
 #define PROFILE_REGIONS 128
 #define PROFILE_SITES 256

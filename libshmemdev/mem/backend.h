@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: MIT */
-/* A backend provides the window: one sparse file with every PE's heap at a stride. */
+/* A backend provides the window: one sparse file with the heaps of a host's PEs at a stride. */
 #ifndef SHMEMDEV_BACKEND_H
 #define SHMEMDEV_BACKEND_H
 
 #include "base/compiler.h"
 #include "shmemdev.h"
 
-/* What PE 0 makes, and the others attach to. */
+/* What a host's first PE makes, and the others attach to. */
 struct window_key {
 	uint64_t stride;
-	uint64_t offset; /* of PE 0's heap in the file */
+	uint64_t offset; /* of the first heap in the file */
 	uint8_t token[SHMEMDEV_TOKEN_SIZE];
 };
 
@@ -18,7 +18,7 @@ struct backend {
 	const char *name;
 	/* The largest window that it can make. */
 	uint64_t (*room)(void);
-	/* On PE 0: fills in the rest of a key whose stride is set. */
+	/* On the first PE: fills in the rest of a key whose stride is set. */
 	int (*create)(struct window_key *key);
 	/* On every PE: returns the descriptor to map. */
 	int (*attach)(const struct window_key *key);

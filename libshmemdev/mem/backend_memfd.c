@@ -3,11 +3,11 @@
 #include <errno.h>
 
 #include "mem/backend.h"
-#include "pe/self.h"
+#include "pe/hosts.h"
 
 static uint64_t window_bytes(const struct window_key *key)
 {
-	return key->stride * (uint64_t)self.npes;
+	return key->stride * (uint64_t)host_around(self.rank).seats;
 }
 
 static uint64_t memfd_room(void)
@@ -28,7 +28,7 @@ static int memfd_attach(const struct window_key *key)
 
 static void memfd_detach(const struct window_key *key)
 {
-	if (self.rank == 0)
+	if (!seat_of(self.rank))
 		jobfile_unreserve(&self.job, key->offset, window_bytes(key));
 }
 

@@ -7,14 +7,16 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "mem/image.h"
-#include "pe/self.h"
+#include "pe/hosts.h"
 
 #define UNCHECKED __attribute__((no_sanitize("address", "thread")))
 #define PAGEMAP_BATCH 512
@@ -22,13 +24,15 @@
 
 static struct {
 	enum statics_state state;
-	uint64_t inode, offset; /* of the job file, and in it */
+	struct jobfile file;
+	uint64_t offset;
 } ours;
 
 static struct {
 	struct statics_offer *offers;
 	char *map;
 	uint64_t offset, size;
+	char **apart; /* for each PE: its statics, if they have a file of their own */
 } theirs;
 
 static THREAD_LOCAL char *snapshot;
@@ -54,7 +58,7 @@ static UNCHECKED bool is_zero(const char *page, size_t size)
 static bool write_out(const char *from, const char *to)
 {
 	while (from < to) {
-		long done = syscall(SYS_pwrite64, self.job.fd, from, to - from, file_offset(from));
+		long done = syscall(SYS_pwrite64, ours.file.fd, from, to - from, file_offset(from));
 
 		if (done <= 0 && errno != EINTR)
 			return false;
@@ -94,16 +98,15 @@ static enum statics_state move_to_file(void)
 	bool copied = true;
 	int pagemap;
 
-	if (jobfile_reserve(&self.job, image.span, page_size(), &ours.offset))
+	if (jobfile_reserve(&ours.file, image.span, page_size(), &ours.offset))
 		return STATICS_NO_ROOM;
-	ours.inode = self.job.inode;
 	pagemap = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
 	/* In a static link our own variables are among these: write none until they are mapped. */
 	for (int i = 0; copied && i < image.count; i++)
 		copied = copy_out(&image.segment[i], pagemap);
 	for (int i = 0; copied && i < image.count; i++)
 		if (syscall(SYS_mmap, image.segment[i].start, image.segment[i].size,
-			    PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, self.job.fd,
+			    PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, ours.file.fd,
 			    file_offset(image.segment[i].start)) == -1)
 			self_fail("start-up", "cannot map the program's statics: %m");
 	if (pagemap >= 0)
@@ -111,8 +114,9 @@ static enum statics_state move_to_file(void)
 	return copied ? STATICS_SHARED : STATICS_NO_ROOM;
 }
 
-void statics_share(void)
+void statics_share(struct jobfile *file)
 {
+	ours.file = *file;
 	if (image.dlopened)
 		ours.state = STATICS_DLOPENED;
 	else if (image.static_libc) /* fork() would change malloc's state before our handler ran */
@@ -121,9 +125,23 @@ void statics_share(void)
 		ours.state = move_to_file();
 }
 
+void statics_share_early(void)
+{
+	struct jobfile file;
+
+	if (jobfile_create(&file, 1)) {
+		ours.state = STATICS_NO_ROOM;
+		return;
+	}
+	/* Or shmemtool would list it as a job. */
+	file.head->status.magic = 0;
+	statics_share(&file);
+}
+
 struct statics_offer statics_offer(void)
 {
-	return (struct statics_offer){ ours.state, image.fingerprint, ours.offset, image.span };
+	return (struct statics_offer){ ours.state, image.fingerprint, ours.file.inode, ours.offset,
+				       image.span, getpid(),	      ours.file.fd };
 }
 
 bool statics_same_program(int pe)
@@ -143,7 +161,30 @@ static const char *obstacle(int pe)
 
 	if (!statics_same_program(pe))
 		return "it runs a different executable, whose static data may differ in layout";
-	return reasons[theirs.offers[pe].state];
+	return pe_is_remote(pe) ? NULL : reasons[theirs.offers[pe].state];
+}
+
+static void attach_apart(const char *call, int pe)
+{
+	const struct statics_offer *offer = &theirs.offers[pe];
+	struct stat file;
+	char path[64];
+	int fd;
+
+	snprintf(path, sizeof(path), "/proc/%d/fd/%d", offer->pid, offer->fd);
+	fd = open(path, O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+	if (fd < 0 || fstat(fd, &file) || file.st_ino != offer->inode)
+		self_fail(call,
+			  "cannot open PE %d's statics at %s; it must not close that descriptor",
+			  pe, path);
+	theirs.apart = theirs.apart ?: self_alloc(call, (size_t)self.npes, sizeof(*theirs.apart));
+	theirs.apart[pe] = mmap(NULL, offer->span, PROT_READ | PROT_WRITE, MAP_SHARED, fd,
+				(off_t)offer->offset);
+	if (theirs.apart[pe] == MAP_FAILED)
+		self_fail(call, "cannot map PE %d's statics (%s): %m; check ulimit -v", pe,
+			  size_words(offer->span).text);
+	madvise(theirs.apart[pe], offer->span, MADV_DONTDUMP);
+	close(fd);
 }
 
 void statics_attach(const char *call, struct statics_offer *offers)
@@ -152,8 +193,12 @@ void statics_attach(const char *call, struct statics_offer *offers)
 
 	theirs.offers = offers;
 	for (int pe = 0; pe < self.npes; pe++) {
-		if (pe == self.rank || obstacle(pe))
+		if (pe == self.rank || pe_is_remote(pe) || obstacle(pe))
 			continue;
+		if (offers[pe].inode != self.job.inode) {
+			attach_apart(call, pe);
+			continue;
+		}
 		first = min_u64(first, offers[pe].offset);
 		end = max_u64(end, offers[pe].offset + offers[pe].span);
 	}
@@ -173,6 +218,10 @@ void statics_detach(void)
 {
 	if (theirs.map)
 		munmap(theirs.map, theirs.size);
+	for (int pe = 0; theirs.apart && pe < self.npes; pe++)
+		if (theirs.apart[pe])
+			munmap(theirs.apart[pe], theirs.offers[pe].span);
+	free(theirs.apart);
 	free(theirs.offers);
 	memset(&theirs, 0, sizeof(theirs));
 }
@@ -182,8 +231,11 @@ char *statics_of(int pe, const char **why)
 	*why = pe == self.rank ? NULL : obstacle(pe);
 	if (*why)
 		return NULL;
-	return pe == self.rank ? image.start :
-				 theirs.map + (theirs.offers[pe].offset - theirs.offset);
+	if (pe == self.rank || pe_is_remote(pe))
+		return image.start;
+	if (theirs.apart && theirs.apart[pe])
+		return theirs.apart[pe];
+	return theirs.map + (theirs.offers[pe].offset - theirs.offset);
 }
 
 static UNCHECKED void copy_to_snapshot(uint64_t from, uint64_t to)
@@ -199,14 +251,16 @@ static UNCHECKED void copy_to_snapshot(uint64_t from, uint64_t to)
 static void snapshot_segment(const struct segment *segment)
 {
 	uint64_t at = file_offset(segment->start), end = at + segment->size;
-	if (self.job.inode != ours.inode || !jobfile_has_descriptor(&self.job)) {
+	/* The job file may have been opened anew since. */
+	const struct jobfile *file = self.job.inode == ours.file.inode ? &self.job : &ours.file;
+	if (!jobfile_has_descriptor(file)) {
 		copy_to_snapshot(at, end);
 		return;
 	}
 	while (at < end) {
-		uint64_t data = min_u64((uint64_t)lseek(self.job.fd, (off_t)at, SEEK_DATA), end);
+		uint64_t data = min_u64((uint64_t)lseek(file->fd, (off_t)at, SEEK_DATA), end);
 
-		at = min_u64((uint64_t)lseek(self.job.fd, (off_t)data, SEEK_HOLE), end);
+		at = min_u64((uint64_t)lseek(file->fd, (off_t)data, SEEK_HOLE), end);
 		if (data < at)
 			copy_to_snapshot(data, at);
 	}

@@ -3,7 +3,7 @@
 #ifndef SHMEMDEV_STATICS_H
 #define SHMEMDEV_STATICS_H
 
-#include "base/compiler.h"
+#include "job/jobfile.h"
 
 enum statics_state {
 	STATICS_ALONE, /* there was no other PE to share them with */
@@ -18,11 +18,14 @@ enum statics_state {
 struct statics_offer {
 	enum statics_state state;
 	uint64_t fingerprint;
-	uint64_t offset, span; /* in the job file */
+	uint64_t inode, offset, span; /* of their file, and in it */
+	int pid, fd; /* where to open that, if it is not the job file */
 };
 
 /* No other thread may be writing statics: its writes would be lost. */
-void statics_share(void);
+void statics_share(struct jobfile *file);
+/* The same with a file of their own, where the job file is yet to be made. */
+void statics_share_early(void);
 
 struct statics_offer statics_offer(void);
 
@@ -30,7 +33,10 @@ struct statics_offer statics_offer(void);
 void statics_attach(const char *call, struct statics_offer *offers);
 void statics_detach(void);
 
-/* Where PE @pe's copy of image.start is; NULL, with the reason in @why, if it is out of reach. */
+/*
+ * Where PE @pe's copy of image.start is; NULL, with the reason in @why, if it is out of reach. For
+ * a PE of another host, ours stands in.
+ */
 char *statics_of(int pe, const char **why);
 bool statics_same_program(int pe);
 

@@ -32,6 +32,7 @@ struct wish {
 	uint64_t heap_size; /* 0 for the default */
 	enum backend_choice backend;
 	int device_error;
+	uint64_t share; /* on several hosts: the default that suits this one */
 };
 
 struct plan {
@@ -44,33 +45,49 @@ struct plan {
 struct window window;
 static struct plan plan;
 
+static size_t seats(void)
+{
+	return (size_t)host_around(self.rank).seats;
+}
+
+static size_t blocks_bytes(void)
+{
+	return seats() * SYNC_BLOCKS * SYNC_BLOCK_BYTES;
+}
+
 static size_t sync_bytes(void)
 {
 	size_t npes = (size_t)self.npes;
 
-	return round_up(npes * (SYNC_BLOCKS * SYNC_BLOCK_BYTES + npes * MAILBOX_BYTES), CHUNK);
+	return round_up(blocks_bytes() + npes * npes * MAILBOX_BYTES, CHUNK);
 }
 
 /* By slot first: a team's blocks then share page tables, and fault in together. */
+size_t window_sync_offset(int pe, int slot)
+{
+	return ((size_t)slot * (size_t)host_around(pe).seats + (size_t)seat_of(pe)) *
+	       SYNC_BLOCK_BYTES;
+}
+
 void *window_sync_block(int pe, int slot)
 {
-	return window.sync + ((size_t)slot * (size_t)self.npes + (size_t)pe) * SYNC_BLOCK_BYTES;
+	return window.sync + window_sync_offset(pe, slot);
 }
 
 void *window_mailbox(int from, int to)
 {
-	return (char *)window_sync_block(0, SYNC_BLOCKS) +
+	return window.sync + blocks_bytes() +
 	       ((size_t)to * (size_t)self.npes + (size_t)from) * MAILBOX_BYTES;
 }
 
 static struct wish make_wish(const char *call)
 {
 	struct wish wish = { .backend = (enum backend_choice)vars.backend.value };
-	uint64_t most = round_down(MAX_WINDOW / (uint64_t)self.npes, CHUNK);
+	uint64_t most = round_down(MAX_WINDOW / seats(), CHUNK);
 
 	if (vars.heap_size.value > most)
-		self_fail(call, "%s=%s is too large: each of %d PEs can have %s at most",
-			  vars.heap_size.source, vars.heap_size.text, self.npes,
+		self_fail(call, "%s=%s is too large: each of %zu PEs can have %s at most",
+			  vars.heap_size.source, vars.heap_size.text, seats(),
 			  size_words(most).text);
 	if (vars.heap_size.set)
 		wish.heap_size = round_up(max_u64(vars.heap_size.value, 1), CHUNK);
@@ -92,7 +109,7 @@ static uint64_t default_heap_size(const struct backend *backend)
 	total = min_u64(total, machine_rlimit(RLIMIT_AS) / 4);
 	if (preload && strstr(preload, "vgpreload"))
 		total = min_u64(total, VALGRIND_WINDOW);
-	return max_u64(round_down(total / (uint64_t)self.npes, CHUNK), CHUNK);
+	return max_u64(round_down(total / (uint64_t)hosts.neighbours, CHUNK), CHUNK);
 }
 
 static int create_window(const struct backend *backend, uint64_t heap_size)
@@ -101,7 +118,17 @@ static int create_window(const struct backend *backend, uint64_t heap_size)
 	return backend->create(&plan.key);
 }
 
-/* PE 0 decides for all. */
+/* All heaps are equal, so the poorest host decides. */
+static uint64_t smallest_share(const struct wish *wishes)
+{
+	uint64_t share = UINT64_MAX;
+
+	for (int pe = 0; pe < self.npes; pe++)
+		share = min_u64(share, wishes[pe].share);
+	return share;
+}
+
+/* The first PE of a host decides for it. */
 static void make_plan(const char *call, const struct wish *wishes)
 {
 	bool required = false, refused = false;
@@ -111,11 +138,14 @@ static void make_plan(const char *call, const struct wish *wishes)
 	plan = (struct plan){ 0 };
 	for (int pe = 0; pe < self.npes; pe++) {
 		heap_size = max_u64(heap_size, wishes[pe].heap_size);
+		if (pe_is_remote(pe))
+			continue;
 		required |= wishes[pe].backend == BACKEND_DEVICE;
 		refused |= wishes[pe].backend == BACKEND_MEMFD;
 		plan.device_error = plan.device_error ?: wishes[pe].device_error;
 	}
 	plan.size_was_set = heap_size;
+	heap_size = heap_size ?: smallest_share(wishes);
 	if (required && (refused || plan.device_error))
 		self_fail(call, "SHMEMDEV_BACKEND is device on some PEs, but not on all");
 
@@ -124,7 +154,7 @@ static void make_plan(const char *call, const struct wish *wishes)
 		plan.device_error = create_window(&device_backend, heap_size);
 		plan.device = !plan.device_error;
 		if (required && !plan.device)
-			self_fail(call, "%s refuses a job of %d PEs: %s", device_path(), self.npes,
+			self_fail(call, "%s refuses a job of %zu PEs: %s", device_path(), seats(),
 				  strerror(-plan.device_error));
 	}
 	if (!err && !plan.device)
@@ -143,11 +173,13 @@ static void agree_on_plan(const char *call)
 	struct plan *plans = self_alloc(call, (size_t)self.npes, sizeof(*plans));
 	struct wish wish = make_wish(call);
 
+	if (hosts_are_many())
+		wish.share = default_heap_size(&memfd_backend);
 	boot->allgather(call, &wish, wishes, sizeof(wish));
-	if (self.rank == 0)
+	if (!seat_of(self.rank))
 		make_plan(call, wishes);
 	boot->allgather(call, &plan, plans, sizeof(plan));
-	plan = plans[0];
+	plan = plans[host_around(self.rank).first];
 	free(wishes);
 	free(plans);
 }
@@ -278,8 +310,8 @@ void window_open(const char *call)
 			  "cannot join the job on %s: %s; all PEs need one user and one device",
 			  device_path(), strerror(-fd));
 	window.heap = map_over(call, place_heap(call), window.heap_size, fd,
-			       plan.key.offset + (uint64_t)self.rank * window.heap_size);
-	all_bytes = window.heap_size * (size_t)self.npes;
+			       plan.key.offset + (uint64_t)seat_of(self.rank) * window.heap_size);
+	all_bytes = window.heap_size * seats();
 	window.all = map_over(call, reserve_aligned(all_bytes), all_bytes, fd, plan.key.offset);
 	window.sync = map_over(call, reserve(0, sync_bytes()), sync_bytes(), self.job.fd,
 			       plan.sync_offset);
@@ -289,12 +321,12 @@ void window_open(const char *call)
 void window_close(const char *call)
 {
 	munmap(window.heap, window.heap_size);
-	munmap(window.all, window.heap_size * (size_t)self.npes);
+	munmap(window.all, window.heap_size * seats());
 	munmap(window.sync, sync_bytes());
 	/* A slower PE may still be reading the last barrier's counter. */
 	boot->allgather(call, NULL, NULL, 0);
 	window.backend->detach(&plan.key);
-	if (self.rank == 0)
+	if (!seat_of(self.rank))
 		jobfile_unreserve(&self.job, plan.sync_offset, sync_bytes());
 	window = (struct window){ 0 };
 }

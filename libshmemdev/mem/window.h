@@ -4,10 +4,11 @@
 #define SHMEMDEV_WINDOW_H
 
 #include "mem/backend.h"
+#include "pe/hosts.h"
 
 #define SYNC_BLOCK_BYTES (8 * KIB)
-#define SYNC_BLOCKS 1029 /* for each PE */
 #define MAILBOX_BYTES 512 /* for each pair of PEs, in each direction */
+#define SYNC_BLOCKS 1030 /* for each PE */
 
 struct window {
 	char *heap; /* our own */
@@ -18,7 +19,7 @@ struct window {
 	int node; /* where our heap's pages are asked to be, or -1 */
 	int device_error; /* why the backend is not the device, as a negative errno, or 0 */
 	const struct backend *backend;
-	char *all; /* every PE's heap */
+	char *all; /* the heaps of this host's PEs, by their seats */
 	char *sync;
 };
 
@@ -30,10 +31,13 @@ void window_close(const char *call);
 
 static inline char *window_heap_of(int pe)
 {
-	return window.all + (size_t)pe * window.heap_size;
+	return window.all + (size_t)seat_of(pe) * window.heap_size;
 }
 
+/* Where in its own host's @sync a PE has a block */
+size_t window_sync_offset(int pe, int slot);
 void *window_sync_block(int pe, int slot);
+/* Every host has one for each pair of the whole job, at the same distance from the first. */
 void *window_mailbox(int from, int to);
 
 #endif

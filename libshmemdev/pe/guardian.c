@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "job/report.h"
-#include "pe/self.h"
+#include "pe/hosts.h"
 
 /* The kernel wakes only one sleeper at the launcher's death, and that one may be dying too. */
 #define BACKSTOP SEC
@@ -16,7 +16,7 @@
 #define WAKING_MS 200
 
 static pthread_t guardian;
-static bool started;
+static bool started, watching;
 static enum {
 	GUARDING,
 	STOPPING,
@@ -47,6 +47,14 @@ static void follow_end(struct shmemdev_status *status)
 	self_follow_end();
 }
 
+static void look_for_deaths(void)
+{
+	for (int pe = 0; pe < self.npes; pe++)
+		if (life_has_died(load_acquire(&self.job.head->pe[pe].status.life)))
+			self_fail("the job", "lost PE %d on %s: it ended without shmem_finalize",
+				  pe, host_name(pe));
+}
+
 static void *guard(void *unused)
 {
 	struct shmemdev_status *status = &self.job.head->status;
@@ -58,6 +66,8 @@ static void *guard(void *unused)
 
 		if (!life_is_held(life))
 			follow_end(status);
+		if (watching && !load_relaxed(&status->end_claim))
+			look_for_deaths();
 		futex_wait(&status->life, life, clock_now() + BACKSTOP, our_bit());
 	}
 	life_drop(&self.shared->status.life);
@@ -79,11 +89,12 @@ int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void
 	return err;
 }
 
-void guardian_start(const char *call)
+void guardian_start(const char *call, bool on_watch)
 {
 	int err;
 
 	duty = GUARDING;
+	watching = on_watch;
 	err = thread_start(&guardian, "shmemdev-guard", guard, NULL);
 	if (err)
 		self_fail(call, "cannot start a thread: %s; check ulimit -u", strerror(err));

@@ -8,8 +8,10 @@
 #define SHMEMDEV_GUARDIAN_H
 
 #include <pthread.h>
+#include <stdbool.h>
 
-void guardian_start(const char *call);
+/* @on_watch: no oshrun is there to notice the death of another PE of the job file. */
+void guardian_start(const char *call, bool on_watch);
 void guardian_stop(void);
 
 /* Starts a library thread, which takes none of the program's signals. Returns an errno. */

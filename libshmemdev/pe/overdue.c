@@ -53,7 +53,7 @@ static int word_wait(const struct waiter *waiter, char *text, size_t size)
 		return -1;
 	append(text, size, "%s",
 	       waiter->record->kind == SHMEMDEV_WAIT_MEMORY ? waiter->record->detail : "");
-	return hang_blame(&self.job, waiter->record, text, size);
+	return hang_blame(self_whole_job(), waiter->record, text, size);
 }
 
 static void check_timeout(struct waiter *waiter)

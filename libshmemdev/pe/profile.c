@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "pe/profile.h"
 
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 
 #include "base/clock.h"
@@ -78,12 +81,30 @@ void profile_open(const char *call)
 	profile->began = clock_now();
 }
 
+static void hand_in(const char *folder)
+{
+	char path[PATH_MAX];
+	bool written;
+	FILE *file;
+
+	snprintf(path, sizeof(path), "%s/%d", folder, self.rank);
+	file = fopen(path, "we");
+	written = file && fwrite(profile, profile_bytes(self.npes, 0), 1, file);
+	if ((file && fclose(file)) || !written)
+		self_warn("the profile", "cannot write %s: %m; all hosts must share that folder",
+			  path);
+}
+
 void profile_close(void)
 {
+	const char *folder = getenv(PROFILE_FOLDER_VARIABLE);
+
 	if (!profile)
 		return;
 	profile->elapsed += clock_now() - profile->began;
 	profile->began = 0;
+	if (folder)
+		hand_in(folder);
 	profile = NULL;
 }
 

@@ -44,6 +44,22 @@ static void say_farewell(void)
 		watchdog->farewell();
 }
 
+/* The PEs of this host follow once it is released, so the other hosts are told first. */
+static void release_job(enum shmemdev_end_kind kind, int status)
+{
+	const struct network *network = load_acquire(&self.network);
+
+	if (network)
+		network->announce_end(kind, status);
+	jobfile_release(&self.job);
+}
+
+static void tell_launcher(bool failed)
+{
+	if (self.parting && self.phase != PHASE_FORKED)
+		self.parting(failed);
+}
+
 static void name_caller(void)
 {
 	const void *caller = self.checked || vars.check.value ? site_caller() : NULL;
@@ -103,6 +119,8 @@ void self_follow_end(void)
 
 	say_farewell();
 	flush_output(status);
+	if (job->end_kind == SHMEMDEV_END_EXIT)
+		tell_launcher(false);
 	_exit(status);
 }
 
@@ -141,8 +159,9 @@ void self_fail_with(void (*explain)(void), const char *call, const char *format,
 	if (explain)
 		explain();
 	if (in_job())
-		jobfile_release(&self.job);
+		release_job(SHMEMDEV_END_ERROR, 1);
 	flush_output(1);
+	tell_launcher(true);
 	if (vars.debug.value)
 		abort();
 	_exit(1);
@@ -155,7 +174,7 @@ void self_global_exit(int status)
 	fflush(stdout);
 	say_farewell();
 	if (in_job() && jobfile_claim_end(&self.job, self.rank, SHMEMDEV_END_EXIT, status))
-		jobfile_release(&self.job);
+		release_job(SHMEMDEV_END_EXIT, status);
 	if (first) {
 		in_exit = true;
 		exit(status);

@@ -23,6 +23,16 @@ struct watchdog {
 	void (*farewell)(void);
 };
 
+/* What the layers below the network need of it, while the job has one. */
+struct network {
+	/* A thread that waits drives it. Returns whether anything happened. */
+	bool (*poll)(void);
+	void (*doze)(bool asleep);
+	/* A job file with the records of other hosts' PEs filled in, as far as they answer. */
+	const struct jobfile *(*gather)(void);
+	void (*announce_end)(enum shmemdev_end_kind kind, int status);
+};
+
 struct self {
 	enum phase phase;
 	int rank; /* -1 until it is known */
@@ -30,9 +40,12 @@ struct self {
 	bool crowded; /* PEs outnumber their CPUs; the same on all of them */
 	bool checked; /* SHMEMDEV_CHECK is set on some PE */
 	bool survives; /* the launcher lets the job outlive a PE */
+	bool ticket_locks; /* false if it does, or if the job spans hosts */
 	unsigned int spins; /* of a wait, before it first yields */
 	uint32_t deaths; /* how many of the job's the PEs have agreed on */
 	const struct watchdog *watchdog; /* or NULL */
+	const struct network *network; /* or NULL */
+	void (*parting)(bool failed); /* or NULL: tells a cluster's launcher that the job ends */
 	bool exiting; /* in exit(), after shmem_global_exit */
 	struct jobfile job;
 	struct jobfile_pe *shared; /* our record in the job file, once the rank is ours */
@@ -67,6 +80,14 @@ ALWAYS_INLINE void self_require_running(const char *call)
 {
 	if (unlikely(self.phase != PHASE_RUNNING))
 		self_fail_phase(call);
+}
+
+/* What reports are made from. It may take a second. */
+static inline const struct jobfile *self_whole_job(void)
+{
+	const struct network *network = load_acquire(&self.network);
+
+	return network ? network->gather() : &self.job;
 }
 
 /* calloc() that cannot fail. */

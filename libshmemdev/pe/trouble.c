@@ -27,7 +27,7 @@ static void print_line(const char *line)
 
 void trouble_report(void)
 {
-	hang_report(&self.job, print_line);
+	hang_report(self_whole_job(), print_line);
 }
 
 static void handle(int code, const char *call, int pe, uint64_t waited, const char *message)

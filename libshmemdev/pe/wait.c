@@ -111,6 +111,17 @@ static uint64_t sleep_span(const struct waiter *waiter, uint64_t waited)
 	return min_u64(waited / 250, 20 * MSEC);
 }
 
+static void sleep_on(struct bell *bell, uint32_t armed, uint64_t deadline)
+{
+	const struct network *network = self.network;
+
+	if (network)
+		network->doze(true);
+	futex_wait(&bell->word, armed, deadline, FUTEX_ANYONE);
+	if (network)
+		network->doze(false);
+}
+
 static void yield_or_sleep(struct waiter *waiter, uint64_t deadline, bool returns_errors)
 {
 	struct bell *bell = waiter->bell ?: &self.shared->bell;
@@ -130,6 +141,8 @@ static void yield_or_sleep(struct waiter *waiter, uint64_t deadline, bool return
 			begin_stall(waiter);
 	}
 	waited = now - waiter->began;
+	if (self.network && waited < waiter->kind->yield_for && self.network->poll())
+		return;
 	if (profile && !self.crowded && waited < PROFILED_SPIN) {
 		cpu_relax();
 		return;
@@ -142,8 +155,7 @@ static void yield_or_sleep(struct waiter *waiter, uint64_t deadline, bool return
 	wait_publish(waiter);
 	if (waiter->armed) {
 		overdue_check(waiter, now);
-		futex_wait(&bell->word, waiter->armed,
-			   min_u64(now + sleep_span(waiter, waited), deadline), FUTEX_ANYONE);
+		sleep_on(bell, waiter->armed, min_u64(now + sleep_span(waiter, waited), deadline));
 		if (load_relaxed(&bell->word) != waiter->armed)
 			waiter->armed = 0;
 	} else {

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "net/net.h"
 #include "pe/wait.h"
 
 static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -52,6 +53,7 @@ void batch_stop(struct ctx *ctx)
 	if (!batch)
 		return;
 	batch_flush(batch);
+	net_push();
 	pthread_mutex_lock(&list_lock);
 	while (*link != batch)
 		link = &(*link)->next;

@@ -24,7 +24,9 @@ void ctx_set_direct(struct ctx *ctx, unsigned int direct)
 
 void ctx_reopen(struct ctx *ctx)
 {
-	ctx_set_direct(ctx, self.checked || profile || ctx->batch ? 0 : (unsigned int)ctx->npes);
+	bool closed = self.checked || profile || ctx->batch || ctx->remote;
+
+	ctx_set_direct(ctx, closed ? 0 : (unsigned int)ctx->npes);
 }
 
 shmem_ctx_t ctx_create(shmem_team_t team, const struct peer *peers, int npes, long options)

@@ -24,6 +24,7 @@ struct ctx {
 
 	/* See pending.h */
 	bool orders_stores; /* not SHMEM_CTX_NOSTORE */
+	bool remote; /* it may have traffic on the network */
 	bool to_self; /* some of the traffic is for our own memory */
 	unsigned int followers; /* operations queued behind the last fence */
 	ticket_t last; /* its last request on the ring, or 0 once that is seen to be done */

@@ -6,14 +6,6 @@
 #include "engine/queue.h"
 #include "route/route.h"
 
-/* A put or get with both ends resolved to our own addresses. */
-struct transfer {
-	char *dest;
-	const char *source;
-	size_t bytes;
-	struct strides strides;
-};
-
 /* Leaves the last descriptors in @request, unsubmitted, with room for a signal. */
 void offload_copy(struct request *request, const struct transfer *transfer);
 

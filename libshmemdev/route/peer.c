@@ -10,7 +10,7 @@
 
 static char *heap_of(int pe)
 {
-	return pe == self.rank ? window.heap : window_heap_of(pe);
+	return pe == self.rank || pe_is_remote(pe) ? window.heap : window_heap_of(pe);
 }
 
 void peer_init(struct peer *peer, int pe, int sync_slot)
@@ -18,6 +18,13 @@ void peer_init(struct peer *peer, int pe, int sync_slot)
 	bool far = policy_is_far(pe);
 	const char *why;
 
+	if (pe_is_remote(pe)) {
+		*peer = (struct peer){ .bell = &self.job.head->pe[pe].bell,
+				       .pe = pe,
+				       .remote = true,
+				       .slot = (uint16_t)sync_slot };
+		return;
+	}
 	*peer = (struct peer){
 		.heap = heap_of(pe),
 		.heap_limit = far ? 0 : window.heap_size,
@@ -26,12 +33,13 @@ void peer_init(struct peer *peer, int pe, int sync_slot)
 		.sync = window_sync_block(pe, sync_slot),
 		.pe = pe,
 		.far = far,
+		.slot = (uint16_t)sync_slot,
 	};
 	/* Further segments are rare, and take the slow path. */
 	peer->statics_limit = peer->statics && !far ? image.segment[0].size : 0;
 }
 
-char *peer_find(int pe, const void *address, size_t bytes, enum access access)
+static char *find(int pe, const void *address, size_t bytes, enum access access)
 {
 	uint64_t offset = symmetric_offset(address, bytes);
 	const char *why;
@@ -47,6 +55,16 @@ char *peer_find(int pe, const void *address, size_t bytes, enum access access)
 	if (access == READING && image_is_constant(address, bytes) && statics_same_program(pe))
 		return (char *)address;
 	return NULL;
+}
+
+char *peer_find(int pe, const void *address, size_t bytes, enum access access)
+{
+	return pe_is_remote(pe) ? NULL : find(pe, address, bytes, access);
+}
+
+bool peer_has(int pe, const void *address, size_t bytes, enum access access)
+{
+	return find(pe, address, bytes, access);
 }
 
 static bool on_our_stack(const void *address)
@@ -73,7 +91,7 @@ static NORETURN void fail_asymmetric(const char *call, const void *address)
 	if (on_our_stack(address)) {
 		place = "on the stack";
 	} else if ((uintptr_t)address - (uintptr_t)window.all <
-		   window.heap_size * (size_t)self.npes) {
+		   window.heap_size * (size_t)host_around(self.rank).seats) {
 		place = "a pointer from shmem_ptr";
 	} else if (dladdr(address, &info)) {
 		place = "in the shared library ";
@@ -106,13 +124,21 @@ static NORETURN COLD void fail_unreachable(const char *call, int pe, const void 
 		  start < OFFSET_STATICS ? "the symmetric heap" : "the program's static data");
 }
 
-char *peer_locate(const char *call, int pe, const void *address, size_t bytes, enum access access)
+char *peer_check(const char *call, int pe, const void *address, size_t bytes, enum access access)
 {
-	char *there = peer_find(pe, address, bytes, access);
+	char *there = find(pe, address, bytes, access);
 
 	if (unlikely(!there))
 		fail_unreachable(call, pe, address, bytes, access);
 	return there;
+}
+
+char *peer_locate(const char *call, int pe, const void *address, size_t bytes, enum access access)
+{
+	if (unlikely(pe_is_remote(pe)))
+		self_fail(call, "PE %d is on %s, and this call needs memory that the two share", pe,
+			  host_name(pe));
+	return peer_check(call, pe, address, bytes, access);
 }
 
 uint64_t peer_wake(struct bell *bell, const void *address, uint64_t result)

@@ -17,6 +17,8 @@ struct peer {
 	void *sync; /* its block for the team whose table this is */
 	int pe; /* its number in the world */
 	bool far; /* payloads must take the ring */
+	bool remote; /* it is on another host, so it has no memory here and its bell wakes nobody */
+	uint16_t slot; /* the number of its sync block */
 };
 
 /* Symmetric offsets name an object alike on every PE: the heap's from 0, then these. */
@@ -77,6 +79,10 @@ char *peer_find(int pe, const void *address, size_t bytes, enum access access);
 
 /* The same, but a range that is out of reach is an error. */
 char *peer_locate(const char *call, int pe, const void *address, size_t bytes, enum access access);
+
+/* The same for a PE that may be on another host. Our own copy of the range then stands in. */
+char *peer_check(const char *call, int pe, const void *address, size_t bytes, enum access access);
+bool peer_has(int pe, const void *address, size_t bytes, enum access access);
 
 /* Follows an atomic update of @address. Returns @result, so that it can be a tail call. */
 COLD uint64_t peer_wake(struct bell *bell, const void *address, uint64_t result);

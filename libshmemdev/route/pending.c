@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include "net/net.h"
 #include "pe/profile.h"
 #include "route/batch.h"
 
@@ -52,6 +53,30 @@ void pending_add(struct ctx *ctx, ticket_t ticket, bool to_self)
 		store_relaxed(&ctx->to_self, true);
 }
 
+void pending_add_remote(struct ctx *ctx)
+{
+	/* Pairs with complete_remote(): it sees our operation, or we see its clearing. */
+	full_fence();
+	if (load_relaxed(&ctx->remote))
+		return;
+	pthread_mutex_lock(&state_lock);
+	store_relaxed(&ctx->remote, true);
+	ctx_reopen(ctx);
+	pthread_mutex_unlock(&state_lock);
+}
+
+/* The network does not tell contexts apart, so this waits for the others' traffic too. */
+static void complete_remote(const char *call, struct ctx *ctx)
+{
+	net_quiet(call);
+	pthread_mutex_lock(&state_lock);
+	if (exchange(&ctx->remote, false) && !net_is_quiet())
+		store_relaxed(&ctx->remote, true);
+	if (!ctx->last)
+		ctx_reopen(ctx);
+	pthread_mutex_unlock(&state_lock);
+}
+
 void pending_expect_stores(const char *call)
 {
 	/* An earlier fence may only have been queued. */
@@ -85,6 +110,8 @@ void pending_fence(const char *call, struct ctx *ctx)
 	struct request request;
 
 	ctx_require(call, ctx);
+	if (hosts_are_many())
+		net_fence();
 	if (settle(ctx))
 		return;
 	/* A fence orders the program's own stores too, and nothing but waiting holds those back. */
@@ -103,6 +130,8 @@ void pending_quiet(const char *call, struct ctx *ctx)
 	PROFILE_SPAN(call, PROFILE_OTHER, 0);
 
 	ctx_require(call, ctx);
+	if (hosts_are_many())
+		complete_remote(call, ctx);
 	if (settle(ctx))
 		return;
 	queue_wait(call, load_acquire(&ctx->last));
@@ -112,7 +141,7 @@ void pending_quiet(const char *call, struct ctx *ctx)
 void pending_complete(const char *call, struct ctx *ctx)
 {
 	ctx_require(call, ctx);
-	if (!settle(ctx)) {
+	if (!settle(ctx) || hosts_are_many()) {
 		PROFILE_SPAN(call, PROFILE_COLLECTIVE, 0);
 
 		profile_uncount();

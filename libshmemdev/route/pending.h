@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A context's unfinished ring traffic. While it has any, its direct path is closed, so that every
+ * A context's unfinished ring or network traffic. While it has any, its direct path is closed, so that every
  * operation can be held against the last fence.
  */
 #ifndef SHMEMDEV_PENDING_H
@@ -9,6 +9,8 @@
 #include "route/ctx.h"
 
 void pending_add(struct ctx *ctx, ticket_t ticket, bool to_self);
+/* Follows the issue of an operation that may not be done yet. */
+void pending_add_remote(struct ctx *ctx);
 
 /* The program is getting a pointer into another PE, and can then store there behind our back. */
 void pending_expect_stores(const char *call);

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* The slow path: checks an operation, and gives it to the direct route or the ring. */
+/* The slow path: checks an operation, and gives it to the direct route, the ring or the network. */
 #include "route/route.h"
 
 #include "mem/ledger.h"
 #include "pe/profile.h"
 #include "route/batch.h"
 #include "route/offload.h"
+#include "route/remote.h"
 
 /* A direct operation must not overtake ring traffic from before a fence. Collectives have no @ctx. */
 static void keep_order(const char *call, struct ctx *ctx)
@@ -23,8 +24,7 @@ static uint64_t do_atomic(const struct peer *peer, const struct op *op)
 	return access == WRITING ? peer_wake(peer->bell, op->dest, old) : old;
 }
 
-/* Returns false if there is nothing to move. */
-static bool resolve(const struct peer *peer, const struct op *op, struct transfer *transfer)
+bool route_resolve(const struct peer *peer, const struct op *op, struct transfer *transfer)
 {
 	struct strides strides = op->strides ? *op->strides : (struct strides){ .blocks = 1 };
 	bool put = op->kind == OP_PUT;
@@ -35,8 +35,7 @@ static bool resolve(const struct peer *peer, const struct op *op, struct transfe
 	if (!op->bytes || !strides.blocks)
 		return false;
 	span = strided_span(op->bytes, strides.blocks, put ? strides.dest : strides.source, &lead);
-	there = peer_locate(op->call, peer->pe, remote - lead, span, put ? WRITING : READING) +
-		lead;
+	there = peer_check(op->call, peer->pe, remote - lead, span, put ? WRITING : READING) + lead;
 	*transfer = (struct transfer){ put ? there : op->dest, put ? op->source : there, op->bytes,
 				       strides };
 	if (!transfer->dest || !transfer->source)
@@ -87,7 +86,7 @@ static ticket_t ride(struct ctx *ctx, const struct peer *peer, const struct op *
 static ticket_t do_transfer(struct ctx *ctx, const struct peer *peer, const struct op *op)
 {
 	struct transfer transfer;
-	bool moves = resolve(peer, op, &transfer);
+	bool moves = route_resolve(peer, op, &transfer);
 
 	if (moves && !overlaps(&transfer) &&
 	    (peer->far || (op->nonblocking && op->bytes >= policy.offload_bytes && may_ride(op))))
@@ -103,15 +102,17 @@ static ticket_t do_transfer(struct ctx *ctx, const struct peer *peer, const stru
 
 static uint64_t dispatch(struct ctx *ctx, const struct peer *peer, const struct op *op)
 {
+	if (peer->remote)
+		return remote_do(ctx, peer, op);
 	if (op->kind == OP_PUT || op->kind == OP_GET)
 		return do_transfer(ctx, peer, op);
 	keep_order(op->call, ctx);
 	return do_atomic(peer, op);
 }
 
-void route_to(const struct peer *peer, const struct op *op)
+uint64_t route_to(const struct peer *peer, const struct op *op)
 {
-	dispatch(NULL, peer, op);
+	return dispatch(NULL, peer, op);
 }
 
 /* Queues a flag behind the data that it announces, so that the caller need not wait for either. */
@@ -156,7 +157,8 @@ static uint64_t route(struct ctx *ctx, const struct peer *peer, const struct op 
 		batch_flush(ctx->batch);
 	if (unlikely(self.checked))
 		check(op);
-	if (offload_can_signal(op) && pending_blocks_direct(ctx) && pending_may_follow(ctx))
+	if (!peer->remote && offload_can_signal(op) && pending_blocks_direct(ctx) &&
+	    pending_may_follow(ctx))
 		return follow_fence(ctx, peer, op);
 	return dispatch(ctx, peer, op);
 }

@@ -27,8 +27,22 @@ struct op {
 /* Returns a fetching atomic's old value, and a ticket for anything else. */
 uint64_t route_slow(struct ctx *ctx, int pe, const struct op *op);
 
-/* For collectives: on no context, and blocking. */
-void route_to(const struct peer *peer, const struct op *op);
+/*
+ * For collectives and locks: on no context, and blocking. What it writes on another host is there
+ * before whatever is sent there next, and by the end of the next synchronisation.
+ */
+uint64_t route_to(const struct peer *peer, const struct op *op);
+
+/* A put or get with both ends resolved to our own addresses, as by peer_check(). */
+struct transfer {
+	char *dest;
+	const char *source;
+	size_t bytes;
+	struct strides strides;
+};
+
+/* Returns false if there is nothing to move. */
+bool route_resolve(const struct peer *peer, const struct op *op, struct transfer *transfer);
 
 /* The rest of an atomic's arguments, in one register. */
 struct atomic_form {

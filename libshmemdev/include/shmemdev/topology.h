@@ -10,15 +10,16 @@
 
 /**
  * typedef shmemx_level_t - A part of the machine, from the smallest: one PE, the CPUs of one
- * last-level cache, a NUMA node, a package, a host. A PE is in the part that oshrun has bound it
- * within. If there is none at some level, it is alone there.
+ * last-level cache, a NUMA node, a package, a host, the whole job. Within a host, a PE is in the
+ * part that oshrun has bound it within. If there is none at some level, it is alone there.
  */
 typedef enum {
 	SHMEMX_LEVEL_SELF,
 	SHMEMX_LEVEL_CACHE,
 	SHMEMX_LEVEL_NUMA,
 	SHMEMX_LEVEL_PACKAGE,
-	SHMEMX_LEVEL_HOST
+	SHMEMX_LEVEL_HOST,
+	SHMEMX_LEVEL_NETWORK
 } shmemx_level_t;
 
 SHMEMDEV_BEGIN_DECLS

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: MIT
+#include "net/driver.h"
+
+#include <poll.h>
+#include <sched.h>
+
+#include "base/clock.h"
+#include "net/health.h"
+#include "pe/guardian.h"
+#include "pe/self.h"
+
+/* While the program polls, every packet would wake the thread for nothing: it looks this often. */
+#define NAP (250 * USEC)
+/* While the program sleeps its CPU is free, and the thread waits this long for the next packet. */
+#define LINGER (200 * USEC)
+
+static struct {
+	pthread_t thread;
+	bool stopping;
+	uint64_t polls; /* by the program's threads */
+	uint32_t sleepers; /* those asleep in a wait */
+	/* Under net.lock */
+	bool asleep; /* on the wire's descriptor */
+	bool holding; /* a message is being filled */
+} driver;
+
+void driver_rouse(void)
+{
+	if (driver.asleep)
+		net.ops->wake(net.wire);
+	driver.asleep = false;
+}
+
+void driver_start(struct link *link)
+{
+	/* UCX may leave such work to its next progress, with no event to announce it. */
+	bool laborious = !link->end || (link->unstarted && link->newest->copy.bytes);
+
+	link_tend(link);
+	if (laborious)
+		driver_rouse();
+}
+
+void driver_hold(struct link *link)
+{
+	link_list(link, LINKS_STIRRED);
+	store_relaxed(&driver.holding, true);
+	driver_rouse();
+}
+
+static bool advance(void)
+{
+	bool worked = net.ops->progress(net.wire);
+
+	worked |= !!net.lists[LINKS_STIRRED];
+	links_tend_stirred();
+	return worked;
+}
+
+bool driver_poll(void)
+{
+	bool worked;
+
+	store_relaxed(&driver.polls, load_relaxed(&driver.polls) + 1);
+	if (pthread_mutex_trylock(&net.lock))
+		return false;
+	driver_rouse();
+	worked = advance();
+	pthread_mutex_unlock(&net.lock);
+	return worked;
+}
+
+void driver_doze(bool asleep)
+{
+	if (!fetch_add(&driver.sleepers, asleep ? 1 : -1))
+		futex_wake(&driver.sleepers, FUTEX_ANYONE);
+}
+
+static void nap(uint64_t now)
+{
+	futex_wait(&driver.sleepers, 0, now + NAP, FUTEX_ANYONE);
+}
+
+/* Returns whether there was anything to do. If not, sleeps until there is or until @deadline. */
+static bool work_or_sleep(uint64_t now, uint64_t deadline)
+{
+	struct pollfd wire = { .fd = -1, .events = POLLIN };
+	bool worked;
+
+	pthread_mutex_lock(&net.lock);
+	worked = advance();
+	if (!worked && now < deadline && !health_is_alarmed(deadline) && !driver.stopping)
+		wire.fd = net.ops->arm(net.wire);
+	driver.asleep = wire.fd >= 0;
+	pthread_mutex_unlock(&net.lock);
+	if (wire.fd >= 0)
+		poll(&wire, 1, (int)((deadline - now) / MSEC) + 1);
+	return worked;
+}
+
+static void *drive(void *unused)
+{
+	uint64_t polls = 0, busy_until = 0;
+
+	(void)unused;
+	while (!load_acquire(&driver.stopping)) {
+		uint64_t now = clock_now(), next_check = health_check(now), before = polls;
+		bool unattended = load_relaxed(&driver.sleepers);
+
+		polls = load_relaxed(&driver.polls);
+		if (polls != before && !unattended) {
+			nap(now);
+			continue;
+		}
+		if (exchange(&driver.holding, false))
+			nap(now);
+		if (!unattended || self.crowded)
+			busy_until = 0;
+		if (work_or_sleep(now, now < busy_until ? now : next_check))
+			busy_until = clock_now() + LINGER;
+		else if (now < busy_until)
+			sched_yield();
+	}
+	return NULL;
+}
+
+void driver_open(const char *call)
+{
+	int err;
+
+	driver.stopping = false;
+	driver.asleep = false;
+	err = thread_start(&driver.thread, "shmemdev-net", drive, NULL);
+	if (err)
+		self_fail(call, "cannot start a thread: %s; check ulimit -u", strerror(err));
+}
+
+void driver_close(void)
+{
+	pthread_mutex_lock(&net.lock);
+	store_release(&driver.stopping, true);
+	driver_rouse();
+	pthread_mutex_unlock(&net.lock);
+	pthread_join(driver.thread, NULL);
+}

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: MIT
+#include "plugin/load.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "pe/self.h"
+
+struct plugin {
+	const char *file, *table, *need, *package;
+};
+
+/* Beside the library, or else wherever the loader finds it, as for a program with libshmemdev.a. */
+static void find(const char *file, char path[PATH_MAX])
+{
+	const char *slash = NULL;
+	Dl_info info;
+
+	if (dladdr(&self, &info) && info.dli_fname)
+		slash = strrchr(info.dli_fname, '/');
+	if (slash)
+		snprintf(path, PATH_MAX, "%.*s/%s", (int)(slash - info.dli_fname), info.dli_fname,
+			 file);
+	if (!slash || access(path, F_OK))
+		snprintf(path, PATH_MAX, "%s", file);
+}
+
+static const void *load(const char *call, const struct plugin *plugin)
+{
+	/* A direct reference would draw a warning from every static link. */
+	void *(*open_library)(const char *path, int flags) = dlsym(RTLD_DEFAULT, "dlopen");
+	const char *const *version;
+	char path[PATH_MAX];
+	void *library;
+
+	if (!open_library)
+		self_fail(call, "%s, which a static program cannot load; link without -static",
+			  plugin->need);
+	find(plugin->file, path);
+	/* Global, as their own components look for their symbols. */
+	library = open_library(path, RTLD_NOW | RTLD_GLOBAL);
+	version = library ? dlsym(library, plugin->table) : NULL;
+	if (!version)
+		self_fail(call, "%s, but its plug-in does not load: %s; install %s and build again",
+			  plugin->need, dlerror(), plugin->package);
+	if (strcmp(*version, SHMEMDEV_VERSION) != 0)
+		self_fail(call, "%s is of version %s, not " SHMEMDEV_VERSION "; install both anew",
+			  path, *version);
+	return version;
+}
+
+const struct wire_ops *plugin_wire(const char *call)
+{
+	static const struct plugin ucx = { "libshmemdev-ucx.so", "shmemdev_wire",
+					   "the job needs UCX for the network", "libucx-dev" };
+	static const char *const signals[] = { "UCX_ERROR_SIGNALS", "UCX_DEBUG_SIGNO" };
+	bool ours[ARRAY_SIZE(signals)];
+	const void *table;
+
+	/* As it loads, UCX would take SIGSEGV, SIGHUP and more from the program. */
+	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
+		ours[i] = !getenv(signals[i]) && !setenv(signals[i], i ? "0" : "", 0);
+	table = load(call, &ucx);
+	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
+		if (ours[i])
+			unsetenv(signals[i]);
+	return table;
+}
+
+const struct launcher_ops *plugin_launcher(const char *call)
+{
+	static const struct plugin pmix = { "libshmemdev-pmix.so", "shmemdev_launcher",
+					    "the job's launcher needs PMIx", "libpmix-dev" };
+
+	return load(call, &pmix);
+}

@@ -1,0 +1,20 @@
+# SPDX-License-Identifier: MIT
+# The plug-ins. Each is built if pkg-config finds its library; PLUGINS= builds none.
+
+PLUGINS ?= $(foreach name,ucx pmix,$(shell pkg-config --exists $(name) 2>/dev/null && echo $(name)))
+PLUGIN_FILES := $(PLUGINS:%=$(B)/lib/libshmemdev-%.so)
+
+all: $(PLUGIN_FILES)
+
+# Their headers are not held to our warnings.
+$(PLUGIN_FILES): $(B)/lib/libshmemdev-%.so: libshmemdev/plugin/modules/%.c \
+		$(wildcard libshmemdev/plugin/*.h) Makefile
+	$(call say,CC,$<)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(C_FLAGS) $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $*)) -fPIC \
+		-fvisibility=hidden $(LDFLAGS) -shared -o $@ $< $(shell pkg-config --libs $*)
+
+.PHONY: install-plugins
+install: install-plugins
+install-plugins: $(PLUGIN_FILES)
+	$(Q)$(if $^,install -D -m 644 -t "$(DESTDIR)$(PREFIX)/lib" $^,:)
