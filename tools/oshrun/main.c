@@ -14,6 +14,7 @@
 
 #include "binding.h"
 #include "family.h"
+#include "handover.h"
 #include "keeper.h"
 #include "options.h"
 #include "profiler.h"
@@ -78,6 +79,8 @@ int main(int argc, char **argv)
 
 	open_standard_descriptors();
 	options_parse(&options, argc, argv);
+	if (options.has_hosts)
+		handover_run(&options);
 	options.npes = binding_plan(&options.binding, options.npes);
 	if (!options.programs[0].npes)
 		options.programs[0].npes = options.npes;

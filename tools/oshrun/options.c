@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "base/parse.h"
+#include "handover.h"
 #include "job/jobfile.h"
 #include "util.h"
 
@@ -32,7 +33,11 @@ struct option_spec {
 	void (*apply)(struct parser *parser);
 	const char *synopsis;
 	const char *help;
+	/* With other hosts: its name for their launcher, ONE_HOST, or NULL if we see to it */
+	const char *passed_as;
 };
+
+#define ONE_HOST ""
 
 static char *value(struct parser *parser)
 {
@@ -99,10 +104,20 @@ static void opt_per_host(struct parser *parser)
 	parser->options->per_host = to_count(parser, value(parser));
 }
 
-/* PEs inherit the whole environment, so a bare name asks for nothing more. */
+static void opt_hosts(struct parser *parser)
+{
+	if (!*value(parser))
+		die(STATUS_USAGE, "%s needs a value", parser->option);
+	parser->options->has_hosts = true;
+}
+
+/* PEs on this host inherit the whole environment, so a bare name matters only on others. */
 static void opt_export(struct parser *parser)
 {
-	assign(parser, value(parser));
+	char *text = value(parser);
+
+	assign(parser, text);
+	handover_export(text);
 }
 
 static void opt_genv(struct parser *parser)
@@ -111,6 +126,7 @@ static void opt_genv(struct parser *parser)
 
 	if (!assign(parser, name))
 		set_variable(parser, name, value(parser));
+	handover_export(name);
 }
 
 static void opt_wdir(struct parser *parser)
@@ -279,32 +295,45 @@ static void opt_help(struct parser *parser);
 
 static const struct option_spec specs[] = {
 	{ "n np c", opt_npes, "-n, -np N", "start N PEs (default: one for each core)" },
-	{ "N ppn npernode", opt_per_host, "-N, -ppn N", "PEs on each host; without -n, the same" },
+	{ "N ppn npernode", opt_per_host, "-N, -ppn N", "PEs on each host; without -n, the same",
+	  "-N" },
+	{ "host hosts H", opt_hosts, "--host A:N,B:N", "run on these hosts, through mpirun",
+	  "--host" },
+	{ "hostfile machinefile f", opt_hosts, "--hostfile FILE",
+	  "the same, with a host on each line", "--hostfile" },
 	{ "x", opt_export, "-x NAME[=VALUE]", "set a variable (PEs inherit all the others)" },
 	{ "genv env", opt_genv, "-genv NAME VALUE", "the same" },
 	{ "wdir wd", opt_wdir, "--wdir FOLDER", "start in FOLDER" },
 	{ "backend", opt_backend, "--backend NAME", "auto, device or memfd (SHMEMDEV_BACKEND)" },
 	{ "device", opt_device, "--device NAME", "such as shmem1 (SHMEMDEV_DEVICE)" },
-	{ "bind-to", opt_bind_to, "--bind-to LEVEL", "bind each PE to a LEVEL (default: core)" },
-	{ "map-by", opt_map_by, "--map-by LEVEL", "deal PEs to each LEVEL in turn" },
+	{ "bind-to", opt_bind_to, "--bind-to LEVEL", "bind each PE to a LEVEL (default: core)",
+	  "--bind-to" },
+	{ "map-by", opt_map_by, "--map-by LEVEL", "deal PEs to each LEVEL in turn", "--map-by" },
 	{ "cpus-per-pe cpus-per-proc cpus-per-rank", opt_width, "--cpus-per-pe N",
-	  "bind each PE to N cores (or LEVELs), for its threads" },
-	{ "cpu-list cpu-set", opt_cpu_list, "--cpu-list LIST", "use only these CPUs, as in 0-3,8" },
-	{ "use-hwthread-cpus", opt_hwthreads, NULL, NULL },
-	{ "report-bindings", opt_report_bindings, "--report-bindings", "print each PE's CPUs" },
+	  "bind each PE to N cores (or LEVELs), for its threads", "--cpus-per-proc" },
+	{ "cpu-list cpu-set", opt_cpu_list, "--cpu-list LIST", "use only these CPUs, as in 0-3,8",
+	  "--cpu-set" },
+	{ "use-hwthread-cpus", opt_hwthreads, NULL, NULL, "--use-hwthread-cpus" },
+	{ "report-bindings", opt_report_bindings, "--report-bindings", "print each PE's CPUs",
+	  "--report-bindings" },
 	{ "tag-output prepend-rank l", opt_tag_output, "--tag-output",
-	  "start each line with [PE n]" },
+	  "start each line with [PE n]", "--tag-output" },
 	{ "timeout", opt_timeout, "--timeout SECONDS", "end the job after this long (status 124)" },
 	{ "grace", opt_grace, "--grace SECONDS",
-	  "time for PEs to handle Ctrl-C or SIGTERM (default: 1)" },
+	  "time for PEs to handle Ctrl-C or SIGTERM (default: 1)", ONE_HOST },
 	{ "check", opt_check, "--check", "check bounds, freed memory and more (SHMEMDEV_CHECK)" },
-	{ "survive", opt_survive, "--survive", "go on when a PE dies, for shmemx_shrink" },
-	{ "debug", opt_debug, "--debug PE", "start that PE under gdb, with no time limits" },
+	{ "survive", opt_survive, "--survive", "go on when a PE dies, for shmemx_shrink",
+	  ONE_HOST },
+	{ "debug", opt_debug, "--debug PE", "start that PE under gdb, with no time limits",
+	  ONE_HOST },
 	{ "profile", opt_profile, "--profile[=FILE]",
 	  "sum up where the time went, and write it as HTML" },
-	{ "trace", opt_trace, "--trace FILE", "write every call as JSON for Perfetto or Chrome" },
-	{ "oversubscribe allow-run-as-root genvall quiet q", NULL, NULL, NULL },
-	{ "mca gmca", opt_mca, NULL, NULL },
+	{ "trace", opt_trace, "--trace FILE", "write every call as JSON for Perfetto or Chrome",
+	  ONE_HOST },
+	{ "oversubscribe", NULL, NULL, NULL, "--oversubscribe" },
+	{ "allow-run-as-root", NULL, NULL, NULL, "--allow-run-as-root" },
+	{ "genvall quiet q", NULL, NULL, NULL },
+	{ "mca gmca", opt_mca, NULL, NULL, "--mca" },
 	{ "version V", opt_version, "-V, --version", "print the version" },
 	{ "help h", opt_help, "-h, --help", "print this text" },
 };
@@ -313,12 +342,12 @@ static void opt_help(struct parser *parser)
 {
 	(void)parser;
 	puts("Usage: oshrun [OPTION]... PROGRAM [ARGUMENT]... [: -n N PROGRAM [ARGUMENT]...]...");
-	puts("Runs an OpenSHMEM job on this host and returns its status.\n");
+	puts("Runs an OpenSHMEM job and returns its status.\n");
 	for (size_t i = 0; i < ARRAY_SIZE(specs); i++)
 		if (specs[i].synopsis)
 			printf("  %-20s %s\n", specs[i].synopsis, specs[i].help);
 	puts("\nLEVEL: " BINDING_LEVELS ".");
-	puts("--oversubscribe, --allow-run-as-root and --mca NAME VALUE are accepted and ignored.");
+	puts("--oversubscribe, --allow-run-as-root and --mca NAME VALUE matter only with --host.");
 	exit(0);
 }
 
@@ -334,10 +363,27 @@ static const struct option_spec *find_spec(const char *argument)
 	return NULL;
 }
 
+/* Its values are the one that was @attached, and the arguments from @first that it has used. */
+static void pass_on(struct parser *parser, const struct option_spec *spec, const char *attached,
+		    char **first)
+{
+	if (!spec->passed_as)
+		return;
+	if (!*spec->passed_as) {
+		parser->options->local_only = parser->option;
+		return;
+	}
+	handover_add(spec->passed_as);
+	if (attached)
+		handover_add(attached);
+	while (first < parser->next)
+		handover_add(*first++);
+}
+
 static void parse_option(struct parser *parser, char *argument)
 {
 	const struct option_spec *spec = find_spec(argument);
-	char *equals = strchr(argument, '=');
+	char *equals = strchr(argument, '='), **first = parser->next;
 
 	parser->option = argument;
 	parser->attached = equals ? equals + 1 : NULL;
@@ -352,6 +398,7 @@ static void parse_option(struct parser *parser, char *argument)
 		spec->apply(parser);
 	if (parser->attached)
 		die(STATUS_USAGE, "%s: this option takes no value", argument);
+	pass_on(parser, spec, equals ? equals + 1 : NULL, first);
 }
 
 /* A colon starts another program only before -n, so that it stays usable as an argument. */
@@ -389,14 +436,14 @@ static void count_pes(struct options *options)
 {
 	if (!options->programs[0].npes && options->nprograms > 1)
 		die(STATUS_USAGE, "each of several programs needs its own -n");
-	if (!options->programs[0].npes)
+	if (!options->programs[0].npes && !options->has_hosts)
 		options->programs[0].npes = options->per_host;
 	for (int i = 0; i < options->nprograms; i++) {
 		options->npes += options->programs[i].npes;
 		if (options->npes > JOBFILE_MAX_PES)
 			die(STATUS_USAGE, "a job can have at most %d PEs", JOBFILE_MAX_PES);
 	}
-	if (options->per_host && options->npes > options->per_host)
+	if (!options->has_hosts && options->per_host && options->npes > options->per_host)
 		die(STATUS_USAGE, "%d PEs at %d for each host do not fit on this one host",
 		    options->npes, options->per_host);
 }

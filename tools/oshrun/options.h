@@ -25,6 +25,8 @@ struct options {
 	const char *profile; /* the report's file, "" for the default, or NULL for none */
 	const char *trace;
 	bool survive;
+	bool has_hosts;
+	const char *local_only; /* an option that cannot go with them, or NULL */
 	int debug_pe; /* -1: none */
 	int64_t grace_ms;
 	int64_t timeout_ms; /* 0: none */

@@ -147,6 +147,10 @@ void output_message(const char *format, ...)
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
 	make_printable(text);
+	if (!messages.merger) {
+		fprintf(stderr, "%s\n", text);
+		return;
+	}
 	lines_add(&messages, text, strlen(text), now_ms());
 	lines_add(&messages, "\n", 1, now_ms());
 }

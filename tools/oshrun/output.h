@@ -13,7 +13,7 @@ int output_init(int npes, bool tagged);
 /* Makes a PE's stdout and stderr, which the caller closes. Returns 0 or a negative errno. */
 int output_connect(int rank, int fds[2]);
 
-/* Prints one line on stderr, in turn with the PEs' lines. */
+/* Prints one line on stderr, in turn with the PEs' lines once output_init() has run. */
 void output_message(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* One round of the event loop: advance (returns when it is next due), watch, poll, read. */

@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: MIT
 #include "profiler.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/parse.h"
 #include "output.h"
 #include "profile/write.h"
 #include "util.h"
@@ -113,4 +117,78 @@ bool profiler_finish(const struct jobfile *job)
 	}
 	digest_free(&digest);
 	return written;
+}
+
+char *profiler_make_folder(void)
+{
+	char *name, *folder;
+
+	if (!report.file)
+		return NULL;
+	if (asprintf(&name, "%s.XXXXXX", report.path) < 0 || !mkdtemp(name))
+		die(STATUS_FAILED, "cannot make a folder beside '%s': %s", report.path,
+		    strerror(errno));
+	folder = realpath(name, NULL);
+	if (!folder)
+		die(STATUS_FAILED, "cannot find '%s': %s", name, strerror(errno));
+	free(name);
+	return folder;
+}
+
+/* A record has a link for each PE, so its size tells how many there were. */
+static bool make_room_for(struct jobfile *job, size_t bytes)
+{
+	size_t npes = (bytes - profile_bytes(0, 0)) / sizeof(struct profile_link);
+
+	if (npes > JOBFILE_MAX_PES || jobfile_create(job, (int)npes))
+		return false;
+	profiler_start(job);
+	return true;
+}
+
+static bool take_record(struct jobfile *job, int fd, uint64_t pe)
+{
+	struct stat file;
+	size_t bytes;
+	char *record;
+	bool taken;
+
+	if (fstat(fd, &file) || (!job->head && !make_room_for(job, (size_t)file.st_size)))
+		return false;
+	bytes = profile_bytes(job->npes, 0);
+	record = allocate(bytes, 1);
+	taken = pe < (uint64_t)job->npes && read(fd, record, bytes) == (ssize_t)bytes &&
+		pwrite(job->fd, record, bytes,
+		       (off_t)(job->head->profile.offset + job->head->profile.stride * pe)) ==
+			(ssize_t)bytes;
+	free(record);
+	return taken;
+}
+
+bool profiler_finish_folder(const char *folder)
+{
+	DIR *listing = opendir(folder);
+	struct jobfile job = { 0 };
+	int taken = 0;
+	uint64_t pe;
+
+	for (struct dirent *entry; listing && (entry = readdir(listing));) {
+		int fd = parse_count(entry->d_name, &pe) ?
+				 -1 :
+				 openat(dirfd(listing), entry->d_name, O_RDONLY | O_CLOEXEC);
+
+		if (fd < 0)
+			continue;
+		taken += take_record(&job, fd, pe);
+		close(fd);
+		unlinkat(dirfd(listing), entry->d_name, 0);
+	}
+	if (listing)
+		closedir(listing);
+	rmdir(folder);
+	if (!taken || taken < job.npes)
+		output_message(
+			"oshrun: the profile has only %d PEs; each must reach shmem_finalize, and share '%s'",
+			taken, folder);
+	return taken && profiler_finish(&job);
 }

@@ -11,6 +11,11 @@ void profiler_prepare(const struct options *options);
 
 void profiler_start(struct jobfile *job);
 
+/* For a job on other hosts: a new folder beside the report, for the PEs' records; or NULL. */
+char *profiler_make_folder(void);
+/* Writes up those records, and removes the folder. Returns as profiler_finish() does. */
+bool profiler_finish_folder(const char *folder);
+
 /* Once no PE is left. Returns false if it has said that something could not be written. */
 bool profiler_finish(const struct jobfile *job);
 

@@ -4,6 +4,7 @@ HWLOC_CFLAGS ?= $(shell pkg-config --cflags hwloc 2>/dev/null)
 HWLOC_LIBS ?= $(shell pkg-config --libs hwloc 2>/dev/null || echo -lhwloc)
 OSHRUN_OBJS := $(patsubst %.c,$(B)/obj/%.o,$(wildcard tools/oshrun/*.c tools/oshrun/*/*.c))
 
+$(B)/obj/tools/oshrun/options.o: C_FLAGS += -Wno-missing-field-initializers
 $(B)/obj/tools/oshrun/binding.o: C_FLAGS += $(HWLOC_CFLAGS)
 
 $(B)/bin/oshrun: $(OSHRUN_OBJS) $(JOB_OBJS)

@@ -104,20 +104,35 @@ static void add_routing(json_object *job, const struct shmemdev_status *status)
 		put_number(job, "offload_bytes", status->offload_bytes);
 }
 
+static const struct shmemdev_status_pe *first_here(const struct jobfile *file)
+{
+	int rank = 0;
+
+	while (rank + 1 < file->npes && file->head->pe[rank].status.state == SHMEMDEV_PE_ELSEWHERE)
+		rank++;
+	return &file->head->pe[rank].status;
+}
+
 void status_add(json_object *job, const struct jobfile *file)
 {
-	const struct shmemdev_status_pe *first = &file->head->pe[0].status;
+	const struct shmemdev_status_pe *first = first_here(file);
 	struct blame last = { 0 };
+	size_t seat = 0;
 
 	if (!get(job, "heap_size") && first->heap_size)
 		put_number(job, "heap_size", first->heap_size);
-	/* PE 0 publishes the routes on its way to this state. */
+	/* It publishes the routes on its way to this state. */
 	if (first->state == SHMEMDEV_PE_RUNNING)
 		add_routing(job, &file->head->status);
 	for (int rank = 0; rank < file->npes; rank++) {
 		const struct shmemdev_status_pe *status = &file->head->pe[rank].status;
-		json_object *pe = item_at(get(job, "pes"), (size_t)rank);
+		json_object *pe = item_at(get(job, "pes"), seat);
 
+		/* The module numbers the PEs of this host from 0. */
+		if (status->state == SHMEMDEV_PE_ELSEWHERE || !pe)
+			continue;
+		seat++;
+		put_number(pe, "rank", (uint64_t)rank);
 		if (!has_text(pe, "state", "dead"))
 			put_text(pe, "state", "%s", state_of(status));
 		if (status->state != SHMEMDEV_PE_ABSENT)

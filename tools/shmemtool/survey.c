@@ -89,11 +89,13 @@ static json_object *job_of_file(json_object *jobs, const struct job_copy *copy)
 {
 	const struct shmemdev_status *status = &copy->job.head->status;
 	json_object *job = find_job(jobs, status->device_job);
+	uint64_t nr_pes = 0;
 
-	if (job && get_number(job, "uid") == copy->owner &&
-	    get_number(job, "nr_pes") == status->nr_pes)
+	for (int rank = 0; rank < copy->job.npes; rank++)
+		nr_pes += copy->job.head->pe[rank].status.state != SHMEMDEV_PE_ELSEWHERE;
+	if (job && get_number(job, "uid") == copy->owner && get_number(job, "nr_pes") == nr_pes)
 		return job;
-	job = add_job(jobs, "memfd", copy->job.inode, copy->owner, status->nr_pes);
+	job = add_job(jobs, "memfd", copy->job.inode, copy->owner, nr_pes);
 	put_text(job, "backend", status->device_job ? "device" : "memfd");
 	return job;
 }
