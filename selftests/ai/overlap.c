@@ -83,13 +83,23 @@ static void unattended(const char *unused)
 	advances_unattended();
 }
 
+/* A second team of all PEs, which SHMEM_TEAM_SHARED is only on one host */
+static shmem_team_t twin;
+
+static void make_twin(void)
+{
+	CHECK(!shmem_team_split_strided(WORLD, 0, 1, shmem_n_pes(), NULL, 0, &twin));
+}
+
 /* Neighbours start and await the collectives of two teams in opposite orders. */
 static void crossed(const char *unused)
 {
-	shmem_team_t teams[2] = { WORLD, SHMEM_TEAM_SHARED };
+	shmem_team_t teams[2] = { WORLD };
 	shmemx_request_t requests[2], barrier;
 
 	(void)unused;
+	make_twin();
+	teams[1] = twin;
 	fill(source, 1, me, 40000);
 	for (int i = 0, which = me % 2; i < 2; i++, which ^= 1)
 		shmemx_broadcastmem_nbi(teams[which], dest + 40000 * which, source, 40000, which,
@@ -110,7 +120,7 @@ struct message {
 
 static void post(struct message *message, size_t i, bool sending, bool grouped)
 {
-	shmem_team_t on = message->channel ? SHMEM_TEAM_SHARED : team;
+	shmem_team_t on = message->channel ? twin : team;
 	int pe = shmem_team_translate_pe(team, sending ? message->to : message->from, on);
 	unsigned char *buffer = (sending ? private : dest) + i * SLOT_BYTES;
 
@@ -161,6 +171,7 @@ static void traffic_round(size_t number)
 
 static void traffic(const char *rounds)
 {
+	make_twin();
 	on_teams(traffic_round, (size_t)atoi(rounds));
 }
 

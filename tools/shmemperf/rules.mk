@@ -29,3 +29,4 @@ bench: ## our figures beside Open MPI's and the hardware's (BENCH_RUNS, BENCH_FI
 	$(Q)$(if $(BENCH_FIGURES),:,tools/shmemperf/offload.sh $(B))
 	$(Q)$(if $(BENCH_FIGURES),:,tools/shmemperf/scale.sh $(B))
 	$(Q)$(if $(BENCH_FIGURES),:,tools/shmemperf/collectives.sh $(B))
+	$(Q)$(if $(BENCH_FIGURES),:,tools/shmemperf/network.sh $(B))

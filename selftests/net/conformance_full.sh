@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: MIT
+# The whole conformance suite through the network, on each layout.
+# shellcheck source=selftests/net/cluster.sh
+. "$(dirname "$0")/cluster.sh"
+# shellcheck source=selftests/conformance/programs.sh
+. "$SRC/selftests/conformance/programs.sh"
+
+for layout in 3apart 2+2 2+1+2; do
+	check_conformance "$layout" "${ALL_PROGRAMS[@]}"
+	check "global_exit on $layout" ends_the_job "$layout"
+done
+for mode in RDMA_SIZE=1 CHECK=1 P2P_DISABLE=1; do
+	for program in rma ordering collectives; do
+		check "$program on 2+1, with $mode" with "$mode" passes 2+1 "$PROGRAMS/$program"
+	done
+done
+finish

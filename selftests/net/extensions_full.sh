@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: MIT
+# The tests of the AI collectives, messages, streams, thread groups and sessions, across hosts.
+# shellcheck disable=SC2317 # check calls the functions
+# shellcheck source=selftests/net/cluster.sh
+. "$(dirname "$0")/cluster.sh"
+
+# runs LAYOUT PROGRAM ARGUMENT...
+runs() {
+	on "$1" "$BUILD/$2" "${@:3}"
+	expect_status 0
+}
+
+# check_each PROGRAM 'ARGUMENT...'...
+check_each() {
+	local arguments words
+	for arguments in "${@:2}"; do
+		read -ra words <<<"$arguments"
+		check "$1 $arguments on 2+1" runs 2+1 "selftests/$1" "${words[@]}"
+	done
+}
+
+example() {
+	runs 2+2 "examples/$1"
+	expect_out "^$1: .* match the serial result"
+}
+
+check_each ai/numbers rma atomic-add 'accumulate 8'
+check_each ai/reductions standard 'floating 1'
+check_each ai/moves 'mixed 40' 'long-blocks 3'
+check_each ai/overlap 'chain 6' unattended crossed 'traffic 2' semaphores
+check_each ai/teams 'colors 10'
+check_each accel/streams order overlap collectives mixed barrier finalize
+check_each accel/thread_groups transfers reductions
+for name in moe attention embedding reshard workqueue; do
+	check "example: $name on 2+2" example "$name"
+done
+finish
