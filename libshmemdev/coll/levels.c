@@ -170,8 +170,10 @@ static void fold_over(struct coll *coll, const int *ranks, int count, const char
 		      struct slice slice)
 {
 	size_t room = min_u64(slice.bytes, PIECE), end = slice.offset + slice.bytes;
-	char *sum = room ? self_alloc(coll->call, 2, room) : NULL;
+	char *sum = room ? malloc(2 * room) : NULL;
 
+	if (room && !sum)
+		self_fail(coll->call, "out of private memory for a reduction");
 	for (size_t at = slice.offset; at < end; at += room) {
 		size_t bytes = min_u64(room, end - at);
 		const void *so_far = move_view(coll, ranks[0], source + at, bytes, sum);
@@ -195,7 +197,12 @@ static struct slice fold_slice(struct coll *coll, const struct circle *circle, c
 
 static bool step_fold_host(struct coll *coll)
 {
-	fold_slice(coll, &coll->group->spread->neighbours, coll->source);
+	const struct circle *neighbours = &coll->group->spread->neighbours;
+
+	if (neighbours->count > 1)
+		fold_slice(coll, neighbours, coll->source);
+	else if (coll->dest != coll->source)
+		copy_bytes(coll->dest, coll->source, coll->bytes);
 	return true;
 }
 

@@ -11,6 +11,11 @@
 
 /* While the program polls, every packet would wake the thread for nothing: it looks this often. */
 #define NAP (250 * USEC)
+/* Each look takes the CPU from the program, so after a long run of polls it looks less often. */
+#define LONG_NAP MSEC
+/* A yield costs more than a poll, and with a CPU of its own the PE has few to yield to. */
+#define POLLS_PER_YIELD 32
+#define POLLS_AT_ONCE 4
 /* While the program sleeps its CPU is free, and the thread waits this long for the next packet. */
 #define LINGER (200 * USEC)
 
@@ -59,15 +64,19 @@ static bool advance(void)
 
 bool driver_poll(void)
 {
+	uint64_t polls = load_relaxed(&driver.polls) + 1;
 	bool worked;
 
-	store_relaxed(&driver.polls, load_relaxed(&driver.polls) + 1);
+	store_relaxed(&driver.polls, polls);
 	if (pthread_mutex_trylock(&net.lock))
 		return false;
 	driver_rouse();
 	worked = advance();
+	/* The caller's own round takes as long as a poll, and all of it would delay a packet. */
+	for (int i = 1; !worked && !self.crowded && i < POLLS_AT_ONCE; i++)
+		worked = advance();
 	pthread_mutex_unlock(&net.lock);
-	return worked;
+	return worked || (!self.crowded && polls % POLLS_PER_YIELD);
 }
 
 void driver_doze(bool asleep)
@@ -76,9 +85,9 @@ void driver_doze(bool asleep)
 		futex_wake(&driver.sleepers, FUTEX_ANYONE);
 }
 
-static void nap(uint64_t now)
+static void nap(uint64_t until)
 {
-	futex_wait(&driver.sleepers, 0, now + NAP, FUTEX_ANYONE);
+	futex_wait(&driver.sleepers, 0, until, FUTEX_ANYONE);
 }
 
 /* Returns whether there was anything to do. If not, sleeps until there is or until @deadline. */
@@ -100,7 +109,7 @@ static bool work_or_sleep(uint64_t now, uint64_t deadline)
 
 static void *drive(void *unused)
 {
-	uint64_t polls = 0, busy_until = 0;
+	uint64_t polls = 0, naps = 0, busy_until = 0;
 
 	(void)unused;
 	while (!load_acquire(&driver.stopping)) {
@@ -109,11 +118,12 @@ static void *drive(void *unused)
 
 		polls = load_relaxed(&driver.polls);
 		if (polls != before && !unattended) {
-			nap(now);
+			nap(now + min_u64(++naps * NAP, LONG_NAP));
 			continue;
 		}
+		naps = 0;
 		if (exchange(&driver.holding, false))
-			nap(now);
+			nap(now + NAP);
 		if (!unattended || self.crowded)
 			busy_until = 0;
 		if (work_or_sleep(now, now < busy_until ? now : next_check))

@@ -11,7 +11,7 @@
 /* Parcels that a link may have undone before its user must wait */
 #define WINDOW 64
 /* With so many messages unanswered, the target is busy: further operations share one. */
-#define BUSY_MESSAGES 4
+#define BUSY_MESSAGES 32
 
 #define SERIAL_BITS 48
 #define SERIAL_MASK (((uint64_t)1 << SERIAL_BITS) - 1)
@@ -91,7 +91,8 @@ static bool may_hold(const struct link *link, unsigned int flags)
 		return false;
 	if (flags & NET_MORE)
 		return false;
-	return (flags & NET_HOLD) || (link->asking >= BUSY_MESSAGES && !(flags & NET_SIGNAL));
+	return (flags & NET_HOLD) ||
+	       (link->issued - link->done > BUSY_MESSAGES && !(flags & NET_SIGNAL));
 }
 
 uint64_t net_issue(const char *call, const struct net_op *op)
@@ -107,7 +108,10 @@ uint64_t net_issue(const char *call, const struct net_op *op)
 	waits &= !!(op->flags & NET_BLOCK);
 	serial = link->issued;
 	if (!(op->flags & NET_SIGNAL)) {
-		link_ask(link, serial);
+		/* A reply that nobody waits for would only delay the target's own answer. */
+		if (link->quieted)
+			link_ask(link, serial);
+		link->quieted = false;
 		link->owed = serial;
 		link_list(link, LINKS_OWED);
 	}
@@ -135,14 +139,24 @@ bool net_knows(uint64_t ticket)
 	return link_of(ticket) && (ticket & SERIAL_MASK) <= load_relaxed(&link_of(ticket)->issued);
 }
 
+static void ask_for(uint64_t ticket)
+{
+	pthread_mutex_lock(&net.lock);
+	link_ask(link_of(ticket), ticket & SERIAL_MASK);
+	driver_start(link_of(ticket));
+	pthread_mutex_unlock(&net.lock);
+}
+
 bool net_test(uint64_t ticket)
 {
+	ask_for(ticket);
 	driver_poll();
 	return link_has_done(link_of(ticket), ticket & SERIAL_MASK);
 }
 
 void net_wait(const char *call, uint64_t ticket)
 {
+	ask_for(ticket);
 	link_wait(call, link_of(ticket), ticket & SERIAL_MASK);
 }
 
@@ -183,15 +197,29 @@ bool net_is_quiet(void)
 	return quiet;
 }
 
-/* It goes by the list of all links, as other threads change that of the owed while we wait. */
+static void ask_for_owed(struct link *link)
+{
+	link_ask(link, link->owed);
+	link_tend(link);
+}
+
 void net_quiet(const char *call)
 {
-	if (net_is_quiet())
-		return;
+	struct link *link;
+
 	pthread_mutex_lock(&net.lock);
-	links_tend_stirred();
-	for (struct link *link = net.lists[LINKS_ALL]; link; link = link->next[LINKS_ALL])
-		if (link->done < link->owed)
-			link_wait_unlocked(call, link, link->owed);
+	for (link = net.lists[LINKS_OWED]; link; link = link->next[LINKS_OWED]) {
+		link->quieted = true;
+		ask_for_owed(link);
+	}
+	prune_owed();
+	/* By the list of all, as other threads change that of the owed while we wait. */
+	for (link = net.lists[LINKS_ALL]; link && net.lists[LINKS_OWED];
+	     link = link->next[LINKS_ALL]) {
+		if (link->done >= link->owed)
+			continue;
+		ask_for_owed(link);
+		link_wait_unlocked(call, link, link->owed);
+	}
 	pthread_mutex_unlock(&net.lock);
 }

@@ -7,7 +7,7 @@
 #include "pe/hosts.h"
 #include "pe/wait.h"
 
-/* Signals want no reply, but their parcels are freed only by one. */
+/* Most messages want no reply, but their parcels are freed only by one. */
 #define ASK_EVERY 16
 #define MOST_SPARES 64
 
@@ -140,7 +140,6 @@ static void retire(struct link *link)
 	struct parcel *parcel = link->oldest;
 
 	link->oldest = parcel->next;
-	link->asking -= parcel->head.kind == MESSAGE_ASKING;
 	exchange(&link->done, parcel->serial); /* pairs with link_has_done(), and with the bell */
 	bell_ring(&net.bell);
 	if (spare_count == MOST_SPARES) {
@@ -224,7 +223,6 @@ static void start(struct link *link, struct parcel *parcel)
 	parcel->head = (struct message){ (uint32_t)self.rank, parcel->head.kind, parcel->serial,
 					 link->sent };
 	link->sent = parcel->serial;
-	link->asking += parcel->head.kind == MESSAGE_ASKING;
 	net.ops->send(end_of(link), &parcel->head, sizeof(parcel->head) + parcel->used, false);
 }
 

@@ -47,7 +47,7 @@ struct link {
 	uint64_t asked; /* up to here, parcels will be done without more ado */
 	uint64_t owed; /* the last that a quiet must wait for */
 	uint64_t sent; /* the last message */
-	unsigned int asking; /* messages under way that want a reply */
+	bool quieted; /* a quiet followed the last operation, and so may well follow the next */
 	uint64_t fences; /* net.fences at the last copy */
 	struct key_table *keys;
 

@@ -25,7 +25,7 @@ struct watchdog {
 
 /* What the layers below the network need of it, while the job has one. */
 struct network {
-	/* A thread that waits drives it. Returns whether anything happened. */
+	/* A thread that waits drives it. Returns false if it should yield the CPU. */
 	bool (*poll)(void);
 	void (*doze)(bool asleep);
 	/* A job file with the records of other hosts' PEs filled in, as far as they answer. */

@@ -27,8 +27,6 @@ make_hosts 3
 . "$HOSTS_FOLDER/../tap.sh"
 export SHMEMDEV_LAUNCHER=$OPENMPI/mpirun SEED=${SEED:-$RANDOM}
 echo "# SEED=$SEED"
-TRAFFIC=$BUILD/selftests/net/traffic
-FAILURES=$BUILD/selftests/net/failures
 
 # launch LAYOUT: sets $pes and $launcher. A layout is the PEs of each host, as in 2+2; or a count
 # and "apart", for that many on this host with SHMEMDEV_SHM_DISABLE.

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: MIT
-# Gives the newest guest the network drivers that it otherwise lacks.
+# Gives the oldest guest the network drivers that it otherwise lacks. On 6.12, Soft-RoCE trips an
+# assertion of UCX 1.13 when a connection is closed.
 #
 #   modules.sh guest COMMAND...   runs COMMAND there, with those drivers loaded
 set -euo pipefail
@@ -17,7 +18,7 @@ fetch_modules() {
 
 case ${1:-} in
 guest)
-	series=$("$here/../vm/kernel.sh" | tail -n 1)
+	series=$("$here/../vm/kernel.sh" | sed -n 1p)
 	release=$(<"$("$here/../vm/kernel.sh" "$series")/release")
 	folder=$(cached "network-$release" fetch_modules "$release")
 	exec "$here/../vm/run.sh" --kernel "$series" --timeout 3000 -- \

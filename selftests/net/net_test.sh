@@ -4,6 +4,8 @@
 # shellcheck disable=SC2317 # check calls the functions
 # shellcheck source=selftests/net/cluster.sh
 . "$(dirname "$0")/cluster.sh"
+TRAFFIC=$BUILD/selftests/net/traffic
+FAILURES=$BUILD/selftests/net/failures
 PAYLOAD=$((4 << 20))
 
 # between LEAST MOST VALUE

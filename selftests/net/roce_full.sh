@@ -6,7 +6,8 @@
 # shellcheck source=selftests/tap.sh
 . "$(dirname "$0")/../tap.sh"
 PATH=$PATH:/usr/sbin:/sbin
-export UCX_TLS=rc_verbs,ud_verbs UCX_NET_DEVICES=rxe0:1
+# On the IPv4 address, which is entry 1, the ends of a connection do not find each other.
+export UCX_TLS=rc_verbs,ud_verbs UCX_NET_DEVICES=rxe0:1 UCX_IB_GID_INDEX=0
 export SHMEMDEV_BACKEND=device SHMEMDEV_SHM_DISABLE=1
 
 make_device() {

@@ -80,18 +80,18 @@ static void add_program(const struct options *options, const struct program *pro
 static _Noreturn void become_launcher(void)
 {
 	/* Debian's plain mpirun may be MPICH's, which has no PMIx. */
-	const char *launchers[] = { "mpirun.openmpi", "prterun", "mpirun" };
+	static const char *const launchers[] = { "mpirun.openmpi", "prterun", "mpirun" };
+	const char **command = (const char **)words.data;
 	const char *chosen = getenv(LAUNCHER_VARIABLE);
 	size_t count = chosen && *chosen ? 1 : ARRAY_SIZE(launchers);
 
-	launchers[0] = count == 1 ? chosen : launchers[0];
 	for (size_t i = 0; i < count; i++) {
-		*(const char **)words.data = launchers[i];
-		execvp(launchers[i], (char **)words.data);
+		command[0] = count == 1 ? chosen : launchers[i];
+		execvp(command[0], (char **)command);
 	}
 	die(STATUS_NOT_FOUND,
 	    "other hosts need a launcher, and %s does not run: %s; install openmpi-bin, or set " LAUNCHER_VARIABLE,
-	    launchers[count - 1], strerror(errno));
+	    command[0], strerror(errno));
 }
 
 /* Returns its status. Ctrl-C reaches it by itself, and it follows if we are killed. */

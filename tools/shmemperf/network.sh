@@ -51,6 +51,8 @@ trap 'rm -rf "$work"' EXIT
 HOST_CPUS=$("$build/bin/oshrun" -n 2 --report-bindings true 2>&1 |
 	sed 's/.*CPU \([0-9]*\).*/\1/' | paste -sd ' ')
 export HOST_CPUS UCX_TLS=tcp,self
+# In a session of its own, a daemon would escape the priority that this script was given.
+export OMPI_MCA_orte_leave_session_attached=1
 "$build/bin/oshcc" -O2 -o "$work/shmemdev" "$here/network.c"
 "$OPENMPI/oshcc" -O2 -o "$work/openmpi" "$here/network.c"
 left_out=''
