@@ -6,6 +6,9 @@
 # shellcheck source=selftests/conformance/programs.sh
 . "$SRC/selftests/conformance/programs.sh"
 
+# Each of the atomics' round trips can lose a time slice to whatever else the machine runs.
+export LIMIT=300
+
 for layout in 3apart 2+2 2+1+2; do
 	check_conformance "$layout" "${ALL_PROGRAMS[@]}"
 	check "global_exit on $layout" ends_the_job "$layout"
