@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: MIT
-# Prints the ABI, one sorted fact a line. Usage: describe.sh LIBRARY PUBLIC_HEADERS UAPI_HEADERS
+# Prints the ABI, one sorted fact a line.
+# Usage: describe.sh LIBRARY PUBLIC_HEADERS UAPI_HEADERS TOOLS_FOLDER
 set -euo pipefail
 export LC_ALL=C
 
@@ -45,4 +46,5 @@ constants_and_layouts() {
 	symbols "$1"
 	constants_and_layouts "$2" '_?SHMEMX?_'
 	constants_and_layouts "$3" SHMEMDEV_
+	"$here/keys.sh" "$4"
 } | awk -v changeable="$changeable" '$2 !~ changeable' | sort -u
