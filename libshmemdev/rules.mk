@@ -6,8 +6,9 @@ LIB_OBJS := $(LIB_SOURCES:%.c=$(B)/obj/%.o)
 LIB_HEADERS := $(patsubst libshmemdev/%,%,$(wildcard libshmemdev/include/*.h \
 	libshmemdev/include/*/*.h libshmemdev/include/*.cuh libshmemdev/include/*/*.hpp))
 LIB_SONAME := libshmemdev.so.1
-LIBRARY := $(addprefix $(B)/,$(LIB_HEADERS) lib/$(LIB_SONAME) lib/libshmemdev.so \
-	lib/libshmemdev.a lib/pkgconfig/shmemdev.pc)
+LIB_FILES := $(LIB_HEADERS) lib/$(LIB_SONAME) lib/libshmemdev.a lib/pkgconfig/shmemdev.pc \
+	$(addprefix lib/cmake/shmemdev/shmemdev-,config.cmake config-version.cmake)
+LIBRARY := $(addprefix $(B)/,$(LIB_FILES) lib/libshmemdev.so)
 
 # What a launcher links: the job file, its readers, and their helpers.
 JOB_OBJS := $(filter $(B)/obj/libshmemdev/job/% $(B)/obj/libshmemdev/base/%,$(LIB_OBJS))
@@ -51,11 +52,14 @@ $(B)/lib/pkgconfig/shmemdev.pc: libshmemdev/shmemdev.pc.in Makefile
 	@mkdir -p $(@D)
 	$(Q)sed 's/@VERSION@/$(VERSION)/' $< >$@
 
+$(B)/lib/cmake/shmemdev/%: libshmemdev/cmake/% Makefile
+	@mkdir -p $(@D)
+	$(Q)sed 's/@VERSION@/$(VERSION)/' $< >$@
+
 .PHONY: install-library
 install: install-library
 install-library: $(LIBRARY)
-	$(Q)for file in $(LIB_HEADERS) lib/$(LIB_SONAME) lib/libshmemdev.a \
-		lib/pkgconfig/shmemdev.pc; do \
+	$(Q)for file in $(LIB_FILES); do \
 		install -D -m 644 $(B)/$$file "$(DESTDIR)$(PREFIX)/$$file" || exit; done
 	$(Q)install -m 644 -D -t "$(DESTDIR)$(PREFIX)/include/linux" uapi/*.h
 	$(Q)ln -sf $(LIB_SONAME) "$(DESTDIR)$(PREFIX)/lib/libshmemdev.so"

@@ -17,3 +17,6 @@ install: install-oshcc
 install-oshcc: $(WRAPPERS)
 	$(Q)install -D -m 755 -t "$(DESTDIR)$(PREFIX)/bin" $^
 	$(Q)ln -sf oshc++ "$(DESTDIR)$(PREFIX)/bin/oshcxx"
+	$(Q)install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/man/man1" tools/oshcc/oshcc.1
+	$(Q)ln -sf oshcc.1 "$(DESTDIR)$(PREFIX)/share/man/man1/oshc++.1"
+	$(Q)ln -sf oshcc.1 "$(DESTDIR)$(PREFIX)/share/man/man1/oshcxx.1"

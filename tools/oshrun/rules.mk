@@ -17,3 +17,4 @@ all: $(B)/bin/oshrun
 install: install-oshrun
 install-oshrun: $(B)/bin/oshrun
 	$(Q)install -D -m 755 $< "$(DESTDIR)$(PREFIX)/bin/oshrun"
+	$(Q)install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/man/man1" tools/oshrun/oshrun.1

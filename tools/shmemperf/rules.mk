@@ -3,8 +3,8 @@
 $(B)/bin/shmemperf: tools/shmemperf/shmemperf.c $(wildcard tools/shmemperf/*.h) $(LIBRARY)
 	$(call say,CC,$<)
 	@mkdir -p $(@D)
-	$(Q)$(CC) -I$(B)/include -pthread -fno-plt $(WARNINGS) $(CFLAGS) $(LDFLAGS) -o $@ $< \
-		-L$(B)/lib -lshmemdev -Wl,-rpath,'$$ORIGIN/../lib'
+	$(Q)$(CC) -I$(B)/include -pthread -fno-plt $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) \
+		-o $@ $< -L$(B)/lib -lshmemdev -Wl,-rpath,'$$ORIGIN/../lib'
 
 $(B)/bench/%: tools/shmemperf/%.c $(LIBRARY) $(B)/bin/oshcc
 	$(call say,OSHCC,$<)
@@ -19,6 +19,7 @@ all: $(B)/bin/shmemperf
 install: install-shmemperf
 install-shmemperf: $(B)/bin/shmemperf
 	$(Q)install -D -m 755 $< "$(DESTDIR)$(PREFIX)/bin/shmemperf"
+	$(Q)install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/man/man1" tools/shmemperf/shmemperf.1
 
 # The build follows in a second make, as it may need the packages.
 .PHONY: bench

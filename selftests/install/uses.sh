@@ -1,0 +1,62 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash
+# Sourced after tap.sh: the ways in which a user builds a program against an installed prefix.
+
+VERSION=$(sed -n 's/^VERSION := //p' "$SRC/Makefile")
+PATH=${PATH#"$BUILD/bin:"}
+unset MAKEFLAGS MAKELEVEL LD_LIBRARY_PATH
+
+enter_project() {
+	cd "$(mktemp -d -p "$TMP")" || exit
+	cp "$SRC/examples/hello.c" .
+}
+
+# runs_from PREFIX PROGRAM
+runs_from() {
+	local loaded
+	loaded=$(ldd "$2" | sed -n 's/.*libshmemdev.so.1 => \(.*\) (0x.*/\1/p')
+	[[ $loaded -ef $1/lib/libshmemdev.so.1 ]] || fail "$2 loads '$loaded'"
+	succeeds "$1/bin/oshrun" -n 2 "$2"
+	expect_out '^The total is 300'
+}
+
+with_oshcc() {
+	enter_project
+	succeeds "$1/bin/oshcc" hello.c -o hello
+	runs_from "$1" ./hello
+}
+
+with_pkg_config() {
+	export PKG_CONFIG_PATH=$1/lib/pkgconfig
+	enter_project
+	expect_equal "$(pkg-config --modversion shmemdev)" "$VERSION"
+	eval "succeeds cc hello.c -o hello $(pkg-config --cflags --libs shmemdev)"
+	runs_from "$1" ./hello
+}
+
+with_cmake() {
+	enter_project
+	cat >CMakeLists.txt <<END
+cmake_minimum_required(VERSION 3.13)
+project(hello C)
+find_package(shmemdev 99 QUIET)
+if(shmemdev_FOUND)
+  message(FATAL_ERROR "it passes for version 99")
+endif()
+find_package(shmemdev $VERSION EXACT REQUIRED)
+add_executable(hello hello.c)
+target_link_libraries(hello shmemdev::shmemdev)
+file(WRITE launcher "\${shmemdev_OSHRUN}")
+END
+	succeeds cmake -S . -B out -DCMAKE_PREFIX_PATH="$1"
+	succeeds cmake --build out
+	[[ $(<launcher) -ef $1/bin/oshrun ]] || fail "the launcher is $(<launcher)"
+	runs_from "$1" out/hello
+}
+
+# check_uses PREFIX
+check_uses() {
+	check "a program builds with oshcc, and runs" with_oshcc "$1"
+	check "a program builds with pkg-config, and runs" with_pkg_config "$1"
+	check "a program builds with CMake's find_package, and runs" with_cmake "$1"
+}
