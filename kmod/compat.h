@@ -31,6 +31,13 @@
 #define vm_flags_set(vma, flags) ((vma)->vm_flags |= (flags))
 #endif
 
+/* The flags of shmem_file_setup_with_mnt() */
+#ifdef HAVE_SHMEM_VMA_FLAGS
+#define SHMEMDEV_NORESERVE mk_vma_flags(VMA_NORESERVE_BIT)
+#else
+#define SHMEMDEV_NORESERVE VM_NORESERVE
+#endif
+
 #ifndef HAVE_GENL_MCAST_CAP
 #define GENL_MCAST_CAP_NET_ADMIN GENL_UNS_ADMIN_PERM
 #endif

@@ -59,7 +59,8 @@ struct file *shmemdev_heap_create_window(u64 job_id, u64 size, bool huge)
 	char name[32];
 
 	snprintf(name, sizeof(name), "shmemdev:%llu", job_id);
-	return shmem_file_setup_with_mnt(huge ? huge_mount : small_mount, name, size, VM_NORESERVE);
+	return shmem_file_setup_with_mnt(huge ? huge_mount : small_mount, name, size,
+					 SHMEMDEV_NORESERVE);
 }
 
 static int shmemdev_heap_check_mmap(struct shmemdev_pe *pe, bool shared, pgoff_t pgoff,
