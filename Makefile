@@ -33,7 +33,7 @@ $(B)/obj/%.o: %.c
 
 include libshmemdev/rules.mk
 include $(wildcard kmod/rules.mk tools/*/rules.mk examples/rules.mk selftests/rules.mk \
-	selftests/*/rules.mk)
+	selftests/*/rules.mk scripts/rules.mk)
 -include $(shell find $(B)/obj -name '*.d' 2>/dev/null)
 
 clean: ## remove build/
@@ -41,4 +41,4 @@ clean: ## remove build/
 
 help: ## this list
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' $(filter-out %.d,$(MAKEFILE_LIST)) | \
-		awk -F'|' '{ printf "  make %-11s %s\n", $$1, $$2 }'
+		awk -F'|' '{ printf "  make %-14s %s\n", $$1, $$2 }'

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: MIT
 # Installs the packages that a job needs and this machine lacks. Where there is no apt, it names
-# them. Usage: deps.sh build|bench|check|full
+# them. Usage: deps.sh build|bench|deb|check|full
 set -euo pipefail
 
 # A Debian package; a command that succeeds if the need is met, however it was; other names.
@@ -28,7 +28,15 @@ BENCH=(
 	'gnuplot-nox;command -v gnuplot;gnuplot'
 	'jq;command -v jq;jq'
 )
+DEB=(
+	'build-essential;test -e /usr/share/build-essential/list;make'
+	'dpkg-dev;command -v dpkg-buildpackage;dpkg-dev'
+	'debhelper;command -v dh;debhelper'
+	'dh-dkms;command -v dh_dkms;dkms'
+)
 CHECK=(
+	'cmake;command -v cmake;cmake'
+	'groff-base;command -v groff;groff-base'
 	'clang-format;command -v clang-format;clang-tools-extra'
 	'clang-tidy;command -v clang-tidy;clang-tools-extra'
 	'shellcheck;command -v shellcheck;ShellCheck'
@@ -54,6 +62,9 @@ CHECK=(
 	'zstd;command -v zstd;zstd'
 )
 FULL=(
+	"${DEB[@]}"
+	'lintian;command -v lintian;lintian'
+	'udev;command -v udevadm;systemd-udev'
 	'flex;command -v flex;flex'
 	'bison;command -v bison;bison'
 	'bc;command -v bc;bc'
@@ -86,8 +97,9 @@ build) needs=("${BUILD[@]}") ;;
 bench) needs=("${BUILD[@]}" "${CLUSTER[@]}" "${BENCH[@]}") ;;
 check) needs=("${BUILD[@]}" "${CLUSTER[@]}" "${CHECK[@]}") ;;
 full) needs=("${BUILD[@]}" "${CLUSTER[@]}" "${CHECK[@]}" "${FULL[@]}") ;;
+deb) needs=("${BUILD[@]}" "${DEB[@]}") ;;
 *)
-	echo "usage: deps.sh build|bench|check|full" >&2
+	echo "usage: deps.sh build|bench|deb|check|full" >&2
 	exit 2
 	;;
 esac

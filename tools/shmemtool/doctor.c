@@ -74,7 +74,7 @@ static void check_module(json_object *check, const struct patient *patient)
 		passes(check, "shmemdev is loaded");
 	else
 		fails(check, "problem", "shmemdev is not loaded, so jobs run on memfd",
-		      LOAD_REMEDY " (after sudo dkms install . in the source tree)");
+		      LOAD_REMEDY " (after sudo make dkms-install in the source tree)");
 }
 
 static void check_permissions(json_object *check, const struct patient *patient)
