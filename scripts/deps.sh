@@ -97,7 +97,7 @@ build) needs=("${BUILD[@]}") ;;
 bench) needs=("${BUILD[@]}" "${CLUSTER[@]}" "${BENCH[@]}") ;;
 check) needs=("${BUILD[@]}" "${CLUSTER[@]}" "${CHECK[@]}") ;;
 full) needs=("${BUILD[@]}" "${CLUSTER[@]}" "${CHECK[@]}" "${FULL[@]}") ;;
-deb) needs=("${BUILD[@]}" "${DEB[@]}") ;;
+deb) needs=("${BUILD[@]}" "${CLUSTER[@]}" "${DEB[@]}") ;;
 *)
 	echo "usage: deps.sh build|bench|deb|check|full" >&2
 	exit 2

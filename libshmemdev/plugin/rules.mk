@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 # The plug-ins. Each is built if pkg-config finds its library; PLUGINS= builds none.
+# PLUGIN_LIBS_name replaces the link flags that pkg-config gives for one.
 
 PLUGINS ?= $(foreach name,ucx pmix,$(shell pkg-config --exists $(name) 2>/dev/null && echo $(name)))
 PLUGIN_FILES := $(PLUGINS:%=$(B)/lib/libshmemdev-%.so)
@@ -12,7 +13,8 @@ $(PLUGIN_FILES): $(B)/lib/libshmemdev-%.so: libshmemdev/plugin/modules/%.c \
 	$(call say,CC,$<)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(C_FLAGS) $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $*)) -fPIC \
-		-fvisibility=hidden $(LDFLAGS) -shared -o $@ $< $(shell pkg-config --libs $*)
+		-fvisibility=hidden $(LDFLAGS) -shared -o $@ $< \
+		$(or $(PLUGIN_LIBS_$*),$(shell pkg-config --libs $*))
 
 .PHONY: install-plugins
 install: install-plugins

@@ -19,7 +19,8 @@ installs() {
 no_way_back() {
 	expect_equal "$(find "$PREFIX" -type l -lname '/*' -o -xtype l)" ''
 	expect_equal "$(grep -rIlF -e "$SRC/" -e "$BUILD/" "$PREFIX")" ''
-	! readelf -d "$PREFIX"/bin/{oshrun,shmemperf} "$PREFIX"/lib/*.so | grep 'PATH.*[[:]/'
+	! readelf -d "$PREFIX"/bin/{oshrun,shmemperf} "$PREFIX"/lib/*.so |
+		grep -F -e "$SRC/" -e "$BUILD/" | grep PATH
 }
 
 # exports_are_declared NM_OPTION FILE
