@@ -28,8 +28,8 @@ stage() {
 check_machine() {
 	((EUID == 0)) || die "this needs root: use sudo"
 	command -v dkms >/dev/null || die "DKMS is missing: install dkms"
-	! dpkg-query -S "$SOURCE" &>/dev/null ||
-		die "the package shmemdev-dkms owns $SOURCE: remove it with apt"
+	! dpkg-query -s shmemdev-dkms 2>/dev/null | grep -q '^Status: .* installed$' ||
+		die "the package shmemdev-dkms manages the module here: remove it with apt first"
 }
 
 # Where udev is not running, it reads the rules when it starts.

@@ -41,6 +41,7 @@ install_packages() {
 	succeeds dpkg -i "$BUILD"/deb/*.deb
 	grep -q '^shmem:' /etc/group
 	[[ -e $STATE/source/Kbuild ]] || fail "DKMS does not know the module"
+	fails_with 'remove it with apt' "$SRC/kmod/dkms.sh" uninstall
 }
 
 beside_open_mpi() {
@@ -100,6 +101,15 @@ build_systems_find_it() {
 	[[ $(echo /usr/lib/*/cmake/shmemdev) -ef /usr/lib/shmemdev/lib/cmake/shmemdev ]]
 }
 
+# With no run path in the program, the library is the one outside the prefix.
+plugins_load() {
+	cd "$TMP"
+	succeeds cc "$SRC/examples/hello.c" -I /usr/lib/shmemdev/include -o plain -lshmemdev
+	UCX_TLS=tcp UCX_NET_DEVICES=lo SHMEMDEV_SHM_DISABLE=1 \
+		succeeds runuser -u alice -- oshrun.shmemdev -n 2 ./plain
+	expect_out '^The total is 300'
+}
+
 nothing_is_left() {
 	expect_equal "$(find /lib/modules /var/lib/dkms /etc/udev /lib/udev -name '*shmemdev*')" ''
 	expect_equal "$(find /usr/{bin,src,lib,lib/*-linux-gnu{,/cmake,/pkgconfig},share/doc} \
@@ -134,6 +144,7 @@ remove_source() {
 ONLY=''
 check "the machine has udev, and no module or group" fresh_machine
 check "the packages install" install_packages
+check "the library finds the packaged UCX plug-in" plugins_load
 check "Open MPI keeps its oshcc and oshrun" beside_open_mpi
 check "each new kernel gets the module" new_kernels
 check "modprobe gives /dev/shmem0 to the group" loads
