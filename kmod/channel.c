@@ -31,7 +31,8 @@ static int shmemdev_chan_node(struct dma_chan *chan)
 	return dev_to_node(chan->device->dev);
 }
 
-bool shmemdev_channel_suits(struct shmemdev_channel *channel, enum shmemdev_priority priority)
+static bool shmemdev_channel_suits(struct shmemdev_channel *channel,
+				   enum shmemdev_priority priority)
 {
 	if (READ_ONCE(channel->nr_quarantined))
 		return false;
@@ -130,12 +131,14 @@ static bool shmemdev_transfer_is_hung(const struct shmemdev_transfer *transfer)
 {
 	const struct shmemdev_device *device = transfer->channel->device;
 	u64 limit = (u64)shmemdev_setting(device, SHMEMDEV_SETTING_DMA_TIMEOUT) * NSEC_PER_MSEC;
-	u64 age = ktime_get_ns() - transfer->started;
+	u64 submitted = READ_ONCE(transfer->submitted), now = ktime_get_ns();
 
 	if (!transfer->queue || !atomic_read(&transfer->pending))
 		return false;
-	return (limit && age > limit) ||
-	       (age > DEADLINE_GRACE_NS && shmemdev_deadline_passed(transfer->deadline));
+	if (limit && now > (submitted ?: transfer->started) + limit)
+		return true;
+	return submitted && now > submitted + DEADLINE_GRACE_NS &&
+	       shmemdev_deadline_passed(transfer->deadline);
 }
 
 static void shmemdev_channel_abort_all(struct shmemdev_channel *channel)
@@ -179,6 +182,8 @@ static void shmemdev_channel_quarantine(struct shmemdev_channel *channel)
 	mutex_lock(&channel->lock);
 	list_for_each_entry(transfer, &channel->transfers, node) {
 		if (shmemdev_transfer_is_hung(transfer)) {
+			/* Stops a submitter that is still at work. */
+			WRITE_ONCE(transfer->error, -ETIMEDOUT);
 			shmemdev_channel_count_quarantined(channel, 1);
 			shmemdev_transfer_report(transfer, -ETIMEDOUT);
 		}

@@ -115,6 +115,7 @@ static size_t shmemdev_transfer_submit(struct shmemdev_transfer *transfer,
 	dma_async_issue_pending(channel->chan);
 
 	length = transfer->length;
+	WRITE_ONCE(transfer->submitted, ktime_get_ns());
 	shmemdev_channel_put_pending(transfer);
 	return length;
 }
@@ -142,7 +143,8 @@ void shmemdev_transfer_release(struct shmemdev_transfer *transfer)
 		shmemdev_segment_unmap(transfer->channel->dma_dev, &transfer->segments[i]);
 	shmemdev_span_unpin(&transfer->dest, transfer->nr_segments);
 	shmemdev_span_unpin(&transfer->source, false);
-	shmemdev_channel_unreserve(transfer->channel, transfer->priority);
+	if (transfer->channel)
+		shmemdev_channel_unreserve(transfer->channel, transfer->priority);
 	shmemdev_transfer_report(transfer, transfer->error);
 	kfree(transfer);
 	/* If this was the last, the module's exit waits for the work item that we are in. */
@@ -157,23 +159,19 @@ static size_t shmemdev_transfer_start(const struct shmemdev_move *move)
 	struct shmemdev_channel *channel;
 	size_t length;
 
-	channel = shmemdev_channel_reserve(queue->engine->device, queue->priority);
-	if (!channel)
-		return 0;
 	transfer = kzalloc(sizeof(*transfer), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
-	if (!transfer) {
-		shmemdev_channel_unreserve(channel, queue->priority);
+	if (!transfer)
 		return 0;
-	}
 	__module_get(THIS_MODULE);
-	transfer->channel = channel;
 	transfer->priority = queue->priority;
 
+	/* A fault can take for ever, so it must not hold a place on a channel. */
 	if (shmemdev_span_pin(&transfer->source, move->source, move->length, false) ||
 	    shmemdev_span_pin(&transfer->dest, move->dest, move->length, true))
 		goto err_release;
-	/* Pinning can take long enough for the channel to hang or fill meanwhile. */
-	if (!shmemdev_channel_suits(channel, queue->priority) || !down_read_trylock(&channel->feed))
+	channel = shmemdev_channel_reserve(queue->engine->device, queue->priority);
+	transfer->channel = channel;
+	if (!channel || !down_read_trylock(&channel->feed))
 		goto err_release;
 	length = shmemdev_transfer_submit(transfer, queue, move->length);
 	up_read(&channel->feed);

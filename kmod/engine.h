@@ -189,7 +189,8 @@ struct shmemdev_segment {
  * @queue: to report to; NULL once it has, which on a channel's list means quarantine
  * @slot: to report to
  * @priority: of its place on @channel
- * @started: when it was submitted, in nanoseconds
+ * @started: when its submission began, in nanoseconds
+ * @submitted: when that ended, or 0. The submitter may lose its CPU in between.
  * @deadline: its descriptor's
  * @pending: callbacks to come, and one for the submitter. At 0, the hardware has let go.
  * @error: from a callback or from termination
@@ -207,6 +208,7 @@ struct shmemdev_transfer {
 	struct shmemdev_slot *slot;
 	enum shmemdev_priority priority;
 	u64 started;
+	u64 submitted;
 	u64 deadline;
 	atomic_t pending;
 	int error;
@@ -231,7 +233,6 @@ static inline bool shmemdev_deadline_passed(u64 deadline)
 /* channel.c */
 struct shmemdev_channel *shmemdev_channel_reserve(struct shmemdev_device *device,
 						  enum shmemdev_priority priority);
-bool shmemdev_channel_suits(struct shmemdev_channel *channel, enum shmemdev_priority priority);
 void shmemdev_channel_unreserve(struct shmemdev_channel *channel, enum shmemdev_priority priority);
 void shmemdev_channel_adopt(struct shmemdev_transfer *transfer);
 void shmemdev_channel_put_pending(struct shmemdev_transfer *transfer);

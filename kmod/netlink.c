@@ -3,6 +3,7 @@
 #include <linux/capability.h>
 #include <linux/cred.h>
 #include <linux/module.h>
+#include <net/sock.h>
 
 #include "netlink.h"
 
@@ -32,10 +33,18 @@ int shmemdev_nl_dump_result(struct sk_buff *skb, int error)
 	return error == -EMSGSIZE && skb->len ? skb->len : error;
 }
 
-/* Most readers have no privilege and ask for none, so a refusal is not audited. */
-bool shmemdev_nl_may_see(kuid_t owner)
+/*
+ * A dump goes on in whoever reads the socket next, so its opener must be allowed too. Most readers
+ * have no privilege and ask for none, so their refusal is not audited.
+ */
+bool shmemdev_nl_may_see(struct netlink_callback *cb, kuid_t owner)
 {
-	return uid_eq(owner, current_euid()) || ns_capable_noaudit(&init_user_ns, CAP_NET_ADMIN);
+	const struct file *opened = NETLINK_CB(cb->skb).sk->sk_socket->file;
+
+	if (!uid_eq(owner, current_euid()) && !ns_capable_noaudit(&init_user_ns, CAP_NET_ADMIN))
+		return false;
+	return opened && (uid_eq(owner, opened->f_cred->euid) ||
+			  file_ns_capable(opened, &init_user_ns, CAP_NET_ADMIN));
 }
 
 static const struct nla_policy shmemdev_nl_get_policy[] = {

@@ -23,7 +23,7 @@ static inline int shmemdev_nl_put_u64(struct sk_buff *skb, int type, u64 value)
 void *shmemdev_nl_dump_begin(struct sk_buff *skb, struct netlink_callback *cb);
 int shmemdev_nl_finish(struct sk_buff *skb, void *header, int error);
 int shmemdev_nl_dump_result(struct sk_buff *skb, int error);
-bool shmemdev_nl_may_see(kuid_t owner);
+bool shmemdev_nl_may_see(struct netlink_callback *cb, kuid_t owner);
 
 /* netlink_device.c */
 extern const struct nla_policy shmemdev_nl_setting_policy[SHMEMDEV_NR_SETTINGS];

@@ -8,6 +8,8 @@
 #include "netlink.h"
 
 #define HISTORY_LENGTH 1024
+/* In a full history, a user who has this many records pushes out only their own. */
+#define USER_SHARE (HISTORY_LENGTH / 4)
 
 struct shmemdev_record {
 	u64 sequence;
@@ -22,7 +24,8 @@ struct shmemdev_record {
 };
 
 static DEFINE_SPINLOCK(history_lock);
-static struct shmemdev_record history[HISTORY_LENGTH];
+static struct shmemdev_record history[HISTORY_LENGTH]; /* the oldest first */
+static unsigned int nr_kept;
 static u64 nr_records;
 
 static int shmemdev_nl_put_record(struct sk_buff *skb, const struct shmemdev_record *record,
@@ -60,6 +63,22 @@ static void shmemdev_nl_multicast_record(const struct shmemdev_record *record)
 		genlmsg_multicast(&shmemdev_nl_family, skb, 0, SHMEMDEV_NL_GROUP_EVENTS, gfp);
 }
 
+static void shmemdev_history_evict(kuid_t owner)
+{
+	unsigned int i = nr_kept, oldest = 0, count = 0;
+
+	lockdep_assert_held(&history_lock);
+
+	while (i--) {
+		if (uid_eq(history[i].owner, owner)) {
+			oldest = i;
+			count++;
+		}
+	}
+	i = count >= USER_SHARE ? oldest : 0;
+	memmove(&history[i], &history[i + 1], (--nr_kept - i) * sizeof(*history));
+}
+
 void shmemdev_netlink_event(const struct shmemdev_job *job, const struct shmemdev_event *event,
 			    const char *call)
 {
@@ -77,36 +96,48 @@ void shmemdev_netlink_event(const struct shmemdev_job *job, const struct shmemde
 		strscpy(record.call, call, sizeof(record.call));
 	spin_lock(&history_lock);
 	record.sequence = nr_records++;
-	history[record.sequence % HISTORY_LENGTH] = record;
+	if (nr_kept == HISTORY_LENGTH)
+		shmemdev_history_evict(record.owner);
+	history[nr_kept++] = record;
 	spin_unlock(&history_lock);
 	shmemdev_nl_multicast_record(&record);
 }
 
-/* Copies the oldest record from @sequence on. */
-static bool shmemdev_history_find(u64 sequence, struct shmemdev_record *record)
+/* What a dump has yet to send. Its end is fixed, or a flood of events could keep it going. */
+struct shmemdev_history_range {
+	u64 next;
+	u64 end;
+};
+
+/* Copies the oldest record in @range. */
+static bool shmemdev_history_find(struct shmemdev_history_range *range,
+				  struct shmemdev_record *record)
 {
+	unsigned int i = 0;
 	bool found;
 
 	spin_lock(&history_lock);
-	if (nr_records > HISTORY_LENGTH)
-		sequence = max(sequence, nr_records - HISTORY_LENGTH);
-	found = sequence < nr_records;
+	range->end = range->end ?: nr_records;
+	while (i < nr_kept && history[i].sequence < range->next)
+		i++;
+	found = i < nr_kept && history[i].sequence < range->end;
 	if (found)
-		*record = history[sequence % HISTORY_LENGTH];
+		*record = history[i];
 	spin_unlock(&history_lock);
 	return found;
 }
 
 int shmemdev_nl_event_dump(struct sk_buff *skb, struct netlink_callback *cb)
 {
+	struct shmemdev_history_range *range = (void *)cb->ctx;
 	struct user_namespace *reader = current_user_ns();
 	struct shmemdev_record record;
 
-	for (; shmemdev_history_find(cb->args[0], &record); cb->args[0] = record.sequence + 1) {
+	for (; shmemdev_history_find(range, &record); range->next = record.sequence + 1) {
 		void *header;
 
 		cond_resched();
-		if (!shmemdev_nl_may_see(record.owner))
+		if (!shmemdev_nl_may_see(cb, record.owner))
 			continue;
 		header = shmemdev_nl_dump_begin(skb, cb);
 		if (!header ||

@@ -34,7 +34,7 @@ static int shmemdev_nl_dump_jobs(struct sk_buff *skb, struct netlink_callback *c
 	xa_for_each_start(&shmemdev_jobs, id, job, cursor->job) {
 		if (id != cursor->job)
 			*cursor = (struct shmemdev_nl_cursor){ .job = id };
-		if (shmemdev_nl_may_see(job->owner))
+		if (shmemdev_nl_may_see(cb, job->owner))
 			ret = dump(skb, cb, job);
 		if (ret)
 			break;

@@ -1,16 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The timers for a join that never completes and a wait that never ends. */
 #include <linux/ctype.h>
+#include <linux/freezer.h>
 #include <linux/pid.h>
 #include <linux/sched/jobctl.h>
 #include <linux/sched/signal.h>
 
 #include "private.h"
 
+/* The timer wheel would cut a much longer one short. */
+#define LONGEST_TIMER (7 * 24 * 3600ULL * NSEC_PER_SEC)
+
 /* The timer is never early. */
 static void shmemdev_timer_start(struct delayed_work *timer, u64 ns)
 {
-	schedule_delayed_work(timer, nsecs_to_jiffies(ns) + 2);
+	if (ns <= LONGEST_TIMER)
+		schedule_delayed_work(timer, nsecs_to_jiffies(ns) + 2);
 }
 
 static u64 shmemdev_setting_ns(const struct shmemdev_device *device, enum shmemdev_setting setting)
@@ -57,8 +62,9 @@ static bool shmemdev_thread_can_run(struct pid *thread)
 
 	rcu_read_lock();
 	task = pid_task(thread, PIDTYPE_PID);
-	can_run = task && !(READ_ONCE(task->jobctl) &
-			    (JOBCTL_STOPPED | JOBCTL_TRACED | JOBCTL_TRAP_FREEZE));
+	can_run =
+		task && !freezing(task) &&
+		!(READ_ONCE(task->jobctl) & (JOBCTL_STOPPED | JOBCTL_TRACED | JOBCTL_TRAP_FREEZE));
 	rcu_read_unlock();
 	return can_run;
 }

@@ -257,7 +257,7 @@ struct shmemdev_heap_range {
  *
  * The dma-buf has pins of its own, which last until its last descriptor, mapping and importer are
  * gone, whatever becomes of the PE and the job. The module cannot be unloaded until then.
- * MADV_REMOVE parts the heap from the dma-buf, which keeps the old pages.
+ * MADV_REMOVE of whole chunks parts the heap from the dma-buf, which keeps the old pages.
  *
  * Each dma-buf is charged as SHMEMDEV_HEAP_PIN is, and on top of it, for every chunk that the range
  * touches. A user can thus have at most RLIMIT_MEMLOCK / SHMEMDEV_CHUNK_SIZE of them.
@@ -289,7 +289,8 @@ struct shmemdev_heap_export {
  * has lost. The watchdog only reports: it ends no process.
  *
  * read() fails with ENOTCONN and EPERM as the ioctls do, and with EINVAL if no event fits the
- * buffer. poll() gives EPOLLERR unless the descriptor is a member.
+ * buffer. poll() gives EPOLLERR unless the descriptor is a member: add it to an epoll set after
+ * joining. A time limit of more than a week never passes.
  */
 
 /**

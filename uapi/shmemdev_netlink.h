@@ -33,7 +33,7 @@
  * @SHMEMDEV_MSG_PE_GET: dump, one message for each rank. DEVICE, JOB, RANK, STATE. For a member
  *                       also PINNED, PID, and during a watched wait CALL and WAITED.
  * @SHMEMDEV_MSG_ENGINE_GET: dump. DEVICE, JOB, RANK, ENGINE, and a RING for each priority.
- * @SHMEMDEV_MSG_EVENT_GET: dump of the host's last 1,024 events, whose jobs may be gone. DEVICE,
+ * @SHMEMDEV_MSG_EVENT_GET: dump of 1,024 recent events, whose jobs may be gone. DEVICE,
  *                          JOB, UID, RANK, SEQUENCE, TIME, EVENT, VALUE, and for a wait CALL.
  * @SHMEMDEV_MSG_EVENT_NTF: one of those as it happens.
  */

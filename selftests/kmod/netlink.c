@@ -361,22 +361,44 @@ TEST_F(family, dump_survives_jobs_coming_and_going)
 	EXPECT_EQ(0, seen[MANY - 1]);
 }
 
-TEST_F(family, history_keeps_the_last_1024_events_past_their_job)
+TEST_F(family, history_outlives_jobs_and_another_users_flood)
 {
 	static struct message found[1024];
 	struct shmemdev_wait over = { .size = sizeof(over), .flags = SHMEMDEV_WAIT_OVER };
-	uint64_t id;
-	int fd;
+	uint64_t quiet, loud;
+	int fd, count;
 
+	become(ALICE);
+	quiet = small_job(&fd);
+	close(fd);
 	become(BOB);
-	id = small_job(&fd);
+	loud = small_job(&fd);
 	for (int i = 0; i < 1100; i++)
 		ASSERT_EQ(0, watch_wait(fd, 1, 1, "flood") | call(fd, SHMEMDEV_WATCH_WAIT, &over));
 	close(fd);
-	ASSERT_EQ(1024, dump_job(&self->genl, SHMEMDEV_MSG_EVENT_GET, id, found, 1024));
-	EXPECT_EQ(number(found, SHMEMDEV_A_SEQUENCE) + 1023,
-		  number(&found[1023], SHMEMDEV_A_SEQUENCE));
-	EXPECT_EQ(SHMEMDEV_EVENT_PE_DIED, number(&found[1023], SHMEMDEV_A_EVENT));
+	count = dump_job(&self->genl, SHMEMDEV_MSG_EVENT_GET, loud, found, 1024);
+	ASSERT_LE(256, count);
+	EXPECT_EQ(number(found, SHMEMDEV_A_SEQUENCE) + count - 1,
+		  number(&found[count - 1], SHMEMDEV_A_SEQUENCE));
+	EXPECT_EQ(SHMEMDEV_EVENT_PE_DIED, number(&found[count - 1], SHMEMDEV_A_EVENT));
+	become(ALICE);
+	EXPECT_EQ(1, dump_job(&self->genl, SHMEMDEV_MSG_EVENT_GET, quiet, found, 1024));
+}
+
+TEST_F(family, a_socket_shows_no_more_than_its_opener_may_see)
+{
+	struct message found[1];
+	struct genl bobs;
+	uint64_t id;
+	int fd;
+
+	become(ALICE);
+	id = small_job(&fd);
+	become(BOB);
+	open_genl(&bobs);
+	ASSERT_EQ(0, seteuid(0));
+	EXPECT_EQ(0, dump_job(&bobs, SHMEMDEV_MSG_JOB_GET, id, found, 1));
+	EXPECT_EQ(1, dump_job(&self->genl, SHMEMDEV_MSG_JOB_GET, id, found, 1));
 }
 
 TEST_HARNESS_MAIN
