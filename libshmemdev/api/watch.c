@@ -6,6 +6,7 @@
 API(uint64_t, shmem_signal_fetch, (const uint64_t *sig_addr))
 {
 	self_require_running(CALL);
+	wait_prepare();
 	return watch_load(sig_addr, 0, WIDTH_OF(uint64_t));
 }
 

@@ -95,6 +95,9 @@ static void advance(struct entry *entry, coll_step *last)
 
 static void finish(struct entry *entry)
 {
+	PROFILE_SPAN(entry->coll.call, PROFILE_COLLECTIVE, 0);
+
+	profile_uncount();
 	driving = true;
 	coll_run(&entry->coll, entry->coll.step);
 	driving = false;
@@ -129,6 +132,8 @@ uint64_t backlog_end(void)
 bool backlog_intercept(const struct coll *coll, coll_step *const *steps)
 {
 	if (starting) {
+		PROFILE_SPAN(coll->call, PROFILE_COLLECTIVE, coll->bytes);
+
 		starting->coll = *coll;
 		starting->coll.step = steps;
 		starting->coll.result = 0;
@@ -232,7 +237,8 @@ void backlog_abandon(const char *call)
 
 	while ((name = last_of(NULL))) {
 		while ((entry = claim_for(call, name))) {
-			entry->coll.result = SHMEMX_ERR_PE_FAILED;
+			/* Also for those behind it, which a stream may yet come to. */
+			entry->coll.group->error = SHMEMX_ERR_PE_FAILED;
 			release(entry, true);
 		}
 	}

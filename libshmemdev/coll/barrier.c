@@ -57,18 +57,27 @@ bool barrier_tree(struct coll *coll)
 	return true;
 }
 
-bool barrier_is_deserted(struct group *group)
+bool barrier_gives_up(struct group *group, bool lost)
 {
-	for (int rank = 0; self.survives && rank < group->size; rank++)
-		if (pe_is_lost(group_peer(group, rank)->pe))
-			group->error = SHMEMX_ERR_PE_FAILED;
-	return group->error;
+	if (lost)
+		group->error = SHMEMX_ERR_PE_FAILED;
+	return lost;
+}
+
+bool barrier_has_lost(const struct group *group, int rank)
+{
+	return self.survives && pe_is_lost(group_peer(group, rank)->pe);
 }
 
 bool barrier_dissemination(struct coll *coll)
 {
-	return disseminate(coll, coll->group->size, coll->group->rank, give_signal, 0) ||
-	       barrier_is_deserted(coll->group);
+	struct group *group = coll->group;
+	int phase = coll->phase, size = group->size;
+	bool lost = barrier_has_lost(group, (group->rank + size - (1 << phase / 2) % size) % size);
+
+	/* Only this round's sender matters: another may have passed the barrier, and gone on. */
+	return disseminate(coll, size, group->rank, give_signal, 0) ||
+	       barrier_gives_up(group, lost && coll->phase == phase);
 }
 
 static uint64_t *answer_of(const struct group *group, int rank)
@@ -91,14 +100,12 @@ bool barrier_roll_call(struct coll *coll)
 		exchange(answer_of(group, group->rank), ours);
 	coll->phase = 1;
 	for (int rank = 0; rank < group->size; rank++) {
-		bool lost = pe_is_lost(group_peer(group, rank)->pe);
+		bool lost = barrier_has_lost(group, rank);
 		uint64_t theirs = load_ordered(answer_of(group, rank));
 		bool missing = (theirs ^ ours) & ARRIVAL_MASK;
 
-		if (missing && lost) {
-			group->error = SHMEMX_ERR_PE_FAILED;
+		if (barrier_gives_up(group, missing && lost))
 			return true;
-		}
 		complete &= !missing;
 		alike &= theirs == ours;
 	}

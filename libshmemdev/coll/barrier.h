@@ -48,7 +48,10 @@ bool barrier_hosts(struct coll *coll);
 /* It also returns true with the group's @error set, and then does so on every member. */
 bool barrier_roll_call(struct coll *coll);
 
-/* Sets the group's @error, and returns true, if any member is dead or in a recovery. */
-bool barrier_is_deserted(struct group *group);
+/* Ask before looking for the member's signal: one that has signalled may be lost afterwards. */
+bool barrier_has_lost(const struct group *group, int rank);
+
+/* Returns @lost, and then sets the group's @error. */
+bool barrier_gives_up(struct group *group, bool lost);
 
 #endif

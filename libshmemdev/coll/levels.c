@@ -228,8 +228,8 @@ static bool step_take_result(struct coll *coll)
 }
 
 coll_step *const levels_reduce[] = {
-	step_sync, step_fold_host,   step_sync, step_fold_hosts,
-	step_sync, step_take_result, step_sync, NULL,
+	step_expose, step_sync,	       step_fold_host, step_sync, step_fold_hosts,
+	step_sync,   step_take_result, step_sync,      NULL,
 };
 
 static bool step_start_tree(struct coll *coll)
@@ -279,7 +279,7 @@ static bool step_read_result(struct coll *coll)
 }
 
 coll_step *const levels_reduce_short[] = {
-	step_sync, step_start_tree, step_climb_tree, step_sync, step_read_result, NULL,
+	step_expose, step_sync, step_start_tree, step_climb_tree, step_sync, step_read_result, NULL,
 };
 
 /* A boardful at a time. Reading the members' notes would connect every PE to every other. */

@@ -209,6 +209,13 @@ bool messages_poll(void)
 	return left;
 }
 
+void messages_abandon(void)
+{
+	pthread_mutex_lock(&lock);
+	advance_all();
+	pthread_mutex_unlock(&lock);
+}
+
 /* Advances all, and drops the lock. If @name is then unfinished, gives its envelope. */
 static bool look_for(uint64_t name, struct envelope *envelope)
 {

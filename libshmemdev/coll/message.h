@@ -19,6 +19,8 @@ void messages_open(struct group *world);
 /* Waits for all that are unfinished. */
 void messages_drain(const char *call);
 void messages_close(void);
+/* After the first round of a recovery: fails all, and returns once none is being copied. */
+void messages_abandon(void);
 
 /* Returns the message's name. */
 uint64_t message_start(const struct envelope *envelope);

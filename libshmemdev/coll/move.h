@@ -109,4 +109,7 @@ static inline char *board_of_shares(const struct group *group, size_t bytes, uin
 /* The step that leaves our share, @source, on that board. */
 coll_step step_post;
 
+/* The first step of a reduction whose members read each other's sources. */
+coll_step step_expose;
+
 #endif

@@ -110,6 +110,14 @@ static bool step_fold_slice(struct coll *coll)
 	return true;
 }
 
+/* The others load from our source, so a private or constant one moves to @dest. */
+bool step_expose(struct coll *coll)
+{
+	if (coll->bytes && symmetric_offset(coll->source, coll->bytes) == OFFSET_NONE)
+		coll->source = memcpy(coll->dest, coll->source, coll->bytes);
+	return true;
+}
+
 ALWAYS_INLINE void begin(struct coll *coll, const char *call, struct group *group, void *dest,
 			 const void *source, size_t bytes, enum coll_op op,
 			 const struct combiner *combiner, bool on_board)
@@ -118,10 +126,8 @@ ALWAYS_INLINE void begin(struct coll *coll, const char *call, struct group *grou
 
 	ledger_require(call, source, bytes);
 	if (!on_board && bytes) {
-		/* The others load from our source, so a private or constant one moves to @dest. */
-		if (symmetric_offset(source, bytes) == OFFSET_NONE)
-			source = memcpy(dest, source, bytes);
-		place = symmetric_offset(source, bytes) + 1;
+		place = symmetric_offset(source, bytes);
+		place = 1 + (place == OFFSET_NONE ? dest_offset : place);
 	}
 	coll_begin(coll, call, group, op, bytes, place);
 	coll_set_buffers(coll, dest, source, dest_offset,
@@ -133,7 +139,8 @@ void coll_reduce(const char *call, struct group *group, void *dest, const void *
 		 size_t bytes, enum coll_op op, const struct combiner *combiner)
 {
 	static coll_step *const small[] = { step_post, step_sync, step_fold_board, NULL };
-	static coll_step *const large[] = { step_sync, step_fold_slice, step_sync, NULL };
+	static coll_step *const large[] = { step_expose, step_sync, step_fold_slice, step_sync,
+					    NULL };
 	bool on_board = board_of_shares(group, bytes, 0);
 	struct coll coll;
 
@@ -151,8 +158,10 @@ void coll_reduce(const char *call, struct group *group, void *dest, const void *
 void coll_reduce_begin(struct coll *coll, const char *call, struct group *group, void *dest,
 		       const void *source, size_t bytes, const struct combiner *combiner)
 {
+	static coll_step *const steps[] = { step_expose, step_sync, NULL };
+
 	begin(coll, call, group, dest, source, bytes, COLL_REDUCE, combiner, false);
-	coll_sync(coll);
+	coll_run(coll, steps);
 }
 
 void coll_reduce_part(struct coll *coll, int part, int parts)

@@ -167,12 +167,15 @@ static bool step_depart(struct coll *coll)
 {
 	struct group *group = coll->group;
 	uint64_t awaited = group->rank ? 1 : (uint64_t)group->size - 1;
+	bool lost = barrier_has_lost(group, 0);
 
+	for (int rank = 1; !group->rank && rank < group->size; rank++)
+		lost |= barrier_has_lost(group, rank);
 	if (group->rank && !coll->phase)
 		tell(coll, 0);
 	coll->phase = 1;
 	if (load_acquire(&group_words(coll->call, group, group->rank)->departed) != awaited)
-		return barrier_is_deserted(group);
+		return barrier_gives_up(group, lost);
 	for (int rank = 1; !group->rank && rank < group->size; rank++)
 		tell(coll, rank);
 	return true;

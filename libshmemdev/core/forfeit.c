@@ -56,3 +56,14 @@ bool forfeit_resume(uint64_t lock, uint32_t serving, uint32_t *ticket)
 	}
 	return false;
 }
+
+void forfeit_forget(uint64_t offset, uint64_t bytes)
+{
+	for (int slot = 0; slot < JOBFILE_FORFEITS; slot++) {
+		uint64_t note = load_relaxed(&self.shared->forfeits[slot]);
+
+		if (note >= note_for(offset, 0) &&
+		    note < note_for(round_up(offset + bytes, sizeof(long)), 0))
+			remove_note(&self.shared->forfeits[slot], note);
+	}
+}

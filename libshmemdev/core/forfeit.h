@@ -16,6 +16,9 @@ bool forfeit_take(uint64_t lock, uint32_t ticket);
 /* Takes back a ticket of our own. @serving is the lock's, from before the call. */
 bool forfeit_resume(uint64_t lock, uint32_t serving, uint32_t *ticket);
 
+/* Drops our notes on locks in a range of the heap that has been freed. */
+void forfeit_forget(uint64_t offset, uint64_t bytes);
+
 /* Sequentially consistent, against the owner's last look at the lock. */
 ALWAYS_INLINE bool forfeits_exist(void)
 {

@@ -10,10 +10,12 @@
 
 #include "base/machine.h"
 #include "coll/quick.h"
+#include "core/forfeit.h"
 #include "core/team.h"
 #include "mem/ledger.h"
 #include "mem/pages.h"
 #include "net/net.h"
+#include "pe/death.h"
 #include "route/route.h"
 
 /* Freeing less keeps its memory, which the next allocation is likely to want. */
@@ -44,6 +46,7 @@ void heap_report_leaks(const char *call)
 
 void heap_close(void)
 {
+	forfeit_forget(0, window.heap_size);
 	ledger_close();
 	pages_close();
 	allocator_destroy(allocator);
@@ -122,13 +125,14 @@ static COLD void explain_no_room(const struct coll *coll)
 		return;
 	self_warn(
 		coll->call,
-		"cannot allocate %zu bytes (%s): the heap holds %s%s, of which %s is in use; raise SHMEM_SYMMETRIC_SIZE",
+		"cannot allocate %zu bytes (%s): the heap holds %s%s, of which %s is in use; raise SHMEM_SYMMETRIC_SIZE%s",
 		(size_t)coll->bytes, size_words(coll->bytes).text,
 		size_words(window.heap_size).text,
 		window.size_was_set ?
 			"" :
 			" (this PE's share of the machine's memory and of the ulimits)",
-		size_words(allocator_used(allocator)).text);
+		size_words(allocator_used(allocator)).text,
+		self.checked ? ", as checked mode needs more" : "");
 }
 
 /* Populating does not fail politely, it wakes the OOM killer: so first see if there is room. */
@@ -198,6 +202,9 @@ static bool allocate(struct coll *coll, size_t align, bool zeroed, size_t *offse
 	note_use();
 	if (zeroed)
 		pages_zero(*offset, size);
+	/* Locks live in PE 0's copy, which its program can no longer clear. */
+	if (unlikely(self.deaths) && death_is_settled(0) && coll->group->rank == 0)
+		pages_zero_of(0, *offset, size);
 	missing = pages_missing(*offset, size);
 	if (synchronise(coll) && (likely(!missing) || take_memory(coll, *offset, size)))
 		return true;
@@ -263,7 +270,10 @@ void heap_free(const char *call, void *block)
 		give_back(offset, size);
 	} else {
 		explain_loss(&coll);
+		return;
 	}
+	if (forfeits_exist())
+		forfeit_forget(offset, size);
 	self_debug(call, "%p", block);
 }
 
@@ -299,13 +309,14 @@ void *heap_reallocate(const char *call, void *block, size_t size)
 	begin(&coll, call, COLL_REALLOC, size, offset);
 	if (!synchronise(&coll))
 		return explain_loss(&coll);
-	/* Checked, a block always moves, which shows a stale pointer to it. */
-	if (!self.checked && allocator_resize(allocator, offset, size))
+	/* Checked, a block always moves, which shows a stale pointer. See allocate() for PE 0. */
+	if (!self.checked && !death_is_settled(0) && allocator_resize(allocator, offset, size))
 		return resize_in_place(&coll, offset, old_size) ? block : NULL;
 	if (!allocate(&coll, 1, false, &moved))
 		return NULL;
 	memcpy(window.heap + moved, block, min_u64(old_size, size));
 	give_back(offset, old_size);
+	forfeit_forget(offset, old_size);
 	coll_sync(&coll);
 	return window.heap + moved;
 }

@@ -136,6 +136,7 @@ int lock_acquire_until(const char *call, long *lock, uint64_t deadline)
 		err = wait_pause_until(&waiter, deadline);
 	wait_end(&waiter);
 	if (err) {
+		wait_note_poll();
 		/* A release that missed the note has come before the look that follows it. */
 		forfeit_leave(call, object, claim.ticket);
 		if (serving_of(load_ordered(word)) != claim.ticket ||

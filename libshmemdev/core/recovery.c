@@ -3,6 +3,7 @@
 
 #include "boot/boot.h"
 #include "coll/backlog.h"
+#include "coll/message.h"
 #include "core/team.h"
 #include "engine/queue.h"
 #include "pe/death.h"
@@ -31,6 +32,7 @@ void recovery_settle(const char *call)
 	queue_drain(call);
 	/* Entering a round makes us lost to every collective, whose members then come here too. */
 	boot->allgather(call, NULL, NULL, 0);
+	messages_abandon();
 	teams_rewind();
 	boot->allgather(call, NULL, NULL, 0);
 	self.deaths = agree_on_deaths();

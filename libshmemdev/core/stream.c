@@ -244,8 +244,16 @@ void streams_open(const cpu_set_t *spare)
 /* All finish before any ends, since a callback on one may use another. */
 void streams_close(const char *call)
 {
-	for (int slot = 1; slot < STREAM_SLOTS; slot++)
-		drain(call, &streams[slot]);
+	uint64_t before, after = 0;
+
+	do {
+		before = after;
+		after = 0;
+		for (int slot = 1; slot < STREAM_SLOTS; slot++) {
+			drain(call, &streams[slot]);
+			after += load_acquire(&streams[slot].submitted);
+		}
+	} while (after != before);
 	for (int slot = 1; slot < STREAM_SLOTS; slot++)
 		if (load_relaxed(&streams[slot].ctx))
 			stream_destroy(call, handle_of(&streams[slot]));

@@ -64,7 +64,7 @@ static void hold_at_most(struct allocator *allocator, size_t bytes)
 	}
 }
 
-/* A program that fits its heap must also fit when checked, if with less protection. */
+/* Less protection is better than a failure that the program would not have had. */
 static bool take(struct allocator *allocator, size_t size, size_t align, size_t *offset)
 {
 	if (allocator_take(allocator, size_add(size, GAP_BYTES), align, offset))

@@ -213,3 +213,16 @@ void pages_zero(size_t offset, size_t bytes)
 			memset(window.heap + offset, 0, next - offset);
 	}
 }
+
+void pages_zero_of(int pe, size_t offset, size_t bytes)
+{
+	size_t page = (size_t)sysconf(_SC_PAGESIZE), end = offset + bytes;
+	size_t first = min_u64(round_up(offset, page), end),
+	       last = max_u64(round_down(end, page), first);
+	char *heap = window_heap_of(pe);
+
+	memset(heap + offset, 0, first - offset);
+	memset(heap + last, 0, end - last);
+	if (last > first && madvise(heap + first, last - first, MADV_REMOVE))
+		memset(heap + first, 0, last - first);
+}

@@ -23,6 +23,9 @@ void pages_release(size_t offset, size_t bytes);
 /* Zeroes the range, less the chunks that are not committed and so will come zeroed. */
 void pages_zero(size_t offset, size_t bytes);
 
+/* Zeroes the range in the heap of a PE that is dead, and takes no memory for whole pages. */
+void pages_zero_of(int pe, size_t offset, size_t bytes);
+
 /* The errno with which a huge page was last refused, or 0. EOPNOTSUPP: they are turned off. */
 int pages_huge_error(void);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "route/batch.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "net/net.h"
@@ -20,7 +21,7 @@ static void flush_own(void)
 {
 	pthread_mutex_lock(&list_lock);
 	for (struct batch *batch = batches; batch; batch = batch->next)
-		if (pthread_equal(batch->owner, pthread_self()))
+		if (load_relaxed(&batch->owner) == __builtin_thread_pointer())
 			batch_flush(batch);
 	pthread_mutex_unlock(&list_lock);
 }
@@ -36,7 +37,7 @@ void batch_start(const char *call, struct ctx *ctx)
 		self_fail(call, "out of private memory for a session");
 	batch->head = 0;
 	batch->tail = 0;
-	batch->owner = pthread_self();
+	batch->owner = NULL;
 	pthread_mutex_lock(&list_lock);
 	batch->next = batches;
 	batches = batch;

@@ -2,12 +2,10 @@
 /*
  * Sessions with SHMEM_CTX_SESSION_BATCH. A small put or a non-fetching atomic starts a prefetch and
  * joins a queue, and is done when it falls out of the other end, so that cache misses overlap.
- * Anything else on the context, and any wait by the thread that started the session, empties it.
+ * Anything else on the context, and any wait by the thread that last added to it, empties it.
  */
 #ifndef SHMEMDEV_BATCH_H
 #define SHMEMDEV_BATCH_H
-
-#include <pthread.h>
 
 #include "base/copy.h"
 #include "route/ctx.h"
@@ -28,7 +26,7 @@ struct deferred {
 
 struct batch {
 	unsigned int head, tail;
-	pthread_t owner;
+	void *owner; /* the thread that last added to it */
 	struct batch *next; /* among all */
 	struct deferred queue[BATCH_ENTRIES];
 };
@@ -73,6 +71,7 @@ ALWAYS_INLINE struct deferred *batch_add(struct batch *batch, enum op_kind kind,
 	struct deferred *entry = &batch->queue[batch->head % BATCH_ENTRIES];
 
 	__builtin_prefetch(there, 1);
+	store_relaxed(&batch->owner, __builtin_thread_pointer());
 	if (batch->head++ - batch->tail == BATCH_ENTRIES) {
 		batch->tail++;
 		batch_perform(entry);
