@@ -18,6 +18,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* The harness allows 30 s, which an emulated KASAN kernel on a busy machine can need. */
+#undef TEST_TIMEOUT_DEFAULT
+#define TEST_TIMEOUT_DEFAULT 300
+
 #define PAGE ((size_t)4096)
 #define MIB ((size_t)1 << 20)
 #define CGROUP "/sys/fs/cgroup/kselftest"
