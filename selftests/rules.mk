@@ -6,6 +6,8 @@
 
 PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 SUITES ?= $(sort $(wildcard selftests/*/*_test.sh))
+# A guest leaves much of two cores idle, and so do the tests that wait.
+BESIDE ?= $(if $(word 2,$(SUITES)),selftests/vm/guest_test.sh selftests/vm/debug_full.sh)
 FULL_SUITES = $(sort $(wildcard selftests/*/*_full.sh))
 
 demo: ## install what is missing, build, and run an example on 4 PEs
@@ -20,7 +22,7 @@ lint: ## clang-format, clang-tidy, checkpatch, shellcheck, flake8, mypy, and spa
 
 test: ## build and run the tests alone; SUITES= and ONLY= choose some
 	$(Q)$(MAKE) $(PARALLEL) WERROR=1 test-programs
-	$(Q)BUILD='$(abspath $(B))' selftests/run.sh $(SUITES)
+	$(Q)BUILD='$(abspath $(B))' BESIDE='$(BESIDE)' selftests/run.sh $(SUITES)
 
 check: lint ## install what is missing, then run lint and the tests, guests included
 	$(Q)$(MAKE) test

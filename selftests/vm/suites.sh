@@ -6,8 +6,14 @@
 shopt -s nullglob
 export BUILD
 
-# shellcheck disable=SC2034
-GUEST_SUITES=("$BUILD"/selftests/kmod/* "$SRC"/selftests/*/*_guest.sh)
+KERNEL_SUITES=("$BUILD"/selftests/kmod/*)
+LIBRARY_SUITES=()
+for suite in "$SRC"/selftests/*/*_guest.sh; do
+	case ${suite#"$SRC/selftests/"} in
+	conformance/* | dma/* | dmabuf/* | kmod/*) KERNEL_SUITES+=("$suite") ;;
+	*) LIBRARY_SUITES+=("$suite") ;;
+	esac
+done
 
 if [[ $(uname -m) != x86_64 ]]; then
 	check "the guest suites" skip "they need an x86-64 host"
