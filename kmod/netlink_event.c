@@ -46,7 +46,7 @@ static int shmemdev_nl_put_record(struct sk_buff *skb, const struct shmemdev_rec
 /* A dying process comes here, and must not wait for memory. The history has what is dropped. */
 static void shmemdev_nl_multicast_record(const struct shmemdev_record *record)
 {
-	const gfp_t gfp = GFP_NOWAIT | __GFP_NOWARN;
+	const gfp_t gfp = GFP_ATOMIC | __GFP_NOWARN;
 	struct sk_buff *skb;
 	void *header;
 

@@ -262,7 +262,7 @@ void message_wait(const char *call, uint64_t name)
 {
 	static const struct wait_kind kind = { SHMEMDEV_WAIT_COLLECTIVE, WAIT_YIELD, describe,
 					       watch };
-	struct envelope envelope;
+	struct envelope envelope = { 0 };
 	struct waiter waiter;
 
 	wait_begin(&waiter, &kind, call, NULL, &envelope);

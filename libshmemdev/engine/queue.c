@@ -9,8 +9,8 @@
 #include "pe/guardian.h"
 #include "pe/wait.h"
 
-/* A worker with a CPU of its own polls this long, so that a stream of requests needs no kick. */
-#define WORKER_SPIN (200 * USEC)
+/* A worker with a CPU of its own polls this long. Waking it can cost the submitter 40 us. */
+#define WORKER_SPIN (5 * MSEC)
 
 /*
  * The worker returns after each descriptor whose count is a multiple of this. A thread can thus

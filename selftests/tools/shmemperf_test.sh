@@ -56,6 +56,13 @@ table() {
 	expect_out '^b +GB/s +8.00 +2.00 +- +4.00 +-$'
 }
 
+like_with_like() {
+	printf '%s\n' 'shmemdev a 10 ns 40 42' 'shmemdev a 50 ns 200 190' 'shmemdev a 999 ns 40 200' \
+		'openmpi a 30 ns 41 40' 'openmpi a 100 ns 200 200' >"$TMP/samples"
+	succeeds "$folder/tables.sh" "$TMP/samples" 8
+	expect_equal "$(awk '/^With/ { print $4 } /^a / { print $NF }' "$TMP/out" | xargs)" '40 3.00 200 2.00'
+}
+
 bench_without_a_peer() {
 	export BENCH_RUNS=1 BENCH_FIGURES='g_8 launch_2' BENCH_OPENMPI=$TMP BENCH_CFLAGS=-O0
 	succeeds "$folder/bench.sh" "$BUILD"
@@ -74,5 +81,6 @@ check 'threads' threads
 check 'the comparison takes further peers' further_peer
 check 'lost data fails the check' notices_lost_data
 check 'the table has medians and ratios of times' table
+check 'figures are compared at one distance between the cores' like_with_like
 check 'the comparison leaves out a missing peer, and says so' bench_without_a_peer
 finish

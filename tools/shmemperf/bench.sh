@@ -93,6 +93,8 @@ prepare() {
 # measure CONTENDER PES PROGRAM [ARGUMENT]...: into $work/out
 measure() {
 	prepare "${@:1:3}"
+	: >"$work/probe"
+	[[ ${cpus%,*} == "${cpus#*,}" ]] || local -x BENCH_PROBE=$work/probe
 	timeout --foreground -k 5 300 taskset -c "$cpus" "${command[@]}" "${@:4}" \
 		>"$work/out" 2>"$work/log" </dev/null && return
 	local status=$?
@@ -181,8 +183,7 @@ echo "shmemdev on the $backend backend; medians of $runs interleaved runs"
 echo "CPUs $cpus of $(sed -n 's/^model name\s*: //p;T;q' /proc/cpuinfo), Linux $(uname -r)"
 [[ ${left_out[openmpi]:-} ]] || "$openmpi/oshrun" --version | head -n 1 | sed 's/.* /Open MPI /'
 echo
-awk -v width=20 -f "$here/table.awk" "$work/samples"
-echo
+"$here/tables.sh" "$work/samples" 20
 echo "times as fast: the best peer's time over ours. times limit: our time over the limit's."
 for who in "${!left_out[@]}"; do
 	echo "${title[$who]} is left out: ${left_out[$who]}"

@@ -15,6 +15,7 @@
 #include <time.h>
 
 #include "collectives.h"
+#include "probe.h"
 
 #define LARGEST ((size_t)64 << 20)
 #define LINE (64 / sizeof(float))
@@ -167,17 +168,29 @@ static int by_value(const void *a, const void *b)
 	       (*(const double *)a < *(const double *)b);
 }
 
+static double probed[2];
+
+static void print(const char *name, double time)
+{
+	if (me != 0)
+		return;
+	printf("%s %.1f ns", name, time);
+	probe_end_line(probed[0], probed[1]);
+}
+
 static double measure(timed_call *run, struct traffic floats, bool fresh)
 {
 	double times[BATCHES], bare[BATCHES];
 	long calls = 1;
 
+	probed[0] = probe(me);
 	while (batch(run, floats, fresh, calls) * (double)calls < BATCH_NS / 2)
 		calls *= 2;
 	for (int i = 0; i < BATCHES; i++) {
 		times[i] = batch(run, floats, fresh, calls);
 		bare[i] = fresh ? batch(NULL, floats, true, calls) : 0;
 	}
+	probed[1] = probe(me);
 	qsort(times, BATCHES, sizeof(*times), by_value);
 	qsort(bare, BATCHES, sizeof(*bare), by_value);
 	/* A disturbance only adds time, and must not be subtracted. */
@@ -216,8 +229,7 @@ static void report(const struct operation *operation, size_t bytes, bool fresh)
 	time = measure(operation->run, floats, fresh);
 	for (size_t i = 0; i < floats.out; i += i < 4096 ? 1 : 61)
 		require(dest[i] == operation->expected(count, i), name, i);
-	if (me == 0)
-		printf("%s %.1f ns\n", name, time);
+	print(name, time);
 }
 
 static void run_barrier(struct traffic floats)
@@ -230,8 +242,7 @@ static void report_barrier(const char *name)
 {
 	double time = measure(run_barrier, (struct traffic){ 0 }, false);
 
-	if (me == 0)
-		printf("%s %.1f ns\n", name, time);
+	print(name, time);
 }
 
 #ifndef WITH_MPI
@@ -263,8 +274,7 @@ static void report_sparse(const char *name)
 				sum_at(0, i),
 			name, i);
 	time = measure(run_sparse, floats, false);
-	if (me == 0)
-		printf("%s %.1f ns\n", name, time);
+	print(name, time);
 }
 #endif
 
@@ -279,6 +289,7 @@ int main(int argc, char **argv)
 	size_t count = LARGEST / sizeof(float);
 
 	start(&argc, &argv);
+	probe_open(npes);
 	filters = argv + 1;
 	source = allocate(count + (size_t)npes);
 	dest = allocate(2 * count);

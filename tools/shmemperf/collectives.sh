@@ -3,7 +3,7 @@
 # Prints the figures of collectives.c for shmemdev beside those of Open MPI's MPI.
 # Usage: collectives.sh BUILD-FOLDER [START-OF-A-FIGURE'S-NAME]...
 #
-#   BENCH_RUNS      rounds to take the median of (default: 5)
+#   BENCH_RUNS      rounds to take the median of (default: 7)
 #   BENCH_PES       (default: 2)
 #   BENCH_OPENMPI   the folder of Open MPI's mpicc and mpirun (default: /usr/bin)
 set -euo pipefail
@@ -12,7 +12,7 @@ export LC_ALL=C
 here=$(dirname "${BASH_SOURCE[0]}")
 build=${1:?Usage: collectives.sh BUILD-FOLDER [FIGURE]...}
 filters=("${@:2}")
-runs=${BENCH_RUNS:-5}
+runs=${BENCH_RUNS:-7}
 pes=${BENCH_PES:-2}
 openmpi=${BENCH_OPENMPI:-/usr/bin}
 
@@ -28,6 +28,8 @@ trap 'rm -rf "$work"' EXIT
 
 # sample CONTENDER LAUNCHER...
 sample() {
+	: >"$work/probe"
+	(($(nproc) < 2)) || local -x BENCH_PROBE=$work/probe
 	timeout --foreground -k 5 300 "${@:2}" -n "$pes" "$work/$1" "${filters[@]}" </dev/null |
 		sed "s/^/$1 /" >>"$work/samples"
 }
@@ -80,7 +82,6 @@ done
 
 echo
 echo "Collectives on $pes PEs, beside MPI's; medians of $runs interleaved runs"
-awk -v width=24 -f "$here/table.awk" "$work/samples" | tee "$work/table"
-echo
-summarise <"$work/table"
+export -f summarise
+"$here/tables.sh" "$work/samples" 24 summarise
 [[ -z $left_out ]] || echo "Open MPI is left out: $left_out"

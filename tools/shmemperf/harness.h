@@ -22,6 +22,8 @@
 #include <string.h>
 #include <time.h>
 
+#include "probe.h"
+
 #define KI 1024L
 #define MI (KI * KI)
 #define ARENA (128 * MI) /* on each PE: two make the table for random updates */
@@ -64,6 +66,7 @@ static bool measured, json;
 
 /* The state of the running figure. */
 static size_t size; /* of its operand */
+static double probed[2]; /* before and after its measurement */
 static long done; /* operations that it has completed on this PE */
 static long *slot; /* the word that it addresses */
 
@@ -112,9 +115,11 @@ static bool begin(const char *name, size_t operand_size)
 /* Runs @op in batches that PE 0 sizes and ends. Returns, on PE 0, seconds for one operation. */
 static double measure(void (*op)(long first, long end), enum who who)
 {
-	double samples[MAX_SAMPLES] = { 0 }, start = now();
+	double samples[MAX_SAMPLES] = { 0 }, start;
 	int count = 0;
 
+	probed[0] = probe(me);
+	start = now();
 	for (long n = 1; n; n = sym->next) {
 		double before, after;
 
@@ -140,6 +145,7 @@ static double measure(void (*op)(long first, long end), enum who who)
 		}
 		shmem_barrier_all();
 	}
+	probed[1] = probe(me);
 	qsort(samples, count, sizeof(*samples), by_value);
 	return samples[count / 2];
 }
@@ -149,8 +155,10 @@ static void print(double value, const char *unit)
 	if (me == 0 && json)
 		printf("%s\n  { \"name\": \"%s\", \"value\": %.2f, \"unit\": \"%s\" }",
 		       printed++ ? "," : "", figure, value, unit);
-	else if (me == 0)
-		printf("%s %.2f %s\n", figure, value, unit);
+	if (me == 0 && !json) {
+		printf("%s %.2f %s", figure, value, unit);
+		probe_end_line(probed[0], probed[1]);
+	}
 	fflush(stdout);
 }
 

@@ -59,6 +59,7 @@ static void allocate(void)
 static void run_figures(void)
 {
 	allocate();
+	probe_open(npes);
 	if (json && me == 0)
 		printf("{ \"version\": %d, \"pes\": %d, \"figures\": [", JSON_VERSION, npes);
 	if (npes > 2) {
