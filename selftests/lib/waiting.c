@@ -97,8 +97,10 @@ static void long_wait(const char *what)
 	} else if (shmem_my_pe() == 2 || !strcmp(what, "barrier")) {
 		wait_in(what);
 		CHECK(usage().ru_nvcsw > sleeps + 1);
-		CHECK(seconds(CLOCK_PROCESS_CPUTIME_ID) - cpu <
-		      (seconds(CLOCK_MONOTONIC) - wall) / 3);
+		/* An emulator can spend the whole pause on waking up. */
+		CHECK(strtol(getenv("SLOW") ?: "1", NULL, 10) > 2 ||
+		      seconds(CLOCK_PROCESS_CPUTIME_ID) - cpu <
+			      (seconds(CLOCK_MONOTONIC) - wall) / 3);
 	}
 }
 
