@@ -14,7 +14,7 @@
 #undef SHMEMDEV_NAME
 
 /* Only ever inlined: the address of such a routine is still that of the library's. */
-#define SHMEMDEV_INLINE extern __inline__ __attribute__((__gnu_inline__, __always_inline__))
+#define SHMEMDEV_INLINE extern inline __attribute__((__gnu_inline__, __always_inline__))
 #define SHMEMDEV_LIKELY(x) __builtin_expect(!!(x), 1)
 /* As a call would, keeps the compiler from moving or merging the program's accesses. */
 #define SHMEMDEV_OPAQUE() __asm__ __volatile__("" ::: "memory")

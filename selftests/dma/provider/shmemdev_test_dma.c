@@ -88,7 +88,8 @@ static int mode_set(const char *value, const struct kernel_param *param)
 
 static const struct kernel_param_ops mode_ops = { .set = mode_set };
 module_param_cb(mode, &mode_ops, NULL, 0200);
-MODULE_PARM_DESC(mode, "normal, delay, reorder, fail, hold or refuse; applies to what is queued too");
+MODULE_PARM_DESC(mode,
+		 "normal, delay, reorder, fail, hold or refuse; applies to what is queued too");
 
 static struct test_chan *to_test_chan(struct dma_chan *chan)
 {
