@@ -2,13 +2,12 @@
 /* Mistakes that only checked mode finds. */
 #include <shmem.h>
 
-#include "cases.h"
+#include "job_cases.h"
 
 #define WORLD SHMEM_TEAM_WORLD
 #define LONGS 16
 
 static long local[4 * LONGS];
-static int me;
 
 /* Uses elements 0 to @count - 1 of @array in the way that @how names. */
 static __attribute__((noinline)) void touch(const char *how, long *array, size_t count)
@@ -148,11 +147,6 @@ int main(int argc, char **argv)
 						  { "leak", leak },
 						  { "fill-heap", fill_heap },
 						  { 0 } };
-	int status;
 
-	shmem_init();
-	me = shmem_my_pe();
-	status = run_case(cases, argc, argv);
-	shmem_finalize();
-	return status;
+	return run_job_case(cases, argc, argv);
 }

@@ -3,12 +3,11 @@
 #include <shmemx.h>
 #include <unistd.h>
 
-#include "cases.h"
+#include "job_cases.h"
 
 #define WORLD SHMEM_TEAM_WORLD
 
 static long flag, data, lock, inside, entries;
-static int me;
 
 static shmemx_deadline_t soon(void)
 {
@@ -184,11 +183,6 @@ int main(int argc, char **argv)
 						  { "breakpoint", breakpoint },
 						  { "misuse", misuse },
 						  { 0 } };
-	int status;
 
-	shmem_init();
-	me = shmem_my_pe();
-	status = run_case(cases, argc, argv);
-	shmem_finalize();
-	return status;
+	return run_job_case(cases, argc, argv);
 }

@@ -5,13 +5,12 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-#include "cases.h"
+#include "job_cases.h"
 
 #define WORLD SHMEM_TEAM_WORLD
 #define FOREVER SHMEMX_NO_DEADLINE
 
 static long flag, lock, secret;
-static int me;
 
 static int number(const char *text)
 {
@@ -206,11 +205,6 @@ int main(int argc, char **argv)
 						  { "unnoticed", unnoticed },
 						  { "nobody", nobody },
 						  { 0 } };
-	int status;
 
-	shmem_init();
-	me = shmem_my_pe();
-	status = run_case(cases, argc, argv);
-	shmem_finalize();
-	return status;
+	return run_job_case(cases, argc, argv);
 }

@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "cases.h"
+#include "job_cases.h"
 
 #define WORLD SHMEM_TEAM_WORLD
 #define LONGS 1024
@@ -14,7 +14,6 @@ static long source[LONGS], dest[LONGS], flag;
 static shmemx_stream_t streams[2];
 static shmemx_request_t request;
 static shmem_team_t team;
-static int me;
 
 static void start_sum(void)
 {
@@ -200,11 +199,6 @@ int main(int argc, char **argv)
 		{ "counted-once", counted_once },
 		{ 0 }
 	};
-	int status;
 
-	shmem_init();
-	me = shmem_my_pe();
-	status = run_case(cases, argc, argv);
-	shmem_finalize();
-	return status;
+	return run_job_case(cases, argc, argv);
 }

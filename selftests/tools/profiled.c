@@ -5,13 +5,12 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "../lib/cases.h"
+#include "../lib/job_cases.h"
 
 #define BYTES 100000
 
 static char buffer[BYTES];
 static long word;
-static int me;
 
 /* PE 0 alone makes a random mix of operations, and keeps its own count. */
 static void count(const char *unused)
@@ -115,11 +114,6 @@ int main(int argc, char **argv)
 						  { "crash", crash },
 						  { "unbalanced", unbalanced },
 						  { 0 } };
-	int status;
 
-	shmem_init();
-	me = shmem_my_pe();
-	status = run_case(cases, argc, argv);
-	shmem_finalize();
-	return status;
+	return run_job_case(cases, argc, argv);
 }
