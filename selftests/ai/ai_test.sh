@@ -142,7 +142,7 @@ profiled() {
 benchmark() {
 	BENCH_RUNS=1 BENCH_OPENMPI=/nonexistent succeeds "$SRC/tools/shmemperf/collectives.sh" \
 		"$BUILD" {allreduce,reducescatter,allgather,moe}_4K sparse
-	expect_equal "$(grep -c ' ns ' "$TMP/out")" 9
+	expect_equal "$(awk '$2 == "ns" { print $1 }' "$TMP/out" | sort -u | wc -l)" 9
 	expect_out 'Open MPI is left out'
 }
 

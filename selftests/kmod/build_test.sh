@@ -25,7 +25,7 @@ make_module() {
 	local tree="$TMP/a tree" kernel before
 	kernel=$("$SRC/selftests/vm/kernel.sh" "$1")
 	mkdir "$tree"
-	cp -r "$SRC"/{Makefile,Kbuild,kmod,uapi,libshmemdev} "$tree"
+	cp -r "$SRC"/{Makefile,Kbuild,dkms.conf,kmod,uapi,libshmemdev} "$tree"
 	before=$(find "$tree" | sort)
 	succeeds make -C "$tree" module KDIR="$kernel/build"
 	expect_equal "$(find "$tree" -name build -prune -o -print | sort)" "$before"
