@@ -71,10 +71,18 @@ FULL=(
 	'qemu-system-arm;command -v qemu-system-aarch64;qemu-system-aarch64'
 	'gcc-aarch64-linux-gnu;command -v aarch64-linux-gnu-gcc;gcc-aarch64-linux-gnu'
 	'libc6-dev-arm64-cross;test -e /usr/aarch64-linux-gnu/include/stdio.h;sysroot-aarch64-*-glibc'
+	'clang;command -v clang;clang'
+	'libclang-rt-dev;has_clang_runtime;compiler-rt'
+	'llvm;command -v llvm-symbolizer;llvm'
+	'spin;command -v spin;spin'
 )
 
 has_header() {
 	echo "#include <$1>" | cc -E -x c - -o /dev/null
+}
+
+has_clang_runtime() {
+	echo 'int main(void) { return 0; }' | clang -fsanitize=address -x c - -o /dev/null
 }
 
 has_static_busybox() {
