@@ -39,6 +39,11 @@ dealt_round() {
 	printf 'node%d slots=2\n' 1 2 3 >"$TMP/hostfile"
 	run oshrun --hostfile "$TMP/hostfile" --map-by node -n 5 "$TRAFFIC" layout abcab
 	all_passed
+	printf 'node%d:2\r\n' 1 2 3 >"$TMP/hostfile"
+	run oshrun -f "$TMP/hostfile" -n 5 "$TRAFFIC" layout aabbc
+	all_passed
+	run oshrun --host 'node1, node2' -n 5 "$TRAFFIC" layout aaabb
+	all_passed
 }
 
 loads_only_what_it_needs() {
@@ -65,7 +70,7 @@ without_plugins() {
 hands_over() {
 	UCX_TLS=tcp SHMEMDEV_LAUNCHER=echo succeeds oshrun --host a,b -ppn 2 --mca x y -x A=1 \
 		--check --bind-to=none -n 3 one 'an argument' : -n 1 two
-	expect_out '^--host a,b -N 2 --mca x y --bind-to none -n 3 .*-x A=1 one an argument : -n 1 '
+	expect_out '^-N 2 --mca x y --bind-to none --host a:2,b:2 -n 3 .*-x A=1 one an argument : -n 1 '
 	expect_out '-x UCX_TLS=tcp .*: .*-x SHMEMDEV_CHECK=1 .*-x A=1 two$'
 	SHMEMDEV_LAUNCHER=$TMP/none fails_with 'need a launcher.*install openmpi-bin' \
 		oshrun --host a true
@@ -73,7 +78,7 @@ hands_over() {
 
 refusals() {
 	fails_with '--survive works on one host only' oshrun --host a --survive true
-	fails_with '--debug works on one host only' oshrun --debug 0 --hostfile a true
+	fails_with '--debug works on one host only' oshrun --debug 0 --host a true
 	SHMEMDEV_SHM_DISABLE=1 fails_with 'PE .: shmem_init: --survive needs shared memory' \
 		oshrun -n 2 --survive "$TRAFFIC" idle
 	UCX_TLS=rc on 2apart "$TRAFFIC" idle

@@ -13,10 +13,13 @@ starts() {
 
 counts() {
 	local option
-	for option in '-n 3' '-np 3' '--np 3' '--n 3' '-c 3' -n3 --np=3 '-N 3' '-n 3 -ppn 8' '-n 3 --'; do
+	for option in '-n 3' '-np 3' '--np 3' '--n 3' '-c 3' -n3 -np3 --np=3 '-N 3' '-n 3 -ppn 8' '-n 3 --'; do
 		# shellcheck disable=SC2086 # several words
 		starts 3 $option
 	done
+	# As wc prints it, and from a script with Windows line ends
+	starts 3 -n '   3'
+	starts 3 -n $'3\r'
 }
 
 variables() {
@@ -41,8 +44,8 @@ arguments() {
 }
 
 several_programs() {
-	succeeds oshrun --tag-output -n 1 echo first : -np 2 echo second
-	expect_equal "$(sort "$TMP/out" | xargs)" '[PE 0] first [PE 1] second [PE 2] second'
+	succeeds oshrun --tag-output -n 1 echo first : -np 2 echo second : -n1 echo third
+	expect_equal "$(sort "$TMP/out" | xargs)" '[PE 0] first [PE 1] second [PE 2] second [PE 3] third'
 }
 
 current_folder() {
@@ -62,13 +65,13 @@ bad_values() {
 	refuses 2 'no program' oshrun
 	refuses 2 'no program' oshrun -n 2
 	refuses 2 "unknown option '--frob'" oshrun --frob true
-	refuses 2 "unknown option '--a\?b\?\[2J'" oshrun $'--a\nb\e[2J' true
+	refuses 2 'unknown option .--a\\x0ab\\x1b\[2J' oshrun $'--a\nb\e[2J' true
 	refuses 2 'takes no value' oshrun --oversubscribe=no true
 	refuses 2 "'gpu' is not one of auto" oshrun --backend gpu true
 	refuses 2 'needs a name' oshrun --device '' true
 	refuses 2 "not a variable's name" oshrun -x =1 true
-	refuses 2 "'nan' is not a number of seconds" oshrun --timeout nan true
-	refuses 2 "'-1' is not a number of seconds" oshrun --grace -1 true
+	refuses 2 "'nan' is not a time" oshrun --timeout nan true
+	refuses 2 "'-1' is not a time" oshrun --grace -1 true
 	refuses 2 'cannot enter' oshrun --wdir "$TMP/none" true
 	refuses 2 'do not fit' oshrun -n 4 -ppn 2 true
 	refuses 2 'needs its own -n' oshrun true : -n 1 true
@@ -96,10 +99,66 @@ help_and_version() {
 }
 
 time_limit() {
-	status=0
-	oshrun -n 2 --timeout 0.1 sleep 30 2>"$TMP/err" || status=$?
-	expect_status 124
-	expect_err 'timeout of 0.1 s'
+	local time
+	for time in 0.1 100ms '0.1 S' $'.1s\r'; do
+		status=0
+		oshrun -n 2 --timeout "$time" sleep 30 2>"$TMP/err" || status=$?
+		expect_status 124
+		expect_err 'timeout of 0.1 s'
+	done
+}
+
+forgotten_file_name() {
+	printf '#!/bin/sh\nexec "$@"\n' >"$TMP/wrapper"
+	cp "$BUILD/examples/hello" "$TMP/hello"
+	refuses 2 "wrapper' is a program" oshrun -n 1 --trace "$TMP/wrapper" true
+	refuses 2 "hello' is a program" oshrun -n 1 --trace "$TMP/hello" true
+	cmp "$BUILD/examples/hello" "$TMP/hello"
+	refuses 2 'write --profile=report.html' oshrun -n 1 --profile report.html true
+}
+
+# lists_as HOSTS OPTION...: what the launcher of other hosts is given
+lists_as() {
+	SHMEMDEV_LAUNCHER='echo' succeeds oshrun "${@:2}" program
+	expect_out "--host $1 "
+}
+
+host_lists() {
+	lists_as a:2,b:1 --host 'a:2, b:1' -n 3
+	lists_as a,b,c --host $'a b,\r' --host c, -n 2
+	lists_as a:3,b:2 --host a,b -n 5
+	lists_as a:4,b:4 -hosts a,b -ppn 4
+	lists_as a:2,b --host a:2,b -n 9
+	lists_as a,b --host a,b --hostfile <(echo a) -n 9
+	lists_as 'a --map-by slot:PE=2' --host a --cpus-per-pe 2
+	lists_as 'a --map-by node:PE=2' --host a --cpus-per-pe 2 --map-by node
+	lists_as 'a --map-by core:PE=2' --host a --map-by core:PE=2
+	export SHMEMDEV_LAUNCHER=echo
+	refuses 2 '--host needs a value' oshrun --host ' ,' program
+	refuses 2 "'node\[1-4\]' is a range" oshrun --host 'node[1-4]' program
+	refuses 2 "'a;b' is not one host" oshrun --host 'a;b' program
+	refuses 2 "':2' is not one host" oshrun --host 'a :2' program
+}
+
+hostfiles() {
+	local text
+	cd "$TMP"
+	mkdir elsewhere
+	printf '#!/bin/sh\ncat "$2" "$2"\n' >launcher
+	chmod +x launcher
+	export SHMEMDEV_LAUNCHER=$TMP/launcher
+	for text in 'a slots=2\nb\n' 'a slots=2\r\nb\r\n' 'a slots=2\rb' '\xef\xbb\xbfa slots=2\nb' \
+		'a:2\nb\n' 'a SLOTS=2\nb\n'; do
+		printf '%b' "$text" >hosts
+		succeeds oshrun --wdir elsewhere --hostfile hosts program
+		expect_equal "$(<out)" $'a slots=2\nb\na slots=2\nb'
+	done
+	succeeds oshrun -f <(echo 'fe80::1 # x:1, y') program
+	expect_equal "$(<out)" $'fe80::1 # x:1, y\nfe80::1 # x:1, y'
+	refuses 2 "cannot read 'none': No such file" oshrun --hostfile none program
+	refuses 2 'names no host' oshrun --hostfile <(echo '# a') program
+	refuses 2 ":2: 'b,4' is not one host" oshrun --hostfile <(printf 'a\r\nb,4') program
+	refuses 2 'save it as UTF-8' oshrun --hostfile <(printf '\xff\xfea\0') program
 }
 
 many_pes() {
@@ -148,6 +207,9 @@ check 'a bad value gets one line' bad_values
 check 'a program that cannot be run gets one line' bad_programs
 check '--help and --version' help_and_version
 check '--timeout ends the job' time_limit
+check 'a forgotten file name costs no program' forgotten_file_name
+check 'lists of hosts, as people type them' host_lists
+check 'hostfiles of MPICH, of Windows and from a pipe' hostfiles
 check '600 processes start under a soft limit of 1024 files, and keep it' many_pes
 check '256 PEs run under a hard limit of 1024 files' many_real_pes
 check 'too few files gets one line' too_few_files

@@ -10,6 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/text.h"
+#include "hostlist.h"
 #include "output.h"
 #include "profiler.h"
 #include "util.h"
@@ -50,6 +52,19 @@ static void add_number(const char *name, long long number)
 
 	snprintf(text, 24, "%lld", number);
 	add_option(name, text);
+}
+
+/* Open MPI has deprecated its own option for the width, and says so at length. */
+static void add_mapping(const char *mapping, int width)
+{
+	static char text[256];
+
+	if (!mapping && width == 1)
+		return;
+	append(text, sizeof(text), "%s", mapping ?: "slot");
+	if (width > 1 && !strcasestr(text, "PE="))
+		append(text, sizeof(text), "%cPE=%d", strchr(text, ':') ? ',' : ':', width);
+	add_option("--map-by", text);
 }
 
 /* A remote PE does not inherit our environment. */
@@ -114,7 +129,7 @@ static int outlive_launcher(void)
 
 void handover_run(const struct options *options)
 {
-	const char *folder;
+	const char *hosts = hostlist_words(options->npes, options->per_host), *folder;
 	int status;
 
 	if (options->local_only)
@@ -127,6 +142,9 @@ void handover_run(const struct options *options)
 		setenv("SHMEMDEV_PROFILE", "1", 1);
 		setenv(PROFILE_FOLDER_VARIABLE, folder, 1);
 	}
+	if (hosts)
+		add_option("--host", hosts);
+	add_mapping(options->mapping, options->binding.width);
 	if (options->timeout_ms)
 		add_number("--timeout", (options->timeout_ms + 999) / 1000);
 	for (int i = 0; i < options->nprograms; i++)

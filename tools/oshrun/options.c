@@ -10,22 +10,23 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/parse.h"
 #include "handover.h"
+#include "hostlist.h"
 #include "job/jobfile.h"
 #include "util.h"
 
 #define DEFAULT_GRACE_MS 1000
-#define MAX_SECONDS 1e9
 
 struct parser {
 	struct options *options;
 	char **next; /* the first argument not yet used */
 	const char *option; /* as the user spelt it */
 	char *attached; /* the value in --option=value */
+	const char *folder; /* to start in, or NULL */
 };
 
 struct option_spec {
@@ -53,24 +54,24 @@ static char *value(struct parser *parser)
 
 static int to_count(const struct parser *parser, const char *text)
 {
-	char *end;
-	long count = strtol(text, &end, 10);
+	uint64_t count;
 
-	if (*end || count < 1 || count > JOBFILE_MAX_PES)
+	if (parse_count(text, &count) || count < 1 || count > JOBFILE_MAX_PES)
 		die(STATUS_USAGE, "%s: '%s' is not a number from 1 to %d", parser->option, text,
 		    JOBFILE_MAX_PES);
 	return (int)count;
 }
 
-static int64_t seconds_as_ms(struct parser *parser)
+/* Rounds up, since 0 would mean no limit. */
+static int64_t time_as_ms(struct parser *parser)
 {
 	const char *text = value(parser);
-	char *end;
-	double seconds = strtod(text, &end);
+	uint64_t ns;
+	const char *wrong = parse_duration(text, &ns);
 
-	if (end == text || *end || !(seconds >= 0 && seconds <= MAX_SECONDS))
-		die(STATUS_USAGE, "%s: '%s' is not a number of seconds", parser->option, text);
-	return (int64_t)(seconds * 1000 + 0.999);
+	if (wrong)
+		die(STATUS_USAGE, "%s: '%s' %s", parser->option, text, wrong);
+	return (int64_t)((ns + MSEC - 1) / MSEC);
 }
 
 static void set_variable(const struct parser *parser, const char *name, const char *text)
@@ -106,8 +107,14 @@ static void opt_per_host(struct parser *parser)
 
 static void opt_hosts(struct parser *parser)
 {
-	if (!*value(parser))
-		die(STATUS_USAGE, "%s needs a value", parser->option);
+	hostlist_add(parser->option, value(parser));
+	parser->options->has_hosts = true;
+}
+
+static void opt_hostfile(struct parser *parser)
+{
+	handover_add("--hostfile");
+	handover_add(hostlist_file(parser->option, value(parser)));
 	parser->options->has_hosts = true;
 }
 
@@ -131,15 +138,19 @@ static void opt_genv(struct parser *parser)
 
 static void opt_wdir(struct parser *parser)
 {
-	const char *folder = value(parser);
+	parser->folder = value(parser);
+}
+
+/* After all options, so that a hostfile is found where the user is, whatever their order. */
+static void enter_folder(const char *folder)
+{
 	char *path;
 
 	if (chdir(folder))
-		die(STATUS_USAGE, "%s: cannot enter '%s': %s", parser->option, folder,
-		    strerror(errno));
+		die(STATUS_USAGE, "--wdir: cannot enter '%s': %s", folder, strerror(errno));
 	path = getcwd(NULL, 0);
 	if (path)
-		set_variable(parser, "PWD", path);
+		setenv("PWD", path, 1);
 	free(path);
 }
 
@@ -147,8 +158,7 @@ static void opt_backend(struct parser *parser)
 {
 	const char *name = value(parser);
 
-	if (strcasecmp(name, "auto") != 0 && strcasecmp(name, "device") != 0 &&
-	    strcasecmp(name, "memfd") != 0)
+	if (parse_choice(name, "auto|device|memfd") < 0)
 		die(STATUS_USAGE, "%s: '%s' is not one of auto, device, memfd", parser->option,
 		    name);
 	set_variable(parser, "SHMEMDEV_BACKEND", name);
@@ -187,12 +197,12 @@ static void apply_qualifier(struct parser *parser, char *word)
 }
 
 /* LEVEL[:QUALIFIER,...], or the qualifiers alone */
-static const struct level *level_value(struct parser *parser)
+static const struct level *to_level(struct parser *parser, const char *given)
 {
 	char text[128], *rest = text, *name;
 	const struct level *level;
 
-	snprintf(text, sizeof(text), "%s", value(parser));
+	snprintf(text, sizeof(text), "%s", given);
 	name = strsep(&rest, ":");
 	level = binding_level(*name || !rest ? name : "core");
 	if (!level)
@@ -204,12 +214,13 @@ static const struct level *level_value(struct parser *parser)
 
 static void opt_bind_to(struct parser *parser)
 {
-	parser->options->binding.bind_to = level_value(parser);
+	parser->options->binding.bind_to = to_level(parser, value(parser));
 }
 
 static void opt_map_by(struct parser *parser)
 {
-	parser->options->binding.map_by = level_value(parser);
+	parser->options->mapping = value(parser);
+	parser->options->binding.map_by = to_level(parser, parser->options->mapping);
 }
 
 static void opt_hwthreads(struct parser *parser)
@@ -239,12 +250,12 @@ static void opt_tag_output(struct parser *parser)
 
 static void opt_timeout(struct parser *parser)
 {
-	parser->options->timeout_ms = seconds_as_ms(parser);
+	parser->options->timeout_ms = time_as_ms(parser);
 }
 
 static void opt_grace(struct parser *parser)
 {
-	parser->options->grace_ms = seconds_as_ms(parser);
+	parser->options->grace_ms = time_as_ms(parser);
 }
 
 static void opt_check(struct parser *parser)
@@ -270,6 +281,10 @@ static void opt_debug(struct parser *parser)
 /* Only "=" can give it a value, or it would take the program's name for one. */
 static void opt_profile(struct parser *parser)
 {
+	const char *suffix = *parser->next ? strrchr(*parser->next, '.') : NULL;
+
+	if (!parser->attached && suffix && !strcmp(suffix, ".html"))
+		die(STATUS_USAGE, "write --profile=%s to name the report", *parser->next);
 	parser->options->profile = parser->attached ? value(parser) : "";
 }
 
@@ -297,10 +312,9 @@ static const struct option_spec specs[] = {
 	{ "n np c", opt_npes, "-n, -np N", "start N PEs (default: one for each core)" },
 	{ "N ppn npernode", opt_per_host, "-N, -ppn N", "PEs on each host; without -n, the same",
 	  "-N" },
-	{ "host hosts H", opt_hosts, "--host A:N,B:N", "run on these hosts, through mpirun",
-	  "--host" },
-	{ "hostfile machinefile f", opt_hosts, "--hostfile FILE",
-	  "the same, with a host on each line", "--hostfile" },
+	{ "host hosts H", opt_hosts, "--host A:N,B:N", "run on these hosts, through mpirun" },
+	{ "hostfile machinefile f", opt_hostfile, "--hostfile FILE",
+	  "the same, with a host on each line" },
 	{ "x", opt_export, "-x NAME[=VALUE]", "set a variable (PEs inherit all the others)" },
 	{ "genv env", opt_genv, "-genv NAME VALUE", "the same" },
 	{ "wdir wd", opt_wdir, "--wdir FOLDER", "start in FOLDER" },
@@ -308,9 +322,9 @@ static const struct option_spec specs[] = {
 	{ "device", opt_device, "--device NAME", "such as shmem1 (SHMEMDEV_DEVICE)" },
 	{ "bind-to", opt_bind_to, "--bind-to LEVEL", "bind each PE to a LEVEL (default: core)",
 	  "--bind-to" },
-	{ "map-by", opt_map_by, "--map-by LEVEL", "deal PEs to each LEVEL in turn", "--map-by" },
+	{ "map-by", opt_map_by, "--map-by LEVEL", "deal PEs to each LEVEL in turn" },
 	{ "cpus-per-pe cpus-per-proc cpus-per-rank", opt_width, "--cpus-per-pe N",
-	  "bind each PE to N cores (or LEVELs), for its threads", "--cpus-per-proc" },
+	  "bind each PE to N cores (or LEVELs), for its threads" },
 	{ "cpu-list cpu-set", opt_cpu_list, "--cpu-list LIST", "use only these CPUs, as in 0-3,8",
 	  "--cpu-set" },
 	{ "use-hwthread-cpus", opt_hwthreads, NULL, NULL, "--use-hwthread-cpus" },
@@ -318,9 +332,10 @@ static const struct option_spec specs[] = {
 	  "--report-bindings" },
 	{ "tag-output prepend-rank l", opt_tag_output, "--tag-output",
 	  "start each line with [PE n]", "--tag-output" },
-	{ "timeout", opt_timeout, "--timeout SECONDS", "end the job after this long (status 124)" },
-	{ "grace", opt_grace, "--grace SECONDS",
-	  "time for PEs to handle Ctrl-C or SIGTERM (default: 1)", ONE_HOST },
+	{ "timeout", opt_timeout, "--timeout TIME",
+	  "end the job after 30, 90s or 5min (status 124)" },
+	{ "grace", opt_grace, "--grace TIME",
+	  "time for PEs to handle Ctrl-C or SIGTERM (default: 1s)", ONE_HOST },
 	{ "check", opt_check, "--check", "check bounds, freed memory and more (SHMEMDEV_CHECK)" },
 	{ "survive", opt_survive, "--survive", "go on when a PE dies, for shmemx_shrink",
 	  ONE_HOST },
@@ -363,6 +378,16 @@ static const struct option_spec *find_spec(const char *argument)
 	return NULL;
 }
 
+/* The count in "-n4" or "-np4", or NULL. */
+static char *joined_count(char *argument)
+{
+	size_t letters = strncmp(argument, "-np", 3) ? 2 : 3;
+
+	if (strncmp(argument, "-n", 2) != 0 || !isdigit((unsigned char)argument[letters]))
+		return NULL;
+	return argument + letters;
+}
+
 /* Its values are the one that was @attached, and the arguments from @first that it has used. */
 static void pass_on(struct parser *parser, const struct option_spec *spec, const char *attached,
 		    char **first)
@@ -387,8 +412,8 @@ static void parse_option(struct parser *parser, char *argument)
 
 	parser->option = argument;
 	parser->attached = equals ? equals + 1 : NULL;
-	if (argument[1] == 'n' && isdigit((unsigned char)argument[2])) {
-		parser->attached = argument + 2;
+	if (joined_count(argument)) {
+		parser->attached = joined_count(argument);
 		opt_npes(parser);
 		return;
 	}
@@ -409,7 +434,7 @@ static bool is_separator(char **argument)
 	if (strcmp(argument[0], ":") != 0 || !argument[1])
 		return false;
 	spec = find_spec(argument[1]);
-	return spec && spec->apply == opt_npes;
+	return joined_count(argument[1]) || (spec && spec->apply == opt_npes);
 }
 
 static void parse_program(struct parser *parser)
@@ -466,4 +491,6 @@ void options_parse(struct options *options, int argc, char **argv)
 		parse_program(&parser);
 	} while (*parser.next);
 	count_pes(options);
+	if (parser.folder)
+		enter_folder(parser.folder);
 }

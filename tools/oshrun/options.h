@@ -20,6 +20,7 @@ struct options {
 	int npes; /* of all programs together */
 	int per_host;
 	struct binding_policy binding;
+	const char *mapping; /* the value of --map-by as it was written, or NULL */
 	bool report_bindings;
 	bool tag_output;
 	const char *profile; /* the report's file, "" for the default, or NULL for none */

@@ -144,9 +144,8 @@ void output_message(const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
+	word_message(text, format, args);
 	va_end(args);
-	make_printable(text);
 	if (!messages.merger) {
 		fprintf(stderr, "%s\n", text);
 		return;

@@ -2,6 +2,7 @@
 #include "profiler.h"
 
 #include <dirent.h>
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -28,11 +29,33 @@ struct sheet {
 static struct sheet report, trace;
 static char **command;
 
+/* With the file's name left out, "--trace ./wrapper ./program" would write over the wrapper. */
+static bool is_program(const char *path)
+{
+	struct stat file;
+	char start[4] = "";
+	bool found;
+	int fd;
+
+	if (stat(path, &file) || !S_ISREG(file.st_mode))
+		return false;
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return false;
+	found = read(fd, start, sizeof(start)) > 0 &&
+		(!memcmp(start, ELFMAG, SELFMAG) || !memcmp(start, "#!", 2));
+	close(fd);
+	return found;
+}
+
 /* An older file stays whole until there is something to put in its place. */
 static void open_sheet(struct sheet *sheet, const char *option, const char *path)
 {
-	int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+	int fd;
 
+	if (is_program(path))
+		die(STATUS_USAGE, "%s: '%s' is a program; name the file to write", option, path);
+	fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
 	*sheet = (struct sheet){ path, fd < 0 ? NULL : fdopen(fd, "w") };
 	if (!sheet->file)
 		die(STATUS_USAGE, "%s: cannot write '%s': %s", option, path, strerror(errno));

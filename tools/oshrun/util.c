@@ -2,35 +2,35 @@
 /* Fatal errors, memory and time, for all of oshrun. */
 #include "util.h"
 
-#include <ctype.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
+
+#include "base/clock.h"
+#include "base/text.h"
 
 /* An emptied buffer keeps this much, so that one huge line does not cost memory for good. */
 #define BUFFER_KEEP (256 << 10)
 
-void die(int status, const char *format, ...)
+/* Messages quote the user's text, which must not add lines or drive the terminal. */
+void word_message(char line[MESSAGE_MAX], const char *format, va_list args)
 {
 	char text[MESSAGE_MAX];
+
+	vsnprintf(text, sizeof(text), format, args);
+	printable(line, MESSAGE_MAX, text, sizeof(text));
+}
+
+void die(int status, const char *format, ...)
+{
+	char line[MESSAGE_MAX];
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
+	word_message(line, format, args);
 	va_end(args);
-	make_printable(text);
-	fprintf(stderr, "oshrun: %s\n", text);
+	fprintf(stderr, "oshrun: %s\n", line);
 	exit(status);
-}
-
-/* Messages quote the user's text, which must not add lines or drive the terminal. */
-void make_printable(char *text)
-{
-	for (; *text; text++)
-		if (iscntrl((unsigned char)*text))
-			*text = '?';
 }
 
 void *allocate(size_t count, size_t size)
@@ -73,8 +73,5 @@ void buffer_drop(struct buffer *buffer, size_t size)
 
 int64_t now_ms(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+	return (int64_t)(clock_now() / MSEC);
 }

@@ -3,6 +3,7 @@
 #ifndef OSHRUN_UTIL_H
 #define OSHRUN_UTIL_H
 
+#include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -28,7 +29,7 @@ struct buffer {
 };
 
 _Noreturn void die(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
-void make_printable(char *text);
+void word_message(char line[MESSAGE_MAX], const char *format, va_list args) PRINTF(2, 0);
 void *allocate(size_t count, size_t size);
 void buffer_append(struct buffer *buffer, const char *data, size_t size);
 void buffer_drop(struct buffer *buffer, size_t size);
