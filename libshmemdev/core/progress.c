@@ -8,7 +8,7 @@
 #include "coll/message.h"
 #include "coll/outcome.h"
 #include "core/team.h"
-#include "pe/guardian.h"
+#include "pe/thread.h"
 
 /* It watches many words, and so polls: seldom where each look takes the CPU from a PE. */
 #define TICK_SPARE (50 * USEC)
@@ -65,12 +65,8 @@ static void wake(void)
 
 void progress_kick(const char *call)
 {
-	int err = 0;
-
 	if (!load_relaxed(&progress.started) && !exchange(&progress.started, true))
-		err = thread_start(&progress.thread, "shmemdev-async", run, NULL);
-	if (err)
-		self_fail(call, "cannot start a thread: %s; check ulimit -u", strerror(err));
+		thread_require(call, &progress.thread, "shmemdev-async", run);
 	wake();
 }
 

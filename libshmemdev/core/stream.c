@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "core/team.h"
-#include "pe/guardian.h"
+#include "pe/thread.h"
 #include "pe/wait.h"
 
 #define STREAM_SLOTS 256 /* slot 0 is SHMEMX_STREAM_INVALID */
@@ -210,7 +210,7 @@ shmemx_stream_t stream_create(const char *call, long options)
 	err = thread_start(&stream->thread, "shmemdev-stream", serve, stream);
 	if (!err)
 		return handle_of(stream);
-	self_warn(call, "cannot start a thread: %s; check ulimit -u", strerror(err));
+	self_warn(call, THREAD_REFUSED, strerror(err));
 	free_slot(call, stream);
 	return SHMEMX_STREAM_INVALID;
 }

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "pe/guardian.h"
+#include "pe/thread.h"
 #include "pe/wait.h"
 
 /* A worker with a CPU of its own polls this long. Waking it can cost the submitter 40 us. */

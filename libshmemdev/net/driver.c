@@ -6,8 +6,8 @@
 
 #include "base/clock.h"
 #include "net/health.h"
-#include "pe/guardian.h"
 #include "pe/self.h"
+#include "pe/thread.h"
 
 /* While the program polls, every packet would wake the thread for nothing: it looks this often. */
 #define NAP (250 * USEC)
@@ -136,13 +136,9 @@ static void *drive(void *unused)
 
 void driver_open(const char *call)
 {
-	int err;
-
 	driver.stopping = false;
 	driver.asleep = false;
-	err = thread_start(&driver.thread, "shmemdev-net", drive, NULL);
-	if (err)
-		self_fail(call, "cannot start a thread: %s; check ulimit -u", strerror(err));
+	thread_require(call, &driver.thread, "shmemdev-net", drive);
 }
 
 void driver_close(void)

@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "pe/guardian.h"
 
-#include <signal.h>
-#include <string.h>
-
 #include "base/clock.h"
 #include "job/report.h"
 #include "pe/hosts.h"
+#include "pe/thread.h"
 
 /* The kernel wakes only one sleeper at the launcher's death, and that one may be dying too. */
 #define BACKSTOP SEC
@@ -75,29 +73,11 @@ static void *guard(void *unused)
 	return NULL;
 }
 
-int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *arg)
-{
-	sigset_t all, before;
-	int err;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	err = pthread_create(thread, NULL, run, arg);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	if (!err)
-		pthread_setname_np(*thread, name);
-	return err;
-}
-
 void guardian_start(const char *call, bool on_watch)
 {
-	int err;
-
 	duty = GUARDING;
 	watching = on_watch;
-	err = thread_start(&guardian, "shmemdev-guard", guard, NULL);
-	if (err)
-		self_fail(call, "cannot start a thread: %s; check ulimit -u", strerror(err));
+	thread_require(call, &guardian, "shmemdev-guard", guard);
 	started = true;
 }
 

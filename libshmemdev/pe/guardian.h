@@ -7,14 +7,10 @@
 #ifndef SHMEMDEV_GUARDIAN_H
 #define SHMEMDEV_GUARDIAN_H
 
-#include <pthread.h>
 #include <stdbool.h>
 
 /* @on_watch: no oshrun is there to notice the death of another PE of the job file. */
 void guardian_start(const char *call, bool on_watch);
 void guardian_stop(void);
-
-/* Starts a library thread, which takes none of the program's signals. Returns an errno. */
-int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *arg);
 
 #endif
