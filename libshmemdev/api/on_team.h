@@ -6,12 +6,6 @@
 #include "api/api.h"
 #include "core/team.h"
 
-static inline __attribute__((cold)) int refuse_invalid(const char *call)
-{
-	self_warn(call, "the team is SHMEM_TEAM_INVALID, so nothing was done");
-	return -1;
-}
-
 /* The body sees the members of @team as @group. */
 /* clang-format off */
 #define WITH_TEAM(...) \

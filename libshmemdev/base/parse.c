@@ -63,6 +63,12 @@ bool parse_is_off(const char *text)
 	return parse_choice(text, "0|no|off|false") >= 0;
 }
 
+const char *parse_switch(const char *text, uint64_t *on)
+{
+	*on = parse_choice(text, "1|yes|on|true") >= 0;
+	return *on || parse_is_off(text) ? NULL : "is neither on nor off; write 1 or 0";
+}
+
 static const char *scan_digits(const char *text, long double *value)
 {
 	for (; *text >= '0' && *text <= '9'; text++)

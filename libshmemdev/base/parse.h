@@ -24,6 +24,8 @@ const char *parse_count(const char *text, uint64_t *count);
 /* Whether @text is one of "0", "no", "off" and "false". */
 bool parse_is_off(const char *text);
 
+const char *parse_switch(const char *text, uint64_t *on);
+
 /* The place of @text among @choices, which are separated by "|", or -1. */
 int parse_choice(const char *text, const char *choices);
 

@@ -97,8 +97,7 @@ static const char *parse(const struct definition *def, const char *text)
 	case VAR_SIZE:
 		return parse_size(text, &var->value);
 	case VAR_SWITCH:
-		var->value = parse_choice(text, "1|yes|on|true") >= 0;
-		return var->value || parse_is_off(text) ? NULL : "is not 0 or 1";
+		return parse_switch(text, &var->value);
 	case VAR_THRESHOLD:
 		var->value = SIZE_MAX;
 		return parse_choice(text, "off|no|never|false") < 0 ?

@@ -107,14 +107,19 @@ static void warn_of_other_launchers(const char *call)
 	}
 }
 
-static bool join_alone(const char *call)
+void boot_make_file(const char *call, int npes)
 {
-	int err = -jobfile_create(&self.job, 1);
+	int err = -jobfile_create(&self.job, npes);
 
-	warn_of_other_launchers(call);
 	if (err)
 		self_fail(call, "cannot create the job's shared file: %s%s", strerror(err),
 			  err == EFBIG ? "; raise ulimit -f" : "");
+}
+
+static bool join_alone(const char *call)
+{
+	warn_of_other_launchers(call);
+	boot_make_file(call, 1);
 	self.rank = 0;
 	return claim_rank();
 }

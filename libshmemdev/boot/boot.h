@@ -23,4 +23,7 @@ bool boot_probe(void);
 /* Sets @boot to the first way that applies, and joins. */
 void boot_join(const char *call);
 
+/* Makes self.job, where no launcher of ours has. */
+void boot_make_file(const char *call, int npes);
+
 #endif

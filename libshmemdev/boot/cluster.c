@@ -2,7 +2,6 @@
 /* The first PE of each host makes its job file, and the others open that through /proc. */
 #include "boot/cluster.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -47,11 +46,7 @@ static void find_hosts(const char *call, const struct address *all)
 
 static void make_file(const char *call, const struct address *all)
 {
-	int err = -jobfile_create(&self.job, self.npes);
-
-	if (err)
-		self_fail(call, "cannot create the job's shared file: %s%s", strerror(err),
-			  err == EFBIG ? "; raise ulimit -f" : "");
+	boot_make_file(call, self.npes);
 	for (int pe = 0; pe < self.npes; pe++) {
 		memcpy(self.job.head->pe[pe].host, all[pe].name, sizeof(all[pe].name));
 		if (pe_is_remote(pe))

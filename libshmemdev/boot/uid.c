@@ -78,17 +78,9 @@ static void on_broken(int peer, const char *why)
 static void open_wire(const char *call)
 {
 	static const struct wire_events events = { on_message, NULL, on_broken };
-	const char *why;
 
-	if (uid.wire)
-		return;
-	uid.ops = plugin_wire(call);
-	uid.wire = uid.ops->open(&events, &why);
 	if (!uid.wire)
-		self_fail(
-			call,
-			"UCX does not start: %s; check UCX_TLS and UCX_NET_DEVICES against ucx_info -d",
-			why);
+		uid.wire = plugin_wire(call, &events, &uid.ops);
 }
 
 void uid_make(const char *call, shmemx_uniqueid_t *id)

@@ -194,10 +194,8 @@ int submit_collective(const char *call, shmemx_stream_t stream, shmem_team_t tea
 	struct team *found = team_of(call, team);
 	struct collective_work *own;
 
-	if (!found) {
-		self_warn(call, "the team is SHMEM_TEAM_INVALID, so nothing was done");
-		return -1;
-	}
+	if (!found)
+		return refuse_invalid(call);
 	own = new_work(call, sizeof(*own), run_collective);
 	own->group = &found->group;
 	own->place = backlog_reserve(call, own->group);

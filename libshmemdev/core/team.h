@@ -46,6 +46,13 @@ ALWAYS_INLINE struct team *team_of(const char *call, shmem_team_t handle)
 	return &team_table[(uintptr_t)handle];
 }
 
+/* What a collective on SHMEM_TEAM_INVALID says and returns. */
+static inline __attribute__((cold)) int refuse_invalid(const char *call)
+{
+	self_warn(call, "the team is SHMEM_TEAM_INVALID, so nothing was done");
+	return -1;
+}
+
 void teams_open(const char *call, enum barrier_choice barrier);
 void teams_close(const char *call);
 

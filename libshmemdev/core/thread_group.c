@@ -183,12 +183,8 @@ int thread_group_reduce(struct caller caller, shmem_team_t team, void *dest, con
 	shmemx_thread_group_t group = caller.group;
 
 	meet(caller, hash_buffers((uintptr_t)team, dest, source, bytes));
-	if (!found) {
-		if (caller.rank == 0)
-			self_warn(caller.call,
-				  "the team is SHMEM_TEAM_INVALID, so nothing was done");
-		return -1;
-	}
+	if (!found)
+		return caller.rank ? -1 : refuse_invalid(caller.call);
 	if (caller.rank == 0)
 		coll_reduce_begin(&group->coll, caller.call, &found->group, dest, source, bytes,
 				  combiner);

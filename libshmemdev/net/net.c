@@ -41,18 +41,11 @@ void net_open(const char *call, const struct net_area *areas)
 {
 	static const struct wire_events events = { serve_message, link_copied, health_blame };
 	static const struct network hooks = { driver_poll, driver_doze, news_gather, news_of_end };
-	const char *why;
 
 	memset(net.areas, 0, sizeof(net.areas));
 	for (int i = 0; areas[i].size; i++)
 		net.areas[i] = areas[i];
-	net.ops = plugin_wire(call);
-	net.wire = net.ops->open(&events, &why);
-	if (!net.wire)
-		self_fail(
-			call,
-			"UCX does not start: %s; check UCX_TLS and UCX_NET_DEVICES against ucx_info -d",
-			why);
+	net.wire = plugin_wire(call, &events, &net.ops);
 	net.links = self_alloc(call, (size_t)self.npes, sizeof(struct link *));
 	exchange_addresses(call);
 	health_open();

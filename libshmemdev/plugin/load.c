@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "pe/self.h"
+#include "plugin/wire.h"
 
 struct plugin {
 	const char *file, *table, *need, *package;
@@ -53,7 +54,7 @@ static const void *load(const char *call, const struct plugin *plugin)
 	return version;
 }
 
-const struct wire_ops *plugin_wire(const char *call)
+static const struct wire_ops *load_ucx(const char *call)
 {
 	static const struct plugin ucx = { "libshmemdev-ucx.so", "shmemdev_wire",
 					   "the job needs UCX for the network", "libucx-dev" };
@@ -69,6 +70,22 @@ const struct wire_ops *plugin_wire(const char *call)
 		if (ours[i])
 			unsetenv(signals[i]);
 	return table;
+}
+
+struct wire *plugin_wire(const char *call, const struct wire_events *events,
+			 const struct wire_ops **ops)
+{
+	struct wire *wire;
+	const char *why;
+
+	*ops = load_ucx(call);
+	wire = (*ops)->open(events, &why);
+	if (!wire)
+		self_fail(
+			call,
+			"UCX does not start: %s; check UCX_TLS and UCX_NET_DEVICES against ucx_info -d",
+			why);
+	return wire;
 }
 
 const struct launcher_ops *plugin_launcher(const char *call)

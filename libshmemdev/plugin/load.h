@@ -8,8 +8,13 @@
 
 #define PLUGIN_TABLE __attribute__((visibility("default")))
 
+struct wire_events;
+struct wire_ops;
+
 /* These fail the job, and say what to install, if the plug-in cannot be loaded. */
-const struct wire_ops *plugin_wire(const char *call);
 const struct launcher_ops *plugin_launcher(const char *call);
+/* Also opens a wire. */
+struct wire *plugin_wire(const char *call, const struct wire_events *events,
+			 const struct wire_ops **ops);
 
 #endif

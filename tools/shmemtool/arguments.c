@@ -27,12 +27,6 @@ static int parse_device(const char *text)
 	return (int)number;
 }
 
-static const char *parse_switch(const char *text, uint64_t *value)
-{
-	*value = !parse_is_off(text);
-	return *value && parse_choice(text, "1|yes|on|true") < 0 ? "is neither on nor off" : NULL;
-}
-
 /* Rounds up, since 0 would mean no limit. */
 static const char *parse_milliseconds(const char *text, uint64_t *value)
 {
@@ -104,7 +98,7 @@ void parse_arguments(struct request *request, char **words, int count)
 	if (next < count && !parameters)
 		die(EXIT_USAGE,
 		    next ? "unexpected '%s' after the device; see shmemtool --help" :
-			   "'%s' is not a device; write it like shmem0",
+			   "'%s' is not a device; write it like shmem0, or see shmemtool --help",
 		    words[next]);
 	while (next < count) {
 		char *text = words[next++];
