@@ -4,9 +4,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/parse.h"
 #include "base/text.h"
+
+#define PREFIX "SHMEMDEV_"
 
 enum var_kind {
 	VAR_ANY, /* the specification's switches, which any value turns on, bar a plain "no" */
@@ -125,6 +128,47 @@ bool vars_load(char *error, size_t size)
 		}
 	}
 	return true;
+}
+
+/* Whether @a and @b, of these lengths, differ in one place only, by two letters at most. */
+static bool is_near(const char *a, size_t a_length, const char *b, size_t b_length)
+{
+	for (; a_length && b_length && *a == *b; a++, b++) {
+		a_length--;
+		b_length--;
+	}
+	for (; a_length && b_length && a[a_length - 1] == b[b_length - 1]; a_length--)
+		b_length--;
+	return a_length <= 2 && b_length <= 2;
+}
+
+/* Only near misses: a site's modules set others, such as SHMEMDEV_ROOT and SHMEMDEV_VERSION. */
+static const char *meant_by(const char *name, size_t length)
+{
+	const char *meant = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(definitions); i++) {
+		const char *known = definitions[i].name, *topic = strchr(known, '_') + 1;
+
+		if (length == strlen(known) && !strncmp(name, known, length))
+			return NULL;
+		if (definitions[i].var != &vars.version &&
+		    is_near(name + strlen(PREFIX), length - strlen(PREFIX), topic, strlen(topic)))
+			meant = known;
+	}
+	return meant;
+}
+
+void vars_warn_of_slips(void)
+{
+	for (char **entry = environ; entry && *entry; entry++) {
+		size_t length = strcspn(*entry, "=");
+		const char *meant =
+			strncmp(*entry, PREFIX, strlen(PREFIX)) ? NULL : meant_by(*entry, length);
+
+		if (meant)
+			say("%.*s is ignored; did you mean %s?", (int)length, *entry, meant);
+	}
 }
 
 void vars_print(void)

@@ -91,4 +91,7 @@ bool vars_load(char *error, size_t size);
 
 void vars_print(void);
 
+/* Says which variables of the environment look like ours, misspelt. */
+void vars_warn_of_slips(void);
+
 #endif

@@ -75,6 +75,8 @@ void info_at_start(void)
 {
 	const char *why = NULL;
 
+	if (self.rank == 0)
+		vars_warn_of_slips();
 	if (self.rank != 0 || !(vars.version.value || vars.info.value))
 		return;
 	say("version " SHMEMDEV_VERSION ", OpenSHMEM %d.%d", SHMEM_MAJOR_VERSION,

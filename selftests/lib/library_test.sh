@@ -13,6 +13,15 @@ huge_transfer() {
 	LIMIT=300 job 2 memory huge
 }
 
+misspelt_variables() {
+	SHMEMDEV_TIMOUT=1 SHMEMDEV_INFO=1 SHMEMDEV_CHEKC=1 SHMEMDEV_TIMEOUT=1h SHMEMDEV_ROOT=/opt \
+		SHMEMDEV_VERSION=1 SHMEMDEV_CC=cc job 2 process exchange
+	expect_err 'SHMEMDEV_TIMOUT is ignored; did you mean SHMEMDEV_TIMEOUT'
+	expect_err 'SHMEMDEV_INFO is ignored; did you mean SHMEM_INFO'
+	expect_err 'SHMEMDEV_CHEKC is ignored; did you mean SHMEMDEV_CHECK'
+	expect_equal "$(wc -l <"$TMP/err")" 3
+}
+
 no_module() {
 	unset SHMEMDEV_BACKEND
 	SHMEMDEV_DEVICE=shmem99 SHMEM_INFO=1 job 2 process exchange
@@ -110,4 +119,5 @@ check "mlockall(MCL_FUTURE) does not populate the heap" program_locks_memory
 check "B3: pages refused to one PE give NULL on all" one_pe_gets_no_pages
 check "A2: shmem_global_exit runs exit handlers and flushes every stream" global_exit_loses_nothing
 check "256 PEs exchange data" job 256 process exchange
+check "a misspelt variable gets one line" misspelt_variables
 finish
