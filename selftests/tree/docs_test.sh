@@ -1,0 +1,111 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: MIT
+# The manual against the product: links, routines, variables, messages and the guide's program.
+# shellcheck disable=SC2016,SC2317 # backquotes are Markdown's; check calls the functions
+# shellcheck source=selftests/tap.sh
+. "$(dirname "$0")/../tap.sh"
+cd "$SRC" || exit 1
+export LC_ALL=C
+
+PAGES=(README.md docs/*.md)
+
+prose() {
+	sed '/^```/,/^```/d' "$1"
+}
+
+# As GitHub makes them from the headings
+anchors() {
+	prose "$1" | sed -En 's/^#+ //p' | sed 's/[^[:alnum:] _-]//g; s/ /-/g; s/.*/\L&/'
+}
+
+# none WHAT: fails if anything comes on stdin.
+none() {
+	! grep . || fail "$1"
+}
+
+broken_links() {
+	local page link target
+	for page in "${PAGES[@]}"; do
+		while read -r link; do
+			target=$(dirname "$page")/${link%%#*}
+			[[ $link != '#'* ]] || target=$page
+			[[ -e $target ]] && { [[ $link != *'#'* ]] || anchors "$target" | grep -qxF "${link#*#}"; } ||
+				echo "$page: $link"
+		done < <(prose "$page" | grep -oP '\]\((?!https?:)\K[^)]+')
+	done
+}
+
+links_resolve() {
+	broken_links | none "those links lead nowhere"
+}
+
+readme_lists_the_pages() {
+	local page
+	for page in docs/*.md; do
+		grep -qF "]($page)" README.md || fail "README.md does not link $page"
+	done
+}
+
+# Each family of docs/extensions.md as a regular expression, with no alternatives left in it.
+families() {
+	local family types='(u?int(8|16|32|64)?|u?long|u?longlong|longdouble|u?short|[us]?char|float|double'
+	types+='|size|ptrdiff|complex[fd])'
+	grep -oP '`\Kshmemx_[\w{},\[\]]+(?<!_t)(?=`)' docs/extensions.md | sed -E 's/\[(\w+)\]/{\1,}/g' |
+		while read -r family; do
+			eval "printf '%s\n' $family"
+		done |
+		sed -E "s/TYPE/$types/; s/REAL/(HALF|float|double)/; s/HALF/(half|bfloat16)/
+			s/OP/(and|or|xor|max|min|sum|prod)/"
+}
+
+extensions_are_listed() {
+	local family
+	nm -D --defined-only "$BUILD/lib/libshmemdev.so.1" | grep -oP ' \Kshmemx_\w+' >"$TMP/exported"
+	families >"$TMP/families"
+	grep -Evxf "$TMP/families" "$TMP/exported" | none "docs/extensions.md lacks those"
+	while read -r family; do
+		grep -Eqx "$family" "$TMP/exported" || fail "the library has no $family"
+	done <"$TMP/families"
+}
+
+variables_are_listed() {
+	{
+		grep -rohP '(X\(\w+, |_VARIABLE |TAKEN |set_number\(|[gs]etenv\()"\K(SHMEM|OSHRUN)\w+' libshmemdev tools
+		grep -ohP '\$\{\KSHMEMDEV_\w+' tools/oshcc/oshcc.sh
+	} | sort -u >"$TMP/used"
+	grep -P '^\| `[A-Z]+_' docs/variables.md | cut -d'|' -f2 | grep -oP '\w+' | sort -u >"$TMP/listed"
+	diff "$TMP/used" "$TMP/listed"
+}
+
+# What the first column quotes must stand in some string of the sources.
+messages_are_real() {
+	local message
+	sed -n '/^## Building/,/^## Hangs/p' docs/troubleshooting.md | grep '^|' | cut -d'|' -f2 |
+		grep -oP '`[^`]+`' | tr -d '`' >"$TMP/messages"
+	[[ -s $TMP/messages ]] || fail "no message was found"
+	while read -r message; do
+		grep -rqF --include='*.[ch]' -- "$message" libshmemdev tools || fail "nothing says: $message"
+	done <"$TMP/messages"
+}
+
+first_program() {
+	local command
+	sed -n '/^```c$/,/^```$/{/^```c$/d; /^```$/q; p}' docs/guide.md >"$TMP/ring.c"
+	sed -n '/^```console$/,/^```$/{/^```console$/d; /^```$/q; p}' docs/guide.md >"$TMP/session"
+	cd "$TMP"
+	while read -ra command; do
+		echo "\$ ${command[*]}"
+		succeeds "${command[@]}" </dev/null
+		cat out err
+	done < <(sed -n 's/^\$ //p' session) >replayed
+	diff session replayed
+	[[ -x ring ]]
+}
+
+check "links and anchors resolve" links_resolve
+check "the README links every page" readme_lists_the_pages
+check "the extensions listed are those exported" extensions_are_listed
+check "the variables listed are those used" variables_are_listed
+check "troubleshooting quotes real messages" messages_are_real
+check "the guide's program does as the guide shows" first_program
+finish

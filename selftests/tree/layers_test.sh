@@ -1,0 +1,56 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: MIT
+# Includes point down the table of layers in docs/architecture.md.
+# shellcheck disable=SC2016,SC2317 # backquotes are Markdown's; check calls the functions
+# shellcheck source=selftests/tap.sh
+. "$(dirname "$0")/../tap.sh"
+cd "$SRC" || exit 1
+
+mapfile -t LAYERS < <(sed -En 's/^\| `(libshmemdev\/[a-z]+|uapi)` \|.*/\1/p' docs/architecture.md)
+
+# includes FOLDER: each header of this tree that a file there includes, with that file.
+includes() {
+	local file name root header
+	while read -r file name; do
+		for root in "${file%/*}" libshmemdev libshmemdev/include uapi; do
+			header=$root/$name
+			[[ -f $header ]] || continue
+			[[ $name != *..* ]] || header=$(realpath --relative-to=. "$header")
+			echo "$header in $file"
+			break
+		done
+	done < <(grep -rE '^\s*#\s*include' "$1" | sed -En 's/:.*include\s*[<"]([^>"]+).*/ \1/p')
+}
+
+# may_include FOLDER PATH...: its own headers, and those that start with a PATH.
+may_include() {
+	includes "$1" >"$TMP/found"
+	[[ -s $TMP/found ]] || fail "no include was found in $1"
+	! grep -Ev "^($(IFS='|' && echo "$*"))[/ ]" "$TMP/found" || fail "$1 may not include those"
+}
+
+all_are_listed() {
+	local folder
+	for folder in libshmemdev/*/; do
+		[[ $folder == */cmake/ || " ${LAYERS[*]} " == *" ${folder%/} "* ]] ||
+			fail "docs/architecture.md gives $folder no layer"
+	done
+}
+
+only_plugins_know_their_libraries() {
+	expect_equal "$(grep -rlE '#include <(uc[pst]/|pmix)' libshmemdev tools | sort | xargs)" \
+		'libshmemdev/plugin/modules/pmix.c libshmemdev/plugin/modules/ucx.c'
+}
+
+check "every folder of the library has a layer" all_are_listed
+for i in "${!LAYERS[@]}"; do
+	check "${LAYERS[i]} includes nothing above it" may_include "${LAYERS[@]:i}"
+done
+check "the module shares only uapi" may_include kmod uapi
+check "oshrun takes only the job file and the base" may_include tools/oshrun libshmemdev/{job,base} uapi
+check "shmemtool takes those, and the rule for distances" \
+	may_include tools/shmemtool libshmemdev/{job,base,route/policy.h} uapi
+check "shmemperf is an ordinary program" may_include tools/shmemperf libshmemdev/include uapi
+check "the examples are ordinary programs" may_include examples libshmemdev/include uapi
+check "only the plug-ins know UCX and PMIx" only_plugins_know_their_libraries
+finish
