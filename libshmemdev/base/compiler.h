@@ -47,6 +47,16 @@ ALWAYS_INLINE void full_fence(void)
 #endif
 }
 
+/* On x86 the builtin asks only to read, unless built for newer CPUs. Older ones ignore this. */
+ALWAYS_INLINE void prefetch_for_write(const void *address)
+{
+#if defined(__x86_64__)
+	__asm__ volatile("prefetchw %a0" : : "p"(address));
+#else
+	__builtin_prefetch(address, 1);
+#endif
+}
+
 ALWAYS_INLINE void cpu_relax(void)
 {
 #if defined(__x86_64__)

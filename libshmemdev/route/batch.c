@@ -10,10 +10,42 @@
 static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct batch *batches;
 
+/* memcpy() may write a byte twice, and any of the merged words may be a flag: see copy_bytes(). */
+ALWAYS_INLINE void store(const struct deferred *entry)
+{
+	size_t at = 0;
+
+	for (; at + 8 <= entry->bytes; at += 8)
+		memcpy(entry->there + at, entry->data + at, 8);
+	if (at < entry->bytes)
+		copy_tiny(entry->there + at, entry->data + at, entry->bytes - at);
+}
+
+static void perform_until(struct batch *batch, unsigned int end)
+{
+	for (unsigned int at = batch->tail; at != end; at++) {
+		const struct deferred *entry = &batch->queue[at % BATCH_ENTRIES];
+
+		if (entry->kind == OP_PUT) {
+			store(entry);
+			continue;
+		}
+		atomic_apply((enum op_kind)entry->kind, entry->there, entry->bytes, entry->operand,
+			     0);
+		if (bell_is_armed(entry->bell))
+			peer_wake(entry->bell, entry->word, 0);
+	}
+	batch->tail = end;
+}
+
 void batch_flush(struct batch *batch)
 {
-	while (batch->tail != batch->head)
-		batch_perform(&batch->queue[batch->tail++ % BATCH_ENTRIES]);
+	perform_until(batch, batch->head);
+}
+
+void batch_make_room(struct batch *batch)
+{
+	perform_until(batch, batch->tail + BATCH_BURST);
 }
 
 /* What the thread waits for may be the answer to something that it has queued. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Sessions with SHMEM_CTX_SESSION_BATCH. A small put or a non-fetching atomic starts a prefetch and
- * joins a queue, and is done when it falls out of the other end, so that cache misses overlap.
+ * joins a queue, whose older half is done when it fills, so that cache misses overlap.
  * Anything else on the context, and any wait by the thread that last added to it, empties it.
  */
 #ifndef SHMEMDEV_BATCH_H
@@ -10,7 +10,8 @@
 #include "base/copy.h"
 #include "route/ctx.h"
 
-#define BATCH_ENTRIES 16
+#define BATCH_ENTRIES 32
+#define BATCH_BURST 16
 #define BATCH_PUT_BYTES 32
 
 struct deferred {
@@ -35,27 +36,8 @@ void batch_start(const char *call, struct ctx *ctx);
 void batch_stop(struct ctx *ctx);
 void batch_flush(struct batch *batch);
 
-/* memcpy() may write a byte twice, and any of the merged words may be a flag: see copy_bytes(). */
-ALWAYS_INLINE void batch_store(const struct deferred *entry)
-{
-	size_t at = 0;
-
-	for (; at + 8 <= entry->bytes; at += 8)
-		memcpy(entry->there + at, entry->data + at, 8);
-	if (at < entry->bytes)
-		copy_tiny(entry->there + at, entry->data + at, entry->bytes - at);
-}
-
-ALWAYS_INLINE void batch_perform(const struct deferred *entry)
-{
-	if (entry->kind == OP_PUT) {
-		batch_store(entry);
-		return;
-	}
-	atomic_apply((enum op_kind)entry->kind, entry->there, entry->bytes, entry->operand, 0);
-	if (bell_is_armed(entry->bell))
-		peer_wake(entry->bell, entry->word, 0);
-}
+/* Does the oldest entries of a full queue. */
+void batch_make_room(struct batch *batch);
 
 /* The newest entry if it is of @kind, or NULL. */
 ALWAYS_INLINE struct deferred *batch_newest(struct batch *batch, enum op_kind kind)
@@ -70,16 +52,19 @@ ALWAYS_INLINE struct deferred *batch_add(struct batch *batch, enum op_kind kind,
 {
 	struct deferred *entry = &batch->queue[batch->head % BATCH_ENTRIES];
 
-	__builtin_prefetch(there, 1);
+	prefetch_for_write(there);
 	store_relaxed(&batch->owner, __builtin_thread_pointer());
-	if (batch->head++ - batch->tail == BATCH_ENTRIES) {
-		batch->tail++;
-		batch_perform(entry);
-	}
+	batch->head++;
 	entry->there = there;
 	entry->kind = kind;
 	entry->bytes = (uint32_t)bytes;
 	return entry;
+}
+
+ALWAYS_INLINE void batch_added(struct batch *batch)
+{
+	if (unlikely(batch->head - batch->tail == BATCH_ENTRIES))
+		batch_make_room(batch);
 }
 
 /* With traffic on the ring, an operation must be held against its fence. */
@@ -107,6 +92,7 @@ ALWAYS_INLINE bool batch_put(struct ctx *ctx, int pe, void *dest, const void *so
 		entry = batch_add(ctx->batch, OP_PUT, there, 0);
 	copy_bytes(entry->data + entry->bytes, source, bytes);
 	entry->bytes += (uint32_t)bytes;
+	batch_added(ctx->batch);
 	return true;
 }
 
@@ -127,6 +113,7 @@ ALWAYS_INLINE bool batch_atomic(struct ctx *ctx, int pe, enum op_kind kind, void
 	entry->bell = ctx->peers[pe].bell;
 	entry->word = word;
 	entry->operand = operand;
+	batch_added(ctx->batch);
 	return true;
 }
 
