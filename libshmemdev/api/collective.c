@@ -11,20 +11,40 @@ static size_t count_of(const char *call, int nreduce)
 	return (size_t)nreduce;
 }
 
-ALWAYS_INLINE void sync_group(const char *call, struct group *group)
+static __attribute__((noinline)) void sync_slowly(const char *call, struct group *group,
+						  bool arrived)
 {
 	struct coll coll;
 
 	coll_begin(&coll, call, group, COLL_BARRIER, 0, 0);
-	quick_sync(&coll);
+	coll.phase = arrived;
+	coll_sync(&coll);
+}
+
+ALWAYS_INLINE void sync_group(const char *call, struct group *group)
+{
+	if (!quick_applies(group))
+		sync_slowly(call, group, false);
+	else if (unlikely(!quick_meet(group, coll_signal(COLL_BARRIER, 0, 0))))
+		sync_slowly(call, group, true);
+}
+
+static __attribute__((noinline)) void sync_all_slowly(const char *call, bool arrived)
+{
+	struct group *group = living_group;
+
+	sync_slowly(call, group, arrived);
+	coll_require_whole(call, group);
 }
 
 ALWAYS_INLINE void sync_all(const char *call)
 {
 	struct group *group = living_group;
 
-	sync_group(call, group);
-	coll_require_whole(call, group);
+	if (!quick_applies(group))
+		sync_all_slowly(call, false);
+	else if (unlikely(!quick_meet(group, coll_signal(COLL_BARRIER, 0, 0))))
+		sync_all_slowly(call, true);
 }
 
 API(void, shmem_barrier_all, (void))

@@ -1,31 +1,50 @@
 // SPDX-License-Identifier: MIT
 /* All-to-all exchanges, contiguous and strided. */
 #include "coll/move.h"
+#include "coll/quick.h"
+
+static void put_block(struct coll *coll, int rank)
+{
+	move_put(coll, rank, coll->dest + (size_t)coll->group->rank * coll->bytes,
+		 coll->source + (size_t)rank * coll->bytes, coll->bytes);
+}
+
+/* Our own block needs nobody, so it is copied while the first synchronisation travels. */
+static bool step_keep_own(struct coll *coll)
+{
+	quick_arrive(coll);
+	put_block(coll, coll->group->rank);
+	return true;
+}
 
 static bool step_exchange(struct coll *coll)
 {
-	const struct group *group = coll->group;
-	char *dest = coll->dest + (size_t)group->rank * coll->bytes;
+	for (int i = 1; i < coll->group->size; i++)
+		put_block(coll, rank_after(coll->group, i));
+	return true;
+}
 
-	for (int i = 1; i <= group->size; i++) {
-		int rank = rank_after(group, i);
-
-		move_put(coll, rank, dest, coll->source + (size_t)rank * coll->bytes, coll->bytes);
-	}
+static bool step_read_blocks(struct coll *coll)
+{
+	for (int rank = 0; rank < coll->group->size; rank++)
+		copy_bytes(coll->dest + coll->bytes * (size_t)rank, board_block_from(coll, rank),
+			   coll->bytes);
 	return true;
 }
 
 void coll_alltoall(const char *call, struct group *group, void *dest, const void *source,
 		   size_t bytes)
 {
-	static coll_step *const steps[] = { step_sync, step_exchange, step_sync, NULL };
+	static coll_step *const small[] = { step_post_blocks, step_sync, step_read_blocks, NULL };
+	static coll_step *const large[] = { step_keep_own, step_sync, step_exchange, step_sync,
+					    NULL };
 	struct coll coll;
 
 	ledger_require(call, source, size_mul(bytes, (size_t)group->size));
 	coll_begin(&coll, call, group, COLL_ALLTOALL, bytes, 0);
 	coll_set_buffers(&coll, dest, source,
 			 require_symmetric(call, dest, size_mul(bytes, (size_t)group->size)), 0);
-	coll_run(&coll, steps);
+	coll_run(&coll, board_takes_blocks(group, bytes) ? small : large);
 }
 
 static bool step_exchange_strided(struct coll *coll)

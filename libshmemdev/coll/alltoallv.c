@@ -14,7 +14,8 @@
 /* To place a block, its sender reads a count from each member. This much for each repays that. */
 #define LONG_BYTES_PER_MEMBER (64 * KIB)
 
-#define ROW_BYTES 576
+/* A board that spans hosts goes to each of them, with the gaps between its rows. */
+#define SPREAD_ROW_BYTES 576
 
 enum table {
 	COUNTS,
@@ -24,7 +25,9 @@ enum table {
 
 static size_t row_bytes(const struct group *group)
 {
-	return min_u64(round_down(BOARD_FAR_BYTES / (unsigned int)group->size, 64), ROW_BYTES);
+	size_t bytes = round_down(BOARD_FAR_BYTES / (unsigned int)group->size, 64);
+
+	return group->spread ? min_u64(bytes, SPREAD_ROW_BYTES) : bytes;
 }
 
 static size_t tables_bytes(const struct group *group)

@@ -82,6 +82,11 @@ struct coll {
 /* Counters hold arrivals in their low bits, and the sum of the arrivals' hashes above. */
 #define ARRIVAL_MASK ((UINT64_C(1) << 20) - 1)
 
+ALWAYS_INLINE uint64_t coll_signal(enum coll_op op, uint64_t bytes, uint64_t detail)
+{
+	return (hash_mix(hash_mix(hash_mix(1, op), bytes), detail) & ~ARRIVAL_MASK) + 1;
+}
+
 /* The members after @spinning are left for the caller to set. */
 ALWAYS_INLINE void coll_begin(struct coll *coll, const char *call, struct group *group,
 			      enum coll_op op, uint64_t bytes, uint64_t detail)
@@ -91,7 +96,7 @@ ALWAYS_INLINE void coll_begin(struct coll *coll, const char *call, struct group 
 	coll->op = op;
 	coll->bytes = bytes;
 	coll->detail = detail;
-	coll->signal = (hash_mix(hash_mix(hash_mix(1, op), bytes), detail) & ~ARRIVAL_MASK) + 1;
+	coll->signal = coll_signal(op, bytes, detail);
 	coll->phase = 0;
 	coll->spinning = false;
 }

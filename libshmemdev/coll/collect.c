@@ -2,15 +2,7 @@
 /* The collectives that concatenate a share from every member. */
 #include "coll/levels.h"
 #include "coll/move.h"
-
-bool step_post(struct coll *coll)
-{
-	const struct group *group = coll->group;
-	char *board = board_of_shares(group, coll->bytes, group->turn);
-
-	copy_bytes(board + (size_t)group->rank * coll->bytes, coll->source, coll->bytes);
-	return true;
-}
+#include "coll/quick.h"
 
 static bool step_read_shares(struct coll *coll)
 {
@@ -39,10 +31,31 @@ static bool step_put_equal(struct coll *coll)
 	return true;
 }
 
+/* Our own copy needs nobody, so it is made while the first synchronisation travels. */
+static bool step_keep_own(struct coll *coll)
+{
+	quick_arrive(coll);
+	move_put(coll, coll->group->rank, coll->dest + (size_t)coll->group->rank * coll->bytes,
+		 coll->source, coll->bytes);
+	return true;
+}
+
+static bool step_put_others(struct coll *coll)
+{
+	const struct group *group = coll->group;
+
+	for (int i = 1; i < group->size; i++)
+		move_put(coll, rank_after(group, i), coll->dest + (size_t)group->rank * coll->bytes,
+			 coll->source, coll->bytes);
+	return true;
+}
+
 void coll_fcollect(const char *call, struct group *group, void *dest, const void *source,
 		   size_t bytes)
 {
 	static coll_step *const small[] = { step_post, step_sync, step_read_shares, NULL };
+	static coll_step *const one_piece[] = { step_keep_own, step_sync, step_put_others,
+						step_sync, NULL };
 	static coll_step *const large[] = { step_sync, step_put_equal, step_sync, NULL };
 	struct coll coll;
 
@@ -52,6 +65,7 @@ void coll_fcollect(const char *call, struct group *group, void *dest, const void
 			 require_symmetric(call, dest, size_mul(bytes, (size_t)group->size)), 0);
 	coll_run(&coll, board_of_shares(group, bytes, 0) ? small :
 			group->spread			 ? levels_fcollect :
+			bytes <= BULK_PIECE		 ? one_piece :
 							   large);
 }
 

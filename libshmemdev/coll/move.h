@@ -4,12 +4,9 @@
 #define SHMEMDEV_MOVE_H
 
 #include "base/bulk.h"
-#include "coll/coll.h"
+#include "coll/board.h"
 #include "mem/ledger.h"
 #include "route/route.h"
-
-/* Up to this much from each member, one synchronisation and a board beat two and direct access. */
-#define BOARD_SHARE_BYTES 256
 
 static inline void move_count(const struct coll *coll, int rank, size_t bytes)
 {
@@ -97,17 +94,6 @@ static inline uint64_t require_symmetric(const char *call, const void *dest, siz
 	ledger_require(call, dest, bytes);
 	return offset;
 }
-
-/* The board for one share of @bytes from each member, before or after its synchronisation. */
-static inline char *board_of_shares(const struct group *group, size_t bytes, uint64_t turn)
-{
-	if (bytes > BOARD_SHARE_BYTES)
-		return NULL;
-	return group_board(group, bytes * (size_t)group->size, turn);
-}
-
-/* The step that leaves our share, @source, on that board. */
-coll_step step_post;
 
 /* The first step of a reduction whose members read each other's sources. */
 coll_step step_expose;

@@ -50,7 +50,7 @@ ALWAYS_INLINE void reduce_near(struct coll *coll)
 	fold_board(coll, shares);
 }
 
-static void reduce_piece(struct coll *coll, size_t offset, size_t bytes)
+ALWAYS_INLINE void fold_piece(struct coll *coll, size_t offset, size_t bytes)
 {
 	const struct group *group = coll->group;
 	const char *source = coll->source + offset;
@@ -68,8 +68,15 @@ static void reduce_piece(struct coll *coll, size_t offset, size_t bytes)
 	}
 	if (sum != dest)
 		copy_bytes(dest, sum, bytes);
-	for (int i = 1; i < group->size; i++)
-		move_put(coll, rank_after(group, i), dest, dest, bytes);
+}
+
+static void reduce_piece(struct coll *coll, size_t offset, size_t bytes)
+{
+	char *dest = coll->dest + offset;
+
+	fold_piece(coll, offset, bytes);
+	for (int i = 1; i < coll->group->size; i++)
+		move_put(coll, rank_after(coll->group, i), dest, dest, bytes);
 }
 
 static void scan_piece(struct coll *coll, size_t offset, size_t bytes)
@@ -110,6 +117,22 @@ static bool step_fold_slice(struct coll *coll)
 	return true;
 }
 
+/* Each member folds the whole vector for itself, so that only the sources travel. */
+static bool step_fold_whole(struct coll *coll)
+{
+	fold_piece(coll, 0, coll->bytes);
+	return true;
+}
+
+/* That pays while the others' vectors together are one piece. In place, they still read ours. */
+static bool folds_whole(const struct coll *coll)
+{
+	size_t others = (size_t)coll->group->size - 1;
+
+	return coll->op == COLL_REDUCE && coll->bytes && coll->bytes <= PIECE &&
+	       coll->bytes * others <= PIECE && symmetric_address(coll->detail - 1) != coll->dest;
+}
+
 /* The others load from our source, so a private or constant one moves to @dest. */
 bool step_expose(struct coll *coll)
 {
@@ -141,6 +164,7 @@ void coll_reduce(const char *call, struct group *group, void *dest, const void *
 	static coll_step *const small[] = { step_post, step_sync, step_fold_board, NULL };
 	static coll_step *const large[] = { step_expose, step_sync, step_fold_slice, step_sync,
 					    NULL };
+	static coll_step *const middle[] = { step_sync, step_fold_whole, step_sync, NULL };
 	bool on_board = board_of_shares(group, bytes, 0);
 	struct coll coll;
 
@@ -152,7 +176,7 @@ void coll_reduce(const char *call, struct group *group, void *dest, const void *
 	if (!on_board && group->spread && op == COLL_REDUCE)
 		coll_run(&coll, group_board(group, bytes, 0) ? levels_reduce_short : levels_reduce);
 	else
-		coll_run(&coll, on_board ? small : large);
+		coll_run(&coll, on_board ? small : folds_whole(&coll) ? middle : large);
 }
 
 void coll_reduce_begin(struct coll *coll, const char *call, struct group *group, void *dest,

@@ -6,6 +6,8 @@
 #include "coll/fold.h"
 #include "coll/shards.h"
 
+_Static_assert(BOARD_FAR_BYTES <= FOLD_BYTES, "what is on the board takes one fold");
+
 struct piece {
 	_Alignas(64) char bytes[FOLD_BYTES];
 };
@@ -22,44 +24,13 @@ static void fold_sources(struct coll *coll, void *out, size_t offset, size_t byt
 			 move_view(coll, rank, coll->source + offset, bytes, &spare[rank % 2]));
 }
 
-/*
- * On the board of a reduce-scatter, each member has a row of the blocks for the others. Its own
- * block stays at home, which for two members halves what must travel.
- */
-static char *board_row(const struct coll *coll, int rank, uint64_t turn)
-{
-	size_t size = (size_t)coll->group->size, row = coll->bytes * (size - 1);
-	char *board = board_of_shares(coll->group, row, turn);
-
-	return board ? board + row * (size_t)rank : NULL;
-}
-
-static bool step_post_row(struct coll *coll)
-{
-	const struct group *group = coll->group;
-	char *row = board_row(coll, group->rank, group->turn);
-	size_t before = coll->bytes * (size_t)group->rank;
-
-	copy_bytes(row, coll->source, before);
-	copy_bytes(row + before, coll->source + before + coll->bytes,
-		   coll->bytes * (size_t)(group->size - 1) - before);
-	return true;
-}
-
 static bool step_fold_column(struct coll *coll)
 {
-	const struct group *group = coll->group;
-	const char *own = coll->source + coll->bytes * (size_t)group->rank;
 	struct fold fold;
 
-	fold_begin(&fold, coll->combiner, coll->dest, coll->bytes, group->size);
-	for (int rank = 0; rank < group->size; rank++) {
-		size_t column = coll->bytes * (size_t)(group->rank - (rank < group->rank));
-
-		fold_add(&fold, rank == group->rank ?
-					own :
-					board_row(coll, rank, group->turn - 1) + column);
-	}
+	fold_begin(&fold, coll->combiner, coll->dest, coll->bytes, coll->group->size);
+	for (int rank = 0; rank < coll->group->size; rank++)
+		fold_add(&fold, board_block_from(coll, rank));
 	return true;
 }
 
@@ -81,7 +52,7 @@ static uint64_t number_of(const struct combiner *combiner)
 void coll_reduce_scatter(const char *call, struct group *group, void *dest, const void *source,
 			 size_t bytes, const struct combiner *combiner)
 {
-	static coll_step *const small[] = { step_post_row, step_sync, step_fold_column, NULL };
+	static coll_step *const small[] = { step_post_blocks, step_sync, step_fold_column, NULL };
 	static coll_step *const large[] = { step_sync, step_fold_block, step_sync, NULL };
 	uint64_t place = require_symmetric(call, source, size_mul(bytes, (size_t)group->size));
 	struct coll coll;
@@ -91,7 +62,7 @@ void coll_reduce_scatter(const char *call, struct group *group, void *dest, cons
 	coll_begin(&coll, call, group, COLL_REDUCE_SCATTER, bytes, 0);
 	coll_set_buffers(&coll, dest, source, place, number_of(combiner));
 	coll.combiner = combiner;
-	coll_run(&coll, bytes <= FOLD_BYTES && board_row(&coll, 0, 0) ? small : large);
+	coll_run(&coll, board_takes_blocks(group, bytes) ? small : large);
 }
 
 static bool is_receiver(const struct coll *coll, int rank)
@@ -152,5 +123,5 @@ void coll_reduce_to(const char *call, struct group *group, void *dest, const voi
 	coll_begin(&coll, call, group, COLL_REDUCE_TO, bytes, (uint64_t)root);
 	coll_set_buffers(&coll, dest, source, hash_mix(hash_mix(1, to), from), number_of(combiner));
 	coll.combiner = combiner;
-	coll_run(&coll, bytes <= FOLD_BYTES && board_of_shares(group, bytes, 0) ? small : large);
+	coll_run(&coll, board_of_shares(group, bytes, 0) ? small : large);
 }
