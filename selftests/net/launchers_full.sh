@@ -1,0 +1,117 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: MIT
+# Jobs under Slurm's srun, and under prterun if there is one. Slurm's packages are unpacked and not
+# installed; its daemons run in the suite's own namespaces, and end with them.
+# shellcheck disable=SC2317 # check calls the functions
+
+fetch_slurm() {
+	unpack . slurmctld slurmd slurm-client slurm-wlm-basic-plugins
+	for daemon in slurmctld slurmd slurmstepd; do
+		[[ -e usr/sbin/$daemon ]] || ln -s "$daemon-wlm" "usr/sbin/$daemon"
+	done
+}
+
+# While the machine's network can still be reached
+[[ ${ISOLATED:-} ]] || SLURM_FILES=$(
+	set -e
+	# shellcheck source=selftests/vm/cache.sh
+	. "$(dirname "$0")/../vm/cache.sh"
+	key=$(echo slurm | cache_key slurmd)
+	cached "slurm-$key" fetch_slurm
+)
+export SLURM_FILES
+# shellcheck source=selftests/net/cluster.sh
+. "$(dirname "$0")/cluster.sh"
+TRAFFIC=$BUILD/selftests/net/traffic
+FAILURES=$BUILD/selftests/net/failures
+PRTERUN=${PRTERUN:-$(command -v prterun)}
+export SLURM_CONF=$TMP/slurm.conf
+
+configure_slurm() {
+	mkdir "$TMP"/{state,node1,node2}
+	# Nothing here uses cgroups, and naming a kind saves slurmd looking for them.
+	echo CgroupPlugin=cgroup/v1 >"$TMP/cgroup.conf"
+	cat >"$SLURM_CONF" <<END
+ClusterName=test
+SlurmctldHost=front
+SlurmUser=root
+AuthType=auth/none
+CredType=cred/none
+ProctrackType=proctrack/linuxproc
+SlurmdParameters=config_overrides
+StateSaveLocation=$TMP/state
+SlurmdSpoolDir=$TMP/%n
+SlurmdPidFile=$TMP/%n/pid
+SlurmctldPidFile=$TMP/state/pid
+TmpFS=$TMP/%n
+NodeName=node[1-2] CPUs=2
+PartitionName=all Nodes=ALL Default=YES
+END
+}
+
+nodes_are_idle() {
+	[[ $(sinfo --noheader --states=idle --format=%D) == 2 ]]
+}
+
+# Slurm looks for its parts under /usr, and this mount is ours alone.
+start_slurm() {
+	local host
+	configure_slurm
+	mount -t overlay -o "lowerdir=$SLURM_FILES/usr:/usr" none /usr || return
+	slurmctld -D &>"$TMP/state/log" &
+	for host in node1 node2; do
+		"$HOSTS_FOLDER/agent.sh" "$host" exec slurmd -D &>"$TMP/$host/log" &
+	done
+}
+
+# under LAUNCHER ARGUMENT...: four PEs, two on each host
+under() {
+	pes=4
+	if [[ $1 == srun ]]; then
+		[[ $slurm ]] || skip "Slurm needs root, overlay mounts and apt's packages"
+		eventually nodes_are_idle
+		run srun --mpi=pmix -N 2 -n 4 "${@:2}"
+	else
+		[[ $PRTERUN ]] || skip "there is no prterun; PRTERUN names one"
+		run env PRTE_ALLOW_RUN_AS_ROOT=1 PRTE_ALLOW_RUN_AS_ROOT_CONFIRM=1 \
+			PRTE_MCA_plm_ssh_agent="$HOSTS_FOLDER/agent.sh" PRTE_MCA_plm_ssh_no_tree_spawn=1 \
+			SHMEMDEV_LAUNCHER="$PRTERUN" \
+			oshrun --host node1:2,node2:2 --bind-to none -n 4 -x SEED "${@:2}"
+	fi
+}
+
+passes_under() {
+	under "$@"
+	all_passed
+}
+
+exits_under() {
+	under "$1" "$BUILD/selftests/conformance/global_exit"
+	expect_status 7
+	expect_equal "$(grep -c 'was here' "$TMP/out")" 4
+}
+
+fails_under() {
+	under "$1" "$FAILURES" bad-address
+	((status != 0)) || fail "the job succeeded"
+	expect_err 'PE 0: shmem_long_p: address .* is not symmetric'
+}
+
+without_pmix() {
+	under srun --mpi=none "$TRAFFIC" layout a
+	expect_err 'a job of its own; use srun --mpi=pmix'
+}
+
+slurm=
+[[ ! $SLURM_FILES ]] || ! grep -q '^ *0 *0 *4294967295' /proc/self/uid_map || ! start_slurm ||
+	slurm=started
+for name in srun prterun; do
+	check "$name: PEs know their hosts" passes_under $name "$TRAFFIC" layout aabb
+	for program in setup teams rma collectives locks; do
+		check "$name: $program" passes_under $name "$BUILD/selftests/conformance/$program"
+	done
+	check "$name: shmem_global_exit gives its status" exits_under $name
+	check "$name: an error ends the job" fails_under $name
+done
+check "srun without PMIx gets a warning" without_pmix
+finish
