@@ -81,7 +81,7 @@ static bool steal_from(int victim)
 
 static bool steal(void)
 {
-	for (shmemx_level_t level = SHMEMX_LEVEL_CACHE; level <= SHMEMX_LEVEL_HOST; level++)
+	for (shmemx_level_t level = SHMEMX_LEVEL_CACHE; level <= SHMEMX_LEVEL_NETWORK; level++)
 		for (int i = 1; i < npes; i++)
 			if (shmemx_pe_distance((me + i) % npes) == level &&
 			    steal_from((me + i) % npes))
