@@ -6,7 +6,9 @@ CONFORMANCE_OBJ := $(B)/obj/selftests/conformance
 CONFORMANCE_PROGRAMS := $(addprefix $(CONFORMANCE)/,active_sets atomics barriers collectives \
 	contexts global_exit legacy locks memory ordering profiling rma setup teams threads waits)
 
-test-programs: $(CONFORMANCE_PROGRAMS)
+.PHONY: conformance-programs
+test-programs: conformance-programs
+conformance-programs: $(CONFORMANCE_PROGRAMS)
 
 # A generic that selects the routine of another type shows as an incompatible pointer.
 # The models view one buffer as many types.

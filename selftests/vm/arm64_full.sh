@@ -9,19 +9,32 @@ BUILD=$BUILD/arm64
 LIMIT=1800
 # The others never reach a channel, or need NUMA nodes, x86 or the test provider.
 KSELFTESTS=("$BUILD/selftests/kmod/engine")
-PROGRAMS=(bin/oshrun selftests/{conformance/{rma,collectives},engine/{transfers,ordering}})
+PROGRAMS=(bin/oshrun selftests/{engine/{transfers,ordering},ai/{numbers,reductions}})
+GUEST_SUITES=("$SRC"/selftests/{conformance/conformance_guest.sh,vm/arm64/{numbers,jobs}.sh})
 
-# Without optimisation, which would take longer than it saves.
+# Optimised as it is shipped, or the guest would run neither vector code nor reordered accesses.
 cross_build() {
 	local cross=aarch64-linux-gnu libraries=$1/root/usr/lib/aarch64-linux-gnu
-	succeeds env -u MAKEFLAGS make -C "$SRC" -j "$(nproc)" B="$BUILD" WERROR=1 CFLAGS=-O0 \
+	succeeds env -u MAKEFLAGS make -C "$SRC" -j "$(nproc)" B="$BUILD" WERROR=1 CFLAGS=-O2 \
 		CC="$cross-gcc" AR="$cross-ar" OBJCOPY="$cross-objcopy" \
 		HWLOC_CFLAGS="-idirafter $1/root/usr/include -idirafter $1/root/usr/include/$cross" \
 		HWLOC_LIBS="$libraries/libhwloc.so -Wl,-rpath-link,$libraries" \
-		"${PROGRAMS[@]/#/$BUILD/}" "${KSELFTESTS[@]}"
+		"${PROGRAMS[@]/#/$BUILD/}" "${KSELFTESTS[@]}" conformance-programs
+}
+
+# has_vector_code OBJECT INSTRUCTION: on four lanes of 32 bits
+has_vector_code() {
+	succeeds aarch64-linux-gnu-objdump -d "$BUILD/obj/libshmemdev/$1.o"
+	expect_out "\s$2\s+v[0-9]+\.4s"
+}
+
+vectorised() {
+	has_vector_code coll/combine fadd
+	has_vector_code base/float16 ushr
 }
 
 kernel=$("$SRC/selftests/vm/kernel.sh" arm64) || exit 1
 ONLY='' check "the library, oshrun and the tests build for arm64" cross_build "$kernel"
-((tap_failed)) || in_guest arm64 1800 "$SRC/selftests/vm/arm64/jobs.sh" "${KSELFTESTS[@]}"
+check "reductions and 16-bit conversions compile to NEON" vectorised
+((tap_failed)) || in_guest arm64 1800 "${GUEST_SUITES[@]}" "${KSELFTESTS[@]}"
 finish
