@@ -128,6 +128,8 @@ static void *work(void *unused)
 			self_fail("the engine's worker", "%s", strerror(-err));
 		for (int i = 0; i < SHMEMDEV_PRIORITIES; i++) {
 			reap(&queues[i]);
+			/* Pairs with bell_arm(): queue_wait() sees @reaped, or we see its bell. */
+			full_fence();
 			bell_ring(&queues[i].bell);
 		}
 	}
@@ -282,6 +284,8 @@ void queue_wait(const char *call, ticket_t ticket)
 		    load_relaxed(&queue->reaped) >= round_down(count, MILESTONE)) {
 			sleeper = true;
 			fetch_add(&queue->ring.index->sleepers, 1);
+			/* The next look at cq_tail only acquires. Pairs with the engine's barrier. */
+			full_fence();
 		}
 	} while (!queue_test(ticket));
 	if (sleeper)
