@@ -92,8 +92,13 @@ static COLD int acquire_otherwise(const char *call, long *lock, const uint64_t *
 	else
 		queue_lock_acquire(&waiter, lock);
 	wait_end(&waiter);
-	if (!err)
+	if (!err) {
 		show_held(lock, true);
+	} else if (self.survives) {
+		/* The lock may be free, with younger claims asleep behind the one that we withdrew. */
+		full_fence(); /* pairs with the one in bell_arm() */
+		bell_ring(robust_bell(lock));
+	}
 	return err;
 }
 

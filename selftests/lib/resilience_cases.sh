@@ -177,6 +177,8 @@ more_resilience_cases() {
 	check "an error handler can let a broken barrier return" survives handled 1
 	check "a plain lock is taken from a dead holder" takes_over
 	check "a dead PE leaves a lock's queue" survives queued-for-lock 2
+	check "a PE that gives up on a lock wakes those that stood back for it" \
+		succeeds oshrun -n 2 --survive "$PROGRAMS/wakes" give-up-lock
 	check "a recovery breaks a wait in a team of the living" survives other-team 0
 	check "shmemx_shrink works when nobody has died" no_death
 	check "the example that loses a PE reaches the same answer" example_survives
