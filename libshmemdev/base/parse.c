@@ -76,8 +76,13 @@ static const char *scan_digits(const char *text, long double *value)
 	return text;
 }
 
+/* A fraction, divided only once the unit is applied: 0.07 has no exact binary form. */
+struct number {
+	long double top, bottom;
+};
+
 /* Returns what follows the number, or NULL if there is none. strtod() would obey the locale. */
-static const char *scan_number(const char *text, long double *value)
+static const char *scan_number(const char *text, struct number *number)
 {
 	long double power = 0;
 	const char *end;
@@ -87,11 +92,11 @@ static const char *scan_number(const char *text, long double *value)
 	text += *text == '+';
 	if (!strspn(text + (*text == '.'), DIGITS))
 		return NULL;
-	*value = 0;
-	end = scan_digits(text, value);
+	*number = (struct number){ 0, 1 };
+	end = scan_digits(text, &number->top);
 	if (*end == '.') {
 		text = end + 1;
-		end = scan_digits(text, value);
+		end = scan_digits(text, &number->top);
 		scale = text - end;
 	}
 	if (lower(*end) == 'e') {
@@ -103,18 +108,17 @@ static const char *scan_number(const char *text, long double *value)
 			scale += sign * (power < 99 ? (long)power : 99);
 		}
 	}
-	for (power = 1; scale; scale += scale < 0 ? 1 : -1) {
-		if (scale < 0)
-			power *= 10;
-		else
-			*value *= 10;
-	}
-	*value /= power;
+	for (; scale < 0; scale++)
+		number->bottom *= 10;
+	for (; scale > 0; scale--)
+		number->top *= 10;
 	return skip_blanks(end);
 }
 
-static const char *round_up_to_integer(long double value, uint64_t *result)
+static const char *round_up_to_integer(struct number number, long double unit, uint64_t *result)
 {
+	long double value = number.top * unit / number.bottom;
+
 	if (!(value < 0x1p63L))
 		return TOO_LARGE;
 	*result = (uint64_t)value;
@@ -126,16 +130,14 @@ const char *parse_size(const char *text, uint64_t *bytes)
 {
 	static const char units[] = "kmgt";
 	const char *unit = NULL;
-	long double value;
+	struct number value;
 
 	text = scan_number(text, &value);
 	if (text && *text)
 		unit = strchr(units, lower(*text));
-	if (unit)
-		value *= (long double)(1ULL << (10 * (unit - units + 1)));
-	else if (!text || parse_choice(text, "|b|byte|bytes") < 0)
+	if (!unit && (!text || parse_choice(text, "|b|byte|bytes") < 0))
 		return "is not a size; write it like 512M or 1.5G";
-	return round_up_to_integer(value, bytes);
+	return round_up_to_integer(value, unit ? 1ULL << (10 * (unit - units + 1)) : 1, bytes);
 }
 
 const char *parse_duration(const char *text, uint64_t *ns)
@@ -150,7 +152,7 @@ const char *parse_duration(const char *text, uint64_t *ns)
 		{ "m|min|mins|minute|minutes", 60e9L },
 		{ "h|hr|hour|hours", 3600e9L },
 	};
-	long double value;
+	struct number value;
 
 	*ns = 0;
 	if (parse_choice(text, "off|no|never|none") >= 0)
@@ -158,19 +160,19 @@ const char *parse_duration(const char *text, uint64_t *ns)
 	text = scan_number(text, &value);
 	for (size_t i = 0; text && i < sizeof(units) / sizeof(units[0]); i++)
 		if (parse_choice(text, units[i].names) >= 0)
-			return round_up_to_integer(value * units[i].ns, ns);
+			return round_up_to_integer(value, units[i].ns, ns);
 	return "is not a time; write it like 500ms, 2s or 10min";
 }
 
 const char *parse_count(const char *text, uint64_t *count)
 {
 	static const char wrong[] = "is not a whole number from 0 up";
-	long double value;
+	struct number value;
 
 	text = scan_number(text, &value);
 	if (!text || *text)
 		return wrong;
-	if (round_up_to_integer(value, count))
+	if (round_up_to_integer(value, 1, count))
 		return TOO_LARGE;
-	return (long double)*count > value ? wrong : NULL;
+	return (long double)*count > value.top / value.bottom ? wrong : NULL;
 }

@@ -73,6 +73,12 @@ static void durations(const char *unused)
 	CHECK(!parse_duration(" 1.5 MIN\r", &ns) && ns == 90000000000);
 	CHECK(!parse_duration("500ms", &ns) && ns == 500000000);
 	CHECK(!parse_duration("1h", &ns) && ns == 3600000000000);
+	for (uint64_t ms = 1; ms < 1000; ms++) {
+		char text[32];
+
+		snprintf(text, sizeof(text), "0.%03" PRIu64, ms);
+		CHECK(!parse_duration(text, &ns) && ns == ms * 1000000);
+	}
 	CHECK(!parse_duration("Off", &ns) && ns == 0);
 	CHECK(parse_duration("-1", &ns) && parse_duration("1,5s", &ns));
 	CHECK(parse_duration("2 weeks", &ns) && parse_duration("1e30", &ns));
