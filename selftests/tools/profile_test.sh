@@ -84,6 +84,12 @@ after_a_crash() {
 	expect_err 'shmem_long_p +77 '
 }
 
+after_a_stray_store() {
+	profiled 1 --trace "$TRACE" "$PROGRAM" scribble
+	expect_err 'shmem_long_p +77 '
+	trace_gives '.otherData.dropped' 0
+}
+
 files() {
 	refuses 2 "--trace: cannot write '/no/such': No such file" oshrun -n 1 --trace /no/such true
 	fails_with "cannot write '/dev/full': No space" oshrun -n 1 --profile=/dev/full "$PROGRAM" flood 1
@@ -106,6 +112,7 @@ check "labels and paths stay text" hostile_text
 check "the trace has each call" trace
 check "the trace is bounded, and counts what it drops" bounded_trace
 check "a job that crashes still has a profile" after_a_crash
+check "a PE that overwrites the plan of the profile does oshrun no harm" after_a_stray_store
 check "files that cannot be written are named" files
 check "a large job's heat map is binned" large_job
 check "an end with no region is an error" fails_with 'shmemx_region_end: this thread is in no region' \

@@ -6,11 +6,13 @@
 #include <unistd.h>
 
 #include "../lib/job_cases.h"
+#include "job/jobfile.h"
 
 #define BYTES 100000
 
 static char buffer[BYTES];
 static long word;
+static int job_fd = -1;
 
 /* PE 0 alone makes a random mix of operations, and keeps its own count. */
 static void count(const char *unused)
@@ -97,6 +99,15 @@ static void crash(const char *unused)
 	raise(SIGKILL);
 }
 
+static void scribble(const char *unused)
+{
+	struct profile_plan wild = { 1, 1, 0 };
+
+	(void)unused;
+	flood("77");
+	CHECK(pwrite(job_fd, &wild, sizeof(wild), offsetof(struct jobfile_head, profile)) > 0);
+}
+
 static void unbalanced(const char *unused)
 {
 	(void)unused;
@@ -105,15 +116,16 @@ static void unbalanced(const char *unused)
 
 int main(int argc, char **argv)
 {
-	static const struct test_case cases[] = { { "count", count },
-						  { "off", off },
-						  { "chain", chain },
-						  { "label", label },
-						  { "flood", flood },
-						  { "bulk", bulk },
-						  { "crash", crash },
-						  { "unbalanced", unbalanced },
-						  { 0 } };
+	static const struct test_case cases[] = {
+		{ "count", count },	      { "off", off },
+		{ "chain", chain },	      { "label", label },
+		{ "flood", flood },	      { "bulk", bulk },
+		{ "crash", crash },	      { "scribble", scribble },
+		{ "unbalanced", unbalanced }, { 0 }
+	};
+	const char *ticket = getenv(JOBFILE_VARIABLE);
 
+	if (ticket)
+		job_fd = (int)strtol(strchr(ticket, ':') + 1, NULL, 10);
 	return run_job_case(cases, argc, argv);
 }

@@ -28,6 +28,8 @@ struct sheet {
 
 static struct sheet report, trace;
 static char **command;
+/* Our own copy: a stray store of a PE can reach the one in the job file. */
+static struct profile_plan plan;
 
 /* With the file's name left out, "--trace ./wrapper ./program" would write over the wrapper. */
 static bool is_program(const char *path)
@@ -76,16 +78,16 @@ void profiler_prepare(const struct options *options)
 void profiler_start(struct jobfile *job)
 {
 	uint64_t events = TRACE_BYTES_IN_ALL / sizeof(struct profile_event) / (uint64_t)job->npes;
-	struct profile_plan *plan = &job->head->profile;
 	int error;
 
 	if (!report.file && !trace.file)
 		return;
-	plan->most_events = trace.file ? min_u64(events, TRACE_EVENTS) : 0;
-	plan->stride = round_up(profile_bytes(job->npes, plan->most_events), ALIGNMENT);
-	error = jobfile_reserve(job, plan->stride * (uint64_t)job->npes, ALIGNMENT, &plan->offset);
+	plan.most_events = trace.file ? min_u64(events, TRACE_EVENTS) : 0;
+	plan.stride = round_up(profile_bytes(job->npes, plan.most_events), ALIGNMENT);
+	error = jobfile_reserve(job, plan.stride * (uint64_t)job->npes, ALIGNMENT, &plan.offset);
 	if (error)
 		die(STATUS_FAILED, "no room for the profile: %s", strerror(-error));
+	job->head->profile = plan;
 }
 
 static bool write_sheet(const struct sheet *sheet, const struct digest *digest,
@@ -110,20 +112,19 @@ static void print_line(const char *line)
 
 bool profiler_finish(const struct jobfile *job)
 {
-	const struct profile_plan *plan = &job->head->profile;
 	struct digest digest;
 	bool written = true;
 	char *records;
 
 	if (!report.file && !trace.file)
 		return true;
-	records = mmap(NULL, plan->stride * (uint64_t)job->npes, PROT_READ, MAP_SHARED, job->fd,
-		       (off_t)plan->offset);
+	records = mmap(NULL, plan.stride * (uint64_t)job->npes, PROT_READ, MAP_SHARED, job->fd,
+		       (off_t)plan.offset);
 	if (records == MAP_FAILED) {
 		output_message("oshrun: cannot read the profile: %s", strerror(errno));
 		return false;
 	}
-	digest_make(&digest, job, records, command);
+	digest_make(&digest, job, &plan, records, command);
 	if (report.file) {
 		summary_print(&digest, print_line);
 		written = write_sheet(&report, &digest, html_write);
@@ -135,7 +136,7 @@ bool profiler_finish(const struct jobfile *job)
 		if (digest.dropped)
 			output_message(
 				"oshrun: the trace has each PE's first %llu events; %llu were dropped",
-				(unsigned long long)plan->most_events,
+				(unsigned long long)plan.most_events,
 				(unsigned long long)digest.dropped);
 	}
 	digest_free(&digest);
@@ -181,8 +182,7 @@ static bool take_record(struct jobfile *job, int fd, uint64_t pe)
 	bytes = profile_bytes(job->npes, 0);
 	record = allocate(bytes, 1);
 	taken = pe < (uint64_t)job->npes && read(fd, record, bytes) == (ssize_t)bytes &&
-		pwrite(job->fd, record, bytes,
-		       (off_t)(job->head->profile.offset + job->head->profile.stride * pe)) ==
+		pwrite(job->fd, record, bytes, (off_t)(plan.offset + plan.stride * pe)) ==
 			(ssize_t)bytes;
 	free(record);
 	return taken;

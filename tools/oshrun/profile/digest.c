@@ -94,8 +94,7 @@ static void add_pe(struct digest *digest, int pe, uint64_t now)
 	digest->total.bytes += ours->bytes;
 	digest->longest = max_u64(digest->longest, ours->elapsed);
 	digest->heap_peak = max_u64(digest->heap_peak, record->heap_peak);
-	digest->dropped +=
-		record->events - min_u64(record->events, digest->job->head->profile.most_events);
+	digest->dropped += record->events - min_u64(record->events, digest->plan->most_events);
 }
 
 /* A PE that is late because it waited itself only passes the delay on, so its stalls count against. */
@@ -153,13 +152,15 @@ static void name_sites(struct site_digest *first, const struct site_digest *end)
 			  sizeof(words[i].text));
 }
 
-void digest_make(struct digest *digest, const struct jobfile *job, char *records, char **command)
+void digest_make(struct digest *digest, const struct jobfile *job, const struct profile_plan *plan,
+		 char *records, char **command)
 {
 	char text[sizeof(digest->command)] = "";
 	uint64_t now = clock_now();
 
 	*digest = (struct digest){
 		.job = job,
+		.plan = plan,
 		.records = records,
 		.npes = job->npes,
 		.pes = allocate(job->npes, sizeof(*digest->pes)),

@@ -30,6 +30,7 @@ struct site_digest {
 
 struct digest {
 	const struct jobfile *job;
+	const struct profile_plan *plan;
 	char *records;
 	char command[512];
 	int npes;
@@ -46,12 +47,13 @@ struct digest {
 	uint64_t dropped; /* events of the trace */
 };
 
-void digest_make(struct digest *digest, const struct jobfile *job, char *records, char **command);
+void digest_make(struct digest *digest, const struct jobfile *job, const struct profile_plan *plan,
+		 char *records, char **command);
 void digest_free(struct digest *digest);
 
 static inline struct profile *digest_record(const struct digest *digest, int pe)
 {
-	return (struct profile *)(digest->records + (size_t)pe * digest->job->head->profile.stride);
+	return (struct profile *)(digest->records + (size_t)pe * digest->plan->stride);
 }
 
 static inline double percent(uint64_t part, uint64_t whole)

@@ -45,7 +45,7 @@ static void write_event(FILE *file, const struct profile *record, int pe,
 static void write_pe(FILE *file, const struct digest *digest, int pe)
 {
 	struct profile *record = digest_record(digest, pe);
-	uint64_t count = min_u64(record->events, digest->job->head->profile.most_events);
+	uint64_t count = min_u64(record->events, digest->plan->most_events);
 	const struct profile_event *events = profile_events(record, digest->npes);
 
 	fprintf(file,
