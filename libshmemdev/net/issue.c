@@ -76,7 +76,7 @@ static bool queue_atomic(const char *call, struct link *link, const struct net_o
 		.result = op->local ? sizeof(uint64_t) : 0,
 		.kind = op->kind,
 		.width = (uint8_t)op->bytes,
-		.wakes = op->flags & NET_SIGNAL,
+		.wakes = !!(op->flags & NET_SIGNAL),
 	};
 
 	make_room(call, link);

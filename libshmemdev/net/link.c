@@ -175,7 +175,8 @@ void link_take_reply(struct link *link, uint64_t serial, const char *results, si
 	while (link->done < serial) {
 		const struct parcel *parcel = link->oldest;
 
-		if (parcel == link->unstarted || parcel->results > (size_t)(end - results)) {
+		if (parcel == link->unstarted || is_copy(parcel) ||
+		    parcel->results > (size_t)(end - results)) {
 			health_blame(link->pe, "it sent a reply that fits no request");
 			return;
 		}

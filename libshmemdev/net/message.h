@@ -38,7 +38,7 @@ struct order {
 	uint16_t data, result; /* in bytes; each is padded to whole words */
 	uint8_t kind;
 	uint8_t width; /* of an atomic, whose data is the operand and the comparand */
-	bool wakes;
+	uint8_t wakes;
 };
 
 static inline size_t padded(size_t bytes)

@@ -56,9 +56,18 @@ static void note_writer(int pe)
 		store_relaxed(&self.shared->clues.last_writer, (uint32_t)pe + 1);
 }
 
+/* The bytes that it touches, or more than any area has if it is malformed. */
+static size_t extent_of(const struct order *order)
+{
+	if (order->kind < OP_FETCH || order->kind == ORDER_MERGE)
+		return max_u64(order->data, order->result);
+	return order->width == 2 || order->width == 4 || order->width == 8 ? order->width :
+									     SIZE_MAX;
+}
+
 static bool serve_memory(int from, const struct order *order, const char *data, void *result)
 {
-	char *there = locate(order->place, order->width ?: max_u64(order->data, order->result));
+	char *there = locate(order->place, extent_of(order));
 	bool writes = order->kind != OP_GET && order->kind != OP_FETCH;
 
 	if (!there)
