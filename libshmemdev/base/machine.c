@@ -129,7 +129,7 @@ static uint64_t cpus_allowed(const char *folder, bool unified)
 		return NO_LIMIT;
 	period = unified ? read_number(folder, "cpu.max", " ", 0) :
 			   read_number(folder, "cpu.cfs_period_us", "", 0);
-	return period ? (quota + period - 1) / period : NO_LIMIT;
+	return period ? (quota - 1) / period + 1 : NO_LIMIT;
 }
 
 uint64_t machine_memory(void)

@@ -115,7 +115,8 @@ static int adopt(struct jobfile *job, int fd, uint64_t id)
 	    pread(fd, &status, sizeof(status), 0) != sizeof(status) ||
 	    status.magic != SHMEMDEV_STATUS_MAGIC || status.id != id)
 		return -EBADF;
-	if (status.nr_pes > JOBFILE_MAX_PES || status.pe_size != sizeof(struct jobfile_pe))
+	if (status.nr_pes > JOBFILE_MAX_PES || status.pe_size != sizeof(struct jobfile_pe) ||
+	    head_bytes((int)status.nr_pes) > (size_t)file.st_size)
 		return -EPROTO;
 	err = map_head(job, fd, (int)status.nr_pes);
 	if (err || job->head->layout == JOBFILE_LAYOUT)
