@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Messages from a peer, each after a byte for its length, to a PE that has one area and awaits the
+ * replies to two gets and the end of a copy. It may blame the peer, but must touch nothing else.
+ */
+#include <sanitizer/asan_interface.h>
+
+#include "../fuzz.h"
+#include "net/health.h"
+#include "net/keys.h"
+#include "net/serve.h"
+#include "pe/wait.h"
+
+#define PES 2
+#define AREA_BYTES 60
+#define GUARD_BYTES 256
+#define GET_BYTES 5
+
+struct self self;
+void (*wait_prelude)(void);
+
+static struct wire_copy *under_way;
+
+void self_fail_with(void (*explain)(void), const char *call, const char *format, ...)
+{
+	broken(__FILE__, __LINE__, format);
+}
+
+void *self_alloc(const char *call, size_t count, size_t size)
+{
+	return calloc(count, size);
+}
+
+void wait_slowly(struct waiter *waiter)
+{
+	REQUIRE(!"a message never makes its reader wait");
+}
+
+void wait_finish(struct waiter *waiter)
+{
+	wait_slowly(waiter);
+}
+
+void health_blame(int pe, const char *why)
+{
+	net.links[pe]->broken = true;
+}
+
+bool keys_offer(uint64_t place, struct key_offer *offer)
+{
+	memset(offer, 1, sizeof(*offer));
+	return !place;
+}
+
+static struct wire_end *wire_connect(struct wire *wire, const void *address, int peer)
+{
+	return (struct wire_end *)&net;
+}
+
+static void wire_send(struct wire_end *end, void *data, size_t bytes, bool then_free)
+{
+	struct message head;
+
+	memcpy(&head, data, sizeof(head));
+	REQUIRE(head.from == 0 && bytes % 8 == 0 && then_free == (head.kind == MESSAGE_REPLY));
+	if (then_free)
+		free(data);
+}
+
+static void wire_copy(struct wire_copy *copy)
+{
+	under_way = copy;
+}
+
+static void ask(struct link *link, char *first, char *second)
+{
+	struct order get = { .result = GET_BYTES, .kind = OP_GET };
+
+	link_order(link, &get, NULL, first);
+	link_tend(link);
+	link_order(link, &get, NULL, second);
+	link_copy(link, &(struct wire_copy){ .local = first, .bytes = GET_BYTES });
+	link_tend(link);
+}
+
+static void deliver(struct input *input)
+{
+	size_t bytes = take_byte(input);
+	char *message = malloc(bytes);
+
+	take_bytes(input, message, bytes);
+	serve_message(message, bytes);
+	free(message);
+	links_tend_stirred();
+}
+
+void fuzz(struct input *input)
+{
+	static const struct wire_ops ops = { .connect = wire_connect,
+					     .send = wire_send,
+					     .copy = wire_copy };
+	static struct link *links[PES];
+	char *first = malloc(GET_BYTES), *second = malloc(GET_BYTES);
+	char *area = calloc(AREA_BYTES + GUARD_BYTES, 1), *guard = area + AREA_BYTES;
+
+	REQUIRE(self.job.head || !jobfile_create(&self.job, PES));
+	self.npes = PES;
+	self.shared = &self.job.head->pe[0];
+	self.job.head->status.end_claim = 0;
+	memset(links, 0, sizeof(links));
+	under_way = NULL;
+	net.ops = &ops;
+	net.links = links;
+	net.addresses = "";
+	net.areas[0] = (struct net_area){ 0, area, AREA_BYTES };
+	ASAN_POISON_MEMORY_REGION(guard, GUARD_BYTES);
+
+	ask(link_to(1), first, second);
+	while (input->size)
+		deliver(input);
+	/* Only the wire can say that a copy is done. */
+	REQUIRE(links[1]->done < links[1]->issued);
+	if (under_way)
+		link_copied(under_way);
+	REQUIRE(!under_way == (links[1]->done < links[1]->issued));
+
+	/* For a build without ASan */
+	ASAN_UNPOISON_MEMORY_REGION(guard, GUARD_BYTES);
+	REQUIRE(!*guard && !memcmp(guard, guard + 1, GUARD_BYTES - 1));
+
+	links_close();
+	free(area);
+	free(first);
+	free(second);
+}
