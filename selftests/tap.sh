@@ -5,6 +5,7 @@
 #   BUILD    the build folder        SRC      the source tree        TMP   a scratch folder
 #   SLOW     multiplies time limits (an emulated guest sets it)
 #   ONLY     a regular expression: run only the tests whose names match
+#   EXCEPT   another: leave out those whose names match
 
 SRC=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 BUILD=$(cd "${BUILD:-$SRC/build}" && pwd) || exit 1
@@ -19,7 +20,7 @@ trap 'rm -rf "$TMP"' EXIT
 check() {
 	local name=$1 result
 	shift
-	[[ $name =~ ${ONLY:-.} ]] || return 0
+	[[ $name =~ ${ONLY:-.} && ! $name =~ ${EXCEPT:-^$} ]] || return 0
 	tap_count=$((tap_count + 1))
 	(
 		set -e
