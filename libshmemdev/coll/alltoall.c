@@ -35,6 +35,8 @@ static bool step_read_blocks(struct coll *coll)
 void coll_alltoall(const char *call, struct group *group, void *dest, const void *source,
 		   size_t bytes)
 {
+	/* With nothing to move, the buffers may be NULL. */
+	static coll_step *const empty[] = { step_sync, NULL };
 	static coll_step *const small[] = { step_post_blocks, step_sync, step_read_blocks, NULL };
 	static coll_step *const large[] = { step_keep_own, step_sync, step_exchange, step_sync,
 					    NULL };
@@ -44,7 +46,7 @@ void coll_alltoall(const char *call, struct group *group, void *dest, const void
 	coll_begin(&coll, call, group, COLL_ALLTOALL, bytes, 0);
 	coll_set_buffers(&coll, dest, source,
 			 require_symmetric(call, dest, size_mul(bytes, (size_t)group->size)), 0);
-	coll_run(&coll, board_takes_blocks(group, bytes) ? small : large);
+	coll_run(&coll, !bytes ? empty : board_takes_blocks(group, bytes) ? small : large);
 }
 
 static bool step_exchange_strided(struct coll *coll)

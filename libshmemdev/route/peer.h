@@ -45,7 +45,8 @@ ALWAYS_INLINE bool peer_reach(const struct peer *peer, const void *address, size
 		return true;
 	}
 	offset = (uintptr_t)address - (uintptr_t)image.start;
-	*there = peer->statics + offset;
+	/* As an integer, since the offset has yet to be checked. */
+	*there = (char *)((uintptr_t)peer->statics + offset);
 	return range_admits(offset, bytes, peer->statics_limit);
 }
 

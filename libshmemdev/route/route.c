@@ -35,7 +35,9 @@ bool route_resolve(const struct peer *peer, const struct op *op, struct transfer
 	if (!op->bytes || !strides.blocks)
 		return false;
 	span = strided_span(op->bytes, strides.blocks, put ? strides.dest : strides.source, &lead);
-	there = peer_check(op->call, peer->pe, remote - lead, span, put ? WRITING : READING) + lead;
+	there = peer_check(op->call, peer->pe, (char *)((uintptr_t)remote - lead), span,
+			   put ? WRITING : READING) +
+		lead;
 	*transfer = (struct transfer){ put ? there : op->dest, put ? op->source : there, op->bytes,
 				       strides };
 	if (!transfer->dest || !transfer->source)
