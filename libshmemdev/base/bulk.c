@@ -7,6 +7,7 @@
 #endif
 
 #include "base/machine.h"
+#include "base/vector.h"
 
 /*
  * With its source, the transfer overflows the last-level cache, so fetching the lines that are to
