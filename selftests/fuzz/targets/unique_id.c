@@ -37,12 +37,6 @@ void *self_alloc(const char *call, size_t count, size_t size)
 	return memory;
 }
 
-static struct wire *wire_open(const struct wire_events *given, const char **why)
-{
-	events = given;
-	return (struct wire *)&events;
-}
-
 static void wire_close(struct wire *wire)
 {
 	events = NULL;
@@ -88,17 +82,19 @@ static bool wire_flush(struct wire *wire)
 	return true;
 }
 
-const struct wire_ops *plugin_wire(const char *call)
+struct wire *plugin_wire(const char *call, const struct wire_events *given,
+			 const struct wire_ops **its_ops)
 {
-	static const struct wire_ops ops = { .open = wire_open,
-					     .close = wire_close,
+	static const struct wire_ops ops = { .close = wire_close,
 					     .address = wire_address,
 					     .connect = wire_connect,
 					     .send = wire_send,
 					     .progress = wire_progress,
 					     .flush = wire_flush };
 
-	return &ops;
+	*its_ops = &ops;
+	events = given;
+	return (struct wire *)&events;
 }
 
 static void start(void *all)
