@@ -12,7 +12,7 @@ KSELFTESTS=("$BUILD/selftests/kmod/engine")
 PROGRAMS=(bin/oshrun selftests/{engine/{transfers,ordering},ai/{numbers,reductions}})
 GUEST_SUITES=("$SRC"/selftests/{conformance/conformance_guest.sh,vm/arm64/{numbers,jobs}.sh})
 
-# Optimised as it is shipped, or the guest would run neither vector code nor reordered accesses.
+# Optimised as it is shipped, so that the guest runs the code that users get.
 cross_build() {
 	local cross=aarch64-linux-gnu libraries=$1/root/usr/lib/aarch64-linux-gnu
 	succeeds env -u MAKEFLAGS make -C "$SRC" -j "$(nproc)" B="$BUILD" WERROR=1 CFLAGS=-O2 \
