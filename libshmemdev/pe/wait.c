@@ -9,7 +9,9 @@
 #include "base/site.h"
 #include "pe/death.h"
 #include "pe/overdue.h"
+#include "pe/yield.h"
 
+#define SHORTEST_SLEEP (10 * USEC)
 #define LONGEST_SLEEP (100 * MSEC)
 /* A profiled wait comes here at once, to be timed, and does its spinning here. */
 #define PROFILED_SPIN (20 * USEC)
@@ -18,6 +20,8 @@
 
 /* Held to change the range on the PE's own bell, which all its sleeping threads share. */
 static pthread_mutex_t range_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static THREAD_LOCAL struct yield_history yields;
 
 void (*wait_prelude)(void);
 
@@ -107,7 +111,7 @@ static uint64_t sleep_span(const struct waiter *waiter, uint64_t waited)
 	if (waiter->kind->kind != SHMEMDEV_WAIT_MEMORY)
 		return self.survives ? LONGEST_SLEEP_SURVIVING : LONGEST_SLEEP;
 	if (waited < SEC)
-		return min_u64(waited / 8, MSEC);
+		return min_u64(max_u64(waited / 8, SHORTEST_SLEEP), MSEC);
 	return min_u64(waited / 250, 20 * MSEC);
 }
 
@@ -147,8 +151,9 @@ static void yield_or_sleep(struct waiter *waiter, uint64_t deadline, bool return
 		cpu_relax();
 		return;
 	}
-	if (waited < waiter->kind->yield_for) {
+	if (waited < waiter->kind->yield_for && yield_pays(&yields, now)) {
 		sched_yield();
+		yield_note(&yields, now, clock_now());
 		return;
 	}
 	self_check_exit();

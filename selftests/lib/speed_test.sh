@@ -49,6 +49,8 @@ check "they are inlined" is_inlined
 check "they do not overtake the ring" after_ring "$INLINED" after-ring
 check "they keep the library's checks" inlined_checks
 check "they compile as C99, C11 and C++" inlined_languages
+check "a PE that computes does not stop the others yielding" "$PROGRAMS/unit_yield" computing-peer
+check "a busy program gets few of our time slices" "$PROGRAMS/unit_yield" busy-neighbour
 check "the tree's critical path grows as log N" "$PROGRAMS/unit_barrier" critical-path
 check "the tree sends one PE between packages" "$PROGRAMS/unit_barrier" packages
 check "the tree holds all back on random machines" "$PROGRAMS/unit_barrier" random-machines
