@@ -30,9 +30,20 @@ static const char *hottest_place(const struct digest *digest, const char *routin
 	return NULL;
 }
 
+/* The PEs' time at work, less the straggler's excess, which would hide every other cost. */
+static uint64_t balanced_work(const struct digest *digest)
+{
+	uint64_t working = digest->total.elapsed - digest->total.stalled, excess;
+
+	if (digest->straggler < 0 || digest->npes < 2)
+		return working;
+	excess = digest->pes[digest->straggler].waited_for / (uint64_t)(digest->npes - 1);
+	return excess < working ? working - excess : working;
+}
+
 static void on_small_transfers(struct advice *advice, const struct digest *digest)
 {
-	uint64_t working = digest->total.elapsed - digest->total.stalled;
+	uint64_t working = balanced_work(digest);
 
 	for (int i = 0; i < digest->nr_entries; i++) {
 		const struct entry_digest *entry = &digest->entries[i];
