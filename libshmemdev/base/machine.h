@@ -15,6 +15,21 @@ struct place {
 
 struct place machine_place(const cpu_set_t *cpus);
 
+enum distance {
+	DISTANCE_LOC,
+	DISTANCE_CACHE,
+	DISTANCE_NUMA,
+	DISTANCE_SYS
+};
+
+/* Between two different PEs */
+static inline enum distance place_distance(const struct place *a, const struct place *b)
+{
+	if (a->node < 0 || a->node != b->node)
+		return DISTANCE_SYS;
+	return a->cache >= 0 && a->cache == b->cache ? DISTANCE_CACHE : DISTANCE_NUMA;
+}
+
 struct headroom {
 	uint64_t bytes;
 	const char *cgroup_file; /* the cgroup setting that binds, or NULL if the machine does */

@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/machine.h"
+
 enum backend_choice {
 	BACKEND_AUTO,
 	BACKEND_DEVICE,
@@ -17,13 +19,6 @@ enum barrier_choice {
 	BARRIER_FLAT,
 	BARRIER_DISSEMINATION,
 	BARRIER_TREE
-};
-
-enum distance {
-	DISTANCE_LOC,
-	DISTANCE_CACHE,
-	DISTANCE_NUMA,
-	DISTANCE_SYS
 };
 
 /* X(member, name, older names or "", kind, choices, default in words, meaning) */

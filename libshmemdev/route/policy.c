@@ -36,7 +36,7 @@ static enum distance distance_to(int pe)
 {
 	if (pe == self.rank)
 		return DISTANCE_LOC;
-	return policy_distance(&policy.places[self.rank], &policy.places[pe]);
+	return place_distance(&policy.places[self.rank], &policy.places[pe]);
 }
 
 bool policy_is_far(int pe)

@@ -22,12 +22,4 @@ void policy_close(void);
 
 bool policy_is_far(int pe);
 
-/* Between two different PEs. Inline, so that shmemtool judges as the library does. */
-static inline enum distance policy_distance(const struct place *a, const struct place *b)
-{
-	if (a->node < 0 || a->node != b->node)
-		return DISTANCE_SYS;
-	return a->cache >= 0 && a->cache == b->cache ? DISTANCE_CACHE : DISTANCE_NUMA;
-}
-
 #endif

@@ -49,7 +49,7 @@ done
 check "the module shares only uapi" may_include kmod uapi
 check "oshrun takes only the job file and the base" may_include tools/oshrun libshmemdev/{job,base} uapi
 check "shmemtool takes those, and the rule for distances" \
-	may_include tools/shmemtool libshmemdev/{job,base,route/policy.h} uapi
+	may_include tools/shmemtool libshmemdev/{job,base} uapi
 check "shmemperf is an ordinary program" may_include tools/shmemperf libshmemdev/include uapi
 check "the examples are ordinary programs" may_include examples libshmemdev/include uapi
 check "only the plug-ins know UCX and PMIx" only_plugins_know_their_libraries

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/machine.h"
 #include "base/text.h"
-#include "route/policy.h"
 #include "status.h"
 #include "survey.h"
 
@@ -70,7 +70,7 @@ static void add_row(json_object *job, size_t rank, const struct place *places,
 
 	for (size_t peer = 0; peer < nr_pes; peer++) {
 		int distance =
-			peer == rank ? DISTANCE_LOC : policy_distance(&places[rank], &places[peer]);
+			peer == rank ? DISTANCE_LOC : place_distance(&places[rank], &places[peer]);
 		json_object *route = distance > reach ? cells->engine : cells->direct;
 
 		push(distances, json_object_get(cells->distance[distance]));
