@@ -50,7 +50,9 @@ ALWAYS_INLINE void full_fence(void)
 /* On x86 the builtin asks only to read, unless built for newer CPUs. Older ones ignore this. */
 ALWAYS_INLINE void prefetch_for_write(const void *address)
 {
-#if defined(__x86_64__)
+#if defined(__x86_64__) && defined(__clang__)
+	__asm__ volatile("prefetchw (%0)" : : "r"(address)); /* it cannot print a "p" operand */
+#elif defined(__x86_64__)
 	__asm__ volatile("prefetchw %a0" : : "p"(address));
 #else
 	__builtin_prefetch(address, 1);
