@@ -105,12 +105,18 @@ static enum condition condition_of(const struct jobfile *job, int pe)
 	}
 }
 
+/* It may be the caller's live record, which its other threads try to claim through this member. */
+static uint32_t kind_of(const struct shmemdev_status_wait *wait)
+{
+	return load_relaxed(&wait->kind);
+}
+
 static bool has_arrived(const struct jobfile *job, int pe, const struct shmemdev_status_wait *at)
 {
 	struct shmemdev_status_wait wait;
 
 	for (int slot = 0; slot < SHMEMDEV_STATUS_WAITS; slot++)
-		if (report_read_wait(job, pe, slot, &wait) && wait.kind == at->kind &&
+		if (report_read_wait(job, pe, slot, &wait) && wait.kind == kind_of(at) &&
 		    wait.object == at->object && wait.turn == at->turn)
 			return true;
 	return false;
@@ -118,7 +124,7 @@ static bool has_arrived(const struct jobfile *job, int pe, const struct shmemdev
 
 static bool is_expected(const struct jobfile *job, int pe, const struct shmemdev_status_wait *at)
 {
-	if (at->kind == SHMEMDEV_WAIT_START)
+	if (kind_of(at) == SHMEMDEV_WAIT_START)
 		return !load_relaxed(&job->head->pe[pe].status.death);
 	return has_bit(at->members, pe);
 }
@@ -135,7 +141,7 @@ static int holder_of(const struct jobfile *job, uint64_t lock)
 int hang_blame(const struct jobfile *job, const struct shmemdev_status_wait *wait, char *text,
 	       size_t size)
 {
-	int holder = wait->kind == SHMEMDEV_WAIT_LOCK ? holder_of(job, wait->object) : -1;
+	int holder = kind_of(wait) == SHMEMDEV_WAIT_LOCK ? holder_of(job, wait->object) : -1;
 	struct pe_set missing = { 0 };
 	int first = -1;
 

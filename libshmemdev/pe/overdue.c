@@ -52,7 +52,7 @@ static int word_wait(const struct waiter *waiter, char *text, size_t size)
 	if (!waiter->record)
 		return -1;
 	append(text, size, "%s",
-	       waiter->record->kind == SHMEMDEV_WAIT_MEMORY ? waiter->record->detail : "");
+	       waiter->kind->kind == SHMEMDEV_WAIT_MEMORY ? waiter->record->detail : "");
 	return hang_blame(self_whole_job(), waiter->record, text, size);
 }
 

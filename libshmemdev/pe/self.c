@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "pe/self.h"
 
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -88,7 +89,7 @@ static void flush_cxx(void **stream)
 static void give_up_flushing(int signo)
 {
 	(void)signo;
-	_exit(exit_status);
+	_exit(load_relaxed(&exit_status));
 }
 
 /*
@@ -97,13 +98,18 @@ static void give_up_flushing(int signo)
  */
 static void flush_output(int status)
 {
-	exit_status = status;
+	/* fcloseall() may take no lock, and two threads in it could write one buffer twice. */
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+	pthread_mutex_lock(&lock);
+	store_relaxed(&exit_status, status);
 	signal(SIGALRM, give_up_flushing);
 	alarm(5);
 	flush_cxx(cxx_cout);
 	flush_cxx(cxx_clog);
 	fflush(stdout);
 	fcloseall();
+	pthread_mutex_unlock(&lock);
 }
 
 /* The PE that ends the job releases it afterwards. Alone, it just exits. */
