@@ -1,0 +1,15 @@
+# SPDX-License-Identifier: MIT
+# What the suites here build, each into a folder of its own and with compiler.sh.
+
+FAULTS := $(B)/selftests/sanitize/faults
+
+$(FAULTS): selftests/sanitize/faults.c $(LIBRARY) $(B)/bin/oshcc
+	$(call say,OSHCC,$<)
+	@mkdir -p $(@D)
+	$(Q)SHMEMDEV_CC='$(CC)' $(B)/bin/oshcc -D_GNU_SOURCE $(WARNINGS) $(CFLAGS) $(LDFLAGS) -o $@ $<
+
+.PHONY: sanitized-programs threaded-programs
+sanitized-programs: test-programs $(FAULTS)
+threaded-programs: all $(FAULTS) $(addprefix $(B)/selftests/,accel/streams accel/thread_groups \
+	ai/misuse ai/overlap conformance/contexts conformance/global_exit conformance/threads \
+	conformance/ordering engine/ordering engine/transfers lib/sessions lib/together lib/variants/inlined)

@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: MIT
+# The tests in which a PE has several threads, under ThreadSanitizer. It sees one process at a time.
+# shellcheck source=selftests/sanitize/sanitize.sh
+. "$(dirname "$0")/sanitize.sh"
+
+use_sanitizers tsan thread
+export TSAN_OPTIONS=$COMMON_OPTIONS:atexit_sleep_ms=0:suppressions=$HERE/thread.supp
+
+build TSan threaded-programs
+check "TSan: a race fails a run" notices race 'ThreadSanitizer: data race'
+check "TSan: conformance" is_clean conformance/conformance_test.sh \
+	'^(threads|contexts) on [12] PEs($|, with --prof)|^global_exit on 2'
+check "TSan: engine" is_clean engine/engine_test.sh \
+	'ring|engine|requests|priority|completes|^threads|^contexts'
+check "TSan: streams" is_clean accel/streams_test.sh
+check "TSan: thread groups" is_clean accel/thread_groups_test.sh
+check "TSan: non-blocking collectives and messages" is_clean ai/ai_test.sh \
+	'non-blocking|requests|message|semaphores'
+check "TSan: sessions" is_clean lib/speed_test.sh 'session|batch'
+check "TSan: features together" is_clean lib/together_test.sh
+finish
