@@ -36,7 +36,8 @@ static inline int death_victim(uint32_t number)
 /* Whether @pe will enter no collective any more: it is dead, or waits for us in a recovery. */
 static inline bool pe_is_lost(int pe)
 {
-	return death_of(pe) || load_acquire(&self.job.head->pe[pe].rounds) > self.shared->rounds;
+	return death_of(pe) ||
+	       load_acquire(&self.job.head->pe[pe].rounds) > load_relaxed(&self.shared->rounds);
 }
 
 #endif
