@@ -8,7 +8,8 @@ use_sanitizers asan address,undefined
 export ASAN_OPTIONS=$COMMON_OPTIONS UBSAN_OPTIONS=$COMMON_OPTIONS:print_stacktrace=1
 export JOBS=20 RUNS=5
 
-leave_out 'valgrind|gdb|debugger' 'they cannot share a process with ASan and its leak check'
+leave_out 'valgrind|random job files|gdb|debugger' \
+	'valgrind and gdb cannot share a process with ASan and its leak check'
 leave_out 'static C library|B10: dlopen|ulimit -f and -v' "ASan's runtime does not work there"
 leave_out 'make no system call' "ASan's runtime makes some"
 leave_out '^a PE crashes$' 'ASan reports the SIGSEGV that it raises'
