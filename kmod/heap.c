@@ -56,11 +56,14 @@ bool shmemdev_heap_can_be_huge(void)
 
 struct file *shmemdev_heap_create_window(u64 job_id, u64 size, bool huge)
 {
+	struct file *window;
 	char name[32];
 
 	snprintf(name, sizeof(name), "shmemdev:%llu", job_id);
-	return shmem_file_setup_with_mnt(huge ? huge_mount : small_mount, name, size,
-					 SHMEMDEV_NORESERVE);
+	window = shmem_file_setup_with_mnt(huge ? huge_mount : small_mount, name, size,
+					   SHMEMDEV_NORESERVE);
+	/* The mounts have no limit, so this is tmpfs's word for no memory for an inode. */
+	return window == ERR_PTR(-ENOSPC) ? ERR_PTR(-ENOMEM) : window;
 }
 
 static int shmemdev_heap_check_mmap(struct shmemdev_pe *pe, bool shared, pgoff_t pgoff,
