@@ -23,9 +23,12 @@ void shmemdev_engine_put(struct shmemdev_engine *engine)
 /* Waits for nothing: transfers that are under way belong to their channels. */
 static void shmemdev_engine_destroy(struct shmemdev_engine *engine)
 {
-	xa_erase(&shmemdev_engine_pe(engine)->engines, engine->id);
-	fput(engine->pe_file);
+	struct shmemdev_pe *pe = shmemdev_engine_pe(engine);
+
+	xa_erase(&pe->engines, engine->id);
 	vfree(engine->memory);
+	shmemdev_job_uncharge_rings(pe->job, engine->charge);
+	fput(engine->pe_file);
 	shmemdev_engine_put(engine);
 }
 
@@ -125,11 +128,19 @@ static struct shmemdev_engine *shmemdev_engine_create(struct shmemdev_ucmd *ucmd
 	const struct shmemdev_engine_create *cmd = ucmd->cmd;
 	size_t nr_slots = (size_t)SHMEMDEV_PRIORITIES * cmd->entries;
 	struct shmemdev_engine *engine;
-	int ret = -ENOMEM;
+	size_t size = struct_size(engine, slots, nr_slots);
+	size_t charge = size + cmd->mmap_size;
+	int ret;
 
-	engine = kvzalloc(struct_size(engine, slots, nr_slots), GFP_KERNEL_ACCOUNT);
-	if (!engine)
+	ret = shmemdev_job_charge_rings(ucmd->pe->job, charge);
+	if (ret)
 		return ERR_PTR(ret);
+
+	ret = -ENOMEM;
+	engine = kvzalloc(size, GFP_KERNEL_ACCOUNT);
+	if (!engine)
+		goto err_uncharge;
+	engine->charge = charge;
 	engine->size = cmd->mmap_size;
 	engine->memory = __vmalloc(engine->size, GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN);
 	if (!engine->memory)
@@ -151,6 +162,8 @@ static struct shmemdev_engine *shmemdev_engine_create(struct shmemdev_ucmd *ucmd
 err_free:
 	vfree(engine->memory);
 	kvfree(engine);
+err_uncharge:
+	shmemdev_job_uncharge_rings(ucmd->pe->job, charge);
 	return ERR_PTR(ret == -EBUSY ? -EDQUOT : ret);
 }
 

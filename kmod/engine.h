@@ -94,6 +94,7 @@ enum {
  * @id: its index in &shmemdev_pe.engines
  * @memory: what userspace maps
  * @size: of @memory
+ * @charge: what it counts for against its user's limit, until its file goes
  * @high_lead: the worker's account of the two rings' shares
  * @worker_wait: where the worker sleeps
  * @poll_wait: woken by completions
@@ -108,6 +109,7 @@ struct shmemdev_engine {
 	u32 id;
 	void *memory;
 	size_t size;
+	size_t charge;
 	long high_lead;
 	wait_queue_head_t worker_wait;
 	wait_queue_head_t poll_wait;

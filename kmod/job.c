@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Jobs: their table, their tokens, and how many a user may have. */
+/* Jobs: their table, their tokens, and how much a user may have. */
 #include <linux/cred.h>
 #include <linux/file.h>
 #include <linux/hashtable.h>
 #include <linux/moduleparam.h>
 #include <linux/random.h>
+#include <linux/sizes.h>
 #include <linux/slab.h>
 
 #include "private.h"
@@ -21,10 +22,14 @@ unsigned int shmemdev_max_user_pes = 65536;
 module_param_named(max_user_pes, shmemdev_max_user_pes, uint, 0644);
 MODULE_PARM_DESC(max_user_pes, "PEs in all the jobs of one user (default 65536)");
 
+static unsigned int max_user_ring_mib = 2048;
+module_param(max_user_ring_mib, uint, 0644);
+MODULE_PARM_DESC(max_user_ring_mib, "MiB in all the engines of one user's jobs (default 2048)");
+
 /* Keyed by owner: a lookup never touches another user's token, and the quota bounds its length. */
 static DEFINE_HASHTABLE(jobs, 8);
 /* The same jobs by id, so that a dump can resume */
-DEFINE_XARRAY(shmemdev_jobs);
+DEFINE_XARRAY_FLAGS(shmemdev_jobs, XA_FLAGS_ACCOUNT);
 DEFINE_MUTEX(shmemdev_jobs_lock);
 static atomic64_t last_job_id;
 
@@ -45,13 +50,37 @@ static bool shmemdev_job_fits_quota(const struct shmemdev_job *new)
 	       nr_pes <= READ_ONCE(shmemdev_max_user_pes);
 }
 
+/* Rings cannot be swapped out, and the OOM killer does not see all of them as their owner's. */
+int shmemdev_job_charge_rings(struct shmemdev_job *job, size_t bytes)
+{
+	u64 total = bytes, limit = (u64)READ_ONCE(max_user_ring_mib) * SZ_1M;
+	struct shmemdev_job *other;
+
+	mutex_lock(&shmemdev_jobs_lock);
+	hash_for_each_possible(jobs, other, node, __kuid_val(job->owner)) {
+		if (uid_eq(other->owner, job->owner))
+			total += other->ring_bytes;
+	}
+	if (total <= limit)
+		job->ring_bytes += bytes;
+	mutex_unlock(&shmemdev_jobs_lock);
+	return total <= limit ? 0 : -EDQUOT;
+}
+
+void shmemdev_job_uncharge_rings(struct shmemdev_job *job, size_t bytes)
+{
+	mutex_lock(&shmemdev_jobs_lock);
+	job->ring_bytes -= bytes;
+	mutex_unlock(&shmemdev_jobs_lock);
+}
+
 static int shmemdev_job_publish(struct shmemdev_job *job)
 {
 	int ret = -EDQUOT;
 
 	mutex_lock(&shmemdev_jobs_lock);
 	if (shmemdev_job_fits_quota(job))
-		ret = xa_insert(&shmemdev_jobs, job->id, job, GFP_KERNEL);
+		ret = xa_insert(&shmemdev_jobs, job->id, job, GFP_KERNEL_ACCOUNT);
 	if (!ret)
 		hash_add(jobs, &job->node, __kuid_val(job->owner));
 	mutex_unlock(&shmemdev_jobs_lock);

@@ -138,6 +138,7 @@ struct shmemdev_rank {
  * @nr_pes: the number of ranks
  * @heap_stride: bytes of @window per rank
  * @window: the tmpfs file that holds every heap
+ * @ring_bytes: the memory of its PEs' engines, under shmemdev_jobs_lock
  * @join_timer: looks for missing ranks
  * @lock: protects @ranks, the events, and each member's wait and place in the events
  * @readers: woken by an event, and when a PE leaves
@@ -156,6 +157,7 @@ struct shmemdev_job {
 	u32 nr_pes;
 	u64 heap_stride;
 	struct file *window;
+	size_t ring_bytes;
 	struct delayed_work join_timer;
 	spinlock_t lock; /* see above */
 	wait_queue_head_t readers;
@@ -291,6 +293,8 @@ struct shmemdev_job *shmemdev_job_create(struct shmemdev_device *device,
 					 const struct shmemdev_job_create *cmd);
 struct shmemdev_job *shmemdev_job_find(struct shmemdev_device *device, const u8 *token);
 void shmemdev_job_put(struct shmemdev_job *job);
+int shmemdev_job_charge_rings(struct shmemdev_job *job, size_t bytes);
+void shmemdev_job_uncharge_rings(struct shmemdev_job *job, size_t bytes);
 int shmemdev_job_take_rank(struct shmemdev_job *job, u32 rank);
 void shmemdev_job_set_rank(struct shmemdev_job *job, u32 rank, enum shmemdev_rank_state state,
 			   struct shmemdev_pe *pe);

@@ -144,6 +144,7 @@ struct shmemdev_info {
  * memory until it is touched, and RLIMIT_FSIZE does not apply to it.
  *
  * - EDQUOT: the user would exceed &shmemdev_info.max_user_jobs or &shmemdev_info.max_user_pes.
+ * - ENFILE: the system has no file left for the window.
  */
 struct shmemdev_job_create {
 	__u32 size;
@@ -398,7 +399,8 @@ struct shmemdev_ring_offsets {
  *
  * Makes an engine for a member. All indices start at 0.
  *
- * - EDQUOT: the PE has @max_engines already.
+ * - EDQUOT: the PE has @max_engines already, or the engines of all the jobs of its job's owner
+ *   would exceed the module's max_user_ring_mib.
  * - EMFILE, ENFILE: no file descriptor is free.
  */
 struct shmemdev_engine_create {
