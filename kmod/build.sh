@@ -28,6 +28,8 @@ if [[ ! -f $module || $(find "${inputs[@]/#/$src/}" "$utsrelease" -newer "$modul
 	env -u MAKEFLAGS -u MAKELEVEL make -s -j "$(nproc)" -C "$kdir" M="$copy" \
 		KCPPFLAGS="-ffile-prefix-map=$copy/=" "$@" modules >&2
 	install -D -m 644 "$copy/shmemdev.ko" "$module.$$"
+	# With GCOV_PROFILE=y, gcov needs these to read the kernel's counts.
+	find "$copy/kmod" -name '*.gcno' -exec cp -t "${module%/*}" {} +
 	mv "$module.$$" "$module"
 fi
 echo "$module"

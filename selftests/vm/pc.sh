@@ -32,6 +32,9 @@ describe_machine() {
 		machine=(-accel 'tcg,thread=multi' -cpu 'max,la57=off,erms=off,fsrm=off')
 		slowness=10
 	fi
+	# The default board computes its interrupt routing in an ACPI loop, which under KASAN takes
+	# half a minute for each device.
+	[[ $series != debug ]] || machine+=(-machine 'q35,sata=off,smbus=off')
 	machine+=(
 		-smp '2,sockets=2' -m $((2 * half))
 		-object "memory-backend-ram,id=ram0,size=${half}M" -numa 'node,cpus=0,memdev=ram0'

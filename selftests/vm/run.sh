@@ -15,7 +15,8 @@ The guest sees this machine's files, and what it writes to them is thrown away.
   --memory   of all NUMA nodes together (default: 4096)
 
 In the guest, `as-user alice COMMAND...` runs as an ordinary user in the group shmem.
-bob is another; nobody is not in the group. BUILD, SLOW, ONLY and MODULE are exported.
+bob is another; nobody is not in the group. BUILD, SLOW, ONLY and MODULE are exported,
+and SEED and OPERATIONS if they are set.
 
 The status is COMMAND's; or 124 after a timeout; or 125 if the guest did not start, the
 kernel reported a bug or a leak, pages stayed pinned or the module could not be unloaded.
@@ -81,11 +82,15 @@ make_initramfs() {
 
 # The one folder that the guest can write: it reads "start" and fills in the rest.
 make_exchange() {
+	local name
 	mkdir "$work/exchange"
 	touch "$work"/{console,stdout,stderr} "$work/exchange"/{status,faults}
 	{
 		printf 'export SRC=%q BUILD=%q MODULE=%q SLOW=%q ONLY=%q\n' \
 			"$SRC" "$BUILD" "$module" "$SLOW" "${ONLY-}"
+		for name in SEED OPERATIONS; do
+			[[ -z ${!name-} ]] || printf 'export %s=%q\n' "$name" "${!name}"
+		done
 		printf 'export STREAMS=%q MODULE_OPTIONS=%q\n' "$STREAMS" "$MODULE_OPTIONS"
 		printf '%q ' exec "$SRC/selftests/vm/guest/main.sh" "${command[@]}"
 	} >"$work/exchange/start"
@@ -170,7 +175,10 @@ fi
 check_tools
 [[ $series ]] || series=$("$SRC/selftests/vm/kernel.sh" | tail -n 1) || exit 125
 kernel=$("$SRC/selftests/vm/kernel.sh" "$series") || exit 125
-module=$("$SRC/kmod/build.sh" "$kernel/build" "$BUILD/kmod") || exit 125
+# gcov derives most counts from others, so one lost update could make an unused line look used.
+profiling=()
+[[ $series != debug ]] || profiling=(GCOV_PROFILE=y KCFLAGS=-fprofile-update=atomic)
+module=$("$SRC/kmod/build.sh" "$kernel/build" "$BUILD/kmod" "${profiling[@]}") || exit 125
 
 guest=
 work=$(mktemp -d)

@@ -106,8 +106,13 @@ find_leaked_memory() {
 ask_detectors() {
 	local found
 	grep -Eq '^ debug_locks: +1' /proc/lockdep_stats || fault "lockdep has turned itself off"
-	found=$(head -n 5 /sys/kernel/debug/dma-api/dump)
-	[[ -z $found ]] || fault "DMA mappings were left:"$'\n'"$found"
+	# Once off, it keeps entries whose devices are gone, and the dump would follow them.
+	if [[ $(</sys/kernel/debug/dma-api/disabled) == N ]]; then
+		found=$(head -n 5 /sys/kernel/debug/dma-api/dump)
+		[[ -z $found ]] || fault "DMA mappings were left:"$'\n'"$found"
+	else
+		fault "the DMA API's checks have turned themselves off"
+	fi
 	found=$(find_leaked_memory) || fault "kmemleak has turned itself off"
 	[[ -z $found ]] || fault "kmemleak found leaks:"$'\n'"$(head -n 60 <<<"$found")"
 }
@@ -125,6 +130,8 @@ add_users
 open_paths "$SRC" "$BUILD"
 echo +cpu +cpuset +memory +pids >/sys/fs/cgroup/cgroup.subtree_control
 [[ ! -d /proc/sys/net/ipv4 ]] || busybox ip link set lo up
+# The scans at the end find all that the periodic ones would.
+[[ $(uname -r) != *-debug ]] || echo scan=off >/sys/kernel/debug/kmemleak
 busybox insmod "$MODULE" "$MODULE_OPTIONS"
 apply_udev_rule
 run_command "$@"
