@@ -5,9 +5,7 @@
 
 #include "../kmod/genl.h"
 #include "../kmod/ring_model.h"
-
-#define PROVIDER "/sys/module/shmemdev_test_dma/parameters/"
-#define REFERENCES "/sys/module/shmemdev/refcnt"
+#include "provider.h"
 
 /* The arguments of the provider that is loaded, shared by all tests, as loading is slow. */
 static char *loaded;
@@ -16,14 +14,6 @@ static void __attribute__((constructor)) share_loaded(void)
 {
 	loaded = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	require(loaded != MAP_FAILED);
-}
-
-static void set_mode(const char *mode)
-{
-	int fd = open(PROVIDER "mode", O_WRONLY);
-
-	require(fd >= 0 && write(fd, mode, strlen(mode)) > 0);
-	close(fd);
 }
 
 static void use_provider(const char *arguments)
@@ -41,7 +31,7 @@ static void use_provider(const char *arguments)
 	}
 	set_mode("normal");
 	change_setting(SHMEMDEV_SETTING_DMA_TIMEOUT, 0);
-	eventually(!read_number(REFERENCES, ""));
+	eventually(!module_users());
 }
 
 /* A deadline that leaves the worker time to submit */
@@ -189,7 +179,7 @@ TEST_F(one, hang_does_not_hang_another_pe)
 
 TEST_F(one, killed_in_flight)
 {
-	long references = read_number(REFERENCES, "");
+	long references = module_users();
 	pid_t child = spawn();
 
 	if (!child) {
@@ -202,15 +192,15 @@ TEST_F(one, killed_in_flight)
 	await_stop(child);
 	kill_and_reap(child);
 	EXPECT_LT(0, pinned_pages());
-	eventually(read_number(REFERENCES, "") == references + 1);
+	eventually(module_users() == references + 1);
 
 	change_setting(SHMEMDEV_SETTING_DMA_TIMEOUT, 1);
 	if (!variant->terminates) {
 		eventually(statistic("quarantined") == 1);
-		EXPECT_EQ(references + 1, read_number(REFERENCES, ""));
+		EXPECT_EQ(references + 1, module_users());
 		set_mode("normal");
 	}
-	eventually(!pinned_pages() && read_number(REFERENCES, "") == references);
+	eventually(!pinned_pages() && module_users() == references);
 }
 
 TEST_F(one, unmapped_in_flight_with_pins_capped)

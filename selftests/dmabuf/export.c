@@ -9,17 +9,6 @@
 
 #define STRIDE (8 * CHUNK)
 
-static int export_range(int fd, void *addr, size_t length)
-{
-	struct shmemdev_heap_export cmd = {
-		.size = sizeof(cmd),
-		.addr = (uintptr_t)addr,
-		.length = length,
-	};
-
-	return call(fd, SHMEMDEV_HEAP_EXPORT, &cmd) ?: cmd.fd;
-}
-
 static int import(int dmabuf)
 {
 	int fd = open(IMPORTER_DEVICE, O_RDWR);
@@ -33,11 +22,6 @@ static int sync_cpu(int dmabuf, uint64_t edge)
 	struct dma_buf_sync sync = { edge | DMA_BUF_SYNC_RW };
 
 	return call(dmabuf, DMA_BUF_IOCTL_SYNC, &sync);
-}
-
-static long module_users(void)
-{
-	return read_number("/sys/module/shmemdev/refcnt", "");
 }
 
 static char byte_at(int importer, off_t offset)
@@ -273,41 +257,6 @@ TEST(every_order_of_letting_go)
 		ASSERT_EQ(0, pinned_pages());
 		ASSERT_EQ(0, module_users());
 	}
-}
-
-/* Exports and imports while the @nth allocation or copy fails. Returns whether both worked. */
-static bool works_despite(struct pe *pe, int control, int nth)
-{
-	int importer = open(IMPORTER_DEVICE, O_RDWR), dmabuf, ret;
-
-	require(importer >= 0 && dprintf(control, "%d", nth) > 0);
-	dmabuf = export_range(pe->fd, pe->heap, CHUNK);
-	ret = dmabuf < 0 ? dmabuf : call(importer, IMPORTER_ATTACH, (void *)(long)dmabuf);
-	/* The failure may be left over for this very write. */
-	require(write(control, "0", 1) == 1 || write(control, "0", 1) == 1);
-	require(!ret || ret == -ENOMEM || ret == -EFAULT);
-	require(!close(importer) && (dmabuf < 0 || !close(dmabuf)));
-	return !ret;
-}
-
-TEST(failed_allocations)
-{
-	int control = open("/proc/self/fail-nth", O_WRONLY), failures = 0;
-	struct pe pe;
-
-	if (control < 0)
-		SKIP(return, "only the debugging kernel injects faults");
-	write_number("/sys/kernel/debug/failslab/ignore-gfp-wait", 0);
-	write_number("/sys/kernel/debug/failslab/verbose", 0);
-	become(ALICE);
-	pe = new_job(1, 0, STRIDE);
-	pe.heap[0] = 1;
-	for (int nth = 1; nth <= 40; nth++)
-		failures += !works_despite(&pe, control, nth);
-	EXPECT_LE(5, failures);
-	EXPECT_GT(40, failures);
-	EXPECT_EQ(0, pinned_pages());
-	EXPECT_EQ(0, pin(pe.fd, pe.heap, 4 * CHUNK));
 }
 
 TEST_HARNESS_MAIN

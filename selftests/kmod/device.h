@@ -16,6 +16,7 @@
 #include "machine.h"
 
 #define DEVICE "/dev/shmem0"
+#define PARAMETERS "/sys/module/shmemdev/parameters/"
 #define CHUNK ((size_t)SHMEMDEV_CHUNK_SIZE)
 #define CHUNK_PAGES ((long)(CHUNK / PAGE))
 
@@ -30,6 +31,11 @@ static inline int open_device(void)
 
 	require(fd >= 0);
 	return fd;
+}
+
+static inline long module_users(void)
+{
+	return read_number("/sys/module/shmemdev/refcnt", "");
 }
 
 static inline struct shmemdev_info get_info(int fd)
@@ -93,6 +99,18 @@ static inline int pin(int fd, void *addr, size_t length)
 static inline int unpin(int fd, void *addr, size_t length)
 {
 	return call_on_range(fd, SHMEMDEV_HEAP_UNPIN, addr, length);
+}
+
+/* Returns the dma-buf. */
+static inline int export_range(int fd, void *addr, size_t length)
+{
+	struct shmemdev_heap_export cmd = {
+		.size = sizeof(cmd),
+		.addr = (uintptr_t)addr,
+		.length = length,
+	};
+
+	return call(fd, SHMEMDEV_HEAP_EXPORT, &cmd) ?: cmd.fd;
 }
 
 /* Whether a mapping would be granted. */

@@ -7,7 +7,7 @@
 
 #include "device.h"
 
-#define MAX_USER_JOBS "/sys/module/shmemdev/parameters/max_user_jobs"
+#define MAX_USER_JOBS PARAMETERS "max_user_jobs"
 
 TEST(join_returns_the_shape)
 {

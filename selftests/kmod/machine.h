@@ -102,6 +102,11 @@ static inline long pinned_pages(void)
 	return vm_counter("nr_foll_pin_acquired ") - vm_counter("nr_foll_pin_released ");
 }
 
+static inline bool is_zero(const char *bytes, size_t length)
+{
+	return !bytes[0] && !memcmp(bytes, bytes + 1, length - 1);
+}
+
 static inline bool is_resident(void *page)
 {
 	unsigned char state;

@@ -80,6 +80,21 @@ static inline int create_engine(int fd, struct shmemdev_engine_create *cmd, uint
 	return call(fd, SHMEMDEV_ENGINE_CREATE, cmd);
 }
 
+/* How many more engines of this length the PE could have */
+static inline int room_for_engines(int fd, uint32_t entries)
+{
+	struct shmemdev_engine_create cmd;
+	int ret = create_engine(fd, &cmd, entries), others;
+
+	if (ret) {
+		require(ret == -EDQUOT);
+		return 0;
+	}
+	others = room_for_engines(fd, entries);
+	close(cmd.fd);
+	return others + 1;
+}
+
 static inline struct ring find_ring(const struct engine *engine, int priority)
 {
 	const struct shmemdev_ring_offsets *at = &engine->created.offsets[priority];

@@ -9,11 +9,6 @@
 
 #define STRIDE (4 * CHUNK)
 
-static bool is_zero(const char *bytes, size_t length)
-{
-	return !bytes[0] && !memcmp(bytes, bytes + 1, length - 1);
-}
-
 static long pmd_mapped_kib(void)
 {
 	return read_number("/proc/self/smaps_rollup", "ShmemPmdMapped:");
@@ -99,11 +94,21 @@ TEST_SIGNAL(mremap_cannot_grow_the_window, SIGBUS)
 	grown[STRIDE] = 1;
 }
 
+/* Each round is likely to get the pages that the last has filled, huge ones and small ones. */
 TEST(new_pages_are_zero)
 {
 	for (int round = 0; round < 3; round++) {
 		struct pe pe = new_job(1, 0, STRIDE);
 
+		ASSERT_EQ(0, madvise(pe.heap, CHUNK, MADV_NOHUGEPAGE));
+		ASSERT_EQ(0, pin(pe.fd, pe.heap + CHUNK, CHUNK));
+		ASSERT_TRUE(is_zero(pe.heap, STRIDE));
+		memset(pe.heap, 0xa5, STRIDE);
+
+		/* As the library gives memory back and takes it again */
+		ASSERT_EQ(0, unpin(pe.fd, pe.heap, STRIDE));
+		ASSERT_EQ(0, madvise(pe.heap, STRIDE, MADV_REMOVE));
+		ASSERT_EQ(0, pin(pe.fd, pe.heap, 2 * CHUNK));
 		ASSERT_TRUE(is_zero(pe.heap, STRIDE));
 		memset(pe.heap, 0xa5, STRIDE);
 		munmap(pe.window, STRIDE);

@@ -10,7 +10,7 @@ KERNEL_SUITES=("$BUILD"/selftests/kmod/*)
 LIBRARY_SUITES=()
 for suite in "$SRC"/selftests/*/*_guest.sh; do
 	case ${suite#"$SRC/selftests/"} in
-	conformance/* | dma/* | dmabuf/* | kmod/*) KERNEL_SUITES+=("$suite") ;;
+	conformance/* | dma/* | dmabuf/* | harden/* | kmod/*) KERNEL_SUITES+=("$suite") ;;
 	*) LIBRARY_SUITES+=("$suite") ;;
 	esac
 done

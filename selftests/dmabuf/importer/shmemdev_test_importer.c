@@ -22,7 +22,6 @@ struct import {
 	struct dma_buf *dmabuf;
 	struct dma_buf_attachment *attachment;
 	struct sg_table *table;
-	struct iosys_map map;
 };
 
 static struct platform_device *importer_pdev;
@@ -30,19 +29,10 @@ static struct platform_device *importer_pdev;
 /* Linux 6.2 began to require the reservation lock for these calls; 6.1 allows it. */
 static int import_map(struct import *import)
 {
-	int ret;
-
 	dma_resv_lock(import->dmabuf->resv, NULL);
 	import->table = dma_buf_map_attachment(import->attachment, DMA_BIDIRECTIONAL);
-	ret = PTR_ERR_OR_ZERO(import->table);
-	if (!ret) {
-		ret = dma_buf_vmap(import->dmabuf, &import->map);
-		if (ret)
-			dma_buf_unmap_attachment(import->attachment, import->table,
-						 DMA_BIDIRECTIONAL);
-	}
 	dma_resv_unlock(import->dmabuf->resv);
-	return ret;
+	return PTR_ERR_OR_ZERO(import->table);
 }
 
 static struct import *import_create(int fd)
@@ -78,7 +68,6 @@ err_free:
 static void import_destroy(struct import *import)
 {
 	dma_resv_lock(import->dmabuf->resv, NULL);
-	dma_buf_vunmap(import->dmabuf, &import->map);
 	dma_buf_unmap_attachment(import->attachment, import->table, DMA_BIDIRECTIONAL);
 	dma_resv_unlock(import->dmabuf->resv);
 	dma_buf_detach(import->dmabuf, import->attachment);
@@ -110,13 +99,27 @@ static struct import *import_of(struct file *file)
 	return smp_load_acquire(&file->private_data);
 }
 
+/* Attaching does not make the kernel mapping, as the dma-buf core warns whenever that fails. */
 static ssize_t importer_read(struct file *file, char __user *to, size_t count, loff_t *pos)
 {
 	struct import *import = import_of(file);
+	struct iosys_map map;
+	ssize_t ret;
 
 	if (!import)
 		return -ENOTCONN;
-	return simple_read_from_buffer(to, count, pos, import->map.vaddr, import->dmabuf->size);
+
+	dma_resv_lock(import->dmabuf->resv, NULL);
+	ret = dma_buf_vmap(import->dmabuf, &map);
+	dma_resv_unlock(import->dmabuf->resv);
+	if (ret)
+		return ret;
+
+	ret = simple_read_from_buffer(to, count, pos, map.vaddr, import->dmabuf->size);
+	dma_resv_lock(import->dmabuf->resv, NULL);
+	dma_buf_vunmap(import->dmabuf, &map);
+	dma_resv_unlock(import->dmabuf->resv);
+	return ret;
 }
 
 static ssize_t importer_write(struct file *file, const char __user *from, size_t count, loff_t *pos)

@@ -1,0 +1,8 @@
+# SPDX-License-Identifier: MIT
+
+test-programs: $(B)/selftests/harden/stress
+
+$(B)/selftests/harden/stress: $(addprefix $(B)/obj/selftests/harden/,stress.o stress_ops.o)
+	$(call say,LD,$@)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(CFLAGS) -pthread $(LDFLAGS) -o $@ $^
