@@ -12,7 +12,10 @@
 
 static void shmemdev_engine_free(struct kref *ref)
 {
-	kvfree(container_of(ref, struct shmemdev_engine, ref));
+	struct shmemdev_engine *engine = container_of(ref, struct shmemdev_engine, ref);
+
+	kvfree(engine->slots);
+	kfree(engine);
 }
 
 void shmemdev_engine_put(struct shmemdev_engine *engine)
@@ -128,8 +131,7 @@ static struct shmemdev_engine *shmemdev_engine_create(struct shmemdev_ucmd *ucmd
 	const struct shmemdev_engine_create *cmd = ucmd->cmd;
 	size_t nr_slots = (size_t)SHMEMDEV_PRIORITIES * cmd->entries;
 	struct shmemdev_engine *engine;
-	size_t size = struct_size(engine, slots, nr_slots);
-	size_t charge = size + cmd->mmap_size;
+	size_t charge = sizeof(*engine) + nr_slots * sizeof(*engine->slots) + cmd->mmap_size;
 	int ret;
 
 	ret = shmemdev_job_charge_rings(ucmd->pe->job, charge);
@@ -137,13 +139,15 @@ static struct shmemdev_engine *shmemdev_engine_create(struct shmemdev_ucmd *ucmd
 		return ERR_PTR(ret);
 
 	ret = -ENOMEM;
-	engine = kvzalloc(size, GFP_KERNEL_ACCOUNT);
+	engine = kzalloc(sizeof(*engine), GFP_KERNEL_ACCOUNT);
 	if (!engine)
 		goto err_uncharge;
 	engine->charge = charge;
 	engine->size = cmd->mmap_size;
 	engine->memory = __vmalloc(engine->size, GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN);
-	if (!engine->memory)
+	/* Apart from the engine they are a power of two in size, which kmalloc does not round up. */
+	engine->slots = kvcalloc(nr_slots, sizeof(*engine->slots), GFP_KERNEL_ACCOUNT);
+	if (!engine->memory || !engine->slots)
 		goto err_free;
 
 	kref_init(&engine->ref);
@@ -161,7 +165,8 @@ static struct shmemdev_engine *shmemdev_engine_create(struct shmemdev_ucmd *ucmd
 
 err_free:
 	vfree(engine->memory);
-	kvfree(engine);
+	kvfree(engine->slots);
+	kfree(engine);
 err_uncharge:
 	shmemdev_job_uncharge_rings(ucmd->pe->job, charge);
 	return ERR_PTR(ret == -EBUSY ? -EDQUOT : ret);

@@ -114,7 +114,7 @@ struct shmemdev_engine {
 	wait_queue_head_t worker_wait;
 	wait_queue_head_t poll_wait;
 	struct shmemdev_queue queues[SHMEMDEV_PRIORITIES];
-	struct shmemdev_slot slots[];
+	struct shmemdev_slot *slots;
 };
 
 /**

@@ -28,8 +28,11 @@ MODULE_PARM_DESC(max_user_ring_mib, "MiB in all the engines of one user's jobs (
 
 /* Keyed by owner: a lookup never touches another user's token, and the quota bounds its length. */
 static DEFINE_HASHTABLE(jobs, 8);
-/* The same jobs by id, so that a dump can resume */
-DEFINE_XARRAY_FLAGS(shmemdev_jobs, XA_FLAGS_ACCOUNT);
+/*
+ * The same jobs by id, so that a dump can resume. It is charged to no cgroup: reclaim in one would
+ * keep every user waiting for the lock.
+ */
+DEFINE_XARRAY(shmemdev_jobs);
 DEFINE_MUTEX(shmemdev_jobs_lock);
 static atomic64_t last_job_id;
 
@@ -80,7 +83,7 @@ static int shmemdev_job_publish(struct shmemdev_job *job)
 
 	mutex_lock(&shmemdev_jobs_lock);
 	if (shmemdev_job_fits_quota(job))
-		ret = xa_insert(&shmemdev_jobs, job->id, job, GFP_KERNEL_ACCOUNT);
+		ret = xa_insert(&shmemdev_jobs, job->id, job, GFP_KERNEL);
 	if (!ret)
 		hash_add(jobs, &job->node, __kuid_val(job->owner));
 	mutex_unlock(&shmemdev_jobs_lock);

@@ -165,6 +165,7 @@ static void __exit shmemdev_exit(void)
 	shmemdev_free_devices();
 	shmemdev_channel_exit();
 	shmemdev_heap_exit();
+	xa_destroy(&shmemdev_jobs);
 }
 module_exit(shmemdev_exit);
 

@@ -180,6 +180,8 @@ int shmemdev_pe_release(struct inode *inode, struct file *file)
 		free_uid(pe->user);
 		shmemdev_job_put(pe->job);
 	}
+	/* An insertion that failed can have left empty nodes. */
+	xa_destroy(&pe->pins);
 	xa_destroy(&pe->engines);
 	mutex_destroy(&pe->lock);
 	kfree(pe);

@@ -167,15 +167,16 @@ TEST(engines_are_charged_to_the_cgroup)
 	const long nr_engines = 4, entries = 16384, slot_size = 32;
 	struct shmemdev_engine_create cmd;
 	int fd = new_job(1, 0, CHUNK).fd;
-	long before;
+	long before, size;
 
 	enter_cgroup();
 	before = charged();
 	for (int i = 0; i < nr_engines; i++)
 		ASSERT_EQ(0, create_engine(fd, &cmd, entries));
-	EXPECT_GE(charged() - before,
-		  nr_engines * (cmd.mmap_size + SHMEMDEV_PRIORITIES * entries * slot_size) * 9 /
-			  10);
+	size = nr_engines * (cmd.mmap_size + SHMEMDEV_PRIORITIES * entries * slot_size);
+	EXPECT_GE(charged() - before, size * 9 / 10);
+	/* The limit on ring memory counts this much, so no more may be taken. */
+	EXPECT_LE(charged() - before, size * 11 / 10);
 }
 
 TEST(exports_are_charged_to_the_cgroup)
