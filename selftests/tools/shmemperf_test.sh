@@ -63,6 +63,12 @@ like_with_like() {
 	expect_equal "$(awk '/^With/ { print $4 } /^a / { print $NF }' "$TMP/out" | xargs)" '40 3.00 200 2.00'
 }
 
+one_distance() {
+	printf 'shmemdev a 10 ns %s\n' '30 30' '7'{0..9}' 76' >"$TMP/samples"
+	succeeds "$folder/tables.sh" "$TMP/samples" 8
+	expect_equal "$(grep '^With' "$TMP/out")" 'With the cores 74 ns apart:'
+}
+
 bench_without_a_peer() {
 	export BENCH_RUNS=1 BENCH_FIGURES='g_8 launch_2' BENCH_OPENMPI=$TMP BENCH_CFLAGS=-O0
 	succeeds "$folder/bench.sh" "$BUILD"
@@ -82,5 +88,6 @@ check 'the comparison takes further peers' further_peer
 check 'lost data fails the check' notices_lost_data
 check 'the table has medians and ratios of times' table
 check 'figures are compared at one distance between the cores' like_with_like
+check 'a rare close moment makes no second table' one_distance
 check 'the comparison leaves out a missing peer, and says so' bench_without_a_peer
 finish
