@@ -37,7 +37,7 @@ levels() {
 bad_values() {
 	local setting
 	for setting in P2P_LEVEL=near P2P_LEVEL=-1 P2P_DISABLE=maybe OFFLOAD_SIZE=big; do
-		fails_with "SHMEMDEV_${setting%=*}=\"${setting#*=}\" is not" \
+		fails_with "SHMEMDEV_${setting%=*}=\"${setting#*=}\" is (not|neither) " \
 			env "SHMEMDEV_$setting" oshrun -n 2 "$ENGINE/transfers" put-and-get
 	done
 }
