@@ -17,6 +17,7 @@
 #define PRINTF(text, args) __attribute__((format(printf, text, args)))
 /* On the declaration of a hot variable: saves a trip through the global offset table. */
 #define HIDDEN __attribute__((visibility("hidden")))
+/* Keep these small: all libraries that dlopen() loads share less than 2 KiB for them. */
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
 /* Two cache lines, as x86 prefetches them in pairs. */

@@ -24,11 +24,16 @@ struct span {
 	bool counts;
 };
 
+struct region {
+	struct span span;
+	struct region *outer;
+};
+
 struct profile *profile;
 
-/* Not the initial-exec kind, whose room is scarce in a library that is loaded late. */
-static __thread struct {
-	struct span span, regions[REGION_DEPTH];
+static THREAD_LOCAL struct {
+	struct span span;
+	struct region *region; /* the innermost */
 	int depth, region_depth;
 	uint64_t stalled, unplaced, dice;
 	uint16_t number; /* from 1 */
@@ -215,15 +220,26 @@ void profile_blame(int pe, uint64_t time)
 
 void profile_region_begin(const char *call, const char *label)
 {
+	struct region *region;
+
 	if (thread.region_depth == REGION_DEPTH)
 		self_fail(call, "regions can nest %d deep at most; is an end missing?",
 			  REGION_DEPTH);
-	begin(&thread.regions[thread.region_depth++], profile_region(profile, label), 1);
+	region = self_alloc(call, 1, sizeof(*region));
+	region->outer = thread.region;
+	thread.region = region;
+	thread.region_depth++;
+	begin(&region->span, profile_region(profile, label), 1);
 }
 
 void profile_region_end(const char *call)
 {
-	if (!thread.region_depth)
+	struct region *region = thread.region;
+
+	if (!region)
 		self_fail(call, "this thread is in no region");
-	end(&thread.regions[--thread.region_depth]);
+	end(&region->span);
+	thread.region = region->outer;
+	thread.region_depth--;
+	free(region);
 }

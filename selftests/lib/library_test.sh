@@ -57,8 +57,16 @@ version_and_debug() {
 variables_are_documented() {
 	SHMEM_INFO=1 job 1 process exchange
 	# shellcheck disable=SC2016
-	expect_equal "$(sed -n 's/^| `\(SHMEM[A-Z0-9_]*\)`.*/\1/p' "$SRC/docs/variables.md")" \
+	expect_equal "$(sed -n '/^## Of the tools/q; s/^| `\(SHMEM[A-Z0-9_]*\)`.*/\1/p' \
+		"$SRC/docs/variables.md")" \
 		"$(sed -n 's/^shmemdev:   \(SHMEM[A-Z0-9_]*\).*/\1/p' "$TMP/err")"
+}
+
+# An interpreter loads us late, after other libraries that want the same room.
+little_thread_storage() {
+	local bytes
+	bytes=$(readelf -lW "$BUILD/lib/libshmemdev.so.1" | awk '$1 == "TLS" { print $6 }')
+	((bytes > 0 && bytes <= 256)) || fail "it takes $((bytes)) bytes"
 }
 
 one_program_after_another() {
@@ -112,6 +120,7 @@ check "B11: SHMEM_INFO says what the job got" info
 check "B11: refused huge pages are reported" huge_pages_refused
 check "SHMEM_VERSION and SHMEM_DEBUG" version_and_debug
 check "docs/variables.md lists every variable" variables_are_documented
+check "B10: the library takes at most 256 bytes of each thread" little_thread_storage
 check "a wrapper can run one program after another" one_program_after_another
 check "a wrapper can close inherited descriptors" wrapper_closes_descriptors
 check "a program can close and reuse descriptors before shmem_init" program_reuses_descriptors
