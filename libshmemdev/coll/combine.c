@@ -5,16 +5,18 @@
 #include "base/vector.h"
 
 /* clang-format off */
-#define KERNEL(op, N, T, expression) \
-	static VECTORISED void fold_##op##_##N(void *out, const void *left, const void *right, \
-					size_t bytes) \
-	{ \
-		INDEPENDENT for (size_t i = 0; i < bytes / sizeof(T); i++) { \
-			T a = ((const T *)left)[i], b = ((const T *)right)[i]; \
-			\
-			((T *)out)[i] = (T)(expression); \
-		} \
+#define EACH(T, statement) \
+	INDEPENDENT for (size_t i = 0; i < bytes / sizeof(T); i++) { \
+		T a = ((const T *)left)[i], b = ((const T *)right)[i]; \
+		\
+		statement; \
 	}
+#define OPERANDS const void *left, const void *right, size_t bytes
+#define KERNEL(op, N, T, expression) \
+	static VECTORISED void fold_##op##_##N(void *out, OPERANDS) \
+	{ EACH(T, ((T *)out)[i] = (T)(expression)) } \
+	static VECTORISED void twice_##op##_##N(void *out, void *copy, OPERANDS) \
+	{ EACH(T, ((T *)out)[i] = ((T *)copy)[i] = (T)(expression)) }
 #define DIVIDE(T) \
 	static VECTORISED void divide_##T(void *sums, int terms, size_t bytes) \
 	{ for (size_t i = 0; i < bytes / sizeof(T); i++) ((T *)sums)[i] /= (T)terms; }
@@ -37,16 +39,18 @@ ORDERED(longdouble, long double) ARITHMETIC(longdouble, long double)
 ARITHMETIC(complexf, float _Complex)
 ARITHMETIC(complexd, double _Complex)
 
+#define FOLD(op, N) fold_##op##_##N, twice_##op##_##N
 #define BITWISE_ROW \
-	[COMBINE_and] = { fold_and_bytes }, [COMBINE_or] = { fold_or_bytes }, [COMBINE_xor] = { fold_xor_bytes }
-#define ORDERED_ROW(N) [COMBINE_max] = { fold_max_##N }, [COMBINE_min] = { fold_min_##N }
-#define ARITHMETIC_ROW(N) [COMBINE_sum] = { fold_sum_##N }, [COMBINE_prod] = { fold_prod_##N }
+	[COMBINE_and] = { FOLD(and, bytes) }, [COMBINE_or] = { FOLD(or, bytes) }, \
+	[COMBINE_xor] = { FOLD(xor, bytes) }
+#define ORDERED_ROW(N) [COMBINE_max] = { FOLD(max, N) }, [COMBINE_min] = { FOLD(min, N) }
+#define ARITHMETIC_ROW(N) [COMBINE_sum] = { FOLD(sum, N) }, [COMBINE_prod] = { FOLD(prod, N) }
 #define FLOAT_ROW(T, ...) \
-	[COMBINE_max] = { fold_max_##T, NULL, __VA_ARGS__ }, \
-	[COMBINE_min] = { fold_min_##T, NULL, __VA_ARGS__ }, \
-	[COMBINE_sum] = { fold_sum_##T, NULL, __VA_ARGS__ }, \
-	[COMBINE_prod] = { fold_prod_##T, NULL, __VA_ARGS__ }, \
-	[COMBINE_avg] = { fold_sum_##T, divide_##T, __VA_ARGS__ }
+	[COMBINE_max] = { FOLD(max, T), NULL, __VA_ARGS__ }, \
+	[COMBINE_min] = { FOLD(min, T), NULL, __VA_ARGS__ }, \
+	[COMBINE_sum] = { FOLD(sum, T), NULL, __VA_ARGS__ }, \
+	[COMBINE_prod] = { FOLD(prod, T), NULL, __VA_ARGS__ }, \
+	[COMBINE_avg] = { FOLD(sum, T), divide_##T, __VA_ARGS__ }
 #define INTEGER_ROWS(bits) \
 	[ELEMENT_u##bits] = { BITWISE_ROW, ORDERED_ROW(u##bits), ARITHMETIC_ROW(u##bits) }, \
 	[ELEMENT_i##bits] = { BITWISE_ROW, ORDERED_ROW(i##bits), ARITHMETIC_ROW(u##bits) }

@@ -5,10 +5,12 @@
 
 #include "base/compiler.h"
 
-/* One that has more than @apply is used through fold.h. */
+/* One that has @divide or @widen is used through fold.h. */
 struct combiner {
 	/* out = a (op) b. @out may be @a or @b, but must not overlap them otherwise. */
 	void (*apply)(void *out, const void *a, const void *b, size_t bytes);
+	/* The same, also stored at @copy. That is faster than copying @out afterwards. */
+	void (*apply_twice)(void *out, void *copy, const void *a, const void *b, size_t bytes);
 	void (*divide)(void *sums, int terms, size_t bytes); /* ends an average */
 	/* For the 16-bit types, whose @apply and @divide work on floats, in any order */
 	void (*widen)(float *out, const void *in, size_t count);

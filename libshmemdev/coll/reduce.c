@@ -50,7 +50,8 @@ ALWAYS_INLINE void reduce_near(struct coll *coll)
 	fold_board(coll, shares);
 }
 
-ALWAYS_INLINE void fold_piece(struct coll *coll, size_t offset, size_t bytes)
+/* A group of more than one can also have the result stored at @copy. */
+ALWAYS_INLINE void fold_piece(struct coll *coll, size_t offset, size_t bytes, void *copy)
 {
 	const struct group *group = coll->group;
 	const char *source = coll->source + offset;
@@ -59,11 +60,14 @@ ALWAYS_INLINE void fold_piece(struct coll *coll, size_t offset, size_t bytes)
 	const void *sum = move_view(coll, 0, source, bytes, &partial);
 
 	for (int rank = 1; rank < group->size; rank++) {
+		const void *term = move_view(coll, rank, source, bytes, &spare);
 		/* In place, @dest is an operand still, so only the last step may write it. */
 		void *out = rank == group->size - 1 ? (void *)dest : &partial;
 
-		coll->combiner->apply(out, sum, move_view(coll, rank, source, bytes, &spare),
-				      bytes);
+		if (copy && out == dest)
+			coll->combiner->apply_twice(out, copy, sum, term, bytes);
+		else
+			coll->combiner->apply(out, sum, term, bytes);
 		sum = out;
 	}
 	if (sum != dest)
@@ -72,11 +76,16 @@ ALWAYS_INLINE void fold_piece(struct coll *coll, size_t offset, size_t bytes)
 
 static void reduce_piece(struct coll *coll, size_t offset, size_t bytes)
 {
-	char *dest = coll->dest + offset;
+	const struct group *group = coll->group;
+	char *dest = coll->dest + offset, *copy;
+	int next = rank_after(group, 1);
+	bool fused = next != group->rank && peer_reach(group_peer(group, next), dest, bytes, &copy);
 
-	fold_piece(coll, offset, bytes);
-	for (int i = 1; i < coll->group->size; i++)
-		move_put(coll, rank_after(coll->group, i), dest, dest, bytes);
+	fold_piece(coll, offset, bytes, fused ? copy : NULL);
+	if (fused)
+		move_count(coll, next, bytes);
+	for (int i = 1 + fused; i < group->size; i++)
+		move_put(coll, rank_after(group, i), dest, dest, bytes);
 }
 
 static void scan_piece(struct coll *coll, size_t offset, size_t bytes)
@@ -120,7 +129,7 @@ static bool step_fold_slice(struct coll *coll)
 /* Each member folds the whole vector for itself, so that only the sources travel. */
 static bool step_fold_whole(struct coll *coll)
 {
-	fold_piece(coll, 0, coll->bytes);
+	fold_piece(coll, 0, coll->bytes, NULL);
 	return true;
 }
 
