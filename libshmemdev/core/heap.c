@@ -54,7 +54,8 @@ void heap_close(void)
 	self.shared->status.heap_span = 0;
 }
 
-static void begin(struct coll *coll, const char *call, enum coll_op op, size_t size, size_t detail)
+ALWAYS_INLINE void begin(struct coll *coll, const char *call, enum coll_op op, size_t size,
+			 size_t detail)
 {
 	route_complete(call, ctx_of(SHMEM_CTX_DEFAULT));
 	if (!allocator_prepare(allocator))
@@ -62,7 +63,7 @@ static void begin(struct coll *coll, const char *call, enum coll_op op, size_t s
 	coll_begin(coll, call, living_group, op, size, detail);
 }
 
-static void note_use(void)
+ALWAYS_INLINE void note_use(void)
 {
 	self.shared->status.heap_used = allocator_used(allocator);
 	self.shared->status.heap_span = allocator_span(allocator);
@@ -71,7 +72,7 @@ static void note_use(void)
 }
 
 /* Returns false, on every PE, if one is lost. */
-static bool synchronise(struct coll *coll)
+ALWAYS_INLINE bool synchronise(struct coll *coll)
 {
 	quick_sync(coll);
 	return !coll->group->error;
@@ -136,7 +137,7 @@ static COLD void explain_no_room(const struct coll *coll)
 }
 
 /* Populating does not fail politely, it wakes the OOM killer: so first see if there is room. */
-static bool take_memory(struct coll *coll, size_t offset, size_t size)
+static COLD bool take_memory(struct coll *coll, size_t offset, size_t size)
 {
 	size_t wanted = pages_missing(offset, size) * (size_t)heaps_here(coll);
 	struct headroom room = machine_headroom();
@@ -166,7 +167,7 @@ static void release_pages(size_t offset, size_t size)
 }
 
 /* @size is 0 for a block that the program never had. */
-static void give_back(size_t offset, size_t size)
+ALWAYS_INLINE void give_back(size_t offset, size_t size)
 {
 	struct extent hole;
 
@@ -178,7 +179,7 @@ static void give_back(size_t offset, size_t size)
 	note_use();
 }
 
-static bool take(const struct coll *coll, size_t align, size_t *offset)
+ALWAYS_INLINE bool take(const struct coll *coll, size_t align, size_t *offset)
 {
 	if (align > window.heap_align)
 		return false;
@@ -188,7 +189,7 @@ static bool take(const struct coll *coll, size_t align, size_t *offset)
 }
 
 /* Ends with a barrier, whether or not it succeeds. */
-static bool allocate(struct coll *coll, size_t align, bool zeroed, size_t *offset)
+ALWAYS_INLINE bool allocate(struct coll *coll, size_t align, bool zeroed, size_t *offset)
 {
 	size_t size = coll->bytes, missing;
 
@@ -231,7 +232,7 @@ void *heap_allocate(const char *call, size_t size, size_t align, bool zeroed)
 	return window.heap + offset;
 }
 
-static size_t require_block(const char *call, const void *block, size_t *offset)
+ALWAYS_INLINE size_t require_block(const char *call, const void *block, size_t *offset)
 {
 	size_t size;
 

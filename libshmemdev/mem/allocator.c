@@ -14,6 +14,7 @@ struct block {
 	size_t offset, size;
 	uint32_t lower, higher; /* neighbours by address */
 	uint32_t previous, next;
+	uint16_t bin; /* of a free one */
 	bool is_free;
 };
 
@@ -50,12 +51,13 @@ static unsigned int next_class(const struct allocator *a, unsigned int bin)
 	return CLASSES;
 }
 
-static void list_add(struct allocator *a, uint32_t id)
+ALWAYS_INLINE void list_add(struct allocator *a, uint32_t id)
 {
 	struct block *block = &a->block[id];
 	unsigned int bin = class_of(block->size);
 
 	block->is_free = true;
+	block->bin = (uint16_t)bin;
 	block->previous = NONE;
 	block->next = a->list[bin];
 	a->block[block->next].previous = id;
@@ -63,10 +65,10 @@ static void list_add(struct allocator *a, uint32_t id)
 	a->occupied[bin / 64] |= 1ULL << (bin % 64);
 }
 
-static void list_remove(struct allocator *a, uint32_t id)
+ALWAYS_INLINE void list_remove(struct allocator *a, uint32_t id)
 {
 	struct block *block = &a->block[id];
-	unsigned int bin = class_of(block->size);
+	unsigned int bin = block->bin;
 
 	block->is_free = false;
 	a->block[block->next].previous = block->previous;
@@ -92,7 +94,7 @@ static void chain_add(struct allocator *a, uint32_t id)
 }
 
 /* The link that holds the used block at @offset, or else NONE. */
-static uint32_t *chain_find(const struct allocator *a, size_t offset)
+ALWAYS_INLINE uint32_t *chain_find(const struct allocator *a, size_t offset)
 {
 	uint32_t *link = chain_of(a, offset);
 
@@ -117,7 +119,7 @@ static uint32_t new_record(struct allocator *a)
 	return id;
 }
 
-static bool grow(struct allocator *a)
+static COLD bool grow(struct allocator *a)
 {
 	uint32_t old = a->capacity ?: 1, capacity = a->capacity ? 2 * a->capacity : 64;
 	struct block *block = capacity ? reallocarray(a->block, capacity, sizeof(*block)) : NULL;
@@ -171,7 +173,7 @@ void allocator_destroy(struct allocator *a)
 }
 
 /* Cuts a block after @size bytes, and returns the upper part. */
-static uint32_t split(struct allocator *a, uint32_t id, size_t size)
+ALWAYS_INLINE uint32_t split(struct allocator *a, uint32_t id, size_t size)
 {
 	uint32_t upper = new_record(a);
 	struct block *block = &a->block[id];
@@ -186,7 +188,7 @@ static uint32_t split(struct allocator *a, uint32_t id, size_t size)
 	return upper;
 }
 
-static void absorb_higher(struct allocator *a, uint32_t id)
+ALWAYS_INLINE void absorb_higher(struct allocator *a, uint32_t id)
 {
 	struct block *block = &a->block[id];
 	uint32_t higher = block->higher;
@@ -197,7 +199,7 @@ static void absorb_higher(struct allocator *a, uint32_t id)
 	recycle(a, higher);
 }
 
-static void absorb_free_higher(struct allocator *a, uint32_t id)
+ALWAYS_INLINE void absorb_free_higher(struct allocator *a, uint32_t id)
 {
 	if (!a->block[a->block[id].higher].is_free)
 		return;
@@ -205,7 +207,7 @@ static void absorb_free_higher(struct allocator *a, uint32_t id)
 	absorb_higher(a, id);
 }
 
-static void trim(struct allocator *a, uint32_t id, size_t size)
+ALWAYS_INLINE void trim(struct allocator *a, uint32_t id, size_t size)
 {
 	if (a->block[id].size > size)
 		list_add(a, split(a, id, size));
