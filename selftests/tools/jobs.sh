@@ -12,7 +12,8 @@ HELPERS=$BUILD/selftests/tools
 start() {
 	: >"$TMP/out"
 	set -m
-	"$@" <"${INPUT:-/dev/null}" >"$TMP/out" 2>"$TMP/err" &
+	# Under nohup, or in a script's background, some signals would come ignored.
+	env --default-signal "$@" <"${INPUT:-/dev/null}" >"$TMP/out" 2>"$TMP/err" &
 	job=$!
 	set +m
 	trap 'kill -KILL -- -"$job" 2>/dev/null || true' EXIT
