@@ -4,6 +4,7 @@
 #include <linux/seccomp.h>
 #include <shmem.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -31,6 +32,12 @@ static struct rusage usage(void)
 	return now;
 }
 
+/* An emulator's clock also counts its own slowness, and the time that the host takes from it. */
+static bool emulated(void)
+{
+	return strtol(getenv("SLOW") ?: "1", NULL, 10) > 2;
+}
+
 static long preemptions(void)
 {
 	return usage().ru_nivcsw + usage().ru_nvcsw;
@@ -52,7 +59,7 @@ static void crowded(const char *unused)
 	switches = preemptions() - switches;
 	cpu = seconds(CLOCK_THREAD_CPUTIME_ID) - cpu;
 	/* The shortest time slice of any kernel is 0.75 ms. */
-	CHECK(switches > 0 && cpu / (double)switches < 0.0005);
+	CHECK(switches > 0 && (emulated() || cpu / (double)switches < 0.0005));
 }
 
 static void wait_in(const char *what)
@@ -97,10 +104,8 @@ static void long_wait(const char *what)
 	} else if (shmem_my_pe() == 2 || !strcmp(what, "barrier")) {
 		wait_in(what);
 		CHECK(usage().ru_nvcsw > sleeps + 1);
-		/* An emulator can spend the whole pause on waking up. */
-		CHECK(strtol(getenv("SLOW") ?: "1", NULL, 10) > 2 ||
-		      seconds(CLOCK_PROCESS_CPUTIME_ID) - cpu <
-			      (seconds(CLOCK_MONOTONIC) - wall) / 3);
+		CHECK(emulated() || seconds(CLOCK_PROCESS_CPUTIME_ID) - cpu <
+					    (seconds(CLOCK_MONOTONIC) - wall) / 3);
 	}
 }
 
