@@ -25,11 +25,30 @@ static bool overflows_cache(size_t total)
 }
 
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
-static __attribute__((target("avx"))) void copy_lines(char *dest, const char *source, size_t bytes)
+#define WITH_AVX __attribute__((target("avx")))
+/* Intel's prefetcher follows each page by itself, so several at once keep more loads in flight. */
+#define PAGE (4 * KIB)
+#define STRIPE (4 * PAGE)
+
+static inline WITH_AVX void copy_line(char *dest, const char *source)
 {
-	for (size_t i = 0; i < bytes; i += sizeof(__m256i))
-		_mm256_stream_si256((void *)(dest + i),
-				    _mm256_loadu_si256((const void *)(source + i)));
+	__m256i low = _mm256_loadu_si256((const void *)source);
+	__m256i high = _mm256_loadu_si256((const void *)(source + 32));
+
+	_mm256_stream_si256((void *)dest, low);
+	_mm256_stream_si256((void *)(dest + 32), high);
+}
+
+static WITH_AVX void copy_lines(char *dest, const char *source, size_t bytes)
+{
+	size_t striped = __builtin_cpu_is("intel") ? round_down(bytes, STRIPE) : 0;
+
+	for (size_t stripe = 0; stripe < striped; stripe += STRIPE)
+		for (size_t line = stripe; line < stripe + PAGE; line += 64)
+			for (size_t at = line; at < line + STRIPE; at += PAGE)
+				copy_line(dest + at, source + at);
+	for (size_t at = striped; at < bytes; at += 64)
+		copy_line(dest + at, source + at);
 	/* These stores are not ordered by the release that later announces them. */
 	_mm_sfence();
 }
