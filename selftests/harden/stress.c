@@ -132,7 +132,15 @@ static pid_t start_auditor(uid_t uid)
 		become(uid);
 		raise(SIGSTOP);
 		pe = new_job(1, 0, MEMLOCK);
-		_exit(!!pin(pe.fd, pe.heap, MEMLOCK));
+		for (size_t at = 0; at < MEMLOCK; at += CHUNK) {
+			int ret = pin(pe.fd, pe.heap + at, CHUNK);
+
+			if (ret)
+				fprintf(stderr, "# user %u cannot pin chunk %zu: %s\n", uid,
+					at / CHUNK, strerror(-ret));
+			require(!ret);
+		}
+		_exit(0);
 	}
 	await_stop(pid);
 	return pid;
