@@ -84,21 +84,38 @@ static int shmemdev_heap_check_mmap(struct shmemdev_pe *pe, bool shared, pgoff_t
 	return 0;
 }
 
+/* Pins need chunks at aligned addresses, which tmpfs picks only where it may use huge pages. */
+static unsigned long shmemdev_heap_place(struct file *window, unsigned long hint, unsigned long len,
+					 unsigned long pgoff, unsigned long flags)
+{
+	unsigned long offset = pgoff << PAGE_SHIFT;
+	unsigned long addr, padded;
+
+	addr = window->f_op->get_unmapped_area(window, hint, len, pgoff, flags);
+	if (IS_ERR_VALUE(addr) || (flags & MAP_FIXED) || addr == hint ||
+	    len < SHMEMDEV_CHUNK_SIZE || IS_ALIGNED(addr - offset, SHMEMDEV_CHUNK_SIZE))
+		return addr;
+
+	padded = window->f_op->get_unmapped_area(window, hint, len + SHMEMDEV_CHUNK_SIZE, pgoff,
+						 flags);
+	if (IS_ERR_VALUE(padded))
+		return addr;
+	return padded + ((offset - padded) & (SHMEMDEV_CHUNK_SIZE - 1));
+}
+
 /* Refuses here too, because by ->mmap() a MAP_FIXED has already destroyed what lay there. */
 unsigned long shmemdev_heap_get_unmapped_area(struct file *file, unsigned long addr,
 					      unsigned long len, unsigned long pgoff,
 					      unsigned long flags)
 {
 	struct shmemdev_pe *pe = file->private_data;
-	struct file *window;
 	int ret;
 
 	ret = shmemdev_heap_check_mmap(pe, flags & MAP_SHARED, pgoff, len);
 	if (ret)
 		return ret;
 
-	window = pe->job->window;
-	return window->f_op->get_unmapped_area(window, addr, len, pgoff, flags);
+	return shmemdev_heap_place(pe->job->window, addr, len, pgoff, flags);
 }
 
 int shmemdev_heap_mmap(struct file *file, struct vm_area_struct *vma)

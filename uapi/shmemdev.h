@@ -48,7 +48,7 @@
  * DOC: mmap
  *
  * A member maps any part of the window, as often as it likes; the file offset is the offset in
- * the window. When the kernel picks the address, it aligns it for huge pages. The result is an
+ * the window. When the kernel picks the address, it aligns it as pins need. The result is an
  * ordinary shared tmpfs mapping, zero until written: futexes, mbind(), madvise() and
  * get_user_pages() work on it, and it stays valid after close() and after the module is unloaded.
  *

@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 
 #include "device.h"
+#include "genl.h"
 
 #define STRIDE (4 * CHUNK)
 
@@ -127,6 +128,23 @@ TEST(huge_pages_by_default)
 	EXPECT_EQ(STRIDE / 1024, pmd_mapped_kib());
 	ASSERT_EQ(0, madvise(fixed, STRIDE, MADV_POPULATE_WRITE));
 	EXPECT_EQ(2 * STRIDE / 1024, pmd_mapped_kib());
+}
+
+TEST(aligned_for_pins_without_huge_pages)
+{
+	struct pe pe;
+	char *hint;
+
+	change_setting(SHMEMDEV_SETTING_HUGE_PAGES, 0);
+	pe = new_job(1, 0, STRIDE);
+	change_setting(SHMEMDEV_SETTING_HUGE_PAGES, 1);
+	EXPECT_EQ(0, pin(pe.fd, pe.heap, STRIDE));
+	EXPECT_EQ(0, pmd_mapped_kib());
+	for (size_t offset = 0; offset < CHUNK; offset += 37 * PAGE)
+		EXPECT_EQ(offset, (uintptr_t)map(pe.fd, NULL, offset, CHUNK + offset) % CHUNK);
+
+	hint = (char *)0x200000000000 + PAGE;
+	EXPECT_EQ(hint, mmap(hint, CHUNK, PROT_READ, MAP_SHARED, pe.fd, 0));
 }
 
 TEST(sixteen_tib_whatever_the_file_size_limit)
