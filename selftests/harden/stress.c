@@ -102,7 +102,10 @@ static void race(long goal)
 {
 	long next_kill = KILL_PERIOD, period = goal / 4 < UNLOAD_PERIOD ? goal / 4 : UNLOAD_PERIOD;
 	long next_unload = period / 2;
+	int alive[2];
+	char none;
 
+	require(!pipe(alive));
 	for (unsigned int i = 0; i < NR_WORKERS; i++)
 		start_worker_process(i);
 	while (board->total < goal) {
@@ -119,6 +122,8 @@ static void race(long goal)
 	set_mode("normal");
 	for (unsigned int i = 0; i < NR_WORKERS; i++)
 		kill_and_reap(workers[i]);
+	/* Their orphans hold the pipe, and could still pin or change a setting. */
+	require(!close(alive[1]) && !read(alive[0], &none, 1));
 }
 
 /* It keeps the user's count of pinned pages alive through the race, and then needs all of it. */

@@ -504,6 +504,8 @@ static int op_fork(void)
 #define MEMBER IOCTL, ENOTCONN, EPERM
 #define MMAP EBADF, EINVAL, ENXIO, ENOTCONN, EPERM
 #define NETLINK ENOENT, EINVAL, EOPNOTSUPP, EPERM, ENODEV, ERANGE
+/* Netlink's own answer to a dump that begins while the module unloads */
+#define DUMP NETLINK, EPROTONOSUPPORT
 /* Also while the module is away, or its new device has no group yet */
 #define OPEN EACCES, ENOENT, ENODEV, ENXIO
 
@@ -532,7 +534,7 @@ const struct operation operations[] = {
 	{ "madvise, mprotect", op_advise, 60, { ENOMEM, EINVAL, EFAULT, EACCES } },
 	{ "store", op_touch, 300, { EFAULT } },
 	{ "netlink get", op_get, 100, { NETLINK } },
-	{ "netlink dump", op_dump, 60, { NETLINK } },
+	{ "netlink dump", op_dump, 60, { DUMP } },
 	{ "netlink set", op_set, 60, { NETLINK } },
 	{ "fork", op_fork, 2, { EAGAIN } },
 };
