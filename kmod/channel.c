@@ -21,6 +21,8 @@
 #define REMOTE_LOAD 2
 /* No deadline makes a younger transfer a hung one, or any user could abort all others' at will. */
 #define DEADLINE_GRACE_NS (250 * NSEC_PER_MSEC)
+/* The same for one whose submitter is still in the driver, and may only have lost its CPU. */
+#define SUBMIT_GRACE_NS (10 * NSEC_PER_SEC)
 #define WATCHDOG_PERIOD (HZ / 20)
 
 static struct workqueue_struct *channel_wq;
@@ -137,8 +139,29 @@ static bool shmemdev_transfer_is_hung(const struct shmemdev_transfer *transfer)
 		return false;
 	if (limit && now > (submitted ?: transfer->started) + limit)
 		return true;
-	return submitted && now > submitted + DEADLINE_GRACE_NS &&
-	       shmemdev_deadline_passed(transfer->deadline);
+	if (!shmemdev_deadline_passed(transfer->deadline))
+		return false;
+	if (submitted)
+		return now > submitted + DEADLINE_GRACE_NS;
+	return now > transfer->started + SUBMIT_GRACE_NS;
+}
+
+static bool shmemdev_channel_is_hung(struct shmemdev_channel *channel)
+{
+	struct shmemdev_transfer *transfer;
+	bool hung = false;
+
+	mutex_lock(&channel->lock);
+	list_for_each_entry(transfer, &channel->transfers, node)
+		hung |= shmemdev_transfer_is_hung(transfer);
+	mutex_unlock(&channel->lock);
+	return hung;
+}
+
+static void shmemdev_channel_warn(struct shmemdev_channel *channel, const char *outcome)
+{
+	pr_warn_ratelimited("%s: a transfer hung on %s; %s\n", channel->device->name,
+			    dma_chan_name(channel->chan), outcome);
 }
 
 static void shmemdev_channel_abort_all(struct shmemdev_channel *channel)
@@ -158,21 +181,26 @@ static void shmemdev_channel_abort_all(struct shmemdev_channel *channel)
 	mutex_unlock(&channel->lock);
 }
 
+/* Returns false if the hang remains. */
 static bool shmemdev_channel_terminate(struct shmemdev_channel *channel)
 {
 	struct dma_device *dma = channel->chan->device;
-	bool terminated;
+	bool hung;
 
 	/* Without the second, a callback could still be running on a transfer that we free. */
 	if (!dma->device_terminate_all || !dma->device_synchronize)
 		return false;
 
 	down_write(&channel->feed);
-	terminated = !dmaengine_terminate_sync(channel->chan);
-	if (terminated)
+	/* What looked hung may have been a slow submitter, which is done now. */
+	hung = shmemdev_channel_is_hung(channel);
+	if (hung && !dmaengine_terminate_sync(channel->chan)) {
 		shmemdev_channel_abort_all(channel);
+		shmemdev_channel_warn(channel, "terminated the channel");
+		hung = false;
+	}
 	up_write(&channel->feed);
-	return terminated;
+	return !hung;
 }
 
 static void shmemdev_channel_quarantine(struct shmemdev_channel *channel)
@@ -189,18 +217,7 @@ static void shmemdev_channel_quarantine(struct shmemdev_channel *channel)
 		}
 	}
 	mutex_unlock(&channel->lock);
-}
-
-static void shmemdev_channel_recover(struct shmemdev_channel *channel)
-{
-	bool terminated = shmemdev_channel_terminate(channel);
-
-	if (!terminated)
-		shmemdev_channel_quarantine(channel);
-	pr_warn_ratelimited("%s: a transfer hung on %s; %s\n", channel->device->name,
-			    dma_chan_name(channel->chan),
-			    terminated ? "terminated the channel" :
-					 "the channel is out of use until it ends");
+	shmemdev_channel_warn(channel, "the channel is out of use until it ends");
 }
 
 static void shmemdev_channel_watch(struct work_struct *work)
@@ -208,17 +225,15 @@ static void shmemdev_channel_watch(struct work_struct *work)
 	struct shmemdev_channel *channel =
 		container_of(to_delayed_work(work), struct shmemdev_channel, watchdog);
 	struct shmemdev_transfer *transfer;
-	bool hung = false;
 
 	mutex_lock(&channel->lock);
 	list_for_each_entry(transfer, &channel->transfers, node) {
-		hung |= shmemdev_transfer_is_hung(transfer);
 		if (transfer->queue)
 			queue_delayed_work(channel_wq, &channel->watchdog, WATCHDOG_PERIOD);
 	}
 	mutex_unlock(&channel->lock);
-	if (hung)
-		shmemdev_channel_recover(channel);
+	if (shmemdev_channel_is_hung(channel) && !shmemdev_channel_terminate(channel))
+		shmemdev_channel_quarantine(channel);
 }
 
 /* Where DMA is not coherent, it must not share a cache line with bytes that a CPU writes. */

@@ -119,6 +119,7 @@ static struct shmemdev_job *shmemdev_job_alloc(u32 nr_pes)
 	kref_init(&job->ref);
 	spin_lock_init(&job->lock);
 	init_waitqueue_head(&job->readers);
+	shmemdev_watch_init_job(job);
 	job->nr_pes = nr_pes;
 	return job;
 }
@@ -157,7 +158,6 @@ struct shmemdev_job *shmemdev_job_create(struct shmemdev_device *device,
 		goto err_fput;
 	shmemdev_count(device, SHMEMDEV_STAT_JOBS, 1);
 	trace_shmemdev_job_create(job);
-	shmemdev_watch_join(job, cmd->join_timeout_ns);
 	return job;
 
 err_fput:

@@ -109,6 +109,7 @@ int shmemdev_ioctl_job_create(struct shmemdev_ucmd *ucmd)
 {
 	struct shmemdev_job_create *cmd = ucmd->cmd;
 	struct shmemdev_job *job;
+	int ret;
 
 	job = shmemdev_job_create(ucmd->pe->device, cmd);
 	if (IS_ERR(job))
@@ -116,7 +117,13 @@ int shmemdev_ioctl_job_create(struct shmemdev_ucmd *ucmd)
 
 	cmd->job_id = job->id;
 	memcpy(cmd->token, job->token, sizeof(cmd->token));
-	return shmemdev_pe_bind(ucmd, job, cmd->rank);
+	ret = shmemdev_pe_bind(ucmd, job, cmd->rank);
+	if (ret)
+		return ret;
+
+	/* Only now, or a short timeout could find the creator missing. */
+	shmemdev_watch_join(job, cmd->join_timeout_ns);
+	return 0;
 }
 
 int shmemdev_ioctl_job_join(struct shmemdev_ucmd *ucmd)

@@ -333,6 +333,7 @@ extern const struct attribute_group *shmemdev_stat_groups[];
 u64 shmemdev_stat_read(const struct shmemdev_device *device, enum shmemdev_stat stat);
 
 /* watchdog.c */
+void shmemdev_watch_init_job(struct shmemdev_job *job);
 void shmemdev_watch_join(struct shmemdev_job *job, u64 timeout_ns);
 void shmemdev_watch_init(struct shmemdev_pe *pe);
 void shmemdev_watch_end(struct shmemdev_pe *pe);

@@ -39,9 +39,13 @@ static void shmemdev_join_expire(struct work_struct *work)
 		shmemdev_event_report(job, SHMEMDEV_EVENT_JOIN_TIMEOUT, first, missing, NULL);
 }
 
-void shmemdev_watch_join(struct shmemdev_job *job, u64 timeout_ns)
+void shmemdev_watch_init_job(struct shmemdev_job *job)
 {
 	INIT_DELAYED_WORK(&job->join_timer, shmemdev_join_expire);
+}
+
+void shmemdev_watch_join(struct shmemdev_job *job, u64 timeout_ns)
+{
 	if (!timeout_ns)
 		timeout_ns = shmemdev_setting_ns(job->device, SHMEMDEV_SETTING_JOIN_TIMEOUT);
 	if (timeout_ns)

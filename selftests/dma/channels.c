@@ -163,6 +163,24 @@ TEST_F(one, hang_is_terminated_or_quarantined)
 	EXPECT_EQ(0, await(self->ring));
 }
 
+TEST_F(one, slow_submission_terminates_nothing)
+{
+	uint64_t limit = soon() - now();
+
+	change_setting(SHMEMDEV_SETTING_DMA_TIMEOUT, limit / MS);
+	set_mode("stall");
+	submit(self->ring, copy(self->dest, self->source, STEP));
+	usleep(2 * limit / 1000 + 200000);
+	EXPECT_EQ(!variant->terminates, statistic("quarantined"));
+	set_mode("hold");
+	usleep(limit / 8000);
+	set_mode("normal");
+	EXPECT_EQ(variant->terminates ? 0 : -ETIMEDOUT, await(self->ring));
+	eventually(!statistic("quarantined") && !pinned_pages());
+	if (variant->terminates)
+		EXPECT_EQ(0, memcmp(self->dest, self->source, STEP));
+}
+
 TEST_F(one, hang_does_not_hang_another_pe)
 {
 	struct engine other = new_engine(1);

@@ -22,9 +22,11 @@ enum mode {
 	MODE_FAIL,
 	MODE_HOLD,
 	MODE_REFUSE,
+	MODE_STALL,
 };
 
-static const char *const mode_names[] = { "normal", "delay", "reorder", "fail", "hold", "refuse" };
+static const char *const mode_names[] = { "normal", "delay",  "reorder", "fail",
+					  "hold",   "refuse", "stall" };
 
 struct test_desc {
 	struct dma_async_tx_descriptor tx;
@@ -88,8 +90,8 @@ static int mode_set(const char *value, const struct kernel_param *param)
 
 static const struct kernel_param_ops mode_ops = { .set = mode_set };
 module_param_cb(mode, &mode_ops, NULL, 0200);
-MODULE_PARM_DESC(mode,
-		 "normal, delay, reorder, fail, hold or refuse; applies to what is queued too");
+MODULE_PARM_DESC(
+	mode, "normal, delay, reorder, fail, hold, refuse or stall; applies to what is queued too");
 
 static struct test_chan *to_test_chan(struct dma_chan *chan)
 {
@@ -182,6 +184,9 @@ static struct dma_async_tx_descriptor *test_prep(struct dma_chan *chan, dma_addr
 	if (WARN_ON(!length || length > max_segment ||
 		    !is_dma_copy_aligned(chan->device, dest, source, length)))
 		return NULL;
+	/* As idxd does on a full queue */
+	while (READ_ONCE(mode) == MODE_STALL)
+		fsleep(1000);
 	if (!atomic_add_unless(&tc->nr_descs, 1, depth))
 		return NULL;
 	desc = kzalloc(sizeof(*desc), GFP_NOWAIT | __GFP_NOWARN);
