@@ -48,7 +48,7 @@
  * DOC: mmap
  *
  * A member maps any part of the window, as often as it likes; the file offset is the offset in
- * the window. When the kernel picks the address, it aligns it as pins need. The result is an
+ * the window. When mmap() picks a chunk's address, it aligns it for pins. The result is an
  * ordinary shared tmpfs mapping, zero until written: futexes, mbind(), madvise() and
  * get_user_pages() work on it, and it stays valid after close() and after the module is unloaded.
  *
@@ -84,7 +84,7 @@ enum {
 
 /**
  * enum shmemdev_feature - bits of &shmemdev_info.features
- * @SHMEMDEV_FEATURE_HUGE_PAGES: faults in the window ask for huge pages. Each may still be refused.
+ * @SHMEMDEV_FEATURE_HUGE_PAGES: the windows of new jobs ask for huge pages, which may be refused.
  * @SHMEMDEV_FEATURE_PIN: SHMEMDEV_HEAP_PIN is allowed.
  * @SHMEMDEV_FEATURE_ENGINE: SHMEMDEV_ENGINE_CREATE is available.
  * @SHMEMDEV_FEATURE_WATCHDOG: events and SHMEMDEV_WATCH_WAIT are available.

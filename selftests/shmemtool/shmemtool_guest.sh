@@ -197,6 +197,14 @@ doctor() {
 	echo never >"$policy"
 	expect_status 1
 	has "$TMP/out" 'permissions +problem.*usermod -aG shmem.*more than 8 MiB.*limits.conf.*denied'
+
+	# Linux 6.11 added a policy for each size.
+	policy=${policy%/*}/hugepages-2048kB/shmem_enabled
+	[[ -e $policy ]] || return 0
+	echo never >"$policy"
+	run shmemtool --doctor
+	echo inherit >"$policy"
+	has "$TMP/out" "denied.*echo inherit . sudo tee $policy"
 }
 
 check "the test provider loads" "$PROVIDER" load 2

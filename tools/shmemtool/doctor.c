@@ -18,6 +18,7 @@
 #include "shmemtool.h"
 
 #define SHMEM_ENABLED "/sys/kernel/mm/transparent_hugepage/shmem_enabled"
+#define SHMEM_ENABLED_2M "/sys/kernel/mm/transparent_hugepage/hugepages-2048kB/shmem_enabled"
 #define SECURE_BOOT "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 #define SIG_ENFORCE "/sys/module/module/parameters/sig_enforce"
 #define UDEV_REMEDY \
@@ -129,15 +130,19 @@ static void check_memlock(json_object *check, const struct patient *patient)
 
 static void check_huge_pages(json_object *check, const struct patient *patient)
 {
-	char policy[128];
+	char policy[128], policy_2m[128];
 
 	read_file(SHMEM_ENABLED, policy, sizeof(policy));
+	read_file(SHMEM_ENABLED_2M, policy_2m, sizeof(policy_2m));
 	if (!*policy)
 		fails(check, "warning", "the kernel shows no transparent huge pages",
 		      "use a kernel with CONFIG_TRANSPARENT_HUGEPAGE");
 	else if (strstr(policy, "[deny]"))
 		fails(check, "warning", "they are denied to all shared memory",
 		      "echo never | sudo tee " SHMEM_ENABLED);
+	else if (strstr(policy_2m, "[never]"))
+		fails(check, "warning", "the 2 MiB size is denied to shared memory",
+		      "echo inherit | sudo tee " SHMEM_ENABLED_2M);
 	else if (prctl(PR_GET_THP_DISABLE, 0, 0, 0, 0) > 0)
 		fails(check, "warning", "they are off for this process and its children",
 		      "start jobs from a process that has not set PR_SET_THP_DISABLE");
