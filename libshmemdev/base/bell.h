@@ -14,8 +14,8 @@
 
 struct bell {
 	APART uint32_t word; /* odd while armed; ringing adds one */
-	uint64_t first,
-		last; /* on a PE's own bell: the symmetric offsets that its sleepers watch */
+	/* On a PE's own bell: the symmetric offsets that its sleepers watch */
+	uint64_t first, last;
 };
 
 ALWAYS_INLINE bool bell_is_armed(struct bell *bell)

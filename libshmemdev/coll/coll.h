@@ -142,6 +142,9 @@ ALWAYS_INLINE void coll_require_whole(const char *call, const struct group *grou
 		coll_fail_broken(call, group);
 }
 
+/* A wait_kind's @watch, for waits on sync blocks and mailboxes */
+void coll_watch(const void *subject, uint64_t *first, uint64_t *last);
+
 /* For waits whose subject is a struct coll */
 extern const struct wait_kind coll_wait_kind;
 NORETURN COLD void coll_fail_mismatch(const struct coll *coll);

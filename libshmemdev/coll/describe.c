@@ -92,14 +92,15 @@ static void describe(const void *subject, struct shmemdev_status_wait *record)
 	}
 }
 
-static void watch(const void *subject, uint64_t *first, uint64_t *last)
+void coll_watch(const void *subject, uint64_t *first, uint64_t *last)
 {
 	(void)subject;
 	*first = OFFSET_SYNC;
 	*last = OFFSET_SYNC;
 }
 
-const struct wait_kind coll_wait_kind = { SHMEMDEV_WAIT_COLLECTIVE, WAIT_YIELD, describe, watch };
+const struct wait_kind coll_wait_kind = { SHMEMDEV_WAIT_COLLECTIVE, WAIT_YIELD, describe,
+					  coll_watch };
 
 /* Finds a member that is at our synchronisation with another call; returns its PE, or -1. */
 static int find_dissenter(const struct coll *coll, struct shmemdev_status_wait *wait)

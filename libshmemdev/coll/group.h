@@ -11,8 +11,8 @@
 
 /* What a member offers the others. For an active set it lies in pSync, and returns to zeros. */
 struct sync_words {
-	uint64_t round
-		[SYNC_ROUNDS]; /* semaphores of the dissemination barrier, or answers to a roll call */
+	/* Semaphores of the dissemination barrier, or answers to a roll call */
+	uint64_t round[SYNC_ROUNDS];
 	uint64_t note; /* for the others to read between two synchronisations */
 	uint64_t departed; /* see step_depart() */
 };
@@ -52,8 +52,8 @@ struct group {
 	const struct peer *peers;
 	size_t step; /* from one member's entry to the next */
 	struct sync_words *psync; /* NULL for a team */
-	struct sync_block
-		*home; /* rank 0's block, or our host's leader's; NULL for an active set */
+	/* Rank 0's block, or our host's leader's; NULL for an active set */
+	struct sync_block *home;
 	bool has_board; /* not where payloads may have to take the ring */
 	bool flat; /* the algorithm is SYNC_FLAT, and no barrier is @open */
 	int error; /* once a member is lost: SHMEMX_ERR_PE_FAILED, and collectives do nothing */

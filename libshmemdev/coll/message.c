@@ -251,17 +251,10 @@ static void describe(const void *subject, struct shmemdev_status_wait *record)
 	       envelope->sending ? "receive" : "send", envelope->bytes);
 }
 
-static void watch(const void *subject, uint64_t *first, uint64_t *last)
-{
-	(void)subject;
-	*first = OFFSET_SYNC;
-	*last = OFFSET_SYNC;
-}
-
 void message_wait(const char *call, uint64_t name)
 {
 	static const struct wait_kind kind = { SHMEMDEV_WAIT_COLLECTIVE, WAIT_YIELD, describe,
-					       watch };
+					       coll_watch };
 	struct envelope envelope = { 0 };
 	struct waiter waiter;
 

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The job file: one anonymous, sparse file that the launcher and all PEs of a host share. It
- * starts with the status layout, which has a record for each PE of the whole job; PEs reserve the rest for statics, sync blocks and memfd heaps.
+ * starts with the status layout, which has a record for each PE of the whole job; PEs reserve the
+ * rest for statics, sync blocks and memfd heaps.
  * Linked into both the library and oshrun, so nothing here may touch the library's state.
  */
 #ifndef SHMEMDEV_JOBFILE_H
@@ -59,8 +60,8 @@ struct jobfile_head {
 	struct profile_plan profile;
 	uint64_t reserved; /* the end of the last reservation */
 	uint64_t arrivals; /* at bootstrap rounds, over the job's life */
-	uint64_t
-		agreement; /* a bootstrap round, and below it the deaths settled after that round */
+	/* A bootstrap round, and below it the deaths settled after that round */
+	uint64_t agreement;
 	APART uint64_t forfeits; /* at least as many as all PEs have */
 	struct bell boot_bell;
 	struct bell lock_bells[JOBFILE_LOCK_BELLS];

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A context's unfinished ring or network traffic. While it has any, its direct path is closed, so that every
- * operation can be held against the last fence.
+ * A context's unfinished ring or network traffic. While it has any, its direct path is closed, so
+ * that every operation can be held against the last fence.
  */
 #ifndef SHMEMDEV_PENDING_H
 #define SHMEMDEV_PENDING_H
