@@ -53,6 +53,8 @@ static bool step_put_others(struct coll *coll)
 void coll_fcollect(const char *call, struct group *group, void *dest, const void *source,
 		   size_t bytes)
 {
+	/* With nothing to move, the buffers may be NULL. */
+	static coll_step *const empty[] = { step_sync, NULL };
 	static coll_step *const small[] = { step_post, step_sync, step_read_shares, NULL };
 	static coll_step *const one_piece[] = { step_keep_own, step_sync, step_put_others,
 						step_sync, NULL };
@@ -63,7 +65,8 @@ void coll_fcollect(const char *call, struct group *group, void *dest, const void
 	coll_begin(&coll, call, group, COLL_FCOLLECT, bytes, 0);
 	coll_set_buffers(&coll, dest, source,
 			 require_symmetric(call, dest, size_mul(bytes, (size_t)group->size)), 0);
-	coll_run(&coll, board_of_shares(group, bytes, 0) ? small :
+	coll_run(&coll, !bytes				 ? empty :
+			board_of_shares(group, bytes, 0) ? small :
 			group->spread			 ? levels_fcollect :
 			bytes <= BULK_PIECE		 ? one_piece :
 							   large);
