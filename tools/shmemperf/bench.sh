@@ -94,7 +94,8 @@ prepare() {
 measure() {
 	prepare "${@:1:3}"
 	: >"$work/probe"
-	[[ ${cpus%,*} == "${cpus#*,}" ]] || local -x BENCH_PROBE=$work/probe
+	# One round is too few samples to sort by distance.
+	[[ ${cpus%,*} == "${cpus#*,}" ]] || ((runs == 1)) || local -x BENCH_PROBE=$work/probe
 	timeout --foreground -k 5 300 taskset -c "$cpus" "${command[@]}" "${@:4}" \
 		>"$work/out" 2>"$work/log" </dev/null && return
 	local status=$?

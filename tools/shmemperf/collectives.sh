@@ -29,7 +29,7 @@ trap 'rm -rf "$work"' EXIT
 # sample CONTENDER LAUNCHER...
 sample() {
 	: >"$work/probe"
-	(($(nproc) < 2)) || local -x BENCH_PROBE=$work/probe
+	(($(nproc) < 2 || runs == 1)) || local -x BENCH_PROBE=$work/probe
 	timeout --foreground -k 5 300 "${@:2}" -n "$pes" "$work/$1" "${filters[@]}" </dev/null |
 		sed "s/^/$1 /" >>"$work/samples"
 }
