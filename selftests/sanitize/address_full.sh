@@ -15,6 +15,7 @@ leave_out 'make no system call' "ASan's runtime makes some"
 leave_out '^a PE crashes$' 'ASan reports the SIGSEGV that it raises'
 leave_out '256 PEs|600 proc|64 PEs|large job|above 2 GiB|30 MB|every figure|benchmark' \
 	'large, and so slow under ASan'
+leave_out 'names a slow PE' 'its puts get so slow that they hide the slow PE'
 leave_out 'install$|make goes on|planted fault' 'they build other programs'
 
 build ASan sanitized-programs
