@@ -215,14 +215,38 @@ uint64_t machine_pid_namespace(void)
 	return stat("/proc/self/ns/pid", &link) ? 0 : link.st_ino;
 }
 
-char machine_process_state(int pid)
+/* As proc(5) numbers them, and include/linux/sched.h */
+#define STAT_STATE 3
+#define STAT_PARENT 4
+#define STAT_FLAGS 9
+#define PF_EXITING 4
+
+/* A field after the process's name, within @text; empty if there is none. */
+static const char *stat_field(int pid, int field, char *text, size_t size)
 {
-	char folder[32], text[256];
-	const char *name_end;
+	char folder[32];
+	const char *at;
 
 	snprintf(folder, sizeof(folder), "/proc/%d", pid);
-	name_end = read_text(folder, "stat", text, sizeof(text)) ? strrchr(text, ')') : NULL;
-	return name_end && name_end[1] ? name_end[2] : 0;
+	at = read_text(folder, "stat", text, size) ? strrchr(text, ')') : NULL;
+	for (int i = STAT_STATE; at && i <= field; i++)
+		at = strchr(at + 1, ' ');
+	return at ? at + 1 : "";
+}
+
+char machine_process_state(int pid)
+{
+	char text[256];
+
+	return *stat_field(pid, STAT_STATE, text, sizeof(text));
+}
+
+bool machine_child_is_exiting(int pid)
+{
+	char text[256];
+
+	return strtol(stat_field(pid, STAT_PARENT, text, sizeof(text)), NULL, 10) == getpid() &&
+	       (strtoul(stat_field(pid, STAT_FLAGS, text, sizeof(text)), NULL, 10) & PF_EXITING);
 }
 
 /* sysconf() can give the sum over a package's caches. */

@@ -13,6 +13,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/machine.h"
 #include "base/text.h"
 #include "job/report.h"
 
@@ -25,6 +26,8 @@
 #define WARN_AFTER SEC
 /* A life word speaks for one thread. The others of that process get this long to end too. */
 #define DYING (20 * MSEC)
+/* How long a PE may take from its last instruction to its exit status: it frees its memory. */
+#define EXITING (10 * SEC)
 
 struct record {
 	bool reaped;
@@ -65,6 +68,13 @@ static uint32_t state_of(const struct judge *judge, int rank)
 static bool is_gone(const struct judge *judge, int rank)
 {
 	return judge->pe[rank].reaped || life_has_died(load_acquire(&status_of(judge, rank)->life));
+}
+
+/* Whether a PE that has been gone @since then is about to be reaped, which will tell why it went. */
+static bool status_is_due(const struct judge *judge, int rank, uint64_t since, uint64_t now)
+{
+	return !judge->pe[rank].reaped && now - since < EXITING &&
+	       machine_child_is_exiting((int)status_of(judge, rank)->pid);
 }
 
 static bool may_be_outlived(const struct judge *judge, int rank)
@@ -204,6 +214,8 @@ static void judge_leaver(struct judge *judge, struct verdict *verdict, uint64_t 
 {
 	struct shmemdev_status_wait wait;
 
+	if (status_is_due(judge, judge->left, judge->left_at, now))
+		return;
 	for (int rank = 0; rank < judge->job->npes; rank++) {
 		const char *call = stuck_in(judge, rank, now, &wait);
 
@@ -247,7 +259,8 @@ static bool judge_deaths(struct judge *judge, struct verdict *verdict, uint64_t 
 		more = true;
 		verdict->recheck_ms = 1;
 		pe->gone_at = pe->gone_at ?: now;
-		if (!verdict->outlived && (pe->reaped || now - pe->gone_at > DYING))
+		if (!verdict->outlived && (pe->reaped || now - pe->gone_at > DYING) &&
+		    !status_is_due(judge, rank, pe->gone_at, now))
 			declare_death(judge, verdict, rank);
 	}
 	return more;

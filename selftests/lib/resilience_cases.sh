@@ -56,6 +56,13 @@ takes_over() {
 	expect_err 'shmem_set_lock: PE 1 died with the lock at 0x.*, which this PE now takes'
 }
 
+slow_death() {
+	fails_with 'PE 1 was killed by signal 9' oshrun -n 4 "$PROGRAMS/survivors" slow-death 1
+	expect_status 137
+	fails_with 'PE 1 was killed by signal 9.*the other PEs go on' \
+		oshrun -n 4 --survive "$PROGRAMS/survivors" slow-death 1
+}
+
 cannot_recover() {
 	local row
 	for row in $(some plain-barrier:barrier_all active-set:barrier plain-wait:long_wait_until); do
@@ -162,6 +169,7 @@ resilience_cases() {
 	check "the survivors read the dead PE's memory, also PE 0's" survives before-barrier 0 3
 	check "a job survives a death inside a barrier" survives in-barrier 0 2
 	check "a job survives the death of a lock's holder" survives with-lock 0 2
+	check "a PE that is slow to die is reported with its signal" slow_death
 	check "a job survives an exec" survives by-exec 2
 	check "a death that is not recovered from ends the job" cannot_recover
 	check "B7: an overrun names the allocation and the caller" overruns

@@ -2,6 +2,8 @@
 /* Jobs of 4 PEs that lose one, under oshrun --survive. The argument is the PE that dies. */
 #include <shmemx.h>
 #include <signal.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -166,6 +168,26 @@ static void plain_wait(const char *victim)
 	shmem_long_wait_until(&flag, SHMEM_CMP_EQ, 1);
 }
 
+/* A tracer keeps the dead PE from its parent for a while, as the freeing of a large heap would. */
+static void slow_death(const char *victim)
+{
+	pid_t pe = getpid();
+	int traced[2];
+	char byte;
+
+	if (me == number(victim)) {
+		prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+		CHECK(!pipe(traced));
+		if (!fork()) {
+			if (!ptrace(PTRACE_SEIZE, pe, NULL, NULL) && !close(traced[1]))
+				usleep(800000);
+			_exit(0);
+		}
+		CHECK(!close(traced[1]) && !read(traced[0], &byte, 1));
+	}
+	plain_wait(victim);
+}
+
 static void active_set(const char *victim)
 {
 	static long psync[SHMEM_SYNC_SIZE];
@@ -201,6 +223,7 @@ int main(int argc, char **argv)
 						  { "handled", handled },
 						  { "plain-barrier", plain_barrier },
 						  { "plain-wait", plain_wait },
+						  { "slow-death", slow_death },
 						  { "active-set", active_set },
 						  { "unnoticed", unnoticed },
 						  { "nobody", nobody },
