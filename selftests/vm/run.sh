@@ -135,7 +135,7 @@ show_logs() {
 judge() {
 	local faults=$work/exchange/faults
 
-	grep -aE -m 10 "$REPORT" "$work/console" | tr -d '\r' |
+	grep -aE "$REPORT" "$work/console" | grep -aFv -m 10 "$HARMLESS" | tr -d '\r' |
 		sed 's/^/the kernel reported: /' >>"$faults" || true
 	if ((qemu_status == 124 || qemu_status == 137)); then
 		show_logs
@@ -161,6 +161,8 @@ clean_up() {
 
 REPORT='^[[][ 0-9.]+] (WARNING:|BUG[: ]|kernel BUG|Oops|Internal error|general protection'
 REPORT+='|Kernel panic|UBSAN:|DMA-API:|kmemleak:)'
+# An injected failure can hit kmemleak's own allocation, and it then scans the whole object.
+HARMLESS='kmemleak: Cannot allocate a scan area'
 SRC=$(cd "$(dirname "$0")/../.." && pwd -P)
 BUILD=$(realpath -m "${BUILD:-$SRC/build}")
 

@@ -30,7 +30,7 @@ from_an_awkward_tree() {
 	local tree="$TMP/private/a tree, with spaces"
 	mkdir -p "$tree"
 	chmod 700 "$TMP/private"
-	cp -r "$SRC"/{Kbuild,kmod,uapi,selftests} "$tree"
+	cp -r "$SRC"/{Kbuild,dkms.conf,kmod,uapi,selftests} "$tree"
 	# shellcheck disable=SC2016 # nobody may expand the last argument
 	BUILD=$tree/build run "$tree/selftests/vm/run.sh" -- as-user bob sh -c \
 		'ls "$PWD/Kbuild"; echo "$0" >/dev/stderr; : <>/dev/shmem0; sleep 1000 & exit 7' \
