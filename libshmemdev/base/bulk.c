@@ -64,7 +64,11 @@ static bool copy_past_cache(char *dest, const char *source, size_t bytes)
 	memcpy(dest + head + lines, source + head + lines, bytes - head - lines);
 	return true;
 }
+
+/* Given a whole transfer there, glibc stores past the cache too, and its loop is faster. */
+#define libc_is_faster() __builtin_cpu_is("intel")
 #else
+#define libc_is_faster() true
 #define copy_past_cache(dest, source, bytes) false
 #endif
 
@@ -81,6 +85,7 @@ void copy_large(void *dest, const void *source, size_t bytes)
 	bool apart = (uintptr_t)dest - (uintptr_t)source >= bytes &&
 		     (uintptr_t)source - (uintptr_t)dest >= bytes;
 
-	if (!apart || !overflows_cache(bytes) || !copy_past_cache(dest, source, bytes))
+	if (!apart || libc_is_faster() || !overflows_cache(bytes) ||
+	    !copy_past_cache(dest, source, bytes))
 		memmove(dest, source, bytes);
 }
