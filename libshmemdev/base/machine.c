@@ -221,14 +221,19 @@ uint64_t machine_pid_namespace(void)
 #define STAT_FLAGS 9
 #define PF_EXITING 4
 
-/* A field after the process's name, within @text; empty if there is none. */
-static const char *stat_field(int pid, int field, char *text, size_t size)
+static bool read_stat(int pid, char *text, size_t size)
 {
 	char folder[32];
-	const char *at;
 
 	snprintf(folder, sizeof(folder), "/proc/%d", pid);
-	at = read_text(folder, "stat", text, size) ? strrchr(text, ')') : NULL;
+	return read_text(folder, "stat", text, size);
+}
+
+/* A field after the process's name; empty if there is none. */
+static const char *stat_field(const char *text, int field)
+{
+	const char *at = strrchr(text, ')');
+
 	for (int i = STAT_STATE; at && i <= field; i++)
 		at = strchr(at + 1, ' ');
 	return at ? at + 1 : "";
@@ -238,15 +243,16 @@ char machine_process_state(int pid)
 {
 	char text[256];
 
-	return *stat_field(pid, STAT_STATE, text, sizeof(text));
+	return read_stat(pid, text, sizeof(text)) ? *stat_field(text, STAT_STATE) : 0;
 }
 
 bool machine_child_is_exiting(int pid)
 {
 	char text[256];
 
-	return strtol(stat_field(pid, STAT_PARENT, text, sizeof(text)), NULL, 10) == getpid() &&
-	       (strtoul(stat_field(pid, STAT_FLAGS, text, sizeof(text)), NULL, 10) & PF_EXITING);
+	return read_stat(pid, text, sizeof(text)) &&
+	       strtol(stat_field(text, STAT_PARENT), NULL, 10) == getpid() &&
+	       (strtoul(stat_field(text, STAT_FLAGS), NULL, 10) & PF_EXITING);
 }
 
 /* sysconf() can give the sum over a package's caches. */

@@ -53,6 +53,7 @@ char machine_process_state(int pid);
 
 /* Whether @pid is a child of this process, and has begun to exit. */
 bool machine_child_is_exiting(int pid);
+
 /* Whether a debugger, or another tracer, is attached to the calling thread. */
 bool machine_is_traced(void);
 
