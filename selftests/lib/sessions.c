@@ -176,6 +176,11 @@ static void huge_copy(const char *unused)
 	after = dest[bytes];
 	shmem_putmem(dest, source, bytes, me);
 	CHECK(!memcmp(dest, source, bytes) && dest[-1] == before && dest[bytes] == after);
+
+	/* A collective copies in pieces, with our own loop even where a put is left to glibc. */
+	memset(dest, 0, bytes);
+	CHECK(!shmem_fcollectmem(SHMEM_TEAM_WORLD, dest, source, bytes));
+	CHECK(!memcmp(dest, source, bytes) && dest[-1] == before && dest[bytes] == after);
 }
 
 static void misuse(const char *how)
