@@ -11,7 +11,7 @@ LIB_FILES := $(LIB_HEADERS) lib/$(LIB_SONAME) lib/libshmemdev.a lib/pkgconfig/sh
 LIBRARY := $(addprefix $(B)/,$(LIB_FILES) lib/libshmemdev.so)
 
 # What a launcher links: the job file, its readers, and their helpers.
-JOB_OBJS := $(filter $(B)/obj/libshmemdev/job/% $(B)/obj/libshmemdev/base/%,$(LIB_OBJS))
+JOB_OBJS := $(filter $(B)/obj/libshmemdev/status/% $(B)/obj/libshmemdev/base/%,$(LIB_OBJS))
 
 $(LIB_OBJS): C_FLAGS += -fPIC -fvisibility=hidden -fno-plt -pthread -Wno-missing-field-initializers
 # A fast path is about one cache line of code, and should not straddle two.

@@ -2,8 +2,8 @@
 /* Starting from a unique id. */
 #include "boot/cluster.h"
 #include "api/api.h"
-#include "core/life.h"
-#include "pe/self.h"
+#include "api/process.h"
+#include "job/self.h"
 
 static void require_idle(const char *call)
 {

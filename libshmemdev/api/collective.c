@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Collectives, on teams and on active sets. */
 #include "api/on_team.h"
-#include "coll/quick.h"
+#include "coll/fast.h"
 #include "route/route.h"
 
 static size_t count_of(const char *call, int nreduce)
@@ -23,9 +23,9 @@ static __attribute__((noinline)) void sync_slowly(const char *call, struct group
 
 ALWAYS_INLINE void sync_group(const char *call, struct group *group)
 {
-	if (!quick_applies(group))
+	if (!fast_applies(group))
 		sync_slowly(call, group, false);
-	else if (unlikely(!quick_meet(group, coll_signal(COLL_BARRIER, 0, 0))))
+	else if (unlikely(!fast_meet(group, coll_signal(COLL_BARRIER, 0, 0))))
 		sync_slowly(call, group, true);
 }
 
@@ -41,9 +41,9 @@ ALWAYS_INLINE void sync_all(const char *call)
 {
 	struct group *group = living_group;
 
-	if (!quick_applies(group))
+	if (!fast_applies(group))
 		sync_all_slowly(call, false);
-	else if (unlikely(!quick_meet(group, coll_signal(COLL_BARRIER, 0, 0))))
+	else if (unlikely(!fast_meet(group, coll_signal(COLL_BARRIER, 0, 0))))
 		sync_all_slowly(call, true);
 }
 

@@ -3,11 +3,11 @@
 #include <stdlib.h>
 
 #include "api/on_team.h"
-#include "coll/message.h"
 #include "coll/outcome.h"
 #include "coll/shards.h"
 #include "core/progress.h"
-#include "pe/profile.h"
+#include "p2p/message.h"
+#include "profile/profile.h"
 
 struct member {
 	struct member *next;

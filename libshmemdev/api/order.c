@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Fence, quiet and locks. */
 #include "api/api.h"
-#include "core/lock.h"
+#include "lock/lock.h"
 #include "route/route.h"
 
 API(void, shmem_fence, (void))

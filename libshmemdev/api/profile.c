@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The profiler's counters and regions. */
-#include "pe/profile.h"
+#include "profile/profile.h"
 #include "api/api.h"
 
 static void sum_up(struct shmemx_counters *sum)

@@ -2,10 +2,10 @@
 /* Transfers, collectives and messages that can be tested and waited for one by one. */
 #include "api/api.h"
 #include "coll/backlog.h"
-#include "coll/message.h"
 #include "coll/outcome.h"
 #include "net/net.h"
-#include "pe/wait.h"
+#include "p2p/message.h"
+#include "progress/wait.h"
 #include "route/route.h"
 
 static void start(const char *call, shmem_ctx_t ctx, enum op_kind kind, void *dest,

@@ -2,12 +2,12 @@
 /* Deadlines, split barriers, the error handler and recovery. */
 #include "api/api.h"
 #include "core/breakpoint.h"
-#include "core/lock.h"
 #include "core/recovery.h"
 #include "core/team.h"
-#include "core/watch.h"
-#include "pe/death.h"
-#include "pe/trouble.h"
+#include "job/death.h"
+#include "job/error.h"
+#include "lock/lock.h"
+#include "p2p/watch.h"
 #include "route/route.h"
 
 /* A century */
@@ -24,7 +24,7 @@ shmemx_deadline_t shmemx_deadline(double seconds)
 
 void shmemx_set_error_handler(shmemx_error_handler_t handler, void *arg)
 {
-	trouble_set_handler(handler, arg);
+	error_set_handler(handler, arg);
 }
 
 static struct team *require_team(const char *call, shmem_team_t handle)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Puts, gets and signals. */
 #include "api/api.h"
-#include "pe/self.h"
+#include "job/self.h"
 #include "route/route.h"
 
 static NOINLINE void strided(const char *call, struct ctx *ctx, enum op_kind kind, void *dest,

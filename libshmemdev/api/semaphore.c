@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Counting semaphores. */
 #include "api/api.h"
-#include "core/watch.h"
+#include "p2p/watch.h"
 #include "route/route.h"
 
 static uint64_t on_count(const char *call, enum op_kind kind, shmemx_sem_t *sem, uint64_t operand,

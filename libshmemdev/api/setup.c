@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "api/api.h"
-#include "core/life.h"
-#include "pe/self.h"
+#include "api/process.h"
+#include "job/self.h"
 
 API(void, shmem_init, (void))
 {

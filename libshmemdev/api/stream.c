@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* Streams, events, and the routines that go on a stream. */
 #include "api/api.h"
-#include "core/stream_work.h"
 #include "route/signal.h"
+#include "stream/stream_work.h"
 
 int shmemx_stream_create(long options, shmemx_stream_t *stream)
 {

@@ -2,7 +2,7 @@
 /* Teams, contexts and sessions. */
 #include "core/team.h"
 #include "api/api.h"
-#include "core/life.h"
+#include "api/process.h"
 #include "route/batch.h"
 
 #define CTX_OPTIONS \

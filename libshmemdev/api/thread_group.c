@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Operations that a group of threads shares. */
-#include "core/thread_group.h"
+#include "stream/thread_group.h"
 #include "api/api.h"
 #include "route/signal.h"
 

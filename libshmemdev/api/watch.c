@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Waits and tests. */
-#include "core/watch.h"
+#include "p2p/watch.h"
 #include "api/api.h"
 
 API(uint64_t, shmem_signal_fetch, (const uint64_t *sig_addr))

@@ -13,7 +13,7 @@
 #include "base/futex.h"
 
 struct bell {
-	APART uint32_t word; /* odd while armed; ringing adds one */
+	CACHE_ALIGNED uint32_t word; /* odd while armed; ringing adds one */
 	/* On a PE's own bell: the symmetric offsets that its sleepers watch */
 	uint64_t first, last;
 };

@@ -21,7 +21,7 @@
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
 /* Two cache lines, as x86 prefetches them in pairs. */
-#define APART _Alignas(128)
+#define CACHE_ALIGNED _Alignas(128)
 
 #define ARRAY_SIZE(a) (sizeof(a) / sizeof((a)[0]))
 #define KIB ((size_t)1 << 10)

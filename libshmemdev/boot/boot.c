@@ -11,19 +11,19 @@
 
 #include "base/machine.h"
 #include "boot/cluster.h"
-#include "pe/death.h"
-#include "pe/guardian.h"
-#include "pe/hosts.h"
-#include "pe/wait.h"
+#include "job/death.h"
+#include "job/hosts.h"
+#include "job/monitor.h"
+#include "progress/wait.h"
 
 const struct boot *boot;
 
 static bool launched; /* self.job is the launcher's */
-static int ticket_error;
+static int locator_error;
 
 bool boot_probe(void)
 {
-	static char ticket[JOBFILE_TICKET_MAX];
+	static char locator[JOBFILE_LOCATOR_MAX];
 	const char *given = getenv(JOBFILE_VARIABLE);
 
 	if (launched && jobfile_has_descriptor(&self.job))
@@ -31,11 +31,11 @@ bool boot_probe(void)
 	if (launched)
 		jobfile_close(&self.job);
 	else if (given && *given)
-		snprintf(ticket, sizeof(ticket), "%s", given);
+		snprintf(locator, sizeof(locator), "%s", given);
 	else
 		return false;
-	ticket_error = -jobfile_open(&self.job, ticket, &self.rank);
-	launched = !ticket_error;
+	locator_error = -jobfile_open(&self.job, locator, &self.rank);
+	launched = !locator_error;
 	return launched;
 }
 
@@ -60,12 +60,12 @@ static bool claim_rank(void)
 static bool join_launcher(const char *call)
 {
 	if (!boot_probe()) {
-		if (ticket_error == EPROTO)
+		if (locator_error == EPROTO)
 			self_fail(call, "oshrun and the library are of different versions");
-		if (ticket_error)
+		if (locator_error)
 			self_fail(call,
 				  "cannot reach the job that %s names: %s; unset it to run alone",
-				  JOBFILE_VARIABLE, strerror(ticket_error));
+				  JOBFILE_VARIABLE, strerror(locator_error));
 		return false;
 	}
 	if (!claim_rank()) {
@@ -79,7 +79,7 @@ static bool join_launcher(const char *call)
 	/* Programs that a PE starts are no members of its job. */
 	fcntl(self.job.fd, F_SETFD, FD_CLOEXEC);
 	unsetenv(JOBFILE_VARIABLE);
-	guardian_start(call, false);
+	monitor_start(call, false);
 	if (load_acquire(&self.job.head->status.deaths))
 		self_fail(call, "PE %d has died, so the job cannot start again", death_victim(1));
 	return true;
@@ -87,7 +87,7 @@ static bool join_launcher(const char *call)
 
 static void leave_launcher(void)
 {
-	guardian_stop();
+	monitor_stop();
 	store_release(&self.shared->status.state, SHMEMDEV_PE_FINALIZED);
 }
 
@@ -136,7 +136,7 @@ static bool join_cluster(const char *call)
 	launched = false;
 	cluster_settle(call);
 	claim_rank();
-	guardian_start(call, true);
+	monitor_start(call, true);
 	return true;
 }
 

@@ -10,7 +10,7 @@
 
 #include "base/machine.h"
 #include "boot/boot.h"
-#include "pe/hosts.h"
+#include "job/hosts.h"
 
 struct address {
 	uint64_t id;
@@ -58,21 +58,22 @@ static void make_file(const char *call, const struct address *all)
 
 static void share_file(const char *call)
 {
-	char(*tickets)[JOBFILE_TICKET_MAX] = self_alloc(call, (size_t)self.npes, sizeof(*tickets));
+	char(*locators)[JOBFILE_LOCATOR_MAX] =
+		self_alloc(call, (size_t)self.npes, sizeof(*locators));
 	int first = host_around(self.rank).first, rank, err = 0;
-	char ours[JOBFILE_TICKET_MAX] = "";
+	char ours[JOBFILE_LOCATOR_MAX] = "";
 
 	if (self.rank == first)
-		jobfile_ticket(&self.job, first, ours);
-	boot->allgather(call, ours, tickets, sizeof(ours));
+		jobfile_locator(&self.job, first, ours);
+	boot->allgather(call, ours, locators, sizeof(ours));
 	if (self.rank != first)
-		err = -jobfile_open(&self.job, tickets[first], &rank);
+		err = -jobfile_open(&self.job, locators[first], &rank);
 	if (err)
 		self_fail(
 			call,
 			"cannot open the job's shared file through /proc of PE %d: %s; the PEs of a host need one version of the library, and no set-user-ID program",
 			first, strerror(err));
-	free(tickets);
+	free(locators);
 }
 
 void cluster_settle(const char *call)
@@ -85,7 +86,7 @@ void cluster_settle(const char *call)
 	all = self_alloc(call, (size_t)self.npes, sizeof(*all));
 	boot->allgather(call, &ours, all, sizeof(ours));
 	find_hosts(call, all);
-	if (!seat_of(self.rank))
+	if (!local_rank_of(self.rank))
 		make_file(call, all);
 	free(all);
 	share_file(call);

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "boot/cluster.h"
-#include "pe/self.h"
+#include "job/self.h"
 #include "plugin/launcher.h"
 #include "plugin/load.h"
 

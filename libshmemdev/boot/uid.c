@@ -11,7 +11,7 @@
 #include "base/clock.h"
 #include "base/machine.h"
 #include "boot/cluster.h"
-#include "pe/self.h"
+#include "job/self.h"
 #include "plugin/load.h"
 #include "plugin/wire.h"
 
@@ -46,7 +46,7 @@ static struct {
 	bool chosen;
 	struct id id;
 	int rank, npes;
-	struct wire_end **ends; /* the hub has one for each PE; the others, one to the hub */
+	struct endpoint **ends; /* the hub has one for each PE; the others, one to the hub */
 	struct mail *inbox;
 	const char *why; /* a connection has broken */
 	int lost;
@@ -132,13 +132,13 @@ bool uid_open(const char *call)
 	self.rank = uid.rank;
 	self.npes = uid.npes;
 	open_wire(call);
-	uid.ends = self_alloc(call, (size_t)uid.npes, sizeof(struct wire_end *));
+	uid.ends = self_alloc(call, (size_t)uid.npes, sizeof(struct endpoint *));
 	if (!is_hub())
 		uid.ends[0] = uid.ops->connect(uid.wire, uid.id.address, -1);
 	return true;
 }
 
-static void post(const char *call, struct wire_end *end, const void *data, size_t bytes)
+static void post(const char *call, struct endpoint *end, const void *data, size_t bytes)
 {
 	size_t address_bytes, total;
 	const void *address = uid.ops->address(uid.wire, &address_bytes);

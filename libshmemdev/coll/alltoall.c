@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* All-to-all exchanges, contiguous and strided. */
+#include "coll/fast.h"
 #include "coll/move.h"
-#include "coll/quick.h"
 
 static void put_block(struct coll *coll, int rank)
 {
@@ -12,7 +12,7 @@ static void put_block(struct coll *coll, int rank)
 /* Our own block needs nobody, so it is copied while the first synchronisation travels. */
 static bool step_keep_own(struct coll *coll)
 {
-	quick_arrive(coll);
+	fast_arrive(coll);
 	put_block(coll, coll->group->rank);
 	return true;
 }
@@ -27,7 +27,7 @@ static bool step_exchange(struct coll *coll)
 static bool step_read_blocks(struct coll *coll)
 {
 	for (int rank = 0; rank < coll->group->size; rank++)
-		copy_bytes(coll->dest + coll->bytes * (size_t)rank, board_block_from(coll, rank),
+		copy_bytes(coll->dest + coll->bytes * (size_t)rank, scratch_block_from(coll, rank),
 			   coll->bytes);
 	return true;
 }
@@ -42,11 +42,11 @@ void coll_alltoall(const char *call, struct group *group, void *dest, const void
 					    NULL };
 	struct coll coll;
 
-	ledger_require(call, source, size_mul(bytes, (size_t)group->size));
+	alloc_require(call, source, size_mul(bytes, (size_t)group->size));
 	coll_begin(&coll, call, group, COLL_ALLTOALL, bytes, 0);
 	coll_set_buffers(&coll, dest, source,
 			 require_symmetric(call, dest, size_mul(bytes, (size_t)group->size)), 0);
-	coll_run(&coll, !bytes ? empty : board_takes_blocks(group, bytes) ? small : large);
+	coll_run(&coll, !bytes ? empty : scratch_takes_blocks(group, bytes) ? small : large);
 }
 
 static bool step_exchange_strided(struct coll *coll)
@@ -79,7 +79,7 @@ void coll_alltoalls(const char *call, struct group *group, void *dest, const voi
 		size_t blocks = size_mul(nelems, (size_t)group->size);
 
 		span = strided_span(element, blocks, strides.dest, &lead);
-		ledger_require(call, source, strided_span(element, blocks, strides.source, &lead));
+		alloc_require(call, source, strided_span(element, blocks, strides.source, &lead));
 	}
 	coll_begin(&coll, call, group, COLL_ALLTOALL, nelems * element, 0);
 	coll_set_buffers(&coll, dest, source, require_symmetric(call, dest, span),

@@ -4,17 +4,17 @@
  * round of their own. A short block is fetched by its receiver, which knows where it goes. A long
  * one is put by its sender, so that a popular receiver does not have to copy for everyone.
  *
- * A small team's tables go on the board, each member's in a row, followed by its blocks for the
+ * A small team's tables go on the scratch, each member's in a row, followed by its blocks for the
  * others if they fit. When all do, one synchronisation is enough.
  */
+#include "coll/hierarchy.h"
 #include "coll/shards.h"
-#include "coll/spread.h"
 #include "shmemx.h"
 
 /* To place a block, its sender reads a count from each member. This much for each repays that. */
 #define LONG_BYTES_PER_MEMBER (64 * KIB)
 
-/* A board that spans hosts goes to each of them, with the gaps between its rows. */
+/* A scratch that spans hosts goes to each of them, with the gaps between its rows. */
 #define SPREAD_ROW_BYTES 576
 
 enum table {
@@ -25,9 +25,9 @@ enum table {
 
 static size_t row_bytes(const struct group *group)
 {
-	size_t bytes = round_down(BOARD_FAR_BYTES / (unsigned int)group->size, 64);
+	size_t bytes = round_down(SCRATCH_FAR_BYTES / (unsigned int)group->size, 64);
 
-	return group->spread ? min_u64(bytes, SPREAD_ROW_BYTES) : bytes;
+	return group->hierarchy ? min_u64(bytes, SPREAD_ROW_BYTES) : bytes;
 }
 
 static size_t tables_bytes(const struct group *group)
@@ -37,12 +37,12 @@ static size_t tables_bytes(const struct group *group)
 
 static bool has_rows(const struct group *group)
 {
-	return group->has_board && tables_bytes(group) <= row_bytes(group);
+	return group->has_scratch && tables_bytes(group) <= row_bytes(group);
 }
 
 static size_t *row_of(const struct group *group, int rank, uint64_t turn)
 {
-	return (size_t *)(group_board(group, BOARD_FAR_BYTES, turn) +
+	return (size_t *)(group_scratch(group, SCRATCH_FAR_BYTES, turn) +
 			  row_bytes(group) * (size_t)rank);
 }
 
@@ -54,7 +54,7 @@ static size_t entry_of(struct coll *coll, enum table table, int from, int to)
 	size_t spare;
 
 	if (from != group->rank && has_rows(group))
-		return row_of(group, from, group->turn - 1)[TABLES * to + table];
+		return row_of(group, from, group->epoch - 1)[TABLES * to + table];
 	return *(const size_t *)move_view(coll, from, entry, sizeof(spare), &spare);
 }
 
@@ -126,7 +126,7 @@ static bool step_post_row(struct coll *coll)
 
 	if (!has_rows(group))
 		return true;
-	row = row_of(group, group->rank, group->turn);
+	row = row_of(group, group->rank, group->epoch);
 	for (int to = 0; to < group->size; to++) {
 		row[TABLES * to + COUNTS] = varying->counts[to];
 		row[TABLES * to + OFFSETS] = varying->offsets[to];
@@ -148,7 +148,7 @@ static bool rows_suffice(struct coll *coll)
 	bool suffice = has_rows(group);
 
 	for (int rank = 0; suffice && rank < group->size; rank++)
-		suffice = fits_row(coll, row_of(group, rank, group->turn - 1), rank) &&
+		suffice = fits_row(coll, row_of(group, rank, group->epoch - 1), rank) &&
 			  sent_to(coll, rank, group->size) <= coll->varying.capacity;
 	return suffice;
 }
@@ -159,7 +159,7 @@ static void read_rows(struct coll *coll)
 	char *dest = coll->dest;
 
 	for (int from = 0; from < group->size; from++) {
-		const size_t *row = row_of(group, from, group->turn - 1);
+		const size_t *row = row_of(group, from, group->epoch - 1);
 		size_t count = row[TABLES * group->rank + COUNTS];
 		const char *block = (const char *)row + place_in_row(coll, row, from, group->rank);
 
@@ -179,7 +179,7 @@ static COLD void report_overflow(struct coll *coll, size_t total)
 	self_warn(coll->call, "%zu elements arrive, but dest has room for %zu", total,
 		  coll->varying.capacity);
 	for (int rank = 0; rank < coll->group->size; rank++)
-		spread_set_note(coll, rank, 1);
+		hierarchy_set_note(coll, rank, 1);
 }
 
 static void fetch_blocks(struct coll *coll)

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 #include "coll/outcome.h"
-#include "pe/wait.h"
+#include "progress/wait.h"
 
 struct entry {
 	struct entry *next;

@@ -3,7 +3,7 @@
 
 #include "coll/disseminate.h"
 #include "coll/tree.h"
-#include "pe/death.h"
+#include "job/death.h"
 #include "shmemdev/resilience.h"
 
 /* The last to reach a node goes on to its parent. Returns how many nodes we were last at. */
@@ -38,7 +38,7 @@ static bool is_released(const struct tree_step *step, uint64_t turn)
 bool barrier_tree(struct coll *coll)
 {
 	const struct tree_path *path = coll->group->tree;
-	uint64_t turn = coll->group->turn + 1;
+	uint64_t turn = coll->group->epoch + 1;
 	bool arriving = !coll->phase;
 	int won;
 
@@ -82,7 +82,7 @@ bool barrier_dissemination(struct coll *coll)
 
 static uint64_t *answer_of(const struct group *group, int rank)
 {
-	return &((struct sync_words *)group_peer(group, rank)->sync)->round[group->turn & 1];
+	return &((struct sync_words *)group_peer(group, rank)->sync)->round[group->epoch & 1];
 }
 
 /*
@@ -90,10 +90,10 @@ static uint64_t *answer_of(const struct group *group, int rank)
  * others'. A lost member's word is final, so all agree on whether it had arrived, as they could not
  * from a counter.
  */
-bool barrier_roll_call(struct coll *coll)
+bool barrier_fault_tolerant(struct coll *coll)
 {
 	struct group *group = coll->group;
-	uint64_t ours = (coll->signal & ~ARRIVAL_MASK) | ((group->turn + 1) & ARRIVAL_MASK);
+	uint64_t ours = (coll->signal & ~ARRIVAL_MASK) | ((group->epoch + 1) & ARRIVAL_MASK);
 	bool arriving = !coll->phase, complete = true, alike = true;
 
 	if (arriving)

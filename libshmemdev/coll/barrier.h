@@ -13,7 +13,7 @@ ALWAYS_INLINE uint64_t flat_arrive(struct coll *coll)
 {
 	struct group *group = coll->group;
 	struct sync_block *home = group->home;
-	uint64_t parity = group->turn & 1, signal = coll->signal;
+	uint64_t parity = group->epoch & 1, signal = coll->signal;
 	uint64_t expected = group->expected[parity] + signal * (uint64_t)group->size, seen;
 
 	group->expected[parity] = expected;
@@ -29,7 +29,7 @@ ALWAYS_INLINE uint64_t flat_arrive(struct coll *coll)
 ALWAYS_INLINE bool barrier_flat(struct coll *coll)
 {
 	const struct group *group = coll->group;
-	uint64_t parity = group->turn & 1;
+	uint64_t parity = group->epoch & 1;
 	uint64_t seen =
 		coll->phase ? load_acquire(&group->home->arrivals[parity]) : flat_arrive(coll);
 
@@ -46,7 +46,7 @@ bool barrier_dissemination(struct coll *coll);
 bool barrier_hosts(struct coll *coll);
 
 /* It also returns true with the group's @error set, and then does so on every member. */
-bool barrier_roll_call(struct coll *coll);
+bool barrier_fault_tolerant(struct coll *coll);
 
 /* Ask before looking for the member's signal: one that has signalled may be lost afterwards. */
 bool barrier_has_lost(const struct group *group, int rank);

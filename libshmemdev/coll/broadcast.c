@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* Broadcast. The root leaves a small message on the board; receivers fetch a large one. */
-#include "coll/levels.h"
+/* Broadcast. The root leaves a small message on the scratch; receivers fetch a large one. */
+#include "coll/hierarchical.h"
 #include "coll/move.h"
 
 /* Below this, the root's note on where its data lies would cost more than it saves. */
@@ -14,15 +14,16 @@ static bool is_root(const struct coll *coll)
 static bool step_post_message(struct coll *coll)
 {
 	if (is_root(coll))
-		copy_bytes(group_board(coll->group, coll->bytes, coll->group->turn), coll->source,
-			   coll->bytes);
+		copy_bytes(group_scratch(coll->group, coll->bytes, coll->group->epoch),
+			   coll->source, coll->bytes);
 	return true;
 }
 
 static bool step_read_message(struct coll *coll)
 {
 	if (!is_root(coll) || coll->to_root)
-		copy_bytes(coll->dest, group_board(coll->group, coll->bytes, coll->group->turn - 1),
+		copy_bytes(coll->dest,
+			   group_scratch(coll->group, coll->bytes, coll->group->epoch - 1),
 			   coll->bytes);
 	return true;
 }
@@ -80,12 +81,12 @@ void coll_broadcast(const char *call, struct group *group, void *dest, const voi
 	if (root < 0 || root >= group->size)
 		self_fail(call, "root PE %d is out of range (the %s has %d PEs)", root,
 			  to_root ? "team" : "active set", group->size);
-	ledger_require(call, source, root == group->rank ? bytes : 0);
+	alloc_require(call, source, root == group->rank ? bytes : 0);
 	coll_begin(&coll, call, group, COLL_BROADCAST, bytes, (uint64_t)root);
 	coll_set_buffers(&coll, dest, source, require_symmetric(call, dest, bytes), 0);
 	coll.root = root;
 	coll.to_root = to_root;
-	coll_run(&coll, group_board(group, bytes, 0) ? small :
-			group->spread		     ? levels_broadcast :
-						       large);
+	coll_run(&coll, group_scratch(group, bytes, 0) ? small :
+			group->hierarchy	       ? hierarchical_broadcast :
+							 large);
 }

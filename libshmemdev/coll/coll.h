@@ -11,7 +11,7 @@
 
 #include "coll/combine.h"
 #include "coll/group.h"
-#include "pe/wait.h"
+#include "progress/wait.h"
 #include "route/strides.h"
 
 enum coll_op {
@@ -45,7 +45,7 @@ enum coll_op {
 struct varying {
 	size_t capacity, *received;
 	const size_t *offsets, *counts;
-	bool by_rows; /* set by its steps: all blocks have come by the board */
+	bool by_rows; /* set by its steps: all blocks have come by the scratch */
 };
 
 struct coll;

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: MIT
 /* The collectives that concatenate a share from every member. */
-#include "coll/levels.h"
+#include "coll/fast.h"
+#include "coll/hierarchical.h"
 #include "coll/move.h"
-#include "coll/quick.h"
 
 static bool step_read_shares(struct coll *coll)
 {
 	const struct group *group = coll->group;
 
-	copy_bytes(coll->dest, board_of_shares(group, coll->bytes, group->turn - 1),
+	copy_bytes(coll->dest, scratch_of_shares(group, coll->bytes, group->epoch - 1),
 		   coll->bytes * (size_t)group->size);
 	return true;
 }
@@ -34,7 +34,7 @@ static bool step_put_equal(struct coll *coll)
 /* Our own copy needs nobody, so it is made while the first synchronisation travels. */
 static bool step_keep_own(struct coll *coll)
 {
-	quick_arrive(coll);
+	fast_arrive(coll);
 	move_put(coll, coll->group->rank, coll->dest + (size_t)coll->group->rank * coll->bytes,
 		 coll->source, coll->bytes);
 	return true;
@@ -61,15 +61,15 @@ void coll_fcollect(const char *call, struct group *group, void *dest, const void
 	static coll_step *const large[] = { step_sync, step_put_equal, step_sync, NULL };
 	struct coll coll;
 
-	ledger_require(call, source, bytes);
+	alloc_require(call, source, bytes);
 	coll_begin(&coll, call, group, COLL_FCOLLECT, bytes, 0);
 	coll_set_buffers(&coll, dest, source,
 			 require_symmetric(call, dest, size_mul(bytes, (size_t)group->size)), 0);
-	coll_run(&coll, !bytes				 ? empty :
-			board_of_shares(group, bytes, 0) ? small :
-			group->spread			 ? levels_fcollect :
-			bytes <= BULK_PIECE		 ? one_piece :
-							   large);
+	coll_run(&coll, !bytes				   ? empty :
+			scratch_of_shares(group, bytes, 0) ? small :
+			group->hierarchy		   ? hierarchical_fcollect :
+			bytes <= BULK_PIECE		   ? one_piece :
+							     large);
 }
 
 static uint64_t *note_of(struct coll *coll, int rank)
@@ -107,30 +107,30 @@ void coll_collect(const char *call, struct group *group, void *dest, const void 
 					    step_sync,	   step_retract, NULL };
 	struct coll coll;
 
-	ledger_require(call, source, bytes);
+	alloc_require(call, source, bytes);
 	coll_begin(&coll, call, group, COLL_COLLECT, 0, 0);
 	coll_set_buffers(&coll, dest, source, symmetric_offset(dest, 1), 0);
 	coll.share = bytes;
-	coll_run(&coll, group->spread ? levels_collect : steps);
+	coll_run(&coll, group->hierarchy ? hierarchical_collect : steps);
 }
 
-static uint64_t *board_of_words(const struct group *group, uint64_t turn)
+static uint64_t *scratch_of_words(const struct group *group, uint64_t turn)
 {
-	return (uint64_t *)group_board(group, (size_t)group->size * sizeof(uint64_t), turn);
+	return (uint64_t *)group_scratch(group, (size_t)group->size * sizeof(uint64_t), turn);
 }
 
 static bool step_post_word(struct coll *coll)
 {
-	board_of_words(coll->group, coll->group->turn)[coll->group->rank] = coll->share;
+	scratch_of_words(coll->group, coll->group->epoch)[coll->group->rank] = coll->share;
 	return true;
 }
 
 static bool step_read_words(struct coll *coll)
 {
-	const uint64_t *board = board_of_words(coll->group, coll->group->turn - 1);
+	const uint64_t *scratch = scratch_of_words(coll->group, coll->group->epoch - 1);
 
 	for (int rank = 0; rank < coll->group->size; rank++)
-		((uint64_t *)coll->dest)[rank] = board ? board[rank] : *note_of(coll, rank);
+		((uint64_t *)coll->dest)[rank] = scratch ? scratch[rank] : *note_of(coll, rank);
 	return true;
 }
 
@@ -140,11 +140,11 @@ void coll_gather_words(struct coll *coll, uint64_t value, uint64_t *all)
 	static coll_step *const many[] = { step_announce, step_sync,	step_read_words,
 					   step_sync,	  step_retract, NULL };
 
-	if (coll->group->spread && !board_of_words(coll->group, 0)) {
-		levels_gather_words(coll, value, all);
+	if (coll->group->hierarchy && !scratch_of_words(coll->group, 0)) {
+		hierarchical_gather_words(coll, value, all);
 		return;
 	}
 	coll->dest = (char *)all;
 	coll->share = value;
-	coll_run(coll, board_of_words(coll->group, 0) ? few : many);
+	coll_run(coll, scratch_of_words(coll->group, 0) ? few : many);
 }

@@ -4,9 +4,9 @@
 
 #include "base/site.h"
 #include "coll/coll.h"
-#include "job/report.h"
 #include "mem/statics.h"
-#include "pe/wait.h"
+#include "progress/wait.h"
+#include "status/report.h"
 
 #define tell(record, ...) append((record)->detail, sizeof((record)->detail), __VA_ARGS__)
 
@@ -78,7 +78,7 @@ static void describe(const void *subject, struct shmemdev_status_wait *record)
 	const struct group *group = coll->group;
 
 	record->object = group->id;
-	record->turn = group->turn;
+	record->turn = group->epoch;
 	record->tag = coll->signal + group->salt;
 	describe_arguments(coll, record);
 	if (group->size < self.npes)
@@ -114,7 +114,7 @@ static int find_dissenter(const struct coll *coll, struct shmemdev_status_wait *
 		for (int slot = 0; slot < SHMEMDEV_STATUS_WAITS; slot++)
 			if (report_read_wait(job, pe, slot, wait) &&
 			    wait->kind == SHMEMDEV_WAIT_COLLECTIVE && wait->object == group->id &&
-			    wait->turn == group->turn && wait->tag != coll->signal + group->salt)
+			    wait->turn == group->epoch && wait->tag != coll->signal + group->salt)
 				return pe;
 	}
 	return -1;

@@ -17,15 +17,15 @@ static size_t own_block(const struct coll *coll)
 	return coll->bytes * (size_t)coll->group->rank;
 }
 
-static char *board_of_blocks(const struct coll *coll, uint64_t turn)
+static char *scratch_of_blocks(const struct coll *coll, uint64_t turn)
 {
-	return board_of_shares(coll->group, coll->bytes, turn);
+	return scratch_of_shares(coll->group, coll->bytes, turn);
 }
 
 static bool step_read_all(struct coll *coll)
 {
 	if (is_root(coll))
-		copy_bytes(coll->dest, board_of_blocks(coll, coll->group->turn - 1),
+		copy_bytes(coll->dest, scratch_of_blocks(coll, coll->group->epoch - 1),
 			   all_blocks(coll));
 	return true;
 }
@@ -58,20 +58,20 @@ void coll_gather(const char *call, struct group *group, void *dest, const void *
 
 	coll_begin(&coll, call, group, COLL_GATHER, bytes, (uint64_t)root);
 	set_buffers(&coll, dest, source, dest, source);
-	coll_run(&coll, board_of_blocks(&coll, 0) ? small : large);
+	coll_run(&coll, scratch_of_blocks(&coll, 0) ? small : large);
 }
 
 static bool step_post_all(struct coll *coll)
 {
 	if (is_root(coll))
-		copy_bytes(board_of_blocks(coll, coll->group->turn), coll->source,
+		copy_bytes(scratch_of_blocks(coll, coll->group->epoch), coll->source,
 			   all_blocks(coll));
 	return true;
 }
 
 static bool step_read_own(struct coll *coll)
 {
-	copy_bytes(coll->dest, board_of_blocks(coll, coll->group->turn - 1) + own_block(coll),
+	copy_bytes(coll->dest, scratch_of_blocks(coll, coll->group->epoch - 1) + own_block(coll),
 		   coll->bytes);
 	return true;
 }
@@ -91,5 +91,5 @@ void coll_scatter(const char *call, struct group *group, void *dest, const void 
 
 	coll_begin(&coll, call, group, COLL_SCATTER, bytes, (uint64_t)root);
 	set_buffers(&coll, dest, source, source, dest);
-	coll_run(&coll, board_of_blocks(&coll, 0) ? small : large);
+	coll_run(&coll, scratch_of_blocks(&coll, 0) ? small : large);
 }

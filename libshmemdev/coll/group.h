@@ -6,8 +6,8 @@
 #include "route/peer.h"
 
 #define SYNC_ROUNDS 32
-#define BOARD_NEAR_BYTES 24
-#define BOARD_FAR_BYTES 3712
+#define SCRATCH_NEAR_BYTES 24
+#define SCRATCH_FAR_BYTES 3712
 
 /* What a member offers the others. For an active set it lies in pSync, and returns to zeros. */
 struct sync_words {
@@ -18,22 +18,22 @@ struct sync_words {
 };
 
 struct tree_node {
-	APART uint64_t arrivals;
+	CACHE_ALIGNED uint64_t arrivals;
 	uint64_t released; /* the last turn that is over, plus one */
 };
 
 /*
  * A team's block. From @bell on, only rank 0's counts. Consecutive synchronisations use alternate
- * counters and boards, which is safe because no member can be two ahead of another.
+ * counters and scratchs, which is safe because no member can be two ahead of another.
  */
 struct sync_block {
 	struct sync_words words;
 	struct tree_node node;
 	struct bell bell;
-	APART uint64_t arrivals[2];
+	CACHE_ALIGNED uint64_t arrivals[2];
 	/* Small contributions go in the counters' cache line, and travel with them for nothing. */
-	char near[2][BOARD_NEAR_BYTES];
-	APART char far[2][BOARD_FAR_BYTES];
+	char near[2][SCRATCH_NEAR_BYTES];
+	CACHE_ALIGNED char far[2][SCRATCH_FAR_BYTES];
 };
 
 _Static_assert(sizeof(struct sync_block) <= SYNC_BLOCK_BYTES, "a sync block fits its slot");
@@ -44,7 +44,7 @@ enum sync_algorithm {
 	SYNC_HOSTS,
 	SYNC_FLAT,
 	SYNC_TREE,
-	SYNC_ROLL_CALL,
+	SYNC_FAULT_TOLERANT,
 };
 
 struct group {
@@ -54,18 +54,18 @@ struct group {
 	struct sync_words *psync; /* NULL for a team */
 	/* Rank 0's block, or our host's leader's; NULL for an active set */
 	struct sync_block *home;
-	bool has_board; /* not where payloads may have to take the ring */
+	bool has_scratch; /* not where payloads may have to take the ring */
 	bool flat; /* the algorithm is SYNC_FLAT, and no barrier is @open */
 	int error; /* once a member is lost: SHMEMX_ERR_PE_FAILED, and collectives do nothing */
 	enum sync_algorithm algorithm;
 	int backlog; /* non-blocking collectives that are not done */
 	uint64_t id; /* the same on all members */
-	uint64_t turn; /* synchronisations completed */
+	uint64_t epoch; /* synchronisations completed */
 	uint64_t expected[2]; /* of @home's counters, once all have arrived */
 	uint64_t *consumed; /* of our own semaphores; a pSync is counted down instead */
 	uint64_t salt; /* added to an active set's signals, so that different sets do not match */
 	struct tree_path *tree;
-	struct spread *spread; /* NULL if the members are on one host */
+	struct hierarchy *hierarchy; /* NULL if the members are on one host */
 	struct coll *open; /* a split barrier that we have arrived at */
 };
 
@@ -89,13 +89,14 @@ static inline struct sync_words *group_words(const char *call, const struct grou
 
 /*
  * Where members leave @bytes in all before the synchronisation numbered @turn, to be read after
- * it; NULL if the group has no board so large.
+ * it; NULL if the group has no scratch so large.
  */
-ALWAYS_INLINE char *group_board(const struct group *group, size_t bytes, uint64_t turn)
+ALWAYS_INLINE char *group_scratch(const struct group *group, size_t bytes, uint64_t turn)
 {
-	if (!group->has_board || bytes > BOARD_FAR_BYTES)
+	if (!group->has_scratch || bytes > SCRATCH_FAR_BYTES)
 		return NULL;
-	return bytes <= BOARD_NEAR_BYTES ? group->home->near[turn & 1] : group->home->far[turn & 1];
+	return bytes <= SCRATCH_NEAR_BYTES ? group->home->near[turn & 1] :
+					     group->home->far[turn & 1];
 }
 
 #endif

@@ -4,8 +4,8 @@
 #define SHMEMDEV_MOVE_H
 
 #include "base/bulk.h"
-#include "coll/board.h"
-#include "mem/ledger.h"
+#include "coll/scratch.h"
+#include "mem/alloc_check.h"
 #include "route/route.h"
 
 static inline void move_count(const struct coll *coll, int rank, size_t bytes)
@@ -82,7 +82,7 @@ static inline int rank_after(const struct group *group, int distance)
 }
 
 /*
- * Returns the symmetric offset, or 0 for no bytes. A board would accept a private @dest, but
+ * Returns the symmetric offset, or 0 for no bytes. A scratch would accept a private @dest, but
  * whether a call is valid must not depend on its size.
  */
 static inline uint64_t require_symmetric(const char *call, const void *dest, size_t bytes)
@@ -91,7 +91,7 @@ static inline uint64_t require_symmetric(const char *call, const void *dest, siz
 
 	if (unlikely(offset == OFFSET_NONE))
 		peer_locate(call, self.rank, dest, bytes, WRITING);
-	ledger_require(call, dest, bytes);
+	alloc_require(call, dest, bytes);
 	return offset;
 }
 

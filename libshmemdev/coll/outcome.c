@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "pe/self.h"
+#include "job/self.h"
 
 struct failure {
 	struct failure *next;

@@ -3,9 +3,9 @@
  * Reductions and scans. Every element is folded in rank order, whatever the algorithm, so the
  * result has the same bits on every PE and in every run. levels.c folds each host's members first.
  */
-#include "coll/levels.h"
+#include "coll/fast.h"
+#include "coll/hierarchical.h"
 #include "coll/move.h"
-#include "coll/quick.h"
 
 /* A piece of each operand and of the result fit the first-level cache together. */
 #define PIECE (4 * KIB)
@@ -14,7 +14,7 @@ struct piece {
 	_Alignas(64) char bytes[PIECE];
 };
 
-ALWAYS_INLINE void fold_board(const struct coll *coll, const char *board)
+ALWAYS_INLINE void fold_scratch(const struct coll *coll, const char *scratch)
 {
 	const struct group *group = coll->group;
 	int count = coll->op == COLL_REDUCE ? group->size : group->rank + (coll->op == COLL_INSCAN);
@@ -24,15 +24,15 @@ ALWAYS_INLINE void fold_board(const struct coll *coll, const char *board)
 	if (count == 0)
 		memset(coll->dest, 0, coll->bytes);
 	if (count == 1)
-		copy_bytes(coll->dest, board, coll->bytes);
+		copy_bytes(coll->dest, scratch, coll->bytes);
 	for (int rank = 1; rank < count; rank++)
-		coll->combiner->apply(coll->dest, rank == 1 ? board : coll->dest,
-				      board + (size_t)rank * coll->bytes, coll->bytes);
+		coll->combiner->apply(coll->dest, rank == 1 ? scratch : coll->dest,
+				      scratch + (size_t)rank * coll->bytes, coll->bytes);
 }
 
-static bool step_fold_board(struct coll *coll)
+static bool step_fold_scratch(struct coll *coll)
 {
-	fold_board(coll, board_of_shares(coll->group, coll->bytes, coll->group->turn - 1));
+	fold_scratch(coll, scratch_of_shares(coll->group, coll->bytes, coll->group->epoch - 1));
 	return true;
 }
 
@@ -40,14 +40,14 @@ static bool step_fold_board(struct coll *coll)
 ALWAYS_INLINE void reduce_near(struct coll *coll)
 {
 	const struct group *group = coll->group;
-	char *board = group->home->near[group->turn & 1];
-	_Alignas(16) char shares[BOARD_NEAR_BYTES];
+	char *scratch = group->home->near[group->epoch & 1];
+	_Alignas(16) char shares[SCRATCH_NEAR_BYTES];
 
-	copy_bytes(board + (size_t)group->rank * coll->bytes, coll->source, coll->bytes);
-	if (!quick_pass(coll))
+	copy_bytes(scratch + (size_t)group->rank * coll->bytes, coll->source, coll->bytes);
+	if (!fast_pass(coll))
 		coll_sync(coll);
-	memcpy(shares, board, sizeof(shares));
-	fold_board(coll, shares);
+	memcpy(shares, scratch, sizeof(shares));
+	fold_scratch(coll, shares);
 }
 
 /* A group of more than one can also have the result stored at @copy. */
@@ -152,12 +152,12 @@ bool step_expose(struct coll *coll)
 
 ALWAYS_INLINE void begin(struct coll *coll, const char *call, struct group *group, void *dest,
 			 const void *source, size_t bytes, enum coll_op op,
-			 const struct combiner *combiner, bool on_board)
+			 const struct combiner *combiner, bool on_scratch)
 {
 	uint64_t dest_offset = require_symmetric(call, dest, bytes), place = 0;
 
-	ledger_require(call, source, bytes);
-	if (!on_board && bytes) {
+	alloc_require(call, source, bytes);
+	if (!on_scratch && bytes) {
 		place = symmetric_offset(source, bytes);
 		place = 1 + (place == OFFSET_NONE ? dest_offset : place);
 	}
@@ -170,22 +170,24 @@ ALWAYS_INLINE void begin(struct coll *coll, const char *call, struct group *grou
 void coll_reduce(const char *call, struct group *group, void *dest, const void *source,
 		 size_t bytes, enum coll_op op, const struct combiner *combiner)
 {
-	static coll_step *const small[] = { step_post, step_sync, step_fold_board, NULL };
+	static coll_step *const small[] = { step_post, step_sync, step_fold_scratch, NULL };
 	static coll_step *const large[] = { step_expose, step_sync, step_fold_slice, step_sync,
 					    NULL };
 	static coll_step *const middle[] = { step_sync, step_fold_whole, step_sync, NULL };
-	bool on_board = board_of_shares(group, bytes, 0);
+	bool on_scratch = scratch_of_shares(group, bytes, 0);
 	struct coll coll;
 
-	begin(&coll, call, group, dest, source, bytes, op, combiner, on_board);
-	if (on_board && bytes * (size_t)group->size <= BOARD_NEAR_BYTES && quick_applies(group)) {
+	begin(&coll, call, group, dest, source, bytes, op, combiner, on_scratch);
+	if (on_scratch && bytes * (size_t)group->size <= SCRATCH_NEAR_BYTES &&
+	    fast_applies(group)) {
 		reduce_near(&coll);
 		return;
 	}
-	if (!on_board && group->spread && op == COLL_REDUCE)
-		coll_run(&coll, group_board(group, bytes, 0) ? levels_reduce_short : levels_reduce);
+	if (!on_scratch && group->hierarchy && op == COLL_REDUCE)
+		coll_run(&coll, group_scratch(group, bytes, 0) ? hierarchical_reduce_short :
+								 hierarchical_reduce);
 	else
-		coll_run(&coll, on_board ? small : folds_whole(&coll) ? middle : large);
+		coll_run(&coll, on_scratch ? small : folds_whole(&coll) ? middle : large);
 }
 
 void coll_reduce_begin(struct coll *coll, const char *call, struct group *group, void *dest,

@@ -6,7 +6,7 @@
 #include "coll/fold.h"
 #include "coll/shards.h"
 
-_Static_assert(BOARD_FAR_BYTES <= FOLD_BYTES, "what is on the board takes one fold");
+_Static_assert(SCRATCH_FAR_BYTES <= FOLD_BYTES, "what is on the scratch takes one fold");
 
 struct piece {
 	_Alignas(64) char bytes[FOLD_BYTES];
@@ -30,7 +30,7 @@ static bool step_fold_column(struct coll *coll)
 
 	fold_begin(&fold, coll->combiner, coll->dest, coll->bytes, coll->group->size);
 	for (int rank = 0; rank < coll->group->size; rank++)
-		fold_add(&fold, board_block_from(coll, rank));
+		fold_add(&fold, scratch_block_from(coll, rank));
 	return true;
 }
 
@@ -62,7 +62,7 @@ void coll_reduce_scatter(const char *call, struct group *group, void *dest, cons
 	coll_begin(&coll, call, group, COLL_REDUCE_SCATTER, bytes, 0);
 	coll_set_buffers(&coll, dest, source, place, number_of(combiner));
 	coll.combiner = combiner;
-	coll_run(&coll, board_takes_blocks(group, bytes) ? small : large);
+	coll_run(&coll, scratch_takes_blocks(group, bytes) ? small : large);
 }
 
 static bool is_receiver(const struct coll *coll, int rank)
@@ -73,12 +73,12 @@ static bool is_receiver(const struct coll *coll, int rank)
 static bool step_fold_shares(struct coll *coll)
 {
 	const struct group *group = coll->group;
-	const char *board = board_of_shares(group, coll->bytes, group->turn - 1);
+	const char *scratch = scratch_of_shares(group, coll->bytes, group->epoch - 1);
 	struct fold fold;
 
 	fold_begin(&fold, coll->combiner, coll->dest, coll->bytes, group->size);
 	for (int rank = 0; is_receiver(coll, group->rank) && rank < group->size; rank++)
-		fold_add(&fold, board + coll->bytes * (size_t)rank);
+		fold_add(&fold, scratch + coll->bytes * (size_t)rank);
 	return true;
 }
 
@@ -123,5 +123,5 @@ void coll_reduce_to(const char *call, struct group *group, void *dest, const voi
 	coll_begin(&coll, call, group, COLL_REDUCE_TO, bytes, (uint64_t)root);
 	coll_set_buffers(&coll, dest, source, hash_mix(hash_mix(1, to), from), number_of(combiner));
 	coll.combiner = combiner;
-	coll_run(&coll, board_of_shares(group, bytes, 0) ? small : large);
+	coll_run(&coll, scratch_of_shares(group, bytes, 0) ? small : large);
 }

@@ -37,7 +37,7 @@ static inline void require_local(const char *call, const char *name, const void 
 {
 	if (bytes && !buffer)
 		self_fail(call, "%s is NULL", name);
-	ledger_require(call, buffer, bytes);
+	alloc_require(call, buffer, bytes);
 }
 
 static inline bool ranges_overlap(const void *a, size_t a_bytes, const void *b, size_t b_bytes)

@@ -2,7 +2,7 @@
 #include "coll/straggler.h"
 
 #include "base/clock.h"
-#include "pe/profile.h"
+#include "profile/profile.h"
 
 /* A shorter wait, for each member, is not worth reading that member's clues. */
 #define WORTH_A_LOOK 500
@@ -11,7 +11,7 @@
 
 struct arrival straggler_arrive(const struct group *group)
 {
-	struct arrival ours = { hash_mix(hash_mix(1, group->id), group->turn), clock_now(),
+	struct arrival ours = { hash_mix(hash_mix(1, group->id), group->epoch), clock_now(),
 				profile_stall(0) };
 	static unsigned int count;
 	size_t slot = fetch_add(&count, 1) % ARRIVALS;

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "pe/self.h"
+#include "job/self.h"
 
 #define PLACE_BITS 16
 

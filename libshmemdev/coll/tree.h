@@ -7,7 +7,7 @@
 #define SHMEMDEV_TREE_H
 
 #include "coll/group.h"
-#include "job/jobfile.h"
+#include "status/jobfile.h"
 
 #define TREE_CHILDREN 4
 

@@ -6,7 +6,7 @@
 #include "core/accumulate.h"
 
 #include "coll/fold.h"
-#include "mem/ledger.h"
+#include "mem/alloc_check.h"
 #include "route/route.h"
 
 /* Of a row, read and summed at once. A longer run would go stale more often. */
@@ -94,7 +94,7 @@ void accumulate_rows(const struct accumulator *to, void *table, size_t table_row
 		self_fail(to->call, "%s is NULL", rows ? "indices" : "rows");
 	require_aligned(to, table);
 	peer_check(to->call, peer->pe, table, size_mul(table_rows, bytes), WRITING);
-	ledger_require(to->call, rows, size_mul(nrows, bytes));
+	alloc_require(to->call, rows, size_mul(nrows, bytes));
 	for (size_t i = 0; i < nrows; i++) {
 		if (indices[i] >= table_rows)
 			self_fail(to->call, "indices[%zu] is %zu, but the table has %zu rows", i,

@@ -48,7 +48,7 @@ void breakpoint_hold(const char *call)
 	route_complete(call, ctx_of(SHMEM_CTX_DEFAULT));
 	fflush(stdout);
 	leads = living_group->rank == 0;
-	holding = hosts_are_many() ? !seat_of(self.rank) : leads;
+	holding = hosts_are_many() ? !local_rank_of(self.rank) : leads;
 	debugged = any_pe_is(call, traced);
 	if (holding)
 		fetch_add(holds, 1);

@@ -9,13 +9,13 @@
 #include <stdlib.h>
 
 #include "base/machine.h"
-#include "coll/quick.h"
-#include "core/forfeit.h"
+#include "coll/fast.h"
 #include "core/team.h"
-#include "mem/ledger.h"
+#include "job/death.h"
+#include "lock/abandoned.h"
+#include "mem/alloc_check.h"
 #include "mem/pages.h"
 #include "net/net.h"
-#include "pe/death.h"
 #include "route/route.h"
 
 /* Freeing less keeps its memory, which the next allocation is likely to want. */
@@ -41,13 +41,13 @@ void heap_open(const char *call)
 void heap_report_leaks(const char *call)
 {
 	if (self.checked && living_group->rank == 0)
-		ledger_report_leaks(call);
+		alloc_check_report_leaks(call);
 }
 
 void heap_close(void)
 {
-	forfeit_forget(0, window.heap_size);
-	ledger_close();
+	abandoned_forget(0, window.heap_size);
+	alloc_check_close();
 	pages_close();
 	allocator_destroy(allocator);
 	self.shared->status.heap_used = 0;
@@ -74,7 +74,7 @@ ALWAYS_INLINE void note_use(void)
 /* Returns false, on every PE, if one is lost. */
 ALWAYS_INLINE bool synchronise(struct coll *coll)
 {
-	quick_sync(coll);
+	fast_sync(coll);
 	return !coll->group->error;
 }
 
@@ -171,7 +171,7 @@ ALWAYS_INLINE void give_back(size_t offset, size_t size)
 {
 	struct extent hole;
 
-	if (unlikely(self.checked) && ledger_retire(allocator, offset, size))
+	if (unlikely(self.checked) && alloc_check_retire(allocator, offset, size))
 		return;
 	hole = allocator_give(allocator, offset);
 	if (size >= RELEASE_BYTES)
@@ -184,7 +184,7 @@ ALWAYS_INLINE bool take(const struct coll *coll, size_t align, size_t *offset)
 	if (align > window.heap_align)
 		return false;
 	if (unlikely(self.checked))
-		return ledger_take(coll->call, allocator, coll->bytes, align, offset);
+		return alloc_check_take(coll->call, allocator, coll->bytes, align, offset);
 	return allocator_take(allocator, coll->bytes, align, offset);
 }
 
@@ -194,7 +194,7 @@ ALWAYS_INLINE bool allocate(struct coll *coll, size_t align, bool zeroed, size_t
 	size_t size = coll->bytes, missing;
 
 	if (!zeroed)
-		quick_arrive(coll);
+		fast_arrive(coll);
 	if (!take(coll, align, offset)) {
 		synchronise(coll);
 		explain_no_room(coll);
@@ -248,7 +248,7 @@ ALWAYS_INLINE size_t require_block(const char *call, const void *block, size_t *
 			call,
 			"address %p is not the start of an allocation: it was freed already (a double free), or points inside one",
 			block);
-	return self.checked ? ledger_size_of(call, *offset) : size;
+	return self.checked ? alloc_check_size_of(call, *offset) : size;
 }
 
 void heap_free(const char *call, void *block)
@@ -264,7 +264,7 @@ void heap_free(const char *call, void *block)
 	size = require_block(call, block, &offset);
 	begin(&coll, call, COLL_FREE, 0, offset);
 	/* Only the memory, and checked mode's record, must last until all have come. */
-	if (size < RELEASE_BYTES && !self.checked && quick_arrive(&coll)) {
+	if (size < RELEASE_BYTES && !self.checked && fast_arrive(&coll)) {
 		give_back(offset, size);
 		synchronise(&coll);
 	} else if (synchronise(&coll)) {
@@ -273,8 +273,8 @@ void heap_free(const char *call, void *block)
 		explain_loss(&coll);
 		return;
 	}
-	if (forfeits_exist())
-		forfeit_forget(offset, size);
+	if (abandoned_exist())
+		abandoned_forget(offset, size);
 	self_debug(call, "%p", block);
 }
 
@@ -317,7 +317,7 @@ void *heap_reallocate(const char *call, void *block, size_t size)
 		return NULL;
 	memcpy(window.heap + moved, block, min_u64(old_size, size));
 	give_back(offset, old_size);
-	forfeit_forget(offset, old_size);
+	abandoned_forget(offset, old_size);
 	coll_sync(&coll);
 	return window.heap + moved;
 }

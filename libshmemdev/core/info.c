@@ -6,10 +6,10 @@
 #include <sys/resource.h>
 
 #include "base/machine.h"
+#include "job/self.h"
 #include "mem/pages.h"
 #include "mem/statics.h"
 #include "mem/window.h"
-#include "pe/self.h"
 #include "route/policy.h"
 #include "shmemdev/defs.h"
 
@@ -85,7 +85,7 @@ void info_at_start(void)
 		return;
 	vars_print();
 	say("job: %d PE%s%s", self.npes, self.npes == 1 ? "" : "s",
-	    self.crowded ? ", which outnumber their CPUs and so do not spin" : "");
+	    self.oversubscribed ? ", which outnumber their CPUs and so do not spin" : "");
 	if (hosts_are_many())
 		say("hosts: %d, joined by UCX; what follows is of PE 0's", hosts.count);
 	print_backend();

@@ -5,10 +5,10 @@
 
 #include "base/clock.h"
 #include "coll/backlog.h"
-#include "coll/message.h"
 #include "coll/outcome.h"
 #include "core/team.h"
-#include "pe/thread.h"
+#include "job/thread.h"
+#include "p2p/message.h"
 
 /* It watches many words, and so polls: seldom where each look takes the CPU from a PE. */
 #define TICK_SPARE (50 * USEC)

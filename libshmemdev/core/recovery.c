@@ -3,10 +3,10 @@
 
 #include "boot/boot.h"
 #include "coll/backlog.h"
-#include "coll/message.h"
 #include "core/team.h"
-#include "engine/queue.h"
-#include "pe/death.h"
+#include "engine/submit.h"
+#include "job/death.h"
+#include "p2p/message.h"
 
 /*
  * PEs may see different numbers of deaths, so the first to propose one decides. Whoever it leaves

@@ -4,10 +4,10 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "coll/hierarchy.h"
 #include "coll/move.h"
-#include "coll/spread.h"
 #include "coll/tree.h"
-#include "pe/death.h"
+#include "job/death.h"
 #include "route/ctx.h"
 
 /* Above this many members, with a CPU each, a tree beats N updates of one cache line. */
@@ -55,7 +55,7 @@ static void free_slot(const char *call, uint32_t slot)
 		ctx_destroy_on_team(call, (shmem_team_t)(uintptr_t)slot);
 	free((void *)team->group.peers);
 	free(team->group.tree);
-	free(team->group.spread);
+	free(team->group.hierarchy);
 	pthread_mutex_lock(&table_lock);
 	*team = (struct team){ 0 };
 	pthread_mutex_unlock(&table_lock);
@@ -73,7 +73,7 @@ static struct peer *alloc_peers(const char *call, int size)
 static enum sync_algorithm choose_algorithm(int size)
 {
 	if (self.survives)
-		return SYNC_ROLL_CALL;
+		return SYNC_FAULT_TOLERANT;
 	switch (barrier_choice) {
 	case BARRIER_FLAT:
 		return SYNC_FLAT;
@@ -82,22 +82,22 @@ static enum sync_algorithm choose_algorithm(int size)
 	case BARRIER_TREE:
 		return SYNC_TREE;
 	default:
-		return self.crowded || size <= FLAT_MEMBERS ? SYNC_FLAT : SYNC_TREE;
+		return self.oversubscribed || size <= FLAT_MEMBERS ? SYNC_FLAT : SYNC_TREE;
 	}
 }
 
-/* A team needs its board there, whatever the routes: see levels_gather_words(). */
-static void span_hosts(struct group *group, struct spread *spread)
+/* A team needs its scratch there, whatever the routes: see hierarchical_gather_words(). */
+static void span_hosts(struct group *group, struct hierarchy *hierarchy)
 {
-	if (!spread)
+	if (!hierarchy)
 		return;
-	group->spread = spread;
+	group->hierarchy = hierarchy;
 	group->algorithm = SYNC_HOSTS;
 	group->flat = false;
 	if (group->psync)
 		return;
-	group->home = group_peer(group, spread_leader(spread))->sync;
-	group->has_board = true;
+	group->home = group_peer(group, hierarchy_leader(hierarchy))->sync;
+	group->has_scratch = true;
 }
 
 static void make_live(const char *call, uint32_t slot, const struct peer *peers, int size, int rank)
@@ -113,11 +113,11 @@ static void make_live(const char *call, uint32_t slot, const struct peer *peers,
 		.home = peers[0].sync,
 		.flat = algorithm == SYNC_FLAT,
 		.algorithm = algorithm,
-		.has_board = policy.reach == DISTANCE_SYS,
+		.has_scratch = policy.reach == DISTANCE_SYS,
 		.id = (uint64_t)peers[0].slot * (uint64_t)self.npes + (uint64_t)peers[0].pe,
 		.consumed = team->consumed,
 	};
-	span_hosts(&team->group, spread_plan(call, &team->group));
+	span_hosts(&team->group, hierarchy_plan(call, &team->group));
 	if (team->group.algorithm == SYNC_TREE)
 		team->group.tree = tree_plan(call, &team->group);
 }
@@ -134,7 +134,7 @@ void teams_open(const char *call, enum barrier_choice barrier)
 		for (int pe = 0; pe < self.npes; pe++)
 			if (!i || !pe_is_remote(pe))
 				peer_init(&peers[size++], pe, (int)slot);
-		make_live(call, slot, peers, size, i ? seat_of(self.rank) : self.rank);
+		make_live(call, slot, peers, size, i ? local_rank_of(self.rank) : self.rank);
 	}
 	ctx_create(SHMEM_TEAM_WORLD, world_group()->peers, self.npes, 0);
 }
@@ -157,7 +157,7 @@ void teams_rewind(void)
 		if (!group->size)
 			continue;
 		memset(window_sync_block(self.rank, (int)slot), 0, sizeof(struct sync_words));
-		group->turn = 0;
+		group->epoch = 0;
 		group->open = NULL;
 	}
 }
@@ -324,6 +324,6 @@ struct group *active_subset(const char *call, struct group *storage, struct acti
 		.salt = hash_mix(hash_mix(1, (uint64_t)set.size), (uint64_t)shift) & ~ARRIVAL_MASK,
 	};
 	if (hosts_are_many())
-		span_hosts(storage, spread_of_set(call, storage));
+		span_hosts(storage, hierarchy_of_set(call, storage));
 	return storage;
 }

@@ -4,7 +4,7 @@
 #define SHMEMDEV_TEAM_H
 
 #include "coll/coll.h"
-#include "pe/self.h"
+#include "job/self.h"
 #include "shmemdev/defs.h"
 
 /* A team's handle is its slot here, and also the number of its sync block on this PE. */
@@ -13,7 +13,7 @@
 #define HIDDEN_TEAMS 6
 
 struct team {
-	APART struct group group; /* of size 0 unless the team is live */
+	CACHE_ALIGNED struct group group; /* of size 0 unless the team is live */
 	bool taken;
 	shmem_team_config_t config;
 	uint64_t consumed[SYNC_ROUNDS];

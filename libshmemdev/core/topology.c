@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "pe/death.h"
+#include "job/death.h"
 
 _Static_assert(SHMEMX_LEVEL_NETWORK < HIDDEN_TEAMS, "each level has a team");
 _Static_assert(SHMEMX_LEVEL_PACKAGE - SHMEMX_LEVEL_CACHE == PLACE_PACKAGE, "levels are places");

@@ -15,7 +15,7 @@
 #define DESC_COST 256
 
 static struct lane {
-	APART struct shmemdev_ring index;
+	CACHE_ALIGNED struct shmemdev_ring index;
 	struct shmemdev_desc descs[RING_ENTRIES];
 	struct shmemdev_completion completions[RING_ENTRIES];
 	uint64_t copied; /* of the descriptor at cq_tail */

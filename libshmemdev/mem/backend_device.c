@@ -10,8 +10,8 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "job/hosts.h"
 #include "mem/backend.h"
-#include "pe/hosts.h"
 
 static int device = -1;
 static struct shmemdev_info info;
@@ -113,7 +113,7 @@ static int device_create(struct window_key *key)
 {
 	struct shmemdev_job_create create = {
 		.size = sizeof(create),
-		.nr_pes = (uint32_t)host_around(self.rank).seats,
+		.nr_pes = (uint32_t)host_around(self.rank).local_size,
 		.heap_stride = key->stride,
 	};
 	int err = request(SHMEMDEV_JOB_CREATE, &create);
@@ -147,11 +147,11 @@ static void farewell(void)
 static int device_attach(const struct window_key *key)
 {
 	struct shmemdev_job_join join = { .size = sizeof(join),
-					  .rank = (uint32_t)seat_of(self.rank) };
+					  .rank = (uint32_t)local_rank_of(self.rank) };
 	static const struct watchdog watchdog = { watch, unwatch, farewell };
 
 	store_relaxed(&self.watchdog, &watchdog);
-	if (!seat_of(self.rank))
+	if (!local_rank_of(self.rank))
 		return device;
 	memcpy(join.token, key->token, sizeof(join.token));
 	return request(SHMEMDEV_JOB_JOIN, &join) ?: device;
@@ -165,7 +165,7 @@ static void device_detach(const struct window_key *key)
 	store_relaxed(&self.watchdog, NULL);
 	/* close() alone would not do while a forked child holds the descriptor. */
 	request(SHMEMDEV_JOB_LEAVE, &leave);
-	if (!seat_of(self.rank))
+	if (!local_rank_of(self.rank))
 		publish_job(0);
 	device_close();
 }

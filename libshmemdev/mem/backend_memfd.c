@@ -2,12 +2,12 @@
 /* The backend that needs no module: the window is a part of the job file. */
 #include <errno.h>
 
+#include "job/hosts.h"
 #include "mem/backend.h"
-#include "pe/hosts.h"
 
 static uint64_t window_bytes(const struct window_key *key)
 {
-	return key->stride * (uint64_t)host_around(self.rank).seats;
+	return key->stride * (uint64_t)host_around(self.rank).local_size;
 }
 
 static uint64_t memfd_room(void)
@@ -28,7 +28,7 @@ static int memfd_attach(const struct window_key *key)
 
 static void memfd_detach(const struct window_key *key)
 {
-	if (!seat_of(self.rank))
+	if (!local_rank_of(self.rank))
 		jobfile_unreserve(&self.job, key->offset, window_bytes(key));
 }
 

@@ -6,9 +6,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "job/self.h"
 #include "mem/pages.h"
 #include "mem/window.h"
-#include "pe/self.h"
 
 static void require_range(const char *call, const void *address, size_t bytes)
 {

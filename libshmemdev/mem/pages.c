@@ -10,8 +10,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "job/self.h"
 #include "mem/window.h"
-#include "pe/self.h"
 
 /* Newer than some C libraries' headers */
 #ifndef MADV_POPULATE_WRITE

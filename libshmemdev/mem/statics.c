@@ -12,8 +12,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "job/self.h"
 #include "mem/image.h"
-#include "pe/self.h"
 
 #define UNCHECKED __attribute__((no_sanitize("address", "thread")))
 #define PAGEMAP_BATCH 512

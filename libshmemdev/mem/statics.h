@@ -3,7 +3,7 @@
 #ifndef SHMEMDEV_STATICS_H
 #define SHMEMDEV_STATICS_H
 
-#include "job/jobfile.h"
+#include "status/jobfile.h"
 
 enum statics_state {
 	STATICS_ALONE, /* there was no other PE to share them with */

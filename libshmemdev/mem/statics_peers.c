@@ -8,9 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "job/hosts.h"
 #include "mem/image.h"
 #include "mem/statics.h"
-#include "pe/hosts.h"
 
 static struct {
 	struct statics_offer *offers;

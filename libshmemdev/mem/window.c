@@ -14,7 +14,7 @@
 
 #include "base/machine.h"
 #include "boot/boot.h"
-#include "pe/self.h"
+#include "job/self.h"
 
 #define CHUNK SHMEMDEV_CHUNK_SIZE
 #define MAX_WINDOW ((uint64_t)16 << 40)
@@ -28,7 +28,7 @@
  */
 static const uintptr_t places[] = { 0x200000000000, 0x550000000000, 0x1000000000 };
 
-struct wish {
+struct heap_request {
 	uint64_t heap_size; /* 0 for the default */
 	enum backend_choice backend;
 	int device_error;
@@ -45,14 +45,14 @@ struct plan {
 struct window window;
 static struct plan plan;
 
-static size_t seats(void)
+static size_t local_size(void)
 {
-	return (size_t)host_around(self.rank).seats;
+	return (size_t)host_around(self.rank).local_size;
 }
 
 static size_t blocks_bytes(void)
 {
-	return seats() * SYNC_BLOCKS * SYNC_BLOCK_BYTES;
+	return local_size() * SYNC_BLOCKS * SYNC_BLOCK_BYTES;
 }
 
 static size_t sync_bytes(void)
@@ -65,7 +65,7 @@ static size_t sync_bytes(void)
 /* By slot first: a team's blocks then share page tables, and fault in together. */
 size_t window_sync_offset(int pe, int slot)
 {
-	return ((size_t)slot * (size_t)host_around(pe).seats + (size_t)seat_of(pe)) *
+	return ((size_t)slot * (size_t)host_around(pe).local_size + (size_t)local_rank_of(pe)) *
 	       SYNC_BLOCK_BYTES;
 }
 
@@ -80,23 +80,24 @@ void *window_mailbox(int from, int to)
 	       ((size_t)to * (size_t)self.npes + (size_t)from) * MAILBOX_BYTES;
 }
 
-static struct wish make_wish(const char *call)
+static struct heap_request make_wish(const char *call)
 {
-	struct wish wish = { .backend = (enum backend_choice)vars.backend.value };
-	uint64_t most = round_down(MAX_WINDOW / seats(), CHUNK);
+	struct heap_request heap_request = { .backend = (enum backend_choice)vars.backend.value };
+	uint64_t most = round_down(MAX_WINDOW / local_size(), CHUNK);
 
 	if (vars.heap_size.value > most)
 		self_fail(call, "%s=%s is too large: each of %zu PEs can have %s at most",
-			  vars.heap_size.source, vars.heap_size.text, seats(),
+			  vars.heap_size.source, vars.heap_size.text, local_size(),
 			  size_words(most).text);
 	if (vars.heap_size.set)
-		wish.heap_size = round_up(max_u64(vars.heap_size.value, 1), CHUNK);
-	if (wish.backend != BACKEND_MEMFD)
-		wish.device_error = device_open();
-	if (wish.device_error && wish.backend == BACKEND_DEVICE)
+		heap_request.heap_size = round_up(max_u64(vars.heap_size.value, 1), CHUNK);
+	if (heap_request.backend != BACKEND_MEMFD)
+		heap_request.device_error = device_open();
+	if (heap_request.device_error && heap_request.backend == BACKEND_DEVICE)
 		self_fail(call, "cannot open %s: %s; %s", device_path(),
-			  strerror(-wish.device_error), device_remedy(wish.device_error));
-	return wish;
+			  strerror(-heap_request.device_error),
+			  device_remedy(heap_request.device_error));
+	return heap_request;
 }
 
 /* Heaps are equal and populated, so a larger one could never be filled. */
@@ -119,17 +120,17 @@ static int create_window(const struct backend *backend, uint64_t heap_size)
 }
 
 /* All heaps are equal, so the poorest host decides. */
-static uint64_t smallest_share(const struct wish *wishes)
+static uint64_t smallest_share(const struct heap_request *heap_requests)
 {
 	uint64_t share = UINT64_MAX;
 
 	for (int pe = 0; pe < self.npes; pe++)
-		share = min_u64(share, wishes[pe].share);
+		share = min_u64(share, heap_requests[pe].share);
 	return share;
 }
 
 /* The first PE of a host decides for it. */
-static void make_plan(const char *call, const struct wish *wishes)
+static void make_plan(const char *call, const struct heap_request *heap_requests)
 {
 	bool required = false, refused = false;
 	uint64_t heap_size = 0;
@@ -137,15 +138,15 @@ static void make_plan(const char *call, const struct wish *wishes)
 
 	plan = (struct plan){ 0 };
 	for (int pe = 0; pe < self.npes; pe++) {
-		heap_size = max_u64(heap_size, wishes[pe].heap_size);
+		heap_size = max_u64(heap_size, heap_requests[pe].heap_size);
 		if (pe_is_remote(pe))
 			continue;
-		required |= wishes[pe].backend == BACKEND_DEVICE;
-		refused |= wishes[pe].backend == BACKEND_MEMFD;
-		plan.device_error = plan.device_error ?: wishes[pe].device_error;
+		required |= heap_requests[pe].backend == BACKEND_DEVICE;
+		refused |= heap_requests[pe].backend == BACKEND_MEMFD;
+		plan.device_error = plan.device_error ?: heap_requests[pe].device_error;
 	}
 	plan.size_was_set = heap_size;
-	heap_size = heap_size ?: smallest_share(wishes);
+	heap_size = heap_size ?: smallest_share(heap_requests);
 	if (required && (refused || plan.device_error))
 		self_fail(call, "SHMEMDEV_BACKEND is device on some PEs, but not on all");
 
@@ -154,8 +155,8 @@ static void make_plan(const char *call, const struct wish *wishes)
 		plan.device_error = create_window(&device_backend, heap_size);
 		plan.device = !plan.device_error;
 		if (required && !plan.device)
-			self_fail(call, "%s refuses a job of %zu PEs: %s", device_path(), seats(),
-				  strerror(-plan.device_error));
+			self_fail(call, "%s refuses a job of %zu PEs: %s", device_path(),
+				  local_size(), strerror(-plan.device_error));
 	}
 	if (!err && !plan.device)
 		err = create_window(&memfd_backend, heap_size);
@@ -169,18 +170,19 @@ static void make_plan(const char *call, const struct wish *wishes)
 
 static void agree_on_plan(const char *call)
 {
-	struct wish *wishes = self_alloc(call, (size_t)self.npes, sizeof(*wishes));
+	struct heap_request *heap_requests =
+		self_alloc(call, (size_t)self.npes, sizeof(*heap_requests));
 	struct plan *plans = self_alloc(call, (size_t)self.npes, sizeof(*plans));
-	struct wish wish = make_wish(call);
+	struct heap_request heap_request = make_wish(call);
 
 	if (hosts_are_many())
-		wish.share = default_heap_size(&memfd_backend);
-	boot->allgather(call, &wish, wishes, sizeof(wish));
-	if (!seat_of(self.rank))
-		make_plan(call, wishes);
+		heap_request.share = default_heap_size(&memfd_backend);
+	boot->allgather(call, &heap_request, heap_requests, sizeof(heap_request));
+	if (!local_rank_of(self.rank))
+		make_plan(call, heap_requests);
 	boot->allgather(call, &plan, plans, sizeof(plan));
 	plan = plans[host_around(self.rank).first];
-	free(wishes);
+	free(heap_requests);
 	free(plans);
 }
 
@@ -309,9 +311,10 @@ void window_open(const char *call)
 		self_fail(call,
 			  "cannot join the job on %s: %s; all PEs need one user and one device",
 			  device_path(), strerror(-fd));
-	window.heap = map_over(call, place_heap(call), window.heap_size, fd,
-			       plan.key.offset + (uint64_t)seat_of(self.rank) * window.heap_size);
-	all_bytes = window.heap_size * seats();
+	window.heap =
+		map_over(call, place_heap(call), window.heap_size, fd,
+			 plan.key.offset + (uint64_t)local_rank_of(self.rank) * window.heap_size);
+	all_bytes = window.heap_size * local_size();
 	window.all = map_over(call, reserve_aligned(all_bytes), all_bytes, fd, plan.key.offset);
 	window.sync = map_over(call, reserve(0, sync_bytes()), sync_bytes(), self.job.fd,
 			       plan.sync_offset);
@@ -321,12 +324,12 @@ void window_open(const char *call)
 void window_close(const char *call)
 {
 	munmap(window.heap, window.heap_size);
-	munmap(window.all, window.heap_size * seats());
+	munmap(window.all, window.heap_size * local_size());
 	munmap(window.sync, sync_bytes());
 	/* A slower PE may still be reading the last barrier's counter. */
 	boot->allgather(call, NULL, NULL, 0);
 	window.backend->detach(&plan.key);
-	if (!seat_of(self.rank))
+	if (!local_rank_of(self.rank))
 		jobfile_unreserve(&self.job, plan.sync_offset, sync_bytes());
 	window = (struct window){ 0 };
 }

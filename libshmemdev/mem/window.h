@@ -3,8 +3,8 @@
 #ifndef SHMEMDEV_WINDOW_H
 #define SHMEMDEV_WINDOW_H
 
+#include "job/hosts.h"
 #include "mem/backend.h"
-#include "pe/hosts.h"
 
 #define SYNC_BLOCK_BYTES (8 * KIB)
 #define MAILBOX_BYTES 512 /* for each pair of PEs, in each direction */
@@ -19,7 +19,7 @@ struct window {
 	int node; /* where our heap's pages are asked to be, or -1 */
 	int device_error; /* why the backend is not the device, as a negative errno, or 0 */
 	const struct backend *backend;
-	char *all; /* the heaps of this host's PEs, by their seats */
+	char *all; /* the heaps of this host's PEs, by their local_size */
 	char *sync;
 };
 
@@ -31,7 +31,7 @@ void window_close(const char *call);
 
 static inline char *window_heap_of(int pe)
 {
-	return window.all + (size_t)seat_of(pe) * window.heap_size;
+	return window.all + (size_t)local_rank_of(pe) * window.heap_size;
 }
 
 /* Where in its own host's @sync a PE has a block */

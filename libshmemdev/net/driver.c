@@ -5,9 +5,9 @@
 #include <sched.h>
 
 #include "base/clock.h"
+#include "job/self.h"
+#include "job/thread.h"
 #include "net/health.h"
-#include "pe/self.h"
-#include "pe/thread.h"
 
 /* While the program polls, every packet would wake the thread for nothing: it looks this often. */
 #define NAP (250 * USEC)
@@ -73,10 +73,10 @@ bool driver_poll(void)
 	driver_rouse();
 	worked = advance();
 	/* The caller's own round takes as long as a poll, and all of it would delay a packet. */
-	for (int i = 1; !worked && !self.crowded && i < POLLS_AT_ONCE; i++)
+	for (int i = 1; !worked && !self.oversubscribed && i < POLLS_AT_ONCE; i++)
 		worked = advance();
 	pthread_mutex_unlock(&net.lock);
-	return worked || (!self.crowded && polls % POLLS_PER_YIELD);
+	return worked || (!self.oversubscribed && polls % POLLS_PER_YIELD);
 }
 
 void driver_doze(bool asleep)
@@ -124,7 +124,7 @@ static void *drive(void *unused)
 		naps = 0;
 		if (exchange(&driver.holding, false))
 			nap(now + NAP);
-		if (!unattended || self.crowded)
+		if (!unattended || self.oversubscribed)
 			busy_until = 0;
 		if (work_or_sleep(now, now < busy_until ? now : next_check))
 			busy_until = clock_now() + LINGER;

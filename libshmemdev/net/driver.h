@@ -11,7 +11,7 @@
 void driver_open(const char *call);
 void driver_close(void);
 
-/* With the lock: starts a link's parcels now, or within a moment. */
+/* With the lock: starts a link's sends now, or within a moment. */
 void driver_start(struct link *link);
 void driver_hold(struct link *link);
 /* With the lock: has the thread look at the links again. */

@@ -2,13 +2,13 @@
 #include "net/health.h"
 
 #include "base/clock.h"
+#include "job/hosts.h"
 #include "net/driver.h"
-#include "pe/hosts.h"
 
 #define HOST_TIMEOUT (60 * SEC)
 /* A peer that leaves because the job is over may be gone before the news reaches us. */
 #define NEWS_GRACE (200 * MSEC)
-/* Of a PE in our job file, the launcher or the guardian has the better account. */
+/* Of a PE in our job file, the launcher or the monitor has the better account. */
 #define NEIGHBOUR_GRACE (2 * SEC)
 
 static struct {
@@ -91,7 +91,7 @@ static void probe_next_host(void)
 	int pe = hosts.host[(host_of(self.rank) + 1) % hosts.count].first;
 	struct link *link;
 
-	if (seat_of(self.rank) || !pe_is_elsewhere(pe))
+	if (local_rank_of(self.rank) || !pe_is_elsewhere(pe))
 		return;
 	link = link_to(pe);
 	if (link->done == link->issued)

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: MIT
 /* The origin's side: turns operations into orders and copies, and waits for them. */
+#include "job/self.h"
 #include "net/driver.h"
 #include "net/keys.h"
-#include "pe/self.h"
 
 /* Below this, a transfer rides in messages, where it keeps its order for nothing. */
 #define COPY_BYTES (16 * KIB)
 /* The most that one order moves */
 #define PIECE_BYTES (MESSAGE_BYTES - 64)
-/* Parcels that a link may have undone before its user must wait */
+/* Sends that a link may have undone before its user must wait */
 #define WINDOW 64
 /* With so many messages unanswered, the target is busy: further operations share one. */
 #define BUSY_MESSAGES 32
@@ -24,18 +24,18 @@ static void make_room(const char *call, struct link *link)
 	link_wait_unlocked(call, link, link->issued - WINDOW / 2);
 }
 
-static size_t order_piece(struct link *link, const struct net_op *op, size_t at)
+static size_t am_piece(struct link *link, const struct net_op *op, size_t at)
 {
 	uint16_t bytes = (uint16_t)min_u64(op->bytes - at, PIECE_BYTES);
-	struct order order = { op->place + at,
-			       .kind = op->flags & NET_MERGE ? ORDER_MERGE : op->kind };
+	struct active_message am = { op->offset + at,
+				     .kind = op->flags & NET_MERGE ? AM_MERGE : op->kind };
 	char *local = (char *)op->local + at;
 
 	if (op->kind == OP_PUT)
-		order.data = bytes;
+		am.data = bytes;
 	else
-		order.result = bytes;
-	link_order(link, &order, local, local);
+		am.result = bytes;
+	link_am(link, &am, local, local);
 	return bytes;
 }
 
@@ -56,12 +56,12 @@ static bool queue_transfer(const char *call, struct link *link, const struct net
 					  .put = op->kind == OP_PUT };
 
 		make_room(call, link);
-		if (takes_copies(op) && keys_aim(call, link, op->place + at, &copy)) {
+		if (takes_copies(op) && keys_aim(call, link, op->offset + at, &copy)) {
 			link_copy(link, &copy);
 			borrowed = true;
 			at += copy.bytes;
 		} else {
-			at += order_piece(link, op, at);
+			at += am_piece(link, op, at);
 		}
 	}
 	return borrowed;
@@ -70,8 +70,8 @@ static bool queue_transfer(const char *call, struct link *link, const struct net
 static bool queue_atomic(const char *call, struct link *link, const struct net_op *op)
 {
 	uint64_t operands[] = { op->operand, op->cond };
-	struct order order = {
-		.place = op->place,
+	struct active_message am = {
+		.offset = op->offset,
 		.data = op->kind == OP_COMPARE_SWAP ? sizeof(operands) : sizeof(operands[0]),
 		.result = op->local ? sizeof(uint64_t) : 0,
 		.kind = op->kind,
@@ -80,13 +80,13 @@ static bool queue_atomic(const char *call, struct link *link, const struct net_o
 	};
 
 	make_room(call, link);
-	link_order(link, &order, operands, op->local);
+	link_am(link, &am, operands, op->local);
 	return op->local;
 }
 
 static bool may_hold(const struct link *link, unsigned int flags)
 {
-	/* Only the newest parcel can grow, and only if it is a message. */
+	/* Only the newest send can grow, and only if it is a message. */
 	if (link->unstarted != link->newest || link->newest->copy.bytes)
 		return false;
 	if (flags & NET_MORE)

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "pe/self.h"
+#include "job/self.h"
 #include "shmemdev.h"
 
 /* The unit in which the heap gives memory back, so no live block shares a key with a freed one. */
@@ -11,14 +11,14 @@
 
 /* A chunk of a peer's, or of ours */
 struct entry {
-	uint64_t place;
+	uint64_t offset;
 	uint64_t address; /* 0 if it cannot be registered */
 	struct wire_key *key;
 	struct wire_region *region;
 	struct key_offer *offer;
 };
 
-/* Sorted by place */
+/* Sorted by offset */
 struct key_table {
 	size_t count;
 	struct entry entries[];
@@ -26,22 +26,22 @@ struct key_table {
 
 static struct key_table *ours;
 
-static const struct net_area *bulk_area(uint64_t place)
+static const struct net_area *bulk_area(uint64_t offset)
 {
 	for (const struct net_area *area = net.areas; area->size; area++)
-		if (area->bulk && place - area->place < area->size)
+		if (area->bulk && offset - area->offset < area->size)
 			return area;
 	return NULL;
 }
 
-static size_t position(const struct key_table *table, uint64_t place)
+static size_t position(const struct key_table *table, uint64_t offset)
 {
 	size_t low = 0, high = table ? table->count : 0;
 
 	while (low < high) {
 		size_t middle = (low + high) / 2;
 
-		if (table->entries[middle].place < place)
+		if (table->entries[middle].offset < offset)
 			low = middle + 1;
 		else
 			high = middle;
@@ -49,18 +49,18 @@ static size_t position(const struct key_table *table, uint64_t place)
 	return low;
 }
 
-static struct entry *find(struct key_table *table, uint64_t place)
+static struct entry *find(struct key_table *table, uint64_t offset)
 {
-	size_t at = position(table, place);
+	size_t at = position(table, offset);
 
-	if (!table || at == table->count || table->entries[at].place != place)
+	if (!table || at == table->count || table->entries[at].offset != offset)
 		return NULL;
 	return &table->entries[at];
 }
 
-static struct entry *insert(struct key_table **table, uint64_t place)
+static struct entry *insert(struct key_table **table, uint64_t offset)
 {
-	size_t at = position(*table, place), count = *table ? (*table)->count : 0;
+	size_t at = position(*table, offset), count = *table ? (*table)->count : 0;
 	struct key_table *grown =
 		realloc(*table, sizeof(*grown) + (count + 1) * sizeof(grown->entries[0]));
 
@@ -68,65 +68,65 @@ static struct entry *insert(struct key_table **table, uint64_t place)
 		self_fail("the network", "out of private memory for %zu keys", count + 1);
 	memmove(&grown->entries[at + 1], &grown->entries[at],
 		(count - at) * sizeof(grown->entries[0]));
-	grown->entries[at] = (struct entry){ place };
+	grown->entries[at] = (struct entry){ offset };
 	grown->count = count + 1;
 	*table = grown;
 	return &grown->entries[at];
 }
 
-static struct entry *expose(const struct net_area *area, uint64_t place)
+static struct entry *expose(const struct net_area *area, uint64_t offset)
 {
-	struct entry *entry = insert(&ours, place);
-	size_t offset = place - area->place;
+	struct entry *entry = insert(&ours, offset);
+	size_t within = offset - area->offset;
 
 	entry->offer = self_alloc("the network", 1, sizeof(*entry->offer));
 	entry->region =
-		net.ops->expose(net.wire, area->start + offset, min_u64(CHUNK, area->size - offset),
+		net.ops->expose(net.wire, area->start + within, min_u64(CHUNK, area->size - within),
 				entry->offer->packed, sizeof(entry->offer->packed));
 	if (entry->region)
-		entry->offer->address = (uintptr_t)area->start + offset;
+		entry->offer->address = (uintptr_t)area->start + within;
 	return entry;
 }
 
-bool keys_offer(uint64_t place, struct key_offer *offer)
+bool keys_offer(uint64_t offset, struct key_offer *offer)
 {
-	const struct net_area *area = bulk_area(place);
+	const struct net_area *area = bulk_area(offset);
 
 	if (area)
-		*offer = *(find(ours, place) ?: expose(area, place))->offer;
+		*offer = *(find(ours, offset) ?: expose(area, offset))->offer;
 	return area;
 }
 
-static struct entry *fetch(const char *call, struct link *link, uint64_t place)
+static struct entry *fetch(const char *call, struct link *link, uint64_t offset)
 {
-	struct order order = { place, .result = sizeof(struct key_offer), .kind = ORDER_KEY };
+	struct active_message am = { offset, .result = sizeof(struct key_offer), .kind = AM_KEY };
 	struct key_offer offer = { 0 };
 	struct entry *entry;
 
-	link_order(link, &order, NULL, &offer);
+	link_am(link, &am, NULL, &offer);
 	link_tend(link);
 	link_wait_unlocked(call, link, link->issued);
 
 	/* Another thread may have asked too. */
-	entry = find(link->keys, place);
+	entry = find(link->keys, offset);
 	if (entry)
 		return entry;
-	entry = insert(&link->keys, place);
+	entry = insert(&link->keys, offset);
 	entry->address = offer.address;
 	entry->key = offer.address ? net.ops->import(link->end, offer.packed) : NULL;
 	return entry;
 }
 
-bool keys_aim(const char *call, struct link *link, uint64_t place, struct wire_copy *copy)
+bool keys_aim(const char *call, struct link *link, uint64_t offset, struct wire_copy *copy)
 {
-	const struct net_area *area = bulk_area(place);
+	const struct net_area *area = bulk_area(offset);
 	const struct entry *entry;
 	uint64_t within;
 
 	if (!area)
 		return false;
-	within = (place - area->place) % CHUNK;
-	entry = find(link->keys, place - within) ?: fetch(call, link, place - within);
+	within = (offset - area->offset) % CHUNK;
+	entry = find(link->keys, offset - within) ?: fetch(call, link, offset - within);
 	copy->key = entry->key;
 	copy->remote = entry->address + within;
 	copy->bytes = min_u64(copy->bytes, CHUNK - within);
@@ -158,12 +158,12 @@ static void drop_everywhere(uint64_t from, uint64_t to)
 	drop(ours, from, to);
 }
 
-void net_forget(uint64_t place, size_t bytes)
+void net_forget(uint64_t offset, size_t bytes)
 {
 	if (!net.wire)
 		return;
 	pthread_mutex_lock(&net.lock);
-	drop_everywhere(round_up(place, CHUNK), round_down(place + bytes, CHUNK));
+	drop_everywhere(round_up(offset, CHUNK), round_down(offset + bytes, CHUNK));
 	pthread_mutex_unlock(&net.lock);
 }
 

@@ -8,14 +8,14 @@
 
 #include "net/link.h"
 
-/* Fills in @offer for the chunk at @place. False if there is no such chunk. */
-bool keys_offer(uint64_t place, struct key_offer *offer);
+/* Fills in @offer for the chunk at @offset. False if there is no such chunk. */
+bool keys_offer(uint64_t offset, struct key_offer *offer);
 
 /*
- * Cuts @copy down to the chunk at @place, and sets its key and remote address. False if the peer
+ * Cuts @copy down to the chunk at @offset, and sets its key and remote address. False if the peer
  * offers none. It may have to ask, and then drops the lock while it waits.
  */
-bool keys_aim(const char *call, struct link *link, uint64_t place, struct wire_copy *copy);
+bool keys_aim(const char *call, struct link *link, uint64_t offset, struct wire_copy *copy);
 
 void keys_close(void);
 

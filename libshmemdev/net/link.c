@@ -3,17 +3,17 @@
 
 #include <stdlib.h>
 
+#include "job/hosts.h"
 #include "net/health.h"
-#include "pe/hosts.h"
-#include "pe/wait.h"
+#include "progress/wait.h"
 
-/* Most messages want no reply, but their parcels are freed only by one. */
+/* Most messages want no reply, but their sends are freed only by one. */
 #define ASK_EVERY 16
 #define MOST_SPARES 64
 
 struct net net = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
-static struct parcel *spares;
+static struct send_request *spares;
 static int spare_count;
 
 void link_list(struct link *link, enum link_list list)
@@ -38,11 +38,11 @@ struct link *link_to(int pe)
 	return link;
 }
 
-static void free_parcels(struct parcel *parcel)
+static void free_sends(struct send_request *send)
 {
-	for (struct parcel *next; parcel; parcel = next) {
-		next = parcel->next;
-		free(parcel);
+	for (struct send_request *next; send; send = next) {
+		next = send->next;
+		free(send);
 	}
 }
 
@@ -50,70 +50,70 @@ void links_close(void)
 {
 	for (struct link *link = net.lists[LINKS_ALL], *next; link; link = next) {
 		next = link->next[LINKS_ALL];
-		free_parcels(link->oldest);
+		free_sends(link->oldest);
 		free(link->reply);
 		free(link);
 	}
 	memset(net.lists, 0, sizeof(net.lists));
-	free_parcels(spares);
+	free_sends(spares);
 	spares = NULL;
 	spare_count = 0;
 }
 
-static bool is_copy(const struct parcel *parcel)
+static bool is_copy(const struct send_request *send)
 {
-	return parcel->copy.bytes;
+	return send->copy.bytes;
 }
 
-static struct parcel *add_parcel(struct link *link)
+static struct send_request *add_send(struct link *link)
 {
-	struct parcel *parcel = spares ?: self_alloc("the network", 1, sizeof(*parcel));
+	struct send_request *send = spares ?: self_alloc("the network", 1, sizeof(*send));
 
 	spare_count -= !!spares;
-	spares = parcel->next;
-	memset(parcel, 0, offsetof(struct parcel, orders));
-	parcel->link = link;
-	parcel->serial = link->issued + 1;
-	store_relaxed(&link->issued, parcel->serial);
-	*(link->oldest ? &link->newest->next : &link->oldest) = parcel;
-	link->newest = parcel;
-	link->unstarted = link->unstarted ?: parcel;
-	return parcel;
+	spares = send->next;
+	memset(send, 0, offsetof(struct send_request, ams));
+	send->link = link;
+	send->serial = link->issued + 1;
+	store_relaxed(&link->issued, send->serial);
+	*(link->oldest ? &link->newest->next : &link->oldest) = send;
+	link->newest = send;
+	link->unstarted = link->unstarted ?: send;
+	return send;
 }
 
-static void ask_with(struct parcel *parcel)
+static void ask_with(struct send_request *send)
 {
-	parcel->head.kind = MESSAGE_ASKING;
-	parcel->link->asked = parcel->serial;
+	send->head.kind = MESSAGE_ASKING;
+	send->link->asked = send->serial;
 }
 
 /* A message that has not left, and has this much room. */
-static struct parcel *open_message(struct link *link, size_t bytes, size_t results)
+static struct send_request *open_message(struct link *link, size_t bytes, size_t results)
 {
-	struct parcel *parcel = link->unstarted ? link->newest : NULL;
+	struct send_request *send = link->unstarted ? link->newest : NULL;
 
-	if (parcel && !is_copy(parcel) && parcel->used + bytes <= MESSAGE_BYTES &&
-	    parcel->results + results <= MESSAGE_BYTES)
-		return parcel;
-	parcel = add_parcel(link);
-	if (parcel->serial % ASK_EVERY == 0)
-		ask_with(parcel);
-	return parcel;
+	if (send && !is_copy(send) && send->used + bytes <= MESSAGE_BYTES &&
+	    send->results + results <= MESSAGE_BYTES)
+		return send;
+	send = add_send(link);
+	if (send->serial % ASK_EVERY == 0)
+		ask_with(send);
+	return send;
 }
 
-void link_order(struct link *link, const struct order *order, const void *data, void *result)
+void link_am(struct link *link, const struct active_message *am, const void *data, void *result)
 {
-	struct parcel *parcel = open_message(link, order_bytes(order), padded(order->result));
-	char *at = mempcpy(parcel->orders + parcel->used, order, sizeof(*order));
+	struct send_request *send = open_message(link, am_bytes(am), padded(am->result));
+	char *at = mempcpy(send->ams + send->used, am, sizeof(*am));
 
-	if (order->result) {
+	if (am->result) {
 		at = mempcpy(at, &result, sizeof(result));
-		ask_with(parcel);
+		ask_with(send);
 	}
-	if (order->data)
-		memcpy(at, data, order->data);
-	parcel->used += order_bytes(order);
-	parcel->results += padded(order->result);
+	if (am->data)
+		memcpy(at, data, am->data);
+	send->used += am_bytes(am);
+	send->results += padded(am->result);
 }
 
 void link_ask(struct link *link, uint64_t serial)
@@ -125,45 +125,45 @@ void link_ask(struct link *link, uint64_t serial)
 void link_copy(struct link *link, const struct wire_copy *copy)
 {
 	uint64_t fences = load_relaxed(&net.fences);
-	struct parcel *parcel;
+	struct send_request *send;
 
 	link_ask(link, link->issued);
-	parcel = add_parcel(link);
-	parcel->copy = *copy;
-	parcel->fenced = link->fences != fences;
+	send = add_send(link);
+	send->copy = *copy;
+	send->fenced = link->fences != fences;
 	link->fences = fences;
-	link->asked = parcel->serial;
+	link->asked = send->serial;
 }
 
 static void retire(struct link *link)
 {
-	struct parcel *parcel = link->oldest;
+	struct send_request *send = link->oldest;
 
-	link->oldest = parcel->next;
-	exchange(&link->done, parcel->serial); /* pairs with link_has_done(), and with the bell */
+	link->oldest = send->next;
+	exchange(&link->done, send->serial); /* pairs with link_has_done(), and with the bell */
 	bell_ring(&net.bell);
 	if (spare_count == MOST_SPARES) {
-		free(parcel);
+		free(send);
 		return;
 	}
-	parcel->next = spares;
-	spares = parcel;
+	send->next = spares;
+	spares = send;
 	spare_count++;
 }
 
-static const char *deliver_results(const struct parcel *parcel, const char *results)
+static const char *deliver_results(const struct send_request *send, const char *results)
 {
-	for (size_t at = 0; parcel->results && at < parcel->used;) {
-		struct order order;
+	for (size_t at = 0; send->results && at < send->used;) {
+		struct active_message am;
 		void *dest;
 
-		memcpy(&order, parcel->orders + at, sizeof(order));
-		if (order.result) {
-			memcpy(&dest, parcel->orders + at + sizeof(order), sizeof(dest));
-			copy_bytes(dest, results, order.result);
-			results += padded(order.result);
+		memcpy(&am, send->ams + at, sizeof(am));
+		if (am.result) {
+			memcpy(&dest, send->ams + at + sizeof(am), sizeof(dest));
+			copy_bytes(dest, results, am.result);
+			results += padded(am.result);
 		}
-		at += order_bytes(&order);
+		at += am_bytes(&am);
 	}
 	return results;
 }
@@ -173,14 +173,14 @@ void link_take_reply(struct link *link, uint64_t serial, const char *results, si
 	const char *end = results + bytes;
 
 	while (link->done < serial) {
-		const struct parcel *parcel = link->oldest;
+		const struct send_request *send = link->oldest;
 
-		if (parcel == link->unstarted || is_copy(parcel) ||
-		    parcel->results > (size_t)(end - results)) {
+		if (send == link->unstarted || is_copy(send) ||
+		    send->results > (size_t)(end - results)) {
 			health_blame(link->pe, "it sent a reply that fits no request");
 			return;
 		}
-		results = deliver_results(parcel, results);
+		results = deliver_results(send, results);
 		retire(link);
 	}
 	if (link->unstarted)
@@ -189,17 +189,17 @@ void link_take_reply(struct link *link, uint64_t serial, const char *results, si
 
 void link_copied(struct wire_copy *copy)
 {
-	struct parcel *parcel = (struct parcel *)copy;
-	struct link *link = parcel->link;
+	struct send_request *send = (struct send_request *)copy;
+	struct link *link = send->link;
 
-	parcel->copied = true;
+	send->copied = true;
 	while (link->oldest && link->oldest->copied)
 		retire(link);
 	if (link->unstarted)
 		link_list(link, LINKS_STIRRED);
 }
 
-static struct wire_end *end_of(struct link *link)
+static struct endpoint *end_of(struct link *link)
 {
 	if (!link->end && !link->broken)
 		link->end = net.ops->connect(
@@ -207,24 +207,23 @@ static struct wire_end *end_of(struct link *link)
 	return link->end;
 }
 
-static bool may_start(const struct link *link, const struct parcel *parcel)
+static bool may_start(const struct link *link, const struct send_request *send)
 {
-	return parcel == link->oldest ||
-	       (is_copy(parcel) == is_copy(link->oldest) && !parcel->fenced);
+	return send == link->oldest || (is_copy(send) == is_copy(link->oldest) && !send->fenced);
 }
 
-static void start(struct link *link, struct parcel *parcel)
+static void start(struct link *link, struct send_request *send)
 {
-	link->unstarted = parcel->next;
-	if (is_copy(parcel)) {
-		parcel->copy.end = end_of(link);
-		net.ops->copy(&parcel->copy);
+	link->unstarted = send->next;
+	if (is_copy(send)) {
+		send->copy.end = end_of(link);
+		net.ops->copy(&send->copy);
 		return;
 	}
-	parcel->head = (struct message){ (uint32_t)self.rank, parcel->head.kind, parcel->serial,
-					 link->sent };
-	link->sent = parcel->serial;
-	net.ops->send(end_of(link), &parcel->head, sizeof(parcel->head) + parcel->used, false);
+	send->head =
+		(struct message){ (uint32_t)self.rank, send->head.kind, send->serial, link->sent };
+	link->sent = send->serial;
+	net.ops->send(end_of(link), &send->head, sizeof(send->head) + send->used, false);
 }
 
 static void send_reply(struct link *link)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A link is our traffic with one PE: a queue of parcels, each a message of orders or a one-sided
- * copy. The network orders neither kind against the other, so a parcel starts only once those of
+ * A link is our traffic with one PE: a queue of sends, each a message of orders or a one-sided
+ * copy. The network orders neither kind against the other, so a send starts only once those of
  * the other kind before it are done.
  *
  * net.lock guards all of this and the wire. It is never held across a wait.
@@ -16,15 +16,15 @@
 #include "net/net.h"
 #include "plugin/wire.h"
 
-struct parcel {
+struct send_request {
 	struct wire_copy copy; /* first, as an event names it; of no bytes in a message */
-	struct parcel *next;
+	struct send_request *next;
 	struct link *link;
 	uint64_t serial;
 	bool fenced, copied;
 	size_t used, results; /* bytes of @orders, and of the reply to them */
 	struct message head;
-	char orders[MESSAGE_BYTES];
+	char ams[MESSAGE_BYTES];
 };
 
 /* The lists that a link can be on */
@@ -37,14 +37,14 @@ enum link_list {
 
 struct link {
 	int pe;
-	struct wire_end *end;
+	struct endpoint *end;
 	struct link *next[LINK_LISTS];
 	bool listed[LINK_LISTS];
 
-	/* What we ask. The numbers are parcels' serials; @done may be read without the lock. */
-	struct parcel *oldest, *unstarted, *newest;
+	/* What we ask. The numbers are sends' serials; @done may be read without the lock. */
+	struct send_request *oldest, *unstarted, *newest;
 	uint64_t issued, done;
-	uint64_t asked; /* up to here, parcels will be done without more ado */
+	uint64_t asked; /* up to here, sends will be done without more ado */
 	uint64_t owed; /* the last that a quiet must wait for */
 	uint64_t sent; /* the last message */
 	bool quieted; /* a quiet followed the last operation, and so may well follow the next */
@@ -82,7 +82,7 @@ void link_list(struct link *link, enum link_list list);
 void links_close(void);
 
 /* These queue, and link_tend() starts. @result is where the order's result goes. */
-void link_order(struct link *link, const struct order *order, const void *data, void *result);
+void link_am(struct link *link, const struct active_message *am, const void *data, void *result);
 void link_copy(struct link *link, const struct wire_copy *copy);
 /* Sees to it that @done will reach @serial. */
 void link_ask(struct link *link, uint64_t serial);

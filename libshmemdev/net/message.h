@@ -26,15 +26,15 @@ struct message {
 
 /* Besides those of enum op_kind */
 enum {
-	ORDER_MERGE = OP_XOR + 1,
-	ORDER_KEY, /* the result is a struct key_offer for the chunk at the place */
-	ORDER_STATUS, /* the result is a struct status_copy */
-	ORDER_END, /* the data is a struct job_end */
+	AM_MERGE = OP_XOR + 1,
+	AM_KEY, /* the result is a struct key_offer for the chunk at the offset */
+	AM_STATUS, /* the result is a struct status_copy */
+	AM_END, /* the data is a struct job_end */
 };
 
 /* An order is followed by the sender's address for its result, if it has one, and then its data. */
-struct order {
-	uint64_t place;
+struct active_message {
+	uint64_t offset;
 	uint16_t data, result; /* in bytes; each is padded to whole words */
 	uint8_t kind;
 	uint8_t width; /* of an atomic, whose data is the operand and the comparand */
@@ -46,9 +46,9 @@ static inline size_t padded(size_t bytes)
 	return round_up(bytes, 8);
 }
 
-static inline size_t order_bytes(const struct order *order)
+static inline size_t am_bytes(const struct active_message *am)
 {
-	return sizeof(*order) + (order->result ? sizeof(void *) : 0) + padded(order->data);
+	return sizeof(*am) + (am->result ? sizeof(void *) : 0) + padded(am->data);
 }
 
 struct key_offer {

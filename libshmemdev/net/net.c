@@ -5,12 +5,12 @@
 #include <stdlib.h>
 
 #include "boot/boot.h"
+#include "job/self.h"
 #include "net/driver.h"
 #include "net/health.h"
 #include "net/keys.h"
-#include "net/news.h"
+#include "net/remote_status.h"
 #include "net/serve.h"
-#include "pe/self.h"
 #include "plugin/load.h"
 
 static size_t longest_address(const char *call, size_t ours)
@@ -40,7 +40,8 @@ static void exchange_addresses(const char *call)
 void net_open(const char *call, const struct net_area *areas)
 {
 	static const struct wire_events events = { serve_message, link_copied, health_blame };
-	static const struct network hooks = { driver_poll, driver_doze, news_gather, news_of_end };
+	static const struct network hooks = { driver_poll, driver_doze, remote_status_gather,
+					      remote_status_announce_end };
 
 	memset(net.areas, 0, sizeof(net.areas));
 	for (int i = 0; areas[i].size; i++)
@@ -66,7 +67,7 @@ void net_close(const char *call)
 	net.ops->close(net.wire);
 	net.wire = NULL;
 	links_close();
-	news_close();
+	remote_status_close();
 	free(net.links);
 	free(net.addresses);
 	net.links = NULL;

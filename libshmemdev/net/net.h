@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Operations on PEs of other hosts. A "place" is a number that names memory alike on every PE.
+ * Operations on PEs of other hosts. A "offset" is a number that names memory alike on every PE.
  * What one PE asks of another is done in order, except that large transfers may pass each other
  * between two fences. Any thread may call these. A failure ends the job.
  */
@@ -11,7 +11,7 @@
 
 /* Memory of ours that other PEs may name */
 struct net_area {
-	uint64_t place;
+	uint64_t offset;
 	char *start;
 	size_t size;
 	bool bulk; /* large transfers may go straight to it; it starts on a page */
@@ -35,7 +35,7 @@ struct net_op {
 	enum op_kind kind;
 	unsigned int flags;
 	int pe;
-	uint64_t place;
+	uint64_t offset;
 	size_t bytes;
 	void *local; /* a put's data; a get's buffer; NULL, or 8 bytes for an atomic's old value */
 	uint64_t operand, cond;
@@ -57,6 +57,6 @@ void net_quiet(const char *call);
 bool net_is_quiet(void);
 
 /* Every PE calls it before it gives back the pages that lie wholly in this range. */
-void net_forget(uint64_t place, size_t bytes);
+void net_forget(uint64_t offset, size_t bytes);
 
 #endif

@@ -4,15 +4,16 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "job/self.h"
 #include "net/health.h"
 #include "net/keys.h"
-#include "pe/self.h"
 
-static char *locate(uint64_t place, size_t bytes)
+static char *locate(uint64_t offset, size_t bytes)
 {
 	for (const struct net_area *area = net.areas; area->size; area++)
-		if (place - area->place < area->size && bytes <= area->size - (place - area->place))
-			return area->start + (place - area->place);
+		if (offset - area->offset < area->size &&
+		    bytes <= area->size - (offset - area->offset))
+			return area->start + (offset - area->offset);
 	return NULL;
 }
 
@@ -39,12 +40,13 @@ static void merge(uint64_t *words, const char *data, size_t bytes)
 	}
 }
 
-static void apply_atomic(const struct order *order, void *word, const char *data, void *result)
+static void apply_atomic(const struct active_message *am, void *word, const char *data,
+			 void *result)
 {
 	uint64_t operands[2] = { 0 }, old;
 
-	memcpy(operands, data, min_u64(order->data, sizeof(operands)));
-	old = atomic_apply(order->kind, word, order->width, operands[0], operands[1]);
+	memcpy(operands, data, min_u64(am->data, sizeof(operands)));
+	old = atomic_apply(am->kind, word, am->width, operands[0], operands[1]);
 	if (result)
 		memcpy(result, &old, sizeof(old));
 }
@@ -57,38 +59,37 @@ static void note_writer(int pe)
 }
 
 /* The bytes that it touches, or more than any area has if it is malformed. */
-static size_t extent_of(const struct order *order)
+static size_t extent_of(const struct active_message *am)
 {
-	if (order->kind < OP_FETCH || order->kind == ORDER_MERGE)
-		return max_u64(order->data, order->result);
-	return order->width == 2 || order->width == 4 || order->width == 8 ? order->width :
-									     SIZE_MAX;
+	if (am->kind < OP_FETCH || am->kind == AM_MERGE)
+		return max_u64(am->data, am->result);
+	return am->width == 2 || am->width == 4 || am->width == 8 ? am->width : SIZE_MAX;
 }
 
-static bool serve_memory(int from, const struct order *order, const char *data, void *result)
+static bool serve_memory(int from, const struct active_message *am, const char *data, void *result)
 {
-	char *there = locate(order->place, extent_of(order));
-	bool writes = order->kind != OP_GET && order->kind != OP_FETCH;
+	char *there = locate(am->offset, extent_of(am));
+	bool writes = am->kind != OP_GET && am->kind != OP_FETCH;
 
 	if (!there)
 		return false;
-	if (writes && !order->wakes)
+	if (writes && !am->wakes)
 		note_writer(from);
 	/* A fence between two puts is only their order here. Pairs with watch_load(). */
 	__atomic_thread_fence(__ATOMIC_RELEASE);
-	if (order->kind == OP_PUT)
-		copy_bytes(there, data, order->data);
-	else if (order->kind == ORDER_MERGE)
-		merge((uint64_t *)there, data, order->data);
-	else if (order->kind != OP_GET)
-		apply_atomic(order, there, data, result);
+	if (am->kind == OP_PUT)
+		copy_bytes(there, data, am->data);
+	else if (am->kind == AM_MERGE)
+		merge((uint64_t *)there, data, am->data);
+	else if (am->kind != OP_GET)
+		apply_atomic(am, there, data, result);
 	else if (result)
-		copy_bytes(result, there, order->result);
+		copy_bytes(result, there, am->result);
 
-	if (order->wakes)
+	if (am->wakes)
 		bell_ring(&self.shared->bell);
 	else if (writes)
-		bell_ring_for(&self.shared->bell, order->place);
+		bell_ring_for(&self.shared->bell, am->offset);
 	return true;
 }
 
@@ -110,46 +111,44 @@ static bool serve_status(struct status_copy *copy)
 	return true;
 }
 
-static bool serve_order(struct link *link, const struct order *order, const char *data)
+static bool serve_am(struct link *link, const struct active_message *am, const char *data)
 {
-	void *result = order->result ? room_for_result(link, order->result) : NULL;
+	void *result = am->result ? room_for_result(link, am->result) : NULL;
 
-	switch (order->kind) {
-	case ORDER_KEY:
-		return order->result == sizeof(struct key_offer) &&
-		       keys_offer(order->place, result);
-	case ORDER_STATUS:
-		return order->result == sizeof(struct status_copy) && serve_status(result);
-	case ORDER_END:
-		return order->data == sizeof(struct job_end) && serve_end(link, data);
+	switch (am->kind) {
+	case AM_KEY:
+		return am->result == sizeof(struct key_offer) && keys_offer(am->offset, result);
+	case AM_STATUS:
+		return am->result == sizeof(struct status_copy) && serve_status(result);
+	case AM_END:
+		return am->data == sizeof(struct job_end) && serve_end(link, data);
 	default:
-		return order->kind <= ORDER_MERGE && serve_memory(link->pe, order, data, result);
+		return am->kind <= AM_MERGE && serve_memory(link->pe, am, data, result);
 	}
 }
 
-static bool serve_orders(struct link *link, const char *at, const char *end)
+static bool serve_ams(struct link *link, const char *at, const char *end)
 {
-	struct order order;
+	struct active_message am;
 
-	while ((size_t)(end - at) >= sizeof(order)) {
-		memcpy(&order, at, sizeof(order));
-		if (order_bytes(&order) > (size_t)(end - at))
+	while ((size_t)(end - at) >= sizeof(am)) {
+		memcpy(&am, at, sizeof(am));
+		if (am_bytes(&am) > (size_t)(end - at))
 			return false;
-		at += order_bytes(&order);
-		if (!serve_order(link, &order, at - padded(order.data)))
+		at += am_bytes(&am);
+		if (!serve_am(link, &am, at - padded(am.data)))
 			return false;
 	}
 	return at == end;
 }
 
-static void take_orders(struct link *link, const struct message *head, const char *orders,
-			size_t bytes)
+static void take_ams(struct link *link, const struct message *head, const char *ams, size_t bytes)
 {
 	if (head->previous != link->served) {
 		health_blame(link->pe, "its messages came out of order; try another UCX_TLS");
 		return;
 	}
-	if (!serve_orders(link, orders, orders + bytes)) {
+	if (!serve_ams(link, ams, ams + bytes)) {
 		health_blame(link->pe, "it named memory that this PE does not have");
 		return;
 	}
@@ -177,5 +176,5 @@ void serve_message(const void *data, size_t bytes)
 	if (head.kind == MESSAGE_REPLY)
 		link_take_reply(link, head.serial, body, bytes - sizeof(head));
 	else
-		take_orders(link, &head, body, bytes - sizeof(head));
+		take_ams(link, &head, body, bytes - sizeof(head));
 }

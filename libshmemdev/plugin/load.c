@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "pe/self.h"
+#include "job/self.h"
 #include "plugin/wire.h"
 
 struct plugin {

@@ -11,13 +11,13 @@
 #include <stdint.h>
 
 struct wire; /* this process's place on the network */
-struct wire_end; /* its connection to one peer */
+struct endpoint; /* its connection to one peer */
 struct wire_region; /* memory of ours that peers may copy to and from */
 struct wire_key; /* the right to do so with a region of a peer's */
 
 /* A one-sided transfer. It is done once a put's data is in the peer's memory, or a get's in ours. */
 struct wire_copy {
-	struct wire_end *end;
+	struct endpoint *end;
 	struct wire_key *key;
 	void *local;
 	uint64_t remote;
@@ -41,16 +41,16 @@ struct wire_ops {
 	const void *(*address)(struct wire *wire, size_t *bytes);
 
 	/* A failure is an event, after which all that is asked of the connection is dropped. */
-	struct wire_end *(*connect)(struct wire *wire, const void *address, int peer);
+	struct endpoint *(*connect)(struct wire *wire, const void *address, int peer);
 	/* Messages arrive in order. @data must last until it has arrived, or be given to free. */
-	void (*send)(struct wire_end *end, void *data, size_t bytes, bool then_free);
+	void (*send)(struct endpoint *end, void *data, size_t bytes, bool then_free);
 	void (*copy)(struct wire_copy *copy);
 
 	/* Writes what a peer passes to import() at @packed. NULL if the memory cannot be pinned. */
 	struct wire_region *(*expose)(struct wire *wire, void *start, size_t bytes, void *packed,
 				      size_t room);
 	void (*withdraw)(struct wire *wire, struct wire_region *region);
-	struct wire_key *(*import)(struct wire_end *end, const void *packed);
+	struct wire_key *(*import)(struct endpoint *end, const void *packed);
 	void (*forget)(struct wire_key *key);
 
 	/* Returns whether anything happened. */

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "net/net.h"
-#include "pe/wait.h"
+#include "progress/wait.h"
 
 static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct batch *batches;

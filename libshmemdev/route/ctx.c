@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "pe/wait.h"
+#include "progress/wait.h"
 #include "route/batch.h"
 #include "route/inlined.h"
 #include "route/route.h"

@@ -3,7 +3,7 @@
 #ifndef SHMEMDEV_CTX_H
 #define SHMEMDEV_CTX_H
 
-#include "engine/queue.h"
+#include "engine/submit.h"
 #include "route/peer.h"
 #include "shmemdev/defs.h"
 

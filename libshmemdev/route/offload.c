@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
-#include "pe/self.h"
+#include "job/self.h"
 
 #define STAGE_BYTES ((size_t)SHMEMDEV_ENGINE_CHUNK)
 

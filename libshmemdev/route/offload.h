@@ -3,7 +3,7 @@
 #ifndef SHMEMDEV_OFFLOAD_H
 #define SHMEMDEV_OFFLOAD_H
 
-#include "engine/queue.h"
+#include "engine/submit.h"
 #include "route/route.h"
 
 /* Leaves the last descriptors in @request, unsubmitted, with room for a signal. */

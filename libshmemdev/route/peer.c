@@ -4,8 +4,8 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
+#include "job/self.h"
 #include "mem/statics.h"
-#include "pe/self.h"
 #include "route/policy.h"
 
 static char *heap_of(int pe)
@@ -91,7 +91,7 @@ static NORETURN void fail_asymmetric(const char *call, const void *address)
 	if (on_our_stack(address)) {
 		place = "on the stack";
 	} else if ((uintptr_t)address - (uintptr_t)window.all <
-		   window.heap_size * (size_t)host_around(self.rank).seats) {
+		   window.heap_size * (size_t)host_around(self.rank).local_size) {
 		place = "a pointer from shmem_ptr";
 	} else if (dladdr(address, &info)) {
 		place = "in the shared library ";

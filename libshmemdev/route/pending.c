@@ -4,7 +4,7 @@
 #include <pthread.h>
 
 #include "net/net.h"
-#include "pe/profile.h"
+#include "profile/profile.h"
 #include "route/batch.h"
 
 /* With no limit, a stream of small puts could keep itself on the ring for ever. */

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "pe/hosts.h"
+#include "job/hosts.h"
 
 /* Below this, handing a copy over costs more than it saves: see docs/performance.md. */
 #define OFFLOAD_BYTES (512 * KIB)
@@ -20,7 +20,7 @@ void policy_open(enum distance reach, struct place *places, bool has_helper)
 	};
 	if (vars.offload_size.set)
 		policy.offload_bytes = vars.offload_size.value;
-	if (!seat_of(self.rank)) {
+	if (!local_rank_of(self.rank)) {
 		self.job.head->status.offload_bytes = policy.offload_bytes;
 		self.job.head->status.reach = reach;
 	}

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "route/remote.h"
 
-#include "pe/hosts.h"
+#include "job/hosts.h"
 
 _Static_assert(IMAGE_SEGMENTS + 4 <= NET_AREAS, "every area has a slot");
 
@@ -37,7 +37,7 @@ static uint64_t send_atomic(const struct ctx *ctx, int pe, const struct op *op)
 		.kind = op->kind,
 		.flags = NET_BLOCK | session_flags(ctx),
 		.pe = pe,
-		.place = symmetric_offset(op->dest, op->bytes),
+		.offset = symmetric_offset(op->dest, op->bytes),
 		.bytes = op->bytes,
 		.local = op->fetching ? &old : NULL,
 		.operand = op->operand,
@@ -46,7 +46,7 @@ static uint64_t send_atomic(const struct ctx *ctx, int pe, const struct op *op)
 
 	peer_check(op->call, pe, op->dest, op->bytes, op->kind == OP_FETCH ? READING : WRITING);
 	/* A constant, which is the same everywhere */
-	if (atomic.place == OFFSET_NONE)
+	if (atomic.offset == OFFSET_NONE)
 		return atomic_apply(OP_FETCH, op->dest, op->bytes, 0, 0);
 	net_issue(op->call, &atomic);
 	return old;
@@ -68,7 +68,7 @@ static uint64_t send_transfer(const struct ctx *ctx, int pe, const struct op *op
 	for (ptrdiff_t i = 0; i < (ptrdiff_t)strides->blocks; i++) {
 		bool last = i + 1 == (ptrdiff_t)strides->blocks;
 
-		block.place = place + (uint64_t)(i * (put ? strides->dest : strides->source));
+		block.offset = place + (uint64_t)(i * (put ? strides->dest : strides->source));
 		block.local = local + i * (put ? strides->source : strides->dest);
 		block.flags = session_flags(ctx) | (!last || op->signal ? NET_MORE : 0);
 		/* Waiting for the last get waits for all. */

@@ -2,8 +2,8 @@
 /* The slow path: checks an operation, and gives it to the direct route, the ring or the network. */
 #include "route/route.h"
 
-#include "mem/ledger.h"
-#include "pe/profile.h"
+#include "mem/alloc_check.h"
+#include "profile/profile.h"
 #include "route/batch.h"
 #include "route/offload.h"
 #include "route/remote.h"
@@ -137,20 +137,20 @@ static void check_side(const struct op *op, const char *start, ptrdiff_t stride)
 	if (!op->bytes || !blocks)
 		return;
 	span = strided_span(op->bytes, blocks, stride, &lead);
-	ledger_check(op->call, start - lead, span);
+	alloc_check(op->call, start - lead, span);
 }
 
 /* The local buffer may be in the heap too. */
 static COLD void check(const struct op *op)
 {
 	if (op->kind != OP_PUT && op->kind != OP_GET) {
-		ledger_check_word(op->call, op->dest, op->bytes);
+		alloc_check_word(op->call, op->dest, op->bytes);
 		return;
 	}
 	check_side(op, op->dest, op->strides ? op->strides->dest : 0);
 	check_side(op, op->source, op->strides ? op->strides->source : 0);
 	if (op->signal)
-		ledger_check_word(op->call, op->signal->dest, op->signal->bytes);
+		alloc_check_word(op->call, op->signal->dest, op->signal->bytes);
 }
 
 static uint64_t route(struct ctx *ctx, const struct peer *peer, const struct op *op)

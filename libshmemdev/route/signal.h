@@ -3,7 +3,7 @@
 #ifndef SHMEMDEV_ROUTE_SIGNAL_H
 #define SHMEMDEV_ROUTE_SIGNAL_H
 
-#include "pe/self.h"
+#include "job/self.h"
 #include "route/route.h"
 
 static inline struct op signal_op(const char *call, uint64_t *sig_addr, uint64_t value, int sig_op)

@@ -2,7 +2,7 @@
 #include "route/strides.h"
 
 #include "base/copy.h"
-#include "pe/self.h"
+#include "job/self.h"
 
 struct strides strides_of(const char *call, size_t blocks, ptrdiff_t dst, ptrdiff_t sst,
 			  size_t element)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* When a waiter yields, on a simulated clock. */
 #include "cases.h"
-#include "pe/yield.h"
+#include "progress/yield.h"
 
 #define SLICE (3 * MSEC)
 #define QUICK (2 * USEC)

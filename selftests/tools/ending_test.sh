@@ -61,23 +61,23 @@ pins_are() {
 
 # is_ended SIGNAL TARGET STATUS [WRAPPER...]
 is_ended() {
-	local pins keeper
+	local pins supervisor
 	pins=$(pinned_pages)
 	start oshrun -n "$pes" "${@:4}" "$ending" hangs
 	await_pids $((pes * ($# > 3 ? 2 : 1)))
-	keeper=$(pgrep -P "$job")
+	supervisor=$(pgrep -P "$job")
 	case $2 in
 	oshrun) kill "-$1" "$job" ;;
 	group) kill "-$1" -- "-$job" ;;
-	keeper) kill "-$1" "$keeper" ;;
-	both) kill "-$1" "$keeper" "$job" ;;
+	supervisor) kill "-$1" "$supervisor" ;;
+	both) kill "-$1" "$supervisor" "$job" ;;
 	esac
 	await
 	expect_status "$3"
 	if [[ $1 == KILL ]]; then
-		eventually are_gone "$keeper" "${pids[@]}"
+		eventually are_gone "$supervisor" "${pids[@]}"
 	else
-		are_gone "$keeper" "${pids[@]}" || fail "oshrun returned before its processes ended"
+		are_gone "$supervisor" "${pids[@]}" || fail "oshrun returned before its processes ended"
 	fi
 	eventually pins_are "$pins"
 }
@@ -134,7 +134,7 @@ check 'nothing remains after kill -9 of oshrun' is_ended KILL oshrun 137
 check 'nothing remains after kill -9 of both its processes' is_ended KILL both 137
 check 'nothing remains after Ctrl-C, under a wrapper' is_ended INT group 130 "${wrapper[@]}"
 check 'nothing remains after kill -9 of oshrun, under a wrapper' is_ended KILL oshrun 137 "${wrapper[@]}"
-check 'nothing remains after kill -9 of the keeper, under a wrapper' is_ended KILL keeper 137 "${wrapper[@]}"
+check 'nothing remains after kill -9 of the supervisor, under a wrapper' is_ended KILL supervisor 137 "${wrapper[@]}"
 check 'a job shares no file that has a name' has_no_named_file
 check "nothing remains after ${JOBS:-1000} jobs" many_jobs "${JOBS:-1000}"
 finish

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "../lib/job_cases.h"
-#include "job/jobfile.h"
+#include "status/jobfile.h"
 
 #define BYTES 100000
 
@@ -123,9 +123,9 @@ int main(int argc, char **argv)
 		{ "crash", crash },	      { "scribble", scribble },
 		{ "unbalanced", unbalanced }, { 0 }
 	};
-	const char *ticket = getenv(JOBFILE_VARIABLE);
+	const char *locator = getenv(JOBFILE_VARIABLE);
 
-	if (ticket)
-		job_fd = (int)strtol(strchr(ticket, ':') + 1, NULL, 10);
+	if (locator)
+		job_fd = (int)strtol(strchr(locator, ':') + 1, NULL, 10);
 	return run_job_case(cases, argc, argv);
 }

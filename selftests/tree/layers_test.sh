@@ -6,7 +6,7 @@
 . "$(dirname "$0")/../tap.sh"
 cd "$SRC" || exit 1
 
-mapfile -t LAYERS < <(sed -En 's/^\| `(libshmemdev\/[a-z]+|uapi)` \|.*/\1/p' docs/architecture.md)
+mapfile -t LAYERS < <(sed -En 's/^\| `(libshmemdev\/[a-z0-9]+|uapi)` \|.*/\1/p' docs/architecture.md)
 
 # includes FOLDER: each header of this tree that a file there includes, with that file.
 includes() {
@@ -47,9 +47,9 @@ for i in "${!LAYERS[@]}"; do
 	check "${LAYERS[i]} includes nothing above it" may_include "${LAYERS[@]:i}"
 done
 check "the module shares only uapi" may_include kmod uapi
-check "oshrun takes only the job file and the base" may_include tools/oshrun libshmemdev/{job,base} uapi
+check "oshrun takes only the job file and the base" may_include tools/oshrun libshmemdev/{status,base} uapi
 check "shmemtool takes those, and the rule for distances" \
-	may_include tools/shmemtool libshmemdev/{job,base} uapi
+	may_include tools/shmemtool libshmemdev/{status,base} uapi
 check "shmemperf is an ordinary program" may_include tools/shmemperf libshmemdev/include uapi
 check "the examples are ordinary programs" may_include examples libshmemdev/include uapi
 check "only the plug-ins know UCX and PMIx" only_plugins_know_their_libraries

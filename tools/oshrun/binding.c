@@ -13,7 +13,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "job/jobfile.h"
+#include "status/jobfile.h"
 #include "util.h"
 
 #define PLUGINS_VARIABLE "HWLOC_PLUGINS_PATH"

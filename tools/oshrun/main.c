@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * oshrun is two processes, so that either can clean up when the other is killed. The front is the
- * one that the user started: it hears signals and returns the status. Its child, the keeper, is
+ * one that the user started: it hears signals and returns the status. Its child, the supervisor, is
  * the PEs' parent and does the work.
  */
 #include <errno.h>
@@ -15,11 +15,11 @@
 #include "binding.h"
 #include "family.h"
 #include "handover.h"
-#include "keeper.h"
 #include "options.h"
 #include "profiler.h"
 #include "signals.h"
 #include "spawn.h"
+#include "supervisor.h"
 #include "util.h"
 
 #define SWEEP_ROUNDS 100
@@ -33,7 +33,7 @@ static void open_standard_descriptors(void)
 			die(STATUS_FAILED, "cannot open /dev/null: %s", strerror(errno));
 }
 
-/* Ends what a keeper that died has left to the front. */
+/* Ends what a supervisor that died has left to the front. */
 static void sweep(void)
 {
 	for (int round = 0; round < SWEEP_ROUNDS && family_exists(); round++) {
@@ -49,25 +49,25 @@ static int run(const struct options *options)
 	/* "helper & exec oshrun" gives the front children that are no part of the job. */
 	bool may_sweep = !family_exists();
 	int link[2], wstatus;
-	pid_t keeper;
+	pid_t supervisor;
 
 	if (may_sweep)
 		family_adopt();
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, link))
 		die(STATUS_FAILED, "socketpair: %s", strerror(errno));
 	signals_block();
-	keeper = fork();
-	if (keeper < 0)
+	supervisor = fork();
+	if (supervisor < 0)
 		die(STATUS_FAILED, "cannot start a process: %s", strerror(errno));
-	close(link[!!keeper]);
-	if (!keeper)
-		_exit(keeper_run(options, link[1]));
+	close(link[!!supervisor]);
+	if (!supervisor)
+		_exit(supervisor_run(options, link[1]));
 
-	wstatus = signals_report(link[0], keeper);
+	wstatus = signals_report(link[0], supervisor);
 	if (may_sweep)
 		sweep();
 	if (WIFSIGNALED(wstatus))
-		die(STATUS_SIGNAL + WTERMSIG(wstatus), "the job's keeper process died: %s",
+		die(STATUS_SIGNAL + WTERMSIG(wstatus), "the job's supervisor process died: %s",
 		    strsignal(WTERMSIG(wstatus)));
 	signals_reraise(WEXITSTATUS(wstatus));
 	return WEXITSTATUS(wstatus);

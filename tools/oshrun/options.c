@@ -16,7 +16,7 @@
 #include "base/parse.h"
 #include "handover.h"
 #include "hostlist.h"
-#include "job/jobfile.h"
+#include "status/jobfile.h"
 #include "util.h"
 
 #define DEFAULT_GRACE_MS 1000

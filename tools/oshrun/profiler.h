@@ -3,8 +3,8 @@
 #ifndef OSHRUN_PROFILER_H
 #define OSHRUN_PROFILER_H
 
-#include "job/jobfile.h"
 #include "options.h"
+#include "status/jobfile.h"
 
 /* Exits if a file could not be written later, so that no run is wasted. */
 void profiler_prepare(const struct options *options);

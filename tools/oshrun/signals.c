@@ -5,9 +5,9 @@
  *
  * PEs stay in oshrun's process group, so that the terminal and job control treat them as they do
  * any program. A signal to that group (Ctrl-C, "kill %1") therefore needs no forwarding, but one
- * to oshrun alone does, and siginfo does not tell the two apart. The keeper does: it is in the
+ * to oshrun alone does, and siginfo does not tell the two apart. The supervisor does: it is in the
  * group too, and Linux signals a group's youngest members first. So the front reports every
- * signal, and the keeper forwards those that it has not had itself.
+ * signal, and the supervisor forwards those that it has not had itself.
  */
 #include "signals.h"
 
@@ -26,7 +26,7 @@ static const int forwarded[] = {
 };
 
 static sigset_t user_mask, user_ignores, handled;
-static sigset_t received; /* in the keeper: and not yet reported by the front */
+static sigset_t received; /* in the supervisor: and not yet reported by the front */
 static int signal_fd;
 
 static bool is_ending(int signo)
@@ -92,7 +92,7 @@ static void report(int link, int signo)
 	unsigned char byte = signo;
 
 	sigaddset(&received, signo);
-	/* Wait for the answer: the shell's SIGCONT would erase the keeper's pending SIGTSTP. */
+	/* Wait for the answer: the shell's SIGCONT would erase the supervisor's pending SIGTSTP. */
 	if (send(link, &byte, 1, MSG_NOSIGNAL) != 1 || recv(link, &byte, 1, 0) != 1)
 		return;
 	if (signo != SIGTSTP || is_pending(SIGCONT))
@@ -100,7 +100,7 @@ static void report(int link, int signo)
 	take_default_action(SIGTSTP);
 }
 
-int signals_report(int link, pid_t keeper)
+int signals_report(int link, pid_t supervisor)
 {
 	for (;;) {
 		siginfo_t info;
@@ -108,7 +108,7 @@ int signals_report(int link, pid_t keeper)
 		int wstatus;
 
 		if (signo == SIGCHLD) {
-			if (waitpid(keeper, &wstatus, WNOHANG) == keeper)
+			if (waitpid(supervisor, &wstatus, WNOHANG) == supervisor)
 				return wstatus;
 		} else if (signo > 0 && !is_ignored(signo, info.si_code)) {
 			report(link, signo);
@@ -131,7 +131,7 @@ int signals_open(void)
 {
 	sigset_t unwanted;
 
-	/* The keeper never stops, or it could not clean up after a stopped job. */
+	/* The supervisor never stops, or it could not clean up after a stopped job. */
 	sigemptyset(&unwanted);
 	sigaddset(&unwanted, SIGTTIN);
 	sigaddset(&unwanted, SIGTTOU);
@@ -168,7 +168,7 @@ struct signal_news signals_receive(int link, void (*forward)(int signo))
 	ssize_t size = recv(link, &signo, 1, MSG_DONTWAIT);
 	struct signal_news news = { .front_died = !size || (size < 0 && errno != EAGAIN) };
 
-	/* After the report, since the keeper's copy of a signal arrives before the front's. */
+	/* After the report, since the supervisor's copy of a signal arrives before the front's. */
 	take_own_signals(&news);
 	if (size != 1)
 		return news;

@@ -12,22 +12,22 @@ struct signal_news {
 	bool front_died;
 };
 
-/* Before the keeper is forked. */
+/* Before the supervisor is forked. */
 void signals_block(void);
 
 /* In a PE: back to what oshrun was started with. */
 void signals_restore(void);
 
-/* The front's whole life: reports signals on @link until the keeper ends. Returns its wstatus. */
-int signals_report(int link, pid_t keeper);
+/* The front's whole life: reports signals on @link until the supervisor ends. Returns its wstatus. */
+int signals_report(int link, pid_t supervisor);
 
 /* In the front: dies of the signal that @status stands for, if it was sent that signal. */
 void signals_reraise(int status);
 
-/* In the keeper: returns a descriptor to poll beside @link. It also wakes when a child ends. */
+/* In the supervisor: returns a descriptor to poll beside @link. It also wakes when a child ends. */
 int signals_open(void);
 
-/* In the keeper: takes what has arrived, and calls @forward for what the job has not had. */
+/* In the supervisor: takes what has arrived, and calls @forward for what the job has not had. */
 struct signal_news signals_receive(int link, void (*forward)(int signo));
 
 #endif

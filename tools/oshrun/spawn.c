@@ -155,10 +155,10 @@ static int set_descriptors(int rank, const struct jobfile *job, const int output
 /* Returns only on failure, with errno set. */
 static void become_pe(int rank, const struct jobfile *job, const int output[2])
 {
-	char ticket[JOBFILE_TICKET_MAX];
+	char locator[JOBFILE_LOCATOR_MAX];
 
-	jobfile_ticket(job, rank, ticket);
-	if (set_descriptors(rank, job, output) || setenv(JOBFILE_VARIABLE, ticket, 1) ||
+	jobfile_locator(job, rank, locator);
+	if (set_descriptors(rank, job, output) || setenv(JOBFILE_VARIABLE, locator, 1) ||
 	    set_number("OSHRUN_PE", rank) || set_number("OSHRUN_NPES", npes))
 		return;
 	/* Before exec, so that the PE's very first pages come from its own NUMA node. */
@@ -173,7 +173,7 @@ static void become_pe(int rank, const struct jobfile *job, const int output[2])
 
 static int start_pe(int rank, const struct jobfile *job)
 {
-	pid_t keeper = getpid(), pid;
+	pid_t supervisor = getpid(), pid;
 	int output[2];
 	int error = -output_connect(rank, output);
 
@@ -183,7 +183,7 @@ static int start_pe(int rank, const struct jobfile *job)
 	if (!pid) {
 		/* For when both of oshrun's processes are killed at once. */
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
-		if (getppid() == keeper)
+		if (getppid() == supervisor)
 			become_pe(rank, job, output);
 		exec_errors[rank] = errno;
 		_exit(STATUS_CANNOT_RUN);

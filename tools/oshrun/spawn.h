@@ -5,8 +5,8 @@
 
 #include <sys/types.h>
 
-#include "job/jobfile.h"
 #include "options.h"
+#include "status/jobfile.h"
 
 /* Finds the programs and makes room for the job's descriptors, or exits. */
 void spawn_prepare(const struct options *options);

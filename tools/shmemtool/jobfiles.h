@@ -8,7 +8,7 @@
 
 #include <sys/types.h>
 
-#include "job/jobfile.h"
+#include "status/jobfile.h"
 
 /*
  * @job is a private copy in this version's layout, with no descriptor, and only its status records

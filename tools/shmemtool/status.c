@@ -6,8 +6,8 @@
 #include "base/clock.h"
 #include "base/futex.h"
 #include "base/text.h"
-#include "job/hang.h"
-#include "job/report.h"
+#include "status/hang.h"
+#include "status/report.h"
 
 const char *const distance_names[] = {
 	[DISTANCE_LOC] = "LOC",

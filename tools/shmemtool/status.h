@@ -4,7 +4,7 @@
 #define SHMEMTOOL_STATUS_H
 
 #include "base/vars.h"
-#include "job/jobfile.h"
+#include "status/jobfile.h"
 #include "tree.h"
 
 /* As SHMEMDEV_P2P_LEVEL spells them */

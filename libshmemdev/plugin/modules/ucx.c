@@ -22,11 +22,11 @@ struct wire {
 	size_t address_bytes;
 	int fd;
 	void *flush; /* the request, while one is under way */
-	struct wire_end *ends;
+	struct endpoint *ends;
 };
 
-struct wire_end {
-	struct wire_end *next;
+struct endpoint {
+	struct endpoint *next;
 	struct wire *wire;
 	ucp_ep_h ep;
 	int peer;
@@ -44,7 +44,7 @@ static const struct {
 	{ "UCX_TCP_CONN_NB", "y" },
 };
 
-static void check(struct wire_end *end, ucs_status_t status)
+static void check(struct endpoint *end, ucs_status_t status)
 {
 	if (status == UCS_OK || end->broken)
 		return;
@@ -106,7 +106,7 @@ static ucs_status_t open_worker(struct wire *wire)
 	return status;
 }
 
-static void close_end(struct wire_end *end)
+static void close_end(struct endpoint *end)
 {
 	ucp_request_param_t param = { .op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
 				      .flags = UCP_EP_CLOSE_FLAG_FORCE };
@@ -122,7 +122,7 @@ static void close_end(struct wire_end *end)
 
 static void wire_close(struct wire *wire)
 {
-	for (struct wire_end *end = wire->ends; end; end = end->next)
+	for (struct endpoint *end = wire->ends; end; end = end->next)
 		close_end(end);
 	if (wire->flush)
 		ucp_request_free(wire->flush);
@@ -132,7 +132,7 @@ static void wire_close(struct wire *wire)
 		ucp_worker_destroy(wire->worker);
 	if (wire->context)
 		ucp_cleanup(wire->context);
-	for (struct wire_end *end = wire->ends, *next; end; end = next) {
+	for (struct endpoint *end = wire->ends, *next; end; end = next) {
 		next = end->next;
 		free(end);
 	}
@@ -204,9 +204,9 @@ static void on_error(void *end, ucp_ep_h ep, ucs_status_t status)
 	check(end, status);
 }
 
-static struct wire_end *wire_connect(struct wire *wire, const void *address, int peer)
+static struct endpoint *wire_connect(struct wire *wire, const void *address, int peer)
 {
-	struct wire_end *end = calloc(1, sizeof(*end));
+	struct endpoint *end = calloc(1, sizeof(*end));
 	ucp_ep_params_t params = {
 		.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLER |
 			      UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE,
@@ -219,13 +219,13 @@ static struct wire_end *wire_connect(struct wire *wire, const void *address, int
 		wire->events->broken(peer, ucs_status_string(UCS_ERR_NO_MEMORY));
 		return NULL;
 	}
-	*end = (struct wire_end){ .next = wire->ends, .wire = wire, .peer = peer };
+	*end = (struct endpoint){ .next = wire->ends, .wire = wire, .peer = peer };
 	wire->ends = end;
 	check(end, ucp_ep_create(wire->worker, &params, &end->ep));
 	return end;
 }
 
-static bool is_usable(const struct wire_end *end)
+static bool is_usable(const struct endpoint *end)
 {
 	return end && !end->broken;
 }
@@ -238,7 +238,7 @@ static void on_sent(void *request, ucs_status_t status, void *data)
 	free(data);
 }
 
-static void wire_send(struct wire_end *end, void *data, size_t bytes, bool then_free)
+static void wire_send(struct endpoint *end, void *data, size_t bytes, bool then_free)
 {
 	ucp_request_param_t param = {
 		.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS | UCP_OP_ATTR_FIELD_CALLBACK |
@@ -339,7 +339,7 @@ static void wire_withdraw(struct wire *wire, struct wire_region *region)
 	ucp_mem_unmap(wire->context, (ucp_mem_h)region);
 }
 
-static struct wire_key *wire_import(struct wire_end *end, const void *packed)
+static struct wire_key *wire_import(struct endpoint *end, const void *packed)
 {
 	ucp_rkey_h key;
 

@@ -9,7 +9,7 @@
 #include "net/health.h"
 #include "net/keys.h"
 #include "net/serve.h"
-#include "pe/wait.h"
+#include "progress/wait.h"
 
 #define PES 2
 #define AREA_BYTES 60
@@ -46,18 +46,18 @@ void health_blame(int pe, const char *why)
 	net.links[pe]->broken = true;
 }
 
-bool keys_offer(uint64_t place, struct key_offer *offer)
+bool keys_offer(uint64_t offset, struct key_offer *offer)
 {
 	memset(offer, 1, sizeof(*offer));
-	return !place;
+	return !offset;
 }
 
-static struct wire_end *wire_connect(struct wire *wire, const void *address, int peer)
+static struct endpoint *wire_connect(struct wire *wire, const void *address, int peer)
 {
-	return (struct wire_end *)&net;
+	return (struct endpoint *)&net;
 }
 
-static void wire_send(struct wire_end *end, void *data, size_t bytes, bool then_free)
+static void wire_send(struct endpoint *end, void *data, size_t bytes, bool then_free)
 {
 	struct message head;
 
@@ -74,11 +74,11 @@ static void wire_copy(struct wire_copy *copy)
 
 static void ask(struct link *link, char *first, char *second)
 {
-	struct order get = { .result = GET_BYTES, .kind = OP_GET };
+	struct active_message get = { .result = GET_BYTES, .kind = OP_GET };
 
-	link_order(link, &get, NULL, first);
+	link_am(link, &get, NULL, first);
 	link_tend(link);
-	link_order(link, &get, NULL, second);
+	link_am(link, &get, NULL, second);
 	link_copy(link, &(struct wire_copy){ .local = first, .bytes = GET_BYTES });
 	link_tend(link);
 }

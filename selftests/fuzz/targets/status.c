@@ -5,8 +5,8 @@
 
 #include "../../../tools/shmemtool/status.h"
 #include "../fuzz.h"
-#include "job/hang.h"
-#include "job/verdict.h"
+#include "status/hang.h"
+#include "status/verdict.h"
 /* For its reader of one file, which jobfiles_visit() would reach only through all of /proc. */
 #include "../../../tools/shmemtool/jobfiles.c" /* NOLINT(bugprone-suspicious-include) */
 
@@ -139,7 +139,7 @@ static void read_as_shmemtool(int fd)
 /* Only the rank is the input's: the other fields would name strangers' descriptors. */
 static void join(const struct jobfile *job, const char *rank_text)
 {
-	char ticket[2 * JOBFILE_TICKET_MAX];
+	char ticket[2 * JOBFILE_LOCATOR_MAX];
 	struct jobfile joined;
 	int fd = dup(job->fd), rank;
 

@@ -7,7 +7,7 @@
 
 #include "../fuzz.h"
 #include "boot/cluster.h"
-#include "pe/self.h"
+#include "job/self.h"
 #include "plugin/load.h"
 #include "plugin/wire.h"
 
@@ -48,13 +48,13 @@ static const void *wire_address(struct wire *wire, size_t *bytes)
 	return "here";
 }
 
-static struct wire_end *wire_connect(struct wire *wire, const void *address, int peer)
+static struct endpoint *wire_connect(struct wire *wire, const void *address, int peer)
 {
 	REQUIRE(peer >= -1 && peer < PES && !connections[peer < 0 ? 0 : peer]++);
-	return (struct wire_end *)wire;
+	return (struct endpoint *)wire;
 }
 
-static void wire_send(struct wire_end *end, void *data, size_t bytes, bool then_free)
+static void wire_send(struct endpoint *end, void *data, size_t bytes, bool then_free)
 {
 	REQUIRE(end && then_free);
 	sent++;

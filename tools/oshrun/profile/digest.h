@@ -3,7 +3,7 @@
 #ifndef OSHRUN_DIGEST_H
 #define OSHRUN_DIGEST_H
 
-#include "job/jobfile.h"
+#include "status/jobfile.h"
 
 #define DIGEST_ENTRIES 512
 #define DIGEST_SITES 12

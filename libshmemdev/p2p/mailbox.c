@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: MIT
+#include "p2p/mailbox.h"
+
+#include "route/remote.h"
+
+#define SLOTS 6
+
+/* A notice travels in one cache line, with the word that announces it. */
+struct slot {
+	_Alignas(64) uint64_t number; /* from 1 */
+	struct notice notice;
+};
+
+struct mailbox {
+	struct slot slots[SLOTS];
+	/* The poster's own. It looks at @taken only when the box seems full. */
+	_Alignas(64) uint64_t posted;
+	uint64_t seen_taken;
+	_Alignas(64) uint64_t taken;
+};
+
+_Static_assert(sizeof(struct mailbox) <= MAILBOX_BYTES, "a mailbox fits its place");
+
+/* Two hosts each have a copy of the box, and what one PE writes is repeated in the other's. */
+static void repeat(const struct peer *peer, struct net_op op, const void *field)
+{
+	op.pe = peer->pe;
+	op.offset = PLACE_MAIL + (uint64_t)((const char *)field - (char *)window_mailbox(0, 0));
+	op.flags |= NET_SIGNAL;
+	net_issue("a message", &op);
+}
+
+static void announce(const struct peer *peer, const uint64_t *count, unsigned int flags)
+{
+	if (peer->remote)
+		repeat(peer,
+		       (struct net_op){ OP_SWAP, flags, .bytes = sizeof(*count),
+					.operand = *count },
+		       count);
+	else
+		bell_ring_for(peer->bell, OFFSET_SYNC);
+}
+
+bool mailbox_post(const struct peer *peer, const struct notice *notice)
+{
+	struct mailbox *box = window_mailbox(self.rank, peer->pe);
+	struct slot *slot = &box->slots[box->posted % SLOTS];
+
+	/* Pairs with the update in mailbox_take(). */
+	if (box->posted - box->seen_taken == SLOTS)
+		box->seen_taken = load_acquire(&box->taken);
+	if (box->posted - box->seen_taken == SLOTS)
+		return false;
+	slot->notice = *notice;
+	exchange(&slot->number, ++box->posted);
+	if (peer->remote)
+		repeat(peer,
+		       (struct net_op){ OP_PUT, NET_MORE, .bytes = sizeof(*notice), &slot->notice },
+		       &slot->notice);
+	announce(peer, &slot->number, 0);
+	return true;
+}
+
+bool mailbox_take(const struct peer *peer, struct notice *notice)
+{
+	struct mailbox *box = window_mailbox(peer->pe, self.rank);
+	const struct slot *slot = &box->slots[box->taken % SLOTS];
+
+	/* Pairs with the exchange in mailbox_post(), and so acquires a delivery's data too. */
+	if (load_acquire(&slot->number) != box->taken + 1)
+		return false;
+	*notice = slot->notice;
+	fetch_add(&box->taken, 1);
+	announce(peer, &box->taken, NET_HOLD);
+	return true;
+}

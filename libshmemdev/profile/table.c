@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: MIT
+#include "profile/table.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+#define CACHE_SLOTS (4 * PROFILE_ROUTINES)
+
+static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* Read without the lock. Each slot is filled once, @call last. */
+static struct {
+	const char *call;
+	ptrdiff_t entry;
+} cache[CACHE_SLOTS];
+
+static const void *site_addresses[PROFILE_SITES];
+
+static struct profile_entry *named(struct profile_entry *entry, int count, const char *name,
+				   enum profile_kind kind)
+{
+	struct profile_entry *last = entry + count - 1;
+
+	while (entry < last && *entry->name &&
+	       strncmp(entry->name, name, sizeof(entry->name) - 1) != 0)
+		entry++;
+	if (!*entry->name) {
+		snprintf(entry->name, sizeof(entry->name), "%s", entry < last ? name : "(others)");
+		entry->kind = entry < last || kind == PROFILE_REGION ? kind : PROFILE_OTHER;
+	}
+	return entry;
+}
+
+struct profile_entry *profile_routine(struct profile *table, const char *call,
+				      enum profile_kind kind)
+{
+	size_t slot = (hash_mix(0, (uintptr_t)call) >> 32) % CACHE_SLOTS;
+	struct profile_entry *entry;
+
+	for (int tries = 0; tries < 8 && load_acquire(&cache[slot].call); tries++) {
+		if (cache[slot].call == call)
+			return &table->entries[cache[slot].entry];
+		slot = (slot + 1) % CACHE_SLOTS;
+	}
+	pthread_mutex_lock(&table_lock);
+	entry = named(table->entries, PROFILE_ROUTINES, call, kind);
+	if (!cache[slot].call) {
+		cache[slot].entry = entry - table->entries;
+		store_release(&cache[slot].call, call);
+	}
+	pthread_mutex_unlock(&table_lock);
+	return entry;
+}
+
+struct profile_entry *profile_region(struct profile *table, const char *label)
+{
+	struct profile_entry *entry;
+
+	pthread_mutex_lock(&table_lock);
+	entry = named(table->entries + PROFILE_ROUTINES, PROFILE_REGIONS,
+		      *label ? label : "(unnamed)", PROFILE_REGION);
+	pthread_mutex_unlock(&table_lock);
+	return entry;
+}
+
+static bool describe_site(struct profile *table, struct profile_site *record, const void *address)
+{
+	struct site site;
+
+	if (!site_of(address, &site))
+		return false;
+	for (uint32_t file = 0; file < PROFILE_FILES; file++) {
+		if (*table->files[file] && strcmp(table->files[file], site.path) != 0)
+			continue;
+		memcpy(table->files[file], site.path, sizeof(site.path));
+		record->file = file;
+		record->offset = site.offset;
+		return true;
+	}
+	return false;
+}
+
+void profile_charge_site(struct profile *table, const struct profile_entry *routine, uint64_t time)
+{
+	const void *address = site_caller();
+
+	pthread_mutex_lock(&table_lock);
+	for (int i = 0; address && i < PROFILE_SITES; i++) {
+		struct profile_site *site = &table->sites[i];
+
+		if (site->time && site_addresses[i] != address)
+			continue;
+		if (site->time || describe_site(table, site, address)) {
+			site_addresses[i] = address;
+			site->entry = (uint32_t)(routine - table->entries);
+			site->time += time;
+		}
+		break;
+	}
+	pthread_mutex_unlock(&table_lock);
+}

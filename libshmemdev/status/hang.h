@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/* The hang report: who waits for what, and what those who do not are doing. */
+#ifndef SHMEMDEV_HANG_H
+#define SHMEMDEV_HANG_H
+
+#include "status/jobfile.h"
+
+/* Gives @print each line, with no prefix or newline. PEs in the same state share a line. */
+void hang_report(const struct jobfile *job, void (*print)(const char *line));
+
+/*
+ * Appends whom @wait is for, as in "; PE 2 has not arrived", where that can be told.
+ * Returns the first PE that it names, or -1.
+ */
+int hang_blame(const struct jobfile *job, const struct shmemdev_status_wait *wait, char *text,
+	       size_t size);
+
+#endif

@@ -1,0 +1,106 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The job file: one anonymous, sparse file that the launcher and all PEs of a host share. It
+ * starts with the status layout, which has a record for each PE of the whole job; PEs reserve the
+ * rest for statics, sync blocks and memfd heaps.
+ * Linked into both the library and oshrun, so nothing here may touch the library's state.
+ */
+#ifndef SHMEMDEV_JOBFILE_H
+#define SHMEMDEV_JOBFILE_H
+
+#include <sched.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/bell.h"
+#include "shmemdev_status.h"
+#include "status/profile_layout.h"
+
+/* The launcher sets this variable, for each PE, to the text from jobfile_locator(). */
+#define JOBFILE_VARIABLE "SHMEMDEV_JOB"
+#define JOBFILE_LOCATOR_MAX 96
+#define JOBFILE_MAX_PES SHMEMDEV_STATUS_MAX_PES
+
+#define JOBFILE_LOCK_BELLS 64
+#define JOBFILE_FORFEITS 32
+#define JOBFILE_MAIL_BYTES 320
+#define JOBFILE_HOST_BYTES 64
+
+/*
+ * What the PEs need to find each other lies between the status records. It is no ABI: a library
+ * refuses a file of another JOBFILE_LAYOUT, so raise that with any change to these structures.
+ */
+#define JOBFILE_LAYOUT 3
+
+/* Levels of the machine, from the smallest */
+enum place_level {
+	PLACE_CACHE, /* the last-level cache */
+	PLACE_NUMA,
+	PLACE_PACKAGE,
+	PLACE_LEVELS
+};
+
+struct jobfile_pe {
+	struct shmemdev_status_pe status;
+	/* From the launcher: 1 + the number of the part that it is bound within, or 0 for none */
+	uint32_t place[PLACE_LEVELS];
+	char host[JOBFILE_HOST_BYTES]; /* its name, unless oshrun made the file */
+	struct bell bell;
+	struct profile_clues clues;
+	CACHE_ALIGNED uint64_t rounds; /* bootstrap rounds that this rank has entered */
+	uint64_t forfeits[JOBFILE_FORFEITS]; /* see core/forfeit.h */
+	char mail[2][JOBFILE_MAIL_BYTES];
+};
+
+struct jobfile_head {
+	struct shmemdev_status status;
+	CACHE_ALIGNED uint32_t layout;
+	cpu_set_t cpus; /* those that the launcher may use */
+	struct profile_plan profile;
+	uint64_t reserved; /* the end of the last reservation */
+	uint64_t arrivals; /* at bootstrap rounds, over the job's life */
+	/* A bootstrap round, and below it the deaths settled after that round */
+	uint64_t agreement;
+	CACHE_ALIGNED uint64_t forfeits; /* at least as many as all PEs have */
+	struct bell boot_bell;
+	struct bell lock_bells[JOBFILE_LOCK_BELLS];
+	struct jobfile_pe pe[];
+};
+
+struct jobfile {
+	int fd; /* close-on-exec: a launcher clears that flag in each PE */
+	uint64_t device, inode; /* of that file: a program may close the descriptor, and reuse it */
+	int npes;
+	int creator; /* in the process that made it: its id */
+	struct jobfile_head *head;
+};
+
+/* These return 0 or a negative errno. */
+int jobfile_create(struct jobfile *job, int npes);
+int jobfile_open(struct jobfile *job, const char *locator, int *rank);
+int jobfile_reserve(struct jobfile *job, uint64_t bytes, uint64_t align, uint64_t *offset);
+
+/* Frees a reservation's memory and, if it was the last, its place in the file. */
+void jobfile_unreserve(struct jobfile *job, uint64_t offset, uint64_t bytes);
+
+/* The most that a reservation aligned to @align can have under RLIMIT_FSIZE. */
+uint64_t jobfile_room(const struct jobfile *job, uint64_t align);
+
+/* Makes @rank the PE that ends the job; false if another was first. */
+bool jobfile_claim_end(struct jobfile *job, int rank, enum shmemdev_end_kind kind, int status);
+
+void jobfile_locator(const struct jobfile *job, int rank, char locator[JOBFILE_LOCATOR_MAX]);
+bool jobfile_has_descriptor(const struct jobfile *job);
+void jobfile_close(struct jobfile *job);
+
+/*
+ * Ties the job's life to the calling thread: when it dies, however it dies, every PE that is
+ * inside shmem_init..shmem_finalize flushes its output and exits. Call it before starting PEs.
+ */
+void jobfile_hold(struct jobfile *job);
+
+/* Tells those same PEs to flush their output and exit now. */
+void jobfile_release(struct jobfile *job);
+
+#endif
