@@ -21,7 +21,7 @@
 
 #define put_data() store_relaxed(DATA + me, turn + 1)
 
-/* The end of try_sync() in coll/sync.c */
+/* The end of step_sync() in coll/run.c */
 inline pass()
 {
 	d_step {

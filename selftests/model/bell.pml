@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * base/bell.h and pe/wait.c, for the models that wait. The includer also defines BELLS.
+ * base/bell.h and progress/wait.c, for the models that wait. The includer also defines BELLS.
  *
  * A bell's word is only ever compared with copies of it. So the model keeps its low bit, and for
  * each copy whether the bell has rung since. Counting the rings would multiply the states.
@@ -40,7 +40,7 @@ inline bell_ring(b)
 	fi
 }
 
-/* The end of yield_or_sleep() */
+/* The end of arm_or_sleep() */
 #define sleep_on(b) futex_wait(b, sleepers_copy[me], armed = sleepers_copy[me] != 0)
 
 /* Spins and yields for any number of turns; then arms and sleeps by turns. */

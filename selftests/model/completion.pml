@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The way back from the engine: queue_wait(), queue_test(), reap() and work() in engine/queue.c,
- * against shmemdev_queue_complete() in kmod/ring.c. advance() in engine/engine_thread.c has an
- * exchange in place of the store and the barrier.
+ * The way back from the engine: request_wait_until() in progress/request.c with advance(), reap(),
+ * leave() and work() in engine/submit.c, against shmemdev_queue_complete() in kmod/ring.c.
+ * advance() in engine/engine_thread.c has an exchange in place of the store and the barrier.
  *
  * Each of two threads waits for any one of 3 descriptors, of which the second is a milestone. The
  * worker returns only when it has to. Every wait must end, and none too soon.
  */
 #define CQ_TAIL 0
-#define REAPED 1
+#define DONE 1
 #define QUEUE_LOCK 2
 #define CELLS 3
 #define WAITERS 2
@@ -21,56 +21,64 @@
 
 byte sleepers;
 
+/* Whoever reaps rings the queue's bell, as the worker may then find nothing left to reap. */
+inline queue_complete()
+{
+#ifdef FAULT_PLAIN_DONE
+	atomic { store_release(DONE, word); word = 0 }
+#else
+	update(cell[DONE] = word; word = 0);
+#endif
+#ifdef FAULT_SILENT_WAITER
+	if
+	:: me == WAITERS -> bell_ring(0)
+	:: else
+	fi
+#else
+	bell_ring(0)
+#endif
+}
+
 inline reap()
 {
 	word = load(CQ_TAIL);
 	if
-	:: d_step { word != load(REAPED) -> word = 0 }
+	:: d_step { word != load(DONE) -> word = 0 }
 		mutex_lock(QUEUE_LOCK);
-		if
-		:: atomic { load(CQ_TAIL) != load(REAPED) -> store_release(REAPED, load(CQ_TAIL)) }
-		:: else
-		fi;
+		word = load(CQ_TAIL);
+		queue_complete();
 		mutex_unlock(QUEUE_LOCK)
 	:: else -> word = 0
 	fi
 }
 
-inline queue_test()
+active [WAITERS] proctype request_wait_until()
 {
-	if
-	:: load(REAPED) >= count -> done = true
-	:: else -> reap(); done = load(REAPED) >= count
-	fi
-}
-
-active [WAITERS] proctype queue_wait()
-{
-	WAITER, sleeper, done;
+	WAITER, noted;
 	byte count, word;
 
 	select (count : 1 .. SUBMITTED);
 	do
-	:: queue_test();
-		if
-		:: done -> break
-		:: else -> wait_pause(0)
-		fi;
-		if
-		:: !sleeper && armed && load(REAPED) >= count - count % MILESTONE ->
+	:: if
+		:: !noted && armed && load(DONE) >= count - count % MILESTONE ->
 #ifdef FAULT_NO_SECOND_LOOK
-			update(sleepers++; sleeper = true);
+			update(sleepers++; noted = true);
 			sleep_on(0)
 #else
-			update(sleepers++; sleeper = true)
+			update(sleepers++; noted = true)
 #endif
 		:: else
+		fi;
+		reap();
+		if
+		:: load(DONE) >= count -> break
+		:: else -> wait_pause(0)
 		fi
 	od;
 	loop_end;
 	update(assert(cell[CQ_TAIL] >= count);
-	       sleepers = sleepers - sleeper;
-	       sleeper = false;
+	       sleepers = sleepers - noted;
+	       noted = false;
 	       count = 0;
 	       wait_end())
 }
@@ -93,12 +101,7 @@ active proctype work()
 		full_fence();
 #endif
 		if
-		:: is_milestone(tail) || sleepers ->
-			reap();
-#ifndef FAULT_NO_REAP_FENCE
-			full_fence();
-#endif
-			bell_ring(0)
+		:: is_milestone(tail) || sleepers -> reap()
 		:: else
 		fi
 	:: else -> break

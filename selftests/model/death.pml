@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * pe/death.h. With DEATH, PE 0 may be killed between any two steps; the includers' PEs are all
- * alike. Each has an "unless" clause on is_killed.
+ * death_of() in job/job.h. With DEATH, PE 0 may be killed between any two steps; the includers' PEs
+ * are all alike. Each has an "unless" clause on is_killed.
  *
  * A death rings no bell, so here the sleepers do need their timeout. They get it once, when all
  * else is at rest, and a wake-up that is lost after that still shows.

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * disseminate(), give_signal() and take_signals() in coll/disseminate.h, for up to 4 members. With
+ * disseminate(), give_signal() and take_signals() in coll/barrier.c, for up to 4 members. With
  * PSYNC it is an active set's barrier, which must leave zeros behind; without, a team's.
  *
- * Each member sleeps on its own bell, whose range watch.pml covers.
+ * Each member sleeps on its own bell, whose range watch.pml covers. No member dies.
  */
 #define OWN_CELLS 0
 #define BELLS PES

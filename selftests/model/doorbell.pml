@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The ring's doorbell, as "DOC: Rings" in uapi/shmemdev_ring.h describes it: queue_submit(),
- * queue_close() and work() in engine/queue.c, against either engine. Two threads submit up to 4
+ * The ring's doorbell, as "DOC: Rings" in uapi/shmemdev_ring.h describes it: chain_submit(),
+ * rings_close() and work() in engine/submit.c, against either engine. Two threads submit up to 4
  * DESCRIPTORS between them. All must complete with no further kick, and the worker then stop.
  *
  * With KERNEL the engine is the module's, and without it the library's thread.
@@ -26,7 +26,7 @@ bool must_return;
 #include "engine_thread.pml"
 #endif
 
-inline queue_submit()
+inline chain_submit()
 {
 	mutex_lock(QUEUE_LOCK);
 #ifdef FAULT_PLAIN_TAIL
@@ -41,7 +41,7 @@ inline queue_submit()
 	fi
 }
 
-inline queue_close()
+inline rings_close()
 {
 	store_release(STOPPING, true);
 	engine_kick(true)
@@ -52,11 +52,11 @@ active [SUBMITTERS] proctype submitter()
 	byte turn;
 
 	do
-	:: turn * SUBMITTERS + me < DESCRIPTORS -> queue_submit(); turn++
+	:: turn * SUBMITTERS + me < DESCRIPTORS -> chain_submit(); turn++
 	:: else -> break
 	od;
 	if
-	:: me == 0 -> cq_tail == DESCRIPTORS; queue_close()
+	:: me == 0 -> cq_tail == DESCRIPTORS; rings_close()
 	:: else
 	fi
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * flat_arrive() and barrier_flat() in coll/barrier.h, driven by finish_step() in coll/sync.c.
- * quick_meet() in coll/quick.h takes the same steps, as long as the members' calls match.
+ * flat_arrive() in coll/coll.h and pass_flat() in coll/barrier.c, driven by wait_for_step() in
+ * coll/run.c. fast_meet() in coll/coll.h takes the same steps, as long as the members' calls match.
  */
 #define OWN_CELLS 0
 #define BELLS 1

@@ -107,17 +107,20 @@ caught "$STUCK" NO_FENCE RELAXED_RELEASE ROOT_UNSEEN
 correct tree 'PES=3 TURNS=3 SPLIT'
 correct tree 'PES=4 TURNS=1'
 
-correct roll_call 'PES=3 TURNS=3'
-caught "$STUCK" PLAIN_ANSWER ONE_ANSWER
-correct roll_call 'PES=3 TURNS=1 DEATH'
+correct fault_tolerant 'PES=3 TURNS=3'
+caught "$STUCK" PLAIN_ARRIVAL ONE_WORD
+correct fault_tolerant 'PES=3 TURNS=1 DEATH'
 caught "$BROKEN" LOST_READ_LAST
-correct roll_call 'PES=2 TURNS=4 DEATH'
+correct fault_tolerant 'PES=2 TURNS=4 DEATH'
 
-correct ticket_lock 'PES=2 TURNS=3'
-correct ticket_lock 'PES=3 TURNS=1'
+correct ticket_lock 'PES=2 CALLERS=2 TURNS=3'
+caught "$STUCK" SHORT_TICKET
+correct ticket_lock 'PES=1 CALLERS=3 TURNS=1'
+caught "$BROKEN|$STUCK" MARK_LOWERED
+correct ticket_lock 'PES=3 CALLERS=3 TURNS=1'
 caught "$STUCK" WRONG_BELL
 caught "$BROKEN" BLIND_TRY NOTE_SHARED
-caught "$BROKEN|$STUCK" CARRY NO_LAST_LOOK ONE_SKIP
+caught "$BROKEN|$STUCK" CARRY NO_LAST_LOOK MARK_AFTER_LOOK ONE_SKIP
 
 correct queue_lock 'PES=3 CALLERS=3 TURNS=1'
 correct queue_lock 'PES=2 CALLERS=2 TURNS=3'
@@ -142,7 +145,11 @@ correct doorbell 'DESCRIPTORS=3 KERNEL'
 caught "$STUCK" NO_FENCE WOKEN_CLEARED_LAST FLAG_CLEARED_LAST SILENT_REPORT
 
 correct completion ''
-caught "$STUCK" NO_SECOND_LOOK NO_MILESTONE NO_ENGINE_FENCE NO_REAP_FENCE
+caught "$STUCK" NO_SECOND_LOOK NO_MILESTONE NO_ENGINE_FENCE PLAIN_DONE SILENT_WAITER
+
+correct progress 'POSTS=2'
+caught "$STUCK" PARKED_UNRUNG ATTENTION_READ_LAST SILENT_RELEASE HOME_UNARMED HOME_ARMED_LAST \
+	HOME_ONLY OWN_BELL_FIRST
 
 check "a search that runs out of depth fails" cut_short DEPTH=30
 check "so does one that runs out of memory" cut_short MEBIBYTES=40

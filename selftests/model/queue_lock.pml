@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * core/queue_lock.c. CALLERS threads are dealt out over PES PEs, and each call is either
- * queue_lock_acquire() or queue_lock_try(), of which queue_lock_acquire_until() is a series. In the
- * end the long must be 0 on every PE.
+ * lock/queue.c. CALLERS threads are dealt out over PES PEs, and each call is either acquire() or
+ * try(), of which keep_trying() is a series. In the end the long must be 0 on every PE.
  *
  * A mark travels for any time, and marks may overtake each other. The waits watch every offset, so
  * the range on a PE's own bell plays no part.
@@ -26,9 +25,9 @@ byte finished;
 #define mark_link(name, bits) update(travelling[name - 1] = travelling[name - 1] | bits; name = 0)
 
 #ifdef FAULT_LINK_SHARED
-#define claim_link() update(held = true; link[rank] = QUEUED)
+#define take_link() update(held = true; link[rank] = QUEUED)
 #else
-#define claim_link() update(held = !link[rank]; link[rank] = (held -> QUEUED : link[rank]))
+#define take_link() update(held = !link[rank]; link[rank] = (held -> QUEUED : link[rank]))
 #endif
 
 inline free_link()
@@ -42,17 +41,16 @@ inline free_link()
 inline await_link(bits)
 {
 	do
-	:: d_step { link[rank] & bits -> other = link[rank] & bits & SUCCESSOR }
-		break
+	:: link[rank] & bits -> break
 	:: else -> wait_pause(rank)
 	od;
 	loop_end
 }
 
-inline queue_lock_acquire()
+inline queue_acquire()
 {
 	do
-	:: claim_link();
+	:: take_link();
 		if
 		:: held -> break
 		:: else -> wait_pause(rank)
@@ -61,15 +59,14 @@ inline queue_lock_acquire()
 	loop_end;
 	update(other = tail; tail = our_name; ahead[me] = waiting; join_queue());
 	if
-	:: other -> mark_link(other, our_name)
+	:: other -> mark_link(other, our_name); await_link(GRANTED)
 	:: else -> update(link[rank] = link[rank] + GRANTED)
-	fi;
-	await_link(GRANTED)
+	fi
 }
 
-inline queue_lock_try()
+inline queue_try()
 {
-	claim_link();
+	take_link();
 	if
 	:: held ->
 		update(held = !tail;
@@ -83,7 +80,7 @@ inline queue_lock_try()
 	fi
 }
 
-inline queue_lock_release()
+inline queue_release()
 {
 	d_step { assert(link[rank] & GRANTED); other = link[rank] & SUCCESSOR }
 	if
@@ -96,6 +93,7 @@ inline queue_lock_release()
 #endif
 	:: other
 	fi;
+	other = link[rank] & SUCCESSOR;
 	free_link();
 	if
 	:: other -> mark_link(other, GRANTED)
@@ -111,11 +109,11 @@ active [CALLERS] proctype contender()
 	do
 	:: turn < TURNS ->
 		if
-		:: queue_lock_acquire()
-		:: queue_lock_try()
+		:: queue_acquire()
+		:: queue_try()
 		fi;
 		if
-		:: held -> critical_section(); queue_lock_release()
+		:: held -> critical_section(); queue_release()
 		:: else
 		fi;
 		d_step { held = false; wait_end(); turn++ }

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * core/robust_lock.c, with acquire_otherwise() and release_otherwise() in core/lock.c. With DEATH,
- * a PE may die at any step: while it waits, holds the lock or releases it. Each call is
- * robust_acquire(). Those of the first TIMED PEs may have a deadline, which passes at any look or
- * never, or be robust_try().
+ * lock/robust.c. With DEATH, a PE may die at any step: while it waits, holds the lock or releases
+ * it. Each call is acquire(). Those of the first TIMED PEs may have a deadline, which passes at any
+ * look or never, or be try(), which is one take() with no claim.
  *
  * A PE has a place in the queue once the others can see its claim. No two claims have the same
  * time, and the death is never settled.
@@ -44,7 +43,7 @@ inline has_older_claim()
 #define may_take_over (death_of(word - 1) && !timed)
 #endif
 
-inline try()
+inline take()
 {
 	word = lock;
 	d_step { held = !word || may_take_over; word = (held -> word : 0); pe = other_from(0) }
@@ -88,7 +87,7 @@ inline wait_finish()
 inline robust_acquire()
 {
 	do
-	:: try();
+	:: take();
 		if
 		:: held -> break
 		:: else -> wait_publish()
@@ -98,12 +97,7 @@ inline robust_acquire()
 		:: d_step { timed -> leave_queue(me); wait_end() }
 			break
 		fi
-	od
-}
-
-inline acquire_otherwise()
-{
-	robust_acquire();
+	od;
 	wait_finish();
 #ifndef FAULT_SILENT_LEAVE
 	if
@@ -117,7 +111,7 @@ inline acquire_otherwise()
 #endif
 }
 
-inline release_otherwise()
+inline robust_release()
 {
 	update(assert(lock == me + 1); lock = 0);
 	bell_ring(0)
@@ -143,15 +137,15 @@ active [PES] proctype contender()
 		:: turn < TURNS ->
 			note_who_is_ahead();
 			if
-			:: me < TIMED -> try()
+			:: me < TIMED -> take()
 			:: if
 				:: d_step { me < TIMED -> timed = true }
 				:: skip
 				fi;
-				acquire_otherwise()
+				robust_acquire()
 			fi;
 			if
-			:: held -> critical_section(); release_otherwise()
+			:: held -> critical_section(); robust_release()
 			:: else
 			fi;
 			d_step { held = false; timed = false; ahead[me] = 0; turn++ }

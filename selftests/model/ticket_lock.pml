@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The ticket lock of core/lock.c, and core/forfeit.c. Each call is any of lock_acquire(),
- * lock_try() and lock_acquire_until(), whose deadline may pass at any look or never. In the end the
- * lock must be free, with no note left.
+ * lock/ticket.c. CALLERS threads are dealt out over PES PEs. Each call is any of acquire(), try()
+ * and acquire_until(), whose deadline may pass at any look or never. In the end the lock must be
+ * free, with no abandoned ticket left.
  *
- * The word has two halves of 4 bits in place of 32. A PE with one thread needs one slot for notes.
+ * The word has two halves of 4 bits in place of 32. A note has 2 bits of its ticket in place of 18,
+ * and a PE's table has 2 slots.
  */
-#define THREADS PES
+#define THREADS CALLERS
 #define OWN_CELLS 0
 #define BELLS 2
 #include "lock.pml"
@@ -15,10 +16,16 @@
 #define next_of(w) ((w) / TICKET)
 #define serving_of(w) ((w) % TICKET)
 #define bell_of(t) ((t) % BELLS)
-#define note_for(t) (TICKET + (t))
 
-byte lock = 255; /* free, and both halves are about to wrap */
-byte forfeits, notes[PES];
+#define NOTE_MASK 3
+#define note_for(t) (128 | ((t) & NOTE_MASK))
+#define TABLE 2
+#define note_at(owner) notes[(owner) * TABLE + slot]
+#define rank (me % PES)
+
+byte lock = 238; /* free, and both halves wrap after two tickets */
+byte abandoned, notes[PES * TABLE];
+byte high_water[PES]; /* how many slots of each table have ever been used */
 byte finished;
 
 inline draw_ticket()
@@ -30,42 +37,100 @@ inline draw_ticket()
 	       join_queue())
 }
 
-inline remove_note(slot)
+/* Leaves the note that it has removed in @note, or 0. */
+inline remove_note(owner, is_wanted)
 {
-	if
-	:: notes[slot] == note_for(ticket) ->
-#ifdef FAULT_NOTE_SHARED
-		update(found = true; notes[slot] = 0);
-#else
-		update(found = notes[slot] == note_for(ticket);
-		       notes[slot] = (found -> 0 : notes[slot]));
-#endif
+	used = high_water[owner];
+	do
+	:: d_step { slot < used && !note -> note = note_at(owner); note = (is_wanted -> note : 0) }
 		if
-		:: found -> update(forfeits--)
-		:: else
+		:: d_step { !note -> slot++ }
+		:: d_step {
+			note && drained;
+#ifndef FAULT_NOTE_SHARED
+			note = (note_at(owner) == note -> note : 0);
+#endif
+			note_at(owner) = (note -> 0 : note_at(owner));
+			slot++
+			}
 		fi
+	:: slot == used || note -> break
+	od;
+	loop_end;
+	update(abandoned = abandoned - (note != 0); slot = 0; used = 0)
+}
+
+inline take_abandoned()
+{
+	do
+	:: pe < PES && !note -> remove_note(pe, (note == note_for(ticket))); pe++
+	:: else -> pe = 0; break
+	od;
+	loop_end
+}
+
+/* The word is read once the note is ours, when the lock can no longer pass its ticket. */
+inline resume()
+{
+	remove_note(rank, true);
+	if
+	:: d_step {
+		note;
+#ifdef FAULT_SHORT_TICKET
+		ticket = note & NOTE_MASK;
+#else
+		ticket = serving_of(lock + ((note - serving_of(lock)) & NOTE_MASK));
+#endif
+		join_queue()
+		}
 	:: else
 	fi
 }
 
-inline forfeit_take()
+inline raise_high_water()
 {
+#ifdef FAULT_MARK_LOWERED
+	update(high_water[rank] = used; used = 0)
+#else
+	/* The loop of compare-and-swap, whose failures change nothing */
+	update(high_water[rank] = (high_water[rank] < used -> used : high_water[rank]); used = 0)
+#endif
+}
+
+inline abandon()
+{
+	update(abandoned++; leave_queue(me); wait_end());
 	do
-	:: pe < PES && !found -> remove_note(pe); pe++
-	:: else -> pe = 0; break
-	od
+	:: d_step { note_at(rank) -> slot++; assert(slot < TABLE) }
+	:: d_step {
+		!note_at(rank) && drained;
+		note_at(rank) = note_for(ticket);
+		used = slot + 1;
+		slot = 0
+		}
+		break
+	od;
+	loop_end;
+#ifndef FAULT_MARK_AFTER_LOOK
+	raise_high_water()
+#endif
 }
 
-inline forfeit_resume()
+inline last_look()
 {
-	ticket = serving_of(notes[me]);
-	remove_note(me)
-}
-
-inline forfeit_leave()
-{
-	update(forfeits++; leave_queue(me); wait_end());
-	update(assert(!notes[me]); notes[me] = note_for(ticket))
+#ifdef FAULT_MARK_AFTER_LOOK
+	word = lock;
+	raise_high_water();
+	if
+	:: serving_of(word) == ticket ->
+#else
+	if
+	:: serving_of(lock) == ticket ->
+#endif
+		take_abandoned();
+		d_step { held = note != 0; note = 0 }
+	:: else
+	fi
 }
 
 inline lock_acquire()
@@ -80,11 +145,11 @@ inline lock_acquire()
 inline lock_acquire_until()
 {
 	if
-	:: forfeits -> forfeit_resume()
-	:: !forfeits /* an "else" would also wait for the caller's other options */
+	:: abandoned -> resume()
+	:: !abandoned /* an "else" would also wait for the caller's other options */
 	fi;
 	if
-	:: d_step { found -> found = false; join_queue() }
+	:: d_step { note -> note = 0 }
 	:: else -> draw_ticket()
 	fi;
 	do
@@ -93,12 +158,9 @@ inline lock_acquire_until()
 		:: held -> break
 		:: !held -> wait_pause(bell_of(ticket))
 		:: !held ->
-			forfeit_leave();
+			abandon();
 #ifndef FAULT_NO_LAST_LOOK
-			if
-			:: serving_of(lock) == ticket -> forfeit_take(); held = found; found = false
-			:: else
-			fi;
+			last_look();
 #endif
 			break
 		fi
@@ -125,7 +187,7 @@ inline serve_next()
 #else
 	update(ticket = serving_of(lock + 1); lock = next_of(lock) * TICKET + ticket);
 #endif
-	/* Or fail_not_set() would end the job. */
+	/* Or lock_fail_not_held() would fail the job. */
 	assert(next_of(lock) != serving_of(ticket + TICKET - 1))
 }
 
@@ -134,12 +196,12 @@ inline lock_release()
 	do
 	:: serve_next();
 		if
-		:: forfeits -> forfeit_take()
+		:: abandoned -> take_abandoned()
 		:: else
 		fi;
 		if
-		:: found ->
-			found = false;
+		:: note ->
+			note = 0;
 #ifdef FAULT_ONE_SKIP
 			serve_next();
 			break
@@ -153,10 +215,10 @@ inline lock_release()
 	bell_ring(bell_of(ticket))
 }
 
-active [PES] proctype contender()
+active [CALLERS] proctype contender()
 {
-	WAITER, held, found;
-	byte turn, ticket, pe, word;
+	WAITER, held;
+	byte turn, ticket, pe, word, slot, used, note;
 
 	do
 	:: turn < TURNS ->
@@ -175,6 +237,6 @@ active [PES] proctype contender()
 	loop_end;
 	d_step {
 		finished++;
-		assert(finished < PES || (next_of(lock) == serving_of(lock) && !forfeits))
+		assert(finished < CALLERS || (next_of(lock) == serving_of(lock) && !abandoned))
 	}
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * climb() and barrier_tree() in coll/barrier.c. Members 0 and 1 meet at node 1, and 2 and 3 at node
+ * climb() and pass_tree() in coll/barrier.c. Members 0 and 1 meet at node 1, and 2 and 3 at node
  * 2; node 0 is the root. With 3 members, the last goes straight to the root.
  *
  * With SPLIT, member 0 computes between coll_arrive() and coll_await() until all others pass.
@@ -57,7 +57,7 @@ inline await_release()
 	od
 }
 
-inline barrier_tree()
+inline pass_tree()
 {
 	climb();
 	if
@@ -93,7 +93,7 @@ active [PES] proctype member()
 	do
 	:: turn < TURNS ->
 		put_data();
-		barrier_tree();
+		pass_tree();
 		pass();
 #ifdef SPLIT
 		passed[me] = turn

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Waits on a PE's own memory, by its own bell and the range on it: watch_wait() in core/watch.c and
- * arm_own_bell() in pe/wait.c, against route_atomic() in route/route.h.
+ * Waits on a PE's own memory, by its own bell and the range on it: watch_until() in p2p/watch.c and
+ * arm_own_bell() in progress/wait.c, against api_atomic() in api/direct.h. do_atomic() in
+ * route/route.c takes the same steps.
  *
  * Two threads of the PE wait on three words, and two other PEs set those. Every wait must end.
  */
@@ -39,7 +40,7 @@ inline arm_own_bell(offset)
 	atomic { mutex_unlock(RANGE_LOCK); first = 0; last = 0 }
 }
 
-inline watch_wait(offset)
+inline watch_until(offset)
 {
 	do
 	:: d_step { load(offset) -> wait_end() }
@@ -72,7 +73,7 @@ inline bell_ring_for(offset)
 	fi
 }
 
-inline route_atomic(offset)
+inline api_atomic(offset)
 {
 #ifdef FAULT_PLAIN_STORE
 	store_release(offset, 1);
@@ -90,10 +91,10 @@ active [2] proctype sleeper()
 	WAITER, widens;
 	byte first, last;
 
-	watch_wait(me);
+	watch_until(me);
 	ended++;
 	if
-	:: me == 0 -> watch_wait(2)
+	:: me == 0 -> watch_until(2)
 	:: else
 	fi
 }
@@ -101,9 +102,9 @@ active [2] proctype sleeper()
 /* The last word is set only after a wait has ended, or its ring would make up for a lost one. */
 active [2] proctype writer()
 {
-	route_atomic(me - 2);
+	api_atomic(me - 2);
 	if
-	:: me == 2 -> ended; route_atomic(2)
+	:: me == 2 -> ended; api_atomic(2)
 	:: else
 	fi
 }

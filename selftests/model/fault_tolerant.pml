@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * barrier_roll_call() in coll/barrier.c. With DEATH, each barrier must still pass on all
+ * pass_fault_tolerant() in coll/barrier.c. With DEATH, each barrier must still pass on all
  * members or fail on all. A member for which it fails goes to recover, and is then lost too.
  */
 #define OWN_CELLS (2 * PES)
@@ -8,22 +8,22 @@
 #include "barrier.pml"
 #include "death.pml"
 
-#ifdef FAULT_ONE_ANSWER
-#define answer_of(rank) (rank)
+#ifdef FAULT_ONE_WORD
+#define arrival_of(rank) (rank)
 #else
-#define answer_of(rank) (2 * (rank) + (turn & 1))
+#define arrival_of(rank) (2 * (rank) + (turn & 1))
 #endif
-#define answer ((signal & ~ARRIVAL_MASK) | ((turn + 1) & ARRIVAL_MASK))
-#define is_missing(rank) ((load(answer_of(rank)) ^ answer) & ARRIVAL_MASK)
+#define our_arrival ((signal & ~ARRIVAL_MASK) | ((turn + 1) & ARRIVAL_MASK))
+#define is_missing(rank) ((load(arrival_of(rank)) ^ our_arrival) & ARRIVAL_MASK)
 #define pe_is_lost(rank) (death_of(rank) || recovers[rank])
 
 bool recovers[PES];
 bool has_passed[TURNS], has_failed[TURNS];
 
-inline read_answer()
+inline read_arrival()
 {
 	missing = is_missing(rank) != 0;
-	coll_fail_mismatch_if(!missing && load(answer_of(rank)) != answer)
+	coll_fail_mismatch_if(!missing && load(arrival_of(rank)) != our_arrival)
 }
 
 inline judge()
@@ -35,36 +35,36 @@ inline judge()
 	rank = other_from(rank + 1)
 }
 
-inline call_the_roll()
+inline read_arrivals()
 {
 	d_step { complete = true; rank = other_from(0) }
 	do
 #ifdef FAULT_LOST_READ_LAST
-	:: d_step { rank < PES && !failed -> read_answer() }
+	:: d_step { rank < PES && !failed -> read_arrival() }
 		d_step { lost = pe_is_lost(rank); judge() }
 #else
 	:: d_step { rank < PES && !failed -> lost = pe_is_lost(rank) }
-		d_step { read_answer(); judge() }
+		d_step { read_arrival(); judge() }
 #endif
 	:: else -> break
 	od
 }
 
-inline barrier_roll_call()
+inline pass_fault_tolerant()
 {
-#ifdef FAULT_PLAIN_ANSWER
-	store_release(answer_of(me), answer);
+#ifdef FAULT_PLAIN_ARRIVAL
+	store_release(arrival_of(me), our_arrival);
 #else
-	update(cell[answer_of(me)] = answer);
+	update(cell[arrival_of(me)] = our_arrival);
 #endif
-	call_the_roll();
+	read_arrivals();
 	if
 	:: complete -> bell_ring(0)
 	:: else
 	fi;
 	do
 	:: complete || failed -> break
-	:: else -> wait_pause(0); call_the_roll()
+	:: else -> wait_pause(0); read_arrivals()
 	od
 }
 
@@ -77,7 +77,7 @@ active [PES] proctype member()
 		do
 		:: turn < TURNS ->
 			put_data();
-			barrier_roll_call();
+			pass_fault_tolerant();
 			if
 			:: failed ->
 				update(assert(declared && !has_passed[turn]);
