@@ -23,6 +23,8 @@
 #define SHMEMDEV_STATUS_MAX_PES 4096
 #define SHMEMDEV_STATUS_WAITS 4
 #define SHMEMDEV_STATUS_LOCKS 16
+#define SHMEMDEV_STATUS_MORE_WAITS 4096
+#define SHMEMDEV_STATUS_MORE_SHIFT 21
 
 /**
  * enum shmemdev_end_kind - why a PE ended the whole job
@@ -166,14 +168,15 @@ struct shmemdev_status_wait {
  * @heap_committed: bytes that have memory behind them
  * @heap_huge: how many of those are in huge pages
  * @heap_pinned: how many of those are pinned
- * @waits: its sleeping threads; further ones are not shown
+ * @waits: its sleeping threads; further ones are in @more_waits
  * @engine_bytes: bytes that the descriptor engine has copied for it
  * @pid_namespace: the inode number of the namespace in which @pid counts
  * @locks: 1 + the object of each lock that it holds, or 0. Of many locks, some may be missing.
  * @heap_span: bytes from the heap's start to the end of its last allocation
  * @heap_local: how many of the committed bytes are on the node that it ran on when it took them
  * @death: 0, or its place, from 1, among &shmemdev_status.deaths
- * @reserved: 0
+ * @more_waits: 0, or the offset in this file of its &struct shmemdev_status_more_waits, shifted
+ *              right by SHMEMDEV_STATUS_MORE_SHIFT
  */
 struct shmemdev_status_pe {
 	__u32 state;
@@ -193,7 +196,19 @@ struct shmemdev_status_pe {
 	__aligned_u64 heap_span;
 	__aligned_u64 heap_local;
 	__u32 death;
+	__u32 more_waits;
+};
+
+/**
+ * struct shmemdev_status_more_waits - the waits of a PE for which its record has no room
+ * @count: no record from this one on is in use; SHMEMDEV_STATUS_MORE_WAITS at most
+ * @reserved: 0
+ * @waits: as &shmemdev_status_pe.waits
+ */
+struct shmemdev_status_more_waits {
+	__u32 count;
 	__u32 reserved;
+	struct shmemdev_status_wait waits[];
 };
 
 #endif /* _UAPI_SHMEMDEV_STATUS_H */

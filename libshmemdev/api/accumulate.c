@@ -5,16 +5,17 @@
 
 /* clang-format off */
 #define TO(N, T) \
-	(&(struct accumulator){ CALL, ctx, pe, sizeof(T), &combiners[ELEMENT##N][COMBINE_sum] })
+	(&(struct accumulator){ CALL, ctx_live(CALL, ctx), pe, sizeof(T), \
+				&combiners[ELEMENT##N][COMBINE_sum] })
 #define ACCUMULATE(unused, N, T) \
 	X_ON_CTX(void, N, _atomic_add, (T *dest, T value, int pe), \
-		 accumulate_one(TO(N, T), dest, &value)) \
+		 api_result(accumulate_one(TO(N, T), dest, &value))) \
 	X_ON_CTX(T, N, _atomic_fetch_add, (T *dest, T value, int pe), \
-		 accumulate_one(TO(N, T), dest, &value); return value) \
+		 api_result(accumulate_one(TO(N, T), dest, &value)); return value) \
 	X_ON_CTX(void, N, _accumulate_rows, \
 		 (T *table, size_t table_rows, const T *rows, const size_t *indices, size_t nrows, \
 		  size_t width, int pe), \
-		 accumulate_rows(TO(N, T), table, table_rows, rows, indices, nrows, width))
+		 api_result(accumulate_rows(TO(N, T), table, table_rows, rows, indices, nrows, width)))
 
 SHMEMDEV_FLOATS(ACCUMULATE, )
 /* clang-format on */

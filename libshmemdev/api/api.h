@@ -1,16 +1,84 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * How a public routine is defined. The files of this folder only adapt signatures: the logic is
- * in the layers below, in ordinary functions.
+ * How a public routine is defined. The files of this folder adapt signatures, find the job, and
+ * decide what becomes of its error. The logic is in the layers below, in ordinary functions.
  */
-#ifndef SHMEMDEV_API_H
-#define SHMEMDEV_API_H
+#ifndef SHMEMDEV_API_API_H
+#define SHMEMDEV_API_API_H
 
 #define SHMEMDEV_NO_GENERICS
 #include "pshmem.h"
 #include "shmemx.h"
 
-#include "route/ctx.h"
+#include "core/core.h"
+#include "core/team.h"
+
+/* The job of shmem_init(). It owns the process, which its error ends. */
+extern HIDDEN struct job main_job;
+
+/* In exit.c. The first follows an error of the main job; the second is its monitor's. */
+NORETURN COLD void exit_on_error(void);
+NORETURN void exit_with_job(void);
+/* Ends the job with @status, and this process through exit(). */
+NORETURN void exit_globally(int status);
+bool exit_has_begun(void);
+
+#define api_fail(...) (job_fail(&main_job, __VA_ARGS__), exit_on_error())
+
+COLD int api_failed(void);
+
+/* Passes @err on. If it is the main job's, this does not return. */
+ALWAYS_INLINE int api_result(int err)
+{
+	return unlikely(err == JOB_FAILED) ? api_failed() : err;
+}
+
+NORETURN COLD void api_fail_phase(const char *call);
+
+ALWAYS_INLINE struct job *running_job(const char *call)
+{
+	if (unlikely(main_job.phase != PHASE_RUNNING))
+		api_fail_phase(call);
+	return &main_job;
+}
+
+/* In process.c. Starts nest, and each needs its own finalize. @attr may be NULL. */
+void process_init(const char *call, int thread_level, const shmemx_init_attr_t *attr);
+void process_finalize(const char *call);
+/* For start_pes: initialises once, and finalizes when the program exits with status 0. */
+void process_init_until_exit(const char *call);
+/* Before a start that no launcher has announced, and before it makes threads */
+void process_expect_cluster(void);
+int process_thread_level(void);
+
+/* A handle that names nothing has no job, so its error is the main job's. */
+COLD struct team *team_missing(const char *call, shmem_team_t handle);
+NORETURN COLD void ctx_missing(const char *call, const struct ctx *ctx);
+struct stream *stream_of(const char *call, shmemx_stream_t handle);
+
+/* NULL for SHMEM_TEAM_INVALID */
+ALWAYS_INLINE struct team *team_of(const char *call, shmem_team_t handle)
+{
+	struct team *team = team_find(handle);
+
+	return likely(team) ? team : team_missing(call, handle);
+}
+
+/* What a collective on SHMEM_TEAM_INVALID says and returns. */
+COLD int refuse_invalid(const char *call);
+
+ALWAYS_INLINE struct ctx *ctx_live(const char *call, struct ctx *ctx)
+{
+	if (unlikely(!ctx->job))
+		ctx_missing(call, ctx);
+	return ctx;
+}
+
+/* What a test of the request @id returns */
+int api_test(const char *call, uint64_t id);
+
+/* The main job, once the operations of its default context are complete, as before a barrier */
+struct job *completed_job(const char *call);
 
 /* Starts the definition of the profiling name, and makes the plain name a weak alias of it. */
 #define API(R, name, params)                                                     \

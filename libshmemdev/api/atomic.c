@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Atomics. On coherent memory the non-blocking forms are done when they return. */
-#include "api/api.h"
-#include "route/route.h"
+#include "api/direct.h"
 
 /* clang-format off */
 /* A value of any atomic type as the bits of a word, and back. */
@@ -10,7 +9,7 @@
 #define VALUE(T, x) (((union { T value; WORD_OF(T) bits; }){ .bits = (WORD_OF(T))(x) }).value)
 
 #define ATOMIC(T, fetching, kind, word, operand, cond) \
-	route_atomic(CALL, ctx, (struct atomic_form){ pe, kind, sizeof(T), fetching }, \
+	api_atomic(CALL, ctx, (struct atomic_form){ pe, kind, sizeof(T), fetching }, \
 		     (void *)(word), BITS(T, operand), BITS(T, cond))
 #define APPLY(T, ...) ATOMIC(T, false, __VA_ARGS__)
 #define OLD(T, ...) VALUE(T, ATOMIC(T, true, __VA_ARGS__))

@@ -1,118 +1,144 @@
 // SPDX-License-Identifier: MIT
-/* Collectives, on teams and on active sets. */
-#include "api/on_team.h"
-#include "coll/fast.h"
-#include "route/route.h"
+/* Barriers, and the collectives on active sets. */
+#include "api/forms.h"
 
-static size_t count_of(const char *call, int nreduce)
-{
-	if (nreduce < 0)
-		self_fail(call, "nreduce is %d, and cannot be negative", nreduce);
-	return (size_t)nreduce;
-}
-
-static __attribute__((noinline)) void sync_slowly(const char *call, struct group *group,
-						  bool arrived)
+static NOINLINE int sync_slowly(const char *call, struct group *group, bool arrived)
 {
 	struct coll coll;
 
 	coll_begin(&coll, call, group, COLL_BARRIER, 0, 0);
 	coll.phase = arrived;
-	coll_sync(&coll);
+	return api_result(coll_sync(&coll));
+}
+
+/* For the routines that return nothing */
+static COLD void raise_error(const char *call, const struct group *group, int err)
+{
+	api_result(coll_raise(call, group, err));
+}
+
+static NOINLINE void sync_or_raise(const char *call, struct group *group, bool arrived)
+{
+	int err = sync_slowly(call, group, arrived);
+
+	if (err)
+		raise_error(call, group, err);
+}
+
+ALWAYS_INLINE bool meet(struct group *group)
+{
+	return likely(fast_meet(group, signal_of(coll_hash(COLL_BARRIER, 0, 0))));
 }
 
 ALWAYS_INLINE void sync_group(const char *call, struct group *group)
 {
 	if (!fast_applies(group))
-		sync_slowly(call, group, false);
-	else if (unlikely(!fast_meet(group, coll_signal(COLL_BARRIER, 0, 0))))
-		sync_slowly(call, group, true);
+		sync_or_raise(call, group, false);
+	else if (!meet(group))
+		sync_or_raise(call, group, true);
 }
 
-static __attribute__((noinline)) void sync_all_slowly(const char *call, bool arrived)
+/* Whether the main job runs, and no operation is under way or held back that a barrier must see to */
+ALWAYS_INLINE bool all_is_done(void)
 {
-	struct group *group = living_group;
-
-	sync_slowly(call, group, arrived);
-	coll_require_whole(call, group);
+	return likely(load_acquire(&ctx_of(SHMEM_CTX_DEFAULT)->direct[READING]));
 }
 
-ALWAYS_INLINE void sync_all(const char *call)
+static NOINLINE void sync_all_slowly(const char *call, bool completes)
 {
-	struct group *group = living_group;
+	struct job *job = completes ? completed_job(call) : running_job(call);
 
-	if (!fast_applies(group))
-		sync_all_slowly(call, false);
-	else if (unlikely(!fast_meet(group, coll_signal(COLL_BARRIER, 0, 0))))
-		sync_all_slowly(call, true);
+	wait_prepare();
+	sync_group(call, job->living);
 }
 
 API(void, shmem_barrier_all, (void))
 {
-	route_complete(CALL, ctx_of(SHMEM_CTX_DEFAULT));
-	sync_all(CALL);
+	if (all_is_done())
+		sync_group(CALL, main_job.living);
+	else
+		sync_all_slowly(CALL, true);
 }
 
 API(void, shmem_sync_all, (void))
 {
-	self_require_running(CALL);
-	sync_all(CALL);
+	if (all_is_done())
+		sync_group(CALL, main_job.living);
+	else
+		sync_all_slowly(CALL, false);
+}
+
+static NOINLINE int team_sync_slowly(const char *call, shmem_team_t team)
+{
+	return form_blocking(&(struct coll){ call, COLL_BARRIER }, team);
+}
+
+API(int, shmem_team_sync, (shmem_team_t team))
+{
+	struct team *found = team_find(team);
+
+	if (unlikely(!found || wait_flush || job_error(found->group.job)) ||
+	    !fast_applies(&found->group))
+		return team_sync_slowly(CALL, team);
+	return meet(&found->group) ? 0 : sync_slowly(CALL, &found->group, true);
+}
+
+ALWAYS_INLINE struct group *group_of_set(const char *call, struct group *storage,
+					 struct active_set set)
+{
+	struct job *job = running_job(call);
+	struct group *group;
+
+	wait_prepare();
+	if (active_set_is_world(job, set))
+		return job->world;
+	group = active_subset(job, call, storage, set);
+	if (!group)
+		exit_on_error();
+	return group;
+}
+
+static size_t count_of(const char *call, int nreduce)
+{
+	if (nreduce < 0)
+		api_fail(call, "nreduce is %d, and cannot be negative", nreduce);
+	return (size_t)nreduce;
+}
+
+ALWAYS_INLINE int run(struct coll *coll, struct group *group)
+{
+	return coll_init(coll, group) ?: coll_run(coll);
 }
 
 /* clang-format off */
-/* In both, the body sees the members as @group. */
-#define ON_TEAM(name, params, ...) ROUTINE(int, name, params, WITH_TEAM(__VA_ARGS__))
+/* The body sees the members as @group. */
 #define ON_SET(name, params, ...) \
 	ROUTINE(void, name, params, \
 		struct active_set set = { PE_start, logPE_stride, PE_size, pSync }; \
-		struct group storage, *group = active_group(CALL, &storage, set); \
-		__VA_ARGS__; coll_require_whole(CALL, group))
+		struct group storage, *group = group_of_set(CALL, &storage, set); __VA_ARGS__)
+#define RUN(now, description) \
+	struct coll coll; int err; description; \
+	if (unlikely(err = now(&coll, group))) raise_error(CALL, group, err)
 
-#define TEAM_PARAMS(T, ...) (shmem_team_t team, T *dest, const T *source, __VA_ARGS__)
-#define SET_PARAMS(T, ...) (T *dest, const T *source, __VA_ARGS__, SHMEMDEV_ACTIVE_SET, long *pSync)
-
-ON_TEAM(shmem_team_sync, (shmem_team_t team), sync_group(CALL, group))
 ON_SET(shmem_sync, (SHMEMDEV_ACTIVE_SET, long *pSync), sync_group(CALL, group))
 ON_SET(shmem_barrier, (SHMEMDEV_ACTIVE_SET, long *pSync),
-       route_complete(CALL, ctx_of(SHMEM_CTX_DEFAULT)); sync_group(CALL, group))
+       if (!all_is_done()) completed_job(CALL); sync_group(CALL, group))
 
-/* Only a team's broadcast writes the root's dest. */
-#define MOVES(ON, PARAMS, N, T, S, size, to_root) \
-	ON(shmem##N##_collect##S, PARAMS(T, size_t nelems), \
-	   coll_collect(CALL, group, dest, source, size_mul(nelems, size))) \
-	ON(shmem##N##_fcollect##S, PARAMS(T, size_t nelems), \
-	   coll_fcollect(CALL, group, dest, source, size_mul(nelems, size))) \
-	ON(shmem##N##_alltoall##S, PARAMS(T, size_t nelems), \
-	   coll_alltoall(CALL, group, dest, source, size_mul(nelems, size))) \
-	ON(shmem##N##_alltoalls##S, PARAMS(T, ptrdiff_t dst, ptrdiff_t sst, size_t nelems), \
-	   coll_alltoalls(CALL, group, dest, source, dst, sst, nelems, size)) \
-	ON(shmem##N##_broadcast##S, PARAMS(T, size_t nelems, int PE_root), \
-	   coll_broadcast(CALL, group, dest, source, size_mul(nelems, size), PE_root, to_root))
-#define TEAM_MOVES(unused, N, T) MOVES(ON_TEAM, TEAM_PARAMS, N, T, , sizeof(T), true)
-#define SET_MOVES(unused, S) MOVES(ON_SET, SET_PARAMS, , void, S, (S) / 8, false)
-
-SHMEMDEV_RMA_TYPES(TEAM_MOVES, )
-MOVES(ON_TEAM, TEAM_PARAMS, , void, mem, 1, true)
-SHMEMDEV_ACTIVE_SET_SIZES(SET_MOVES, )
-
-#define FOLD(T, op, count, kind) \
-	coll_reduce(CALL, group, dest, source, size_mul(count, sizeof(T)), kind, \
-		    &combiners[ELEMENT_OF(T)][COMBINE##op])
-#define TEAM_FOLD(N, T, op, form, kind) \
-	ON_TEAM(shmem##N##op##form, TEAM_PARAMS(T, size_t nelems), FOLD(T, op, nelems, kind))
-#define REDUCE(op, N, T) TEAM_FOLD(N, T, op, _reduce, COLL_REDUCE)
-#define SCANS(op, N, T) \
-	TEAM_FOLD(N, T, op, _inscan, COLL_INSCAN) TEAM_FOLD(N, T, op, _exscan, COLL_EXSCAN)
+#define SET_FORM(now, name, description, ...) \
+	ON_SET(name, (__VA_ARGS__, SHMEMDEV_ACTIVE_SET, long *pSync), RUN(now, description))
+#define SET_MOVES(unused, S) STANDARD_MOVES(SET_FORM, run, shmem, void, S, (S) / 8, false)
 #define TO_ALL(op, N, T) \
 	ON_SET(shmem##N##op##_to_all, \
-	       (T *dest, const T *source, int nreduce, SHMEMDEV_ACTIVE_SET, T *pWrk, long *pSync), \
-	       (void)pWrk; FOLD(T, op, count_of(CALL, nreduce), COLL_REDUCE))
-#define FOLDS(X, bitwise, ordered, arithmetic) \
-	bitwise(X, _and) bitwise(X, _or) bitwise(X, _xor) ordered(X, _max) ordered(X, _min) \
-	arithmetic(X, _sum) arithmetic(X, _prod)
+	       (BUFFERS(T), int nreduce, SHMEMDEV_ACTIVE_SET, T *pWrk, long *pSync), (void)pWrk; \
+	       RUN(coll_reduce_now, DESCRIBE(COLL_REDUCE, count_of(CALL, nreduce) * sizeof(T)); \
+		   COMBINER(ELEMENT_OF(T), op)))
 
-FOLDS(REDUCE, SHMEMDEV_BITWISE_REDUCE_TYPES, SHMEMDEV_RMA_TYPES, SHMEMDEV_ARITHMETIC_TYPES)
-FOLDS(TO_ALL, SHMEMDEV_OLD_INTEGER_TYPES, SHMEMDEV_OLD_ORDERED_TYPES,
-      SHMEMDEV_OLD_ARITHMETIC_TYPES)
-SHMEMDEV_ARITHMETIC_TYPES(SCANS, _sum)
+SHMEMDEV_ACTIVE_SET_SIZES(SET_MOVES, )
+SHMEMDEV_OLD_INTEGER_TYPES(TO_ALL, _and)
+SHMEMDEV_OLD_INTEGER_TYPES(TO_ALL, _or)
+SHMEMDEV_OLD_INTEGER_TYPES(TO_ALL, _xor)
+SHMEMDEV_OLD_ORDERED_TYPES(TO_ALL, _max)
+SHMEMDEV_OLD_ORDERED_TYPES(TO_ALL, _min)
+SHMEMDEV_OLD_ARITHMETIC_TYPES(TO_ALL, _sum)
+SHMEMDEV_OLD_ARITHMETIC_TYPES(TO_ALL, _prod)
 /* clang-format on */

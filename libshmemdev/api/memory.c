@@ -2,78 +2,97 @@
 /* The symmetric heap, and pointers into other PEs. */
 #include "api/api.h"
 #include "core/heap.h"
-#include "core/team.h"
-#include "mem/statics.h"
-#include "route/pending.h"
+
+ALWAYS_INLINE void *allocated(void *block)
+{
+	if (unlikely(!block))
+		api_result(job_error(&main_job));
+	return block;
+}
+
+ALWAYS_INLINE void *allocate(const char *call, size_t size, size_t align, bool zeroed)
+{
+	return allocated(heap_allocate(running_job(call), call, size, align, zeroed));
+}
+
+static void *reallocate(const char *call, void *block, size_t size)
+{
+	return allocated(heap_reallocate(running_job(call), call, block, size));
+}
 
 static void *aligned(const char *call, size_t alignment, size_t size)
 {
-	self_require_running(call);
+	running_job(call);
 	if (!size || (alignment && !(alignment & (alignment - 1))))
-		return heap_allocate(call, size, alignment, false);
-	if (self.rank == 0)
-		self_warn(call, "the alignment %zu is not a power of two", alignment);
+		return allocate(call, size, alignment, false);
+	if (main_job.rank == 0)
+		job_warn(&main_job, call, "the alignment %zu is not a power of two", alignment);
 	return NULL;
 }
 
 /* clang-format off */
-ROUTINE(void *, shmem_malloc, (size_t size), return heap_allocate(CALL, size, 1, false))
+ROUTINE(void *, shmem_malloc, (size_t size), return allocate(CALL, size, 1, false))
 ROUTINE(void *, shmem_align, (size_t alignment, size_t size), return aligned(CALL, alignment, size))
-ROUTINE(void *, shmem_realloc, (void *ptr, size_t size), return heap_reallocate(CALL, ptr, size))
-ROUTINE(void, shmem_free, (void *ptr), heap_free(CALL, ptr))
+ROUTINE(void *, shmem_realloc, (void *ptr, size_t size), return reallocate(CALL, ptr, size))
+ROUTINE(void, shmem_free, (void *ptr), api_result(heap_free(running_job(CALL), CALL, ptr)))
 
-ROUTINE(void *, shmalloc, (size_t size), return heap_allocate(CALL, size, 1, false))
+ROUTINE(void *, shmalloc, (size_t size), return allocate(CALL, size, 1, false))
 ROUTINE(void *, shmemalign, (size_t alignment, size_t size), return aligned(CALL, alignment, size))
-ROUTINE(void *, shrealloc, (void *ptr, size_t size), return heap_reallocate(CALL, ptr, size))
-ROUTINE(void, shfree, (void *ptr), heap_free(CALL, ptr))
+ROUTINE(void *, shrealloc, (void *ptr, size_t size), return reallocate(CALL, ptr, size))
+ROUTINE(void, shfree, (void *ptr), api_result(heap_free(running_job(CALL), CALL, ptr)))
 /* clang-format on */
 
 /* All of the heap is equally good for atomics and signals. */
 API(void *, shmem_malloc_with_hints, (size_t size, long hints))
 {
 	(void)hints;
-	return heap_allocate(CALL, size, 1, false);
+	return allocate(CALL, size, 1, false);
 }
 
 API(void *, shmem_calloc, (size_t count, size_t size))
 {
-	return heap_allocate(CALL, size_mul(count, size), 1, true);
+	return allocate(CALL, size_mul(count, size), 1, true);
 }
 
 static void *pointer(const char *call, shmem_team_t handle, const void *address, int pe)
 {
 	const struct team *team = team_of(call, handle);
+	struct job *job;
+	void *there;
 
 	if (!team || pe < 0 || pe >= team->group.size)
 		return NULL;
-	return peer_find(group_peer(&team->group, pe)->pe, address, 1, READING);
-}
-
-static void *handed_out(const char *call, void *address)
-{
-	if (address)
-		pending_expect_stores(call);
-	return address;
+	job = team->group.job;
+	pe = group_peer(&team->group, pe)->pe;
+	there = pe_is_remote(job, pe) ? NULL : peer_find(job, pe, address, 1, READING);
+	return there && !api_result(pending_expect_stores(job, call)) ? there : NULL;
 }
 
 API(void *, shmem_ptr, (const void *dest, int pe))
 {
-	return handed_out(CALL, pointer(CALL, SHMEM_TEAM_WORLD, dest, pe));
+	return pointer(CALL, SHMEM_TEAM_WORLD, dest, pe);
 }
 
 API(void *, shmem_team_ptr, (shmem_team_t team, const void *dest, int pe))
 {
-	return handed_out(CALL, pointer(CALL, team, dest, pe));
+	return pointer(CALL, team, dest, pe);
 }
 
 API(int, shmem_addr_accessible, (const void *addr, int pe))
 {
-	self_require_running(CALL);
-	return pe >= 0 && pe < self.npes && peer_has(pe, addr, 1, READING);
+	running_job(CALL);
+	return pe >= 0 && pe < main_job.npes && peer_find(&main_job, pe, addr, 1, READING);
 }
 
 API(int, shmem_pe_accessible, (int pe))
 {
-	self_require_running(CALL);
-	return pe >= 0 && pe < self.npes && statics_same_program(pe);
+	running_job(CALL);
+	return pe >= 0 && pe < main_job.npes && statics_same_program(&main_job, pe);
+}
+
+int shmemx_dmabuf_export(void *address, size_t bytes)
+{
+	int fd;
+
+	return api_result(pages_export(running_job(__func__), __func__, address, bytes, &fd)) ?: fd;
 }

@@ -2,117 +2,111 @@
 /* Paired sends and receives, and groups of them. */
 #include <stdlib.h>
 
-#include "api/on_team.h"
-#include "coll/outcome.h"
-#include "coll/shards.h"
-#include "core/progress.h"
+#include "api/api.h"
 #include "p2p/message.h"
-#include "profile/profile.h"
 
 struct member {
 	struct member *next;
-	uint64_t name;
+	uint64_t id;
 };
 
 /* This thread's open group */
-static THREAD_LOCAL unsigned int depth;
-static THREAD_LOCAL struct member *members;
+static THREAD_LOCAL struct {
+	unsigned int depth;
+	struct member *members;
+} grouped;
 
-/* Returns the message's name, or 0 for an invalid team. */
-static uint64_t start(const char *call, shmem_team_t team, bool sending, const void *buffer,
-		      size_t bytes, int pe)
+static int finish(const char *call, uint64_t id)
 {
-	const struct team *found = team_of(call, team);
-	struct envelope envelope = { call, .sending = sending, (void *)buffer, bytes };
-
-	if (!found)
-		return 0;
-	require_local(call, "the buffer", buffer, bytes);
-	envelope.team = found->group.id;
-	envelope.pe = group_peer(&found->group, require_rank(call, "PE", &found->group, pe))->pe;
-	return message_start(&envelope);
+	return request_wait(call, id) ?: request_take_status(id);
 }
 
-static int finish(const char *call, uint64_t name)
+static int join_group(struct job *job, const char *call, uint64_t id)
 {
-	message_wait(call, name);
-	return outcome_take(name);
+	struct member *member = job_alloc(job, call, 1, sizeof(*member));
+
+	if (!member)
+		return JOB_FAILED;
+	*member = (struct member){ grouped.members, id };
+	grouped.members = member;
+	return progress_kick(job, call);
 }
 
-static int finish_or_group(const char *call, uint64_t name)
+static int start(struct group *group, const struct envelope *envelope, shmemx_request_t *request)
 {
-	struct member *member;
+	PROFILE_SPAN(group->job, envelope->call, PROFILE_OTHER, envelope->bytes);
+	uint64_t id;
 
-	if (!name)
-		return refuse_invalid(call);
-	if (!depth)
-		return finish(call, name);
-	member = self_alloc(call, 1, sizeof(*member));
-	*member = (struct member){ members, name };
-	members = member;
-	progress_kick(call);
-	return 0;
-}
-
-static int hand_out(const char *call, uint64_t name, shmemx_request_t *request)
-{
+	wait_prepare();
+	if (message_start(group, envelope, &id))
+		return JOB_FAILED;
 	if (!request)
-		self_fail(call, "the request is NULL");
-	request->opaque = name;
-	if (!name)
-		return refuse_invalid(call);
-	progress_kick(call);
-	return 0;
+		return grouped.depth ? join_group(group->job, envelope->call, id) :
+				       finish(envelope->call, id);
+	request->opaque = id;
+	return progress_kick(group->job, envelope->call);
+}
+
+static int blocking(shmem_team_t team, struct envelope envelope)
+{
+	struct team *found = team_of(envelope.call, team);
+
+	return found ? api_result(start(&found->group, &envelope, NULL)) :
+		       refuse_invalid(envelope.call);
+}
+
+static int nonblocking(shmem_team_t team, struct envelope envelope, shmemx_request_t *request)
+{
+	struct team *found = team_of(envelope.call, team);
+
+	if (!request)
+		return api_result(job_fail(found ? found->group.job : &main_job, envelope.call,
+					   "the request is NULL"));
+	request->opaque = 0;
+	return found ? api_result(start(&found->group, &envelope, request)) :
+		       refuse_invalid(envelope.call);
 }
 
 int shmemx_send(shmem_team_t team, const void *source, size_t bytes, int pe)
 {
-	PROFILE_SPAN(__func__, PROFILE_OTHER, bytes);
-
-	return finish_or_group(__func__, start(__func__, team, true, source, bytes, pe));
+	return blocking(team, (struct envelope){ __func__, pe, true, (void *)source, bytes });
 }
 
 int shmemx_recv(shmem_team_t team, void *dest, size_t bytes, int pe)
 {
-	PROFILE_SPAN(__func__, PROFILE_OTHER, bytes);
-
-	return finish_or_group(__func__, start(__func__, team, false, dest, bytes, pe));
+	return blocking(team, (struct envelope){ __func__, pe, false, dest, bytes });
 }
 
 int shmemx_send_nbi(shmem_team_t team, const void *source, size_t bytes, int pe,
 		    shmemx_request_t *request)
 {
-	PROFILE_SPAN(__func__, PROFILE_OTHER, bytes);
-
-	return hand_out(__func__, start(__func__, team, true, source, bytes, pe), request);
+	return nonblocking(team, (struct envelope){ __func__, pe, true, (void *)source, bytes },
+			   request);
 }
 
 int shmemx_recv_nbi(shmem_team_t team, void *dest, size_t bytes, int pe, shmemx_request_t *request)
 {
-	PROFILE_SPAN(__func__, PROFILE_OTHER, bytes);
-
-	return hand_out(__func__, start(__func__, team, false, dest, bytes, pe), request);
+	return nonblocking(team, (struct envelope){ __func__, pe, false, dest, bytes }, request);
 }
 
 void shmemx_group_start(void)
 {
-	self_require_running(__func__);
-	depth++;
+	running_job(__func__);
+	grouped.depth++;
 }
 
 int shmemx_group_end(void)
 {
-	PROFILE_SPAN(__func__, PROFILE_OTHER, 0);
+	PROFILE_SPAN(running_job(__func__), __func__, PROFILE_OTHER, 0);
 	int error = 0;
 
-	self_require_running(__func__);
-	if (!depth)
-		self_fail(__func__, "this thread has not called shmemx_group_start");
-	for (depth--; !depth && members;) {
-		struct member *member = members;
+	if (!grouped.depth)
+		api_fail(__func__, "this thread has not called shmemx_group_start");
+	for (grouped.depth--; !grouped.depth && grouped.members;) {
+		struct member *member = grouped.members;
 
-		members = member->next;
-		error = finish(__func__, member->name) ?: error;
+		grouped.members = member->next;
+		error = api_result(finish(__func__, member->id)) ?: error;
 		free(member);
 	}
 	return error;

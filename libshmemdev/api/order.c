@@ -1,39 +1,51 @@
 // SPDX-License-Identifier: MIT
 /* Fence, quiet and locks. */
-#include "api/api.h"
+#include "api/direct.h"
 #include "lock/lock.h"
-#include "route/route.h"
+
+static COLD void quiet_slowly(const char *call, struct ctx *ctx)
+{
+	api_result(route_quiet(call, ctx_live(call, ctx)));
+}
+
+ALWAYS_INLINE void quiet(const char *call, struct ctx *ctx)
+{
+	if (route_is_open(ctx))
+		full_fence();
+	else
+		quiet_slowly(call, ctx);
+}
 
 API(void, shmem_fence, (void))
 {
-	route_fence(CALL, ctx_of(SHMEM_CTX_DEFAULT));
+	api_fence(CALL, ctx_of(SHMEM_CTX_DEFAULT));
 }
 
 API(void, shmem_ctx_fence, (shmem_ctx_t ctx))
 {
 	if (ctx != SHMEM_CTX_INVALID)
-		route_fence(CALL, ctx_of(ctx));
+		api_fence(CALL, ctx_of(ctx));
 }
 
 API(void, shmem_quiet, (void))
 {
-	route_quiet(CALL, ctx_of(SHMEM_CTX_DEFAULT));
+	quiet(CALL, ctx_of(SHMEM_CTX_DEFAULT));
 }
 
 API(void, shmem_ctx_quiet, (shmem_ctx_t ctx))
 {
 	if (ctx != SHMEM_CTX_INVALID)
-		route_quiet(CALL, ctx_of(ctx));
+		quiet(CALL, ctx_of(ctx));
 }
 
 static void pe_quiet(const char *call, struct ctx *ctx, const int *pes, size_t count)
 {
+	ctx_live(call, ctx);
 	for (size_t i = 0; i < count; i++)
-		ctx_require_peer(call, ctx, pes[i]);
+		if (!ctx_peer(call, ctx, pes[i]))
+			api_failed();
 	if (count)
-		route_quiet(call, ctx);
-	else
-		ctx_require(call, ctx);
+		quiet(call, ctx);
 }
 
 API(void, shmem_pe_quiet, (const int *target_pes, size_t npes))
@@ -49,17 +61,17 @@ API(void, shmem_ctx_pe_quiet, (shmem_ctx_t ctx, const int *target_pes, size_t np
 
 API(void, shmem_set_lock, (long *lock))
 {
-	lock_acquire(CALL, lock);
+	api_result(lock_acquire(running_job(CALL), CALL, lock));
 }
 
 API(int, shmem_test_lock, (long *lock))
 {
-	return !lock_try(CALL, lock);
+	return !!api_result(lock_try(running_job(CALL), CALL, lock));
 }
 
 API(void, shmem_clear_lock, (long *lock))
 {
-	lock_release(CALL, lock);
+	api_result(lock_release(running_job(CALL), CALL, lock));
 }
 
 /* clang-format off */

@@ -1,207 +1,133 @@
 // SPDX-License-Identifier: MIT
-#include "api/process.h"
-
-#include <pthread.h>
+/* The main job's life in a process: loading, starting, finishing and forking. */
 #include <stdlib.h>
 #include <sys/single_threaded.h>
+#include <unistd.h>
 
+#include "api/api.h"
 #include "boot/boot.h"
-#include "boot/cluster.h"
-#include "core/exchange.h"
-#include "core/heap.h"
-#include "core/info.h"
-#include "core/progress.h"
-#include "core/recovery.h"
-#include "core/team.h"
-#include "mem/statics.h"
-#include "route/remote.h"
-#include "route/route.h"
-#include "stream/stream.h"
+#include "mem/image.h"
 
-static int depth;
-static int thread_level;
-static bool finalize_at_exit;
+struct job main_job = { .rank = -1, .terminate = exit_with_job };
+
+static struct {
+	int depth;
+	int thread_level;
+	bool finalizes_at_exit, disconnects_at_exit;
+} process;
+
+static void before_fork(void)
+{
+	statics_before_fork(&main_job.file);
+}
 
 static void after_fork_in_child(void)
 {
-	statics_in_child();
-	if (self.phase == PHASE_FRESH)
-		return;
-	self.phase = PHASE_FORKED;
-	profile = NULL;
+	if (!statics_in_child()) {
+		job_warn(&main_job, "fork", "no memory for the child's copy of the statics");
+		_exit(127);
+	}
 	ctx_close_all();
+	memset(team_handles.table, 0, team_handles.touched * sizeof(struct team *));
+	team_handles.count = 0;
+	if (main_job.phase == PHASE_FRESH)
+		return;
+	main_job.phase = PHASE_FORKED;
+	main_job.profiler = NULL;
+	main_job.monitor.started = false;
+}
+
+static void share_statics(const struct jobfile *file)
+{
+	if (!statics_share(file))
+		api_fail("start-up", "cannot map the program's statics: %m");
 }
 
 /* Statics move before main(): by shmem_init, threads may be writing them. */
 static __attribute__((constructor(101))) void library_load(void)
 {
 	image_scan();
-	pthread_atfork(statics_before_fork, statics_in_parent, after_fork_in_child);
-	if (boot_probe() && self.job.npes > 1)
-		statics_share(&self.job);
-	else if (!self.job.head && pmix_is_offered())
-		statics_share_early();
+	pthread_atfork(before_fork, statics_in_parent, after_fork_in_child);
+	if (boot_probe(&main_job) && main_job.file.npes > 1)
+		share_statics(&main_job.file);
+	else if (!main_job.file.head && pmix_is_offered())
+		share_statics(NULL);
 }
 
-void library_expect_cluster(void)
+void process_expect_cluster(void)
 {
 	enum statics_state state = statics_offer().state;
 
 	if ((state == STATICS_ALONE || state == STATICS_FORKED) && __libc_single_threaded)
-		statics_share_early();
+		share_statics(NULL);
 }
 
-static void open_routes(const struct survey *survey)
+static int start(const char *call, const shmemx_init_attr_t *attr)
 {
-	const struct backend *backend = window.backend;
-
-	queue_open(backend == &device_backend ? &device_engine : &thread_engine, &survey->spare);
-	progress_open(&survey->spare);
-	policy_open(survey->reach, survey->places,
-		    CPU_COUNT(&survey->spare) ||
-			    (backend == &device_backend && device_dma_channels()));
+	if (statics_offer().state == STATICS_FORKED && __libc_single_threaded &&
+	    boot_probe(&main_job))
+		share_statics(&main_job.file);
+	else if (pmix_is_offered() && !boot_probe(&main_job))
+		process_expect_cluster();
+	main_job.phase = PHASE_STARTING;
+	if (boot_join(&main_job, call, attr))
+		return JOB_FAILED;
+	if (!exchange(&process.disconnects_at_exit, true))
+		atexit(pmix_disconnect);
+	return job_start(&main_job, call, process.thread_level == SHMEM_THREAD_MULTIPLE, true);
 }
 
-/* After the first barrier, so that loading does not count as imbalance. */
-static void start_profile(const char *call)
+void process_init(const char *call, int level, const shmemx_init_attr_t *attr)
 {
-	profile_open(call);
-	if (!profile)
-		return;
-	self.spins = 0;
-	ctx_reopen(ctx_of(SHMEM_CTX_DEFAULT));
-}
-
-static void start(const char *call)
-{
-	struct survey survey;
-	char error[256];
-
-	if (statics_offer().state == STATICS_FORKED && __libc_single_threaded && boot_probe())
-		statics_share(&self.job);
-	else if (pmix_is_offered() && !boot_probe())
-		library_expect_cluster();
-	self.phase = PHASE_STARTING;
-	boot_join(call);
-	if (!vars_load(error, sizeof(error)))
-		self_fail(call, "%s", error);
-	survey_take(call, thread_level, &survey);
-	self.oversubscribed = survey.oversubscribed;
-	self.checked = survey.checked;
-	/* With a network, a wait has better things to do than spin. */
-	self.spins = self.oversubscribed || hosts_are_many() ? 0 : WAIT_SPINS;
-	self.ticket_locks = !self.survives && !hosts_are_many();
-	teams_threaded = survey.threaded;
-	statics_attach(call, survey.offers);
-	window_open(call);
-	heap_open(call);
-	open_routes(&survey);
-	remote_open(call);
-	streams_open(&survey.spare);
-	teams_open(call, survey.barrier);
-	info_at_start();
-	self_debug(call, "one of %d PEs, on %s, with a heap of %s at %p", self.npes,
-		   window.backend->name, size_words(window.heap_size).text, (void *)window.heap);
-	self.phase = PHASE_RUNNING;
-	store_release(&self.shared->status.state, SHMEMDEV_PE_RUNNING);
-	coll_barrier(call, world_group(), COLL_INIT, 0, 0);
-	start_profile(call);
-}
-
-/* A nested call can raise the thread level, which decides how active sets synchronise. */
-static void start_again(const char *call)
-{
-	uint64_t *levels = self_alloc(call, (size_t)self.npes, sizeof(*levels));
-	struct coll coll;
-
-	coll_begin(&coll, call, living_group, COLL_INIT, 0, 0);
-	coll_gather_words(&coll, (uint64_t)thread_level, levels);
-	for (int pe = 0; pe < self.npes; pe++)
-		teams_threaded |= levels[pe] == SHMEM_THREAD_MULTIPLE;
-	free(levels);
-}
-
-void library_init(const char *call, int level)
-{
-	if (self.phase == PHASE_FORKED)
-		self_fail_phase(call);
-	if (!depth || level > thread_level)
-		thread_level = level;
-	if (depth++)
-		start_again(call);
+	if (main_job.phase == PHASE_FORKED)
+		api_fail_phase(call);
+	if (!process.depth || level > process.thread_level)
+		process.thread_level = level;
+	if (process.depth++)
+		api_result(job_start_again(&main_job, call,
+					   process.thread_level == SHMEM_THREAD_MULTIPLE));
 	else
-		start(call);
+		api_result(start(call, attr));
 }
 
-/* A death does not keep the others from finalizing; the launcher says what became of the job. */
-static void meet_survivors(const char *call, enum coll_op op)
-{
-	coll_barrier(call, living_group, op, 0, 0);
-	while (living_group->error) {
-		recovery_settle(call);
-		coll_barrier(call, living_group, op, 0, 0);
-	}
-}
-
-static void finish(const char *call)
-{
-	streams_close(call);
-	progress_close(call);
-	queue_drain(call);
-	meet_survivors(call, COLL_FINALIZE);
-	profile_close();
-	heap_report_leaks(call);
-	/* PE 0 reads every PE's figures, which must stand until it has. */
-	info_at_end();
-	coll_barrier(call, living_group, COLL_FINALIZE, 0, 0);
-	self_debug(call, "done");
-	teams_close(call);
-	net_close(call);
-	queue_close(call);
-	policy_close();
-	heap_close();
-	statics_detach();
-	window_close(call);
-	boot->leave();
-	self.phase = PHASE_FINALIZED;
-}
-
-void library_finalize(const char *call)
+void process_finalize(const char *call)
 {
 	/* Exit handlers call this in forked children, and after shmem_global_exit. */
-	if (self.phase == PHASE_FORKED || load_acquire(&self.exiting))
+	if (main_job.phase == PHASE_FORKED || exit_has_begun())
 		return;
-	if (self.phase == PHASE_FINALIZED) {
-		self_warn(call, "called after the last shmem_finalize, and ignored");
+	if (main_job.phase == PHASE_FINALIZED) {
+		job_warn(&main_job, call, "called after the last shmem_finalize, and ignored");
 		return;
 	}
-	route_complete(call, ctx_of(SHMEM_CTX_DEFAULT));
-	if (--depth)
-		meet_survivors(call, COLL_BARRIER);
-	else
-		finish(call);
+	completed_job(call);
+	if (--process.depth) {
+		api_result(recovery_meet(&main_job, call, false));
+		return;
+	}
+	api_result(job_finish(&main_job, call));
+	job_close(&main_job, call);
+	api_result(job_error(&main_job));
 }
 
 /* A PE that exits with an error must not wait for the others: the launcher ends them. */
 static void on_program_exit(int status, void *unused)
 {
 	(void)unused;
-	if (status || self.phase != PHASE_RUNNING)
+	if (status || main_job.phase != PHASE_RUNNING)
 		return;
-	depth = 1;
-	library_finalize("exit (the implicit shmem_finalize of start_pes)");
+	process.depth = 1;
+	process_finalize("exit (the implicit shmem_finalize of start_pes)");
 }
 
-void library_init_until_exit(const char *call)
+void process_init_until_exit(const char *call)
 {
-	if (!depth)
-		library_init(call, SHMEM_THREAD_SERIALIZED);
-	if (!finalize_at_exit)
+	if (!process.depth)
+		process_init(call, SHMEM_THREAD_SERIALIZED, NULL);
+	if (!exchange(&process.finalizes_at_exit, true))
 		on_exit(on_program_exit, NULL);
-	finalize_at_exit = true;
 }
 
-int library_thread_level(void)
+int process_thread_level(void)
 {
-	return thread_level;
+	return process.thread_level;
 }

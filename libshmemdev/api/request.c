@@ -1,21 +1,16 @@
 // SPDX-License-Identifier: MIT
 /* Transfers, collectives and messages that can be tested and waited for one by one. */
-#include "api/api.h"
-#include "coll/backlog.h"
-#include "coll/outcome.h"
-#include "net/net.h"
-#include "p2p/message.h"
-#include "progress/wait.h"
-#include "route/route.h"
+#include "api/direct.h"
 
 static void start(const char *call, shmem_ctx_t ctx, enum op_kind kind, void *dest,
 		  const void *source, size_t bytes, int pe, shmemx_request_t *request)
 {
 	struct op op = { kind, call, dest, source, bytes, .nonblocking = true };
 
-	if (!request)
-		self_fail(call, "the request is NULL");
-	request->opaque = route_slow(ctx_of(ctx), pe, &op);
+	if (request)
+		request->opaque = api_route(ctx_of(ctx), pe, &op);
+	else
+		api_result(job_fail(ctx_live(call, ctx_of(ctx))->job, call, "the request is NULL"));
 }
 
 void shmemx_putmem_request(shmem_ctx_t ctx, void *dest, const void *source, size_t bytes, int pe,
@@ -30,53 +25,58 @@ void shmemx_getmem_request(shmem_ctx_t ctx, void *dest, const void *source, size
 	start(__func__, ctx, OP_GET, dest, source, bytes, pe, request);
 }
 
-static uint64_t name_of(const char *call, const shmemx_request_t *request)
+static uint64_t id_of(const char *call, const shmemx_request_t *request)
 {
-	bool (*knows)(uint64_t name) = queue_knows;
-
-	self_require_running(call);
-	if (request && request->opaque & (NAME_COLLECTIVE | NAME_MESSAGE))
-		knows = name_was_made;
-	else if (request && request->opaque & NET_TICKET)
-		knows = net_knows;
-	if (!request || !knows(request->opaque))
-		self_fail(call, "the request at %p was never started", (const void *)request);
+	/* A request can be of any job, so it is enough that some job runs. */
+	if (!load_relaxed(&team_handles.count))
+		api_fail_phase(call);
+	if (!request || !request_exists(request->opaque))
+		api_fail(call, "the request at %p was never started", (const void *)request);
 	return request->opaque;
 }
 
-static bool is_complete(uint64_t name)
+int api_test(const char *call, uint64_t id)
 {
-	if (name & NAME_COLLECTIVE)
-		return backlog_test(name);
-	if (name & NAME_MESSAGE)
-		return message_test(name);
-	return name & NET_TICKET ? net_test(name) : queue_test(name);
+	struct job *job;
+
+	/* The wait that follows tells of the error. */
+	if (api_result(request_advance(call, id)))
+		return 1;
+	job = request_job(id);
+	if (job)
+		wait_note_poll(job);
+	else
+		full_fence();
+	return !job;
 }
 
 int shmemx_request_test(const shmemx_request_t *request)
 {
-	if (!is_complete(name_of(__func__, request))) {
-		wait_note_poll();
-		return 0;
+	return api_test(__func__, id_of(__func__, request));
+}
+
+static int wait_until(const char *call, uint64_t id, uint64_t deadline)
+{
+	struct job *job = request_job(id);
+	int err = 0;
+
+	if (job) {
+		PROFILE_SPAN(job, call, PROFILE_OTHER, 0);
+
+		err = api_result(request_wait_until(call, id, deadline));
+		if (err == SHMEMX_ERR_TIMEOUT)
+			wait_note_poll(job);
 	}
 	full_fence();
-	return 1;
+	return err ?: request_take_status(id);
 }
 
 int shmemx_request_wait(const shmemx_request_t *request)
 {
-	uint64_t name = name_of(__func__, request);
+	return wait_until(__func__, id_of(__func__, request), SHMEMX_NO_DEADLINE);
+}
 
-	if (name & NAME_COLLECTIVE) {
-		backlog_wait(__func__, name);
-	} else if (name & NAME_MESSAGE) {
-		PROFILE_SPAN(__func__, PROFILE_OTHER, 0);
-
-		message_wait(__func__, name);
-	} else {
-		(name & NET_TICKET ? net_wait : queue_wait)(__func__, name);
-		full_fence();
-		return 0;
-	}
-	return outcome_take(name);
+int shmemx_request_wait_timed(const shmemx_request_t *request, shmemx_deadline_t deadline)
+{
+	return wait_until(__func__, id_of(__func__, request), deadline);
 }

@@ -1,60 +1,56 @@
 // SPDX-License-Identifier: MIT
 /* Puts, gets and signals. */
-#include "api/api.h"
-#include "job/self.h"
-#include "route/route.h"
+#include "api/direct.h"
 
 static NOINLINE void strided(const char *call, struct ctx *ctx, enum op_kind kind, void *dest,
 			     const void *source, ptrdiff_t dst, ptrdiff_t sst, size_t bsize,
 			     size_t nblocks, size_t element, int pe)
 {
-	struct strides strides = strides_of(call, nblocks, dst, sst, element);
+	struct strides strides = { nblocks, dst, sst };
 	struct op op = { kind, call, dest, source, size_mul(bsize, element), .strides = &strides };
 
-	route_slow(ctx, pe, &op);
+	if (!api_result(strides_scale(ctx_live(call, ctx)->job, call, &strides, element)))
+		api_route(ctx, pe, &op);
 }
 
 ALWAYS_INLINE void signal_at(const char *call, struct ctx *ctx, enum op_kind kind,
 			     uint64_t *sig_addr, uint64_t value, int pe)
 {
-	route_atomic(call, ctx, (struct atomic_form){ pe, kind, sizeof(value), false }, sig_addr,
-		     value, 0);
+	api_atomic(call, ctx, (struct atomic_form){ pe, kind, sizeof(value), false }, sig_addr,
+		   value, 0);
 }
 
 static NOINLINE void put_signal(const char *call, struct ctx *ctx, void *dest, const void *source,
 				size_t bytes, uint64_t *sig_addr, uint64_t value, int sig_op,
 				int pe, bool nonblocking)
 {
-	enum op_kind kind = sig_op == SHMEM_SIGNAL_ADD ? OP_ADD : OP_SWAP;
 	char *there;
 
-	if (unlikely(sig_op != SHMEM_SIGNAL_SET && sig_op != SHMEM_SIGNAL_ADD))
-		self_fail(call, "sig_op is %d, not SHMEM_SIGNAL_SET or SHMEM_SIGNAL_ADD", sig_op);
-	if (route_is_direct(ctx, pe, dest, bytes, &there) && route_keeps(bytes, nonblocking)) {
+	if (likely(sig_op == SHMEM_SIGNAL_SET || sig_op == SHMEM_SIGNAL_ADD) &&
+	    route_is_direct(ctx, WRITING, pe, dest, bytes, &there) &&
+	    route_keeps(ctx, bytes, nonblocking)) {
 		copy_bytes(there, source, bytes);
 		/* The update is a release, so it cannot overtake the data. */
-		signal_at(call, ctx, kind, sig_addr, value, pe);
+		signal_at(call, ctx, sig_op == SHMEM_SIGNAL_ADD ? OP_ADD : OP_SWAP, sig_addr, value,
+			  pe);
 	} else {
-		struct op signal = { kind, call, sig_addr, .bytes = sizeof(value),
-				     .operand = value };
-		struct op put = { OP_PUT,
-				  call,
-				  dest,
-				  source,
-				  bytes,
-				  .signal = &signal,
-				  .nonblocking = nonblocking };
+		struct op signal =
+			signal_op(ctx_live(call, ctx)->job, call, sig_addr, value, sig_op);
 
-		route_slow(ctx, pe, &put);
+		if (!job_error(ctx->job))
+			api_route(ctx, pe,
+				  &(struct op){ OP_PUT, call, dest, source, bytes,
+						.signal = &signal, .nonblocking = nonblocking });
+		api_result(job_error(ctx->job));
 	}
 }
 
 /* clang-format off */
 #define MOVES(ON, N, T, S, form, size, nonblocking) \
 	ON(void, N, _put##S##form, (T *dest, const T *source, size_t nelems, int pe), \
-	   route_put(CALL, ctx, dest, source, size_mul(nelems, size), pe, nonblocking)) \
+	   api_put(CALL, ctx, dest, source, size_mul(nelems, size), pe, nonblocking)) \
 	ON(void, N, _get##S##form, (T *dest, const T *source, size_t nelems, int pe), \
-	   route_get(CALL, ctx, dest, source, size_mul(nelems, size), pe, nonblocking)) \
+	   api_get(CALL, ctx, dest, source, size_mul(nelems, size), pe, nonblocking)) \
 	ON(void, N, _put##S##_signal##form, \
 	   (T *dest, const T *source, size_t nelems, uint64_t *sig_addr, uint64_t sig_value, \
 	    int sig_op, int pe), \
@@ -77,14 +73,14 @@ static NOINLINE void put_signal(const char *call, struct ctx *ctx, void *dest, c
 /* The slow halves stand apart, so that the value has an address only there. */
 #define SCALAR(ON, N, T) \
 	static NOINLINE void p_slow##N(T *dest, T value, int pe, struct ctx *ctx, const char *call) \
-	{ route_put_slow(dest, &value, sizeof(T), pe, ctx, call); } \
+	{ put_slowly(dest, &value, sizeof(T), pe, ctx, call); } \
 	static COLD T g_slow##N(const T *source, int pe, struct ctx *ctx, const char *call) \
-	{ T value; route_get_slow(&value, source, sizeof(T), pe, ctx, call); return value; } \
+	{ T value = { 0 }; get_slowly(&value, source, sizeof(T), pe, ctx, call); return value; } \
 	ON(void, N, _p, (T *dest, T value, int pe), char *there; \
-	   if (route_is_direct(ctx, pe, dest, sizeof(T), &there)) *(T *)there = value; \
+	   if (route_is_direct(ctx, WRITING, pe, dest, sizeof(T), &there)) *(T *)there = value; \
 	   else p_slow##N(dest, value, pe, ctx, CALL)) \
 	ON(T, N, _g, (const T *source, int pe), char *there; T value; \
-	   if (!route_is_direct(ctx, pe, source, sizeof(T), &there)) \
+	   if (!route_is_direct(ctx, READING, pe, source, sizeof(T), &there)) \
 		   return g_slow##N(source, pe, ctx, CALL); \
 	   value = *(const T *)there; get_done(); return value)
 

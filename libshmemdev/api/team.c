@@ -1,12 +1,18 @@
 // SPDX-License-Identifier: MIT
 /* Teams, contexts and sessions. */
-#include "core/team.h"
 #include "api/api.h"
-#include "api/process.h"
 #include "route/batch.h"
 
 #define CTX_OPTIONS \
 	(SHMEM_CTX_SERIALIZED | SHMEM_CTX_PRIVATE | SHMEM_CTX_NOSTORE | SHMEMX_CTX_HIGH_PRIORITY)
+
+struct team *team_missing(const char *call, shmem_team_t handle)
+{
+	running_job(call);
+	if (handle != SHMEM_TEAM_INVALID)
+		api_fail(call, "the team was destroyed, or never created");
+	return NULL;
+}
 
 API(int, shmem_team_my_pe, (shmem_team_t team))
 {
@@ -34,7 +40,7 @@ API(int, shmem_team_translate_pe, (shmem_team_t src_team, int src_pe, shmem_team
 static bool wants_contexts(const char *call, const void *config, long mask)
 {
 	if ((mask & SHMEM_TEAM_NUM_CONTEXTS) && !config)
-		self_fail(call, "the mask is %ld, but the configuration is NULL", mask);
+		api_fail(call, "the mask is %ld, but the configuration is NULL", mask);
 	return mask & SHMEM_TEAM_NUM_CONTEXTS;
 }
 
@@ -70,15 +76,15 @@ API(int, shmem_team_split_strided,
 	if (size < 1 || (!stride && size > 1) || start < 0 || start >= parent->group.size ||
 	    last < 0 || last >= parent->group.size) {
 		if (parent->group.rank == 0)
-			self_warn(
-				CALL,
+			job_warn(
+				parent->group.job, CALL,
 				"start %d, stride %d and size %d are no subset of a team of %d PEs",
 				start, stride, size, parent->group.size);
 		return -1;
 	}
 	coll_begin(&coll, CALL, &parent->group, COLL_SPLIT, (uint64_t)size,
 		   (uint64_t)start << 32 | (uint32_t)stride);
-	return team_split(&coll, &shape, 1) ? 0 : -1;
+	return api_result(team_split(&coll, &shape, 1));
 }
 
 API(int, shmem_team_split_2d,
@@ -94,7 +100,7 @@ API(int, shmem_team_split_2d,
 	*xaxis_team = SHMEM_TEAM_INVALID;
 	*yaxis_team = SHMEM_TEAM_INVALID;
 	if (parent && xrange < 1 && parent->group.rank == 0)
-		self_warn(CALL, "xrange is %d, and must be 1 or more", xrange);
+		job_warn(parent->group.job, CALL, "xrange is %d, and must be 1 or more", xrange);
 	if (!parent || xrange < 1)
 		return -1;
 	size = parent->group.size;
@@ -107,17 +113,18 @@ API(int, shmem_team_split_2d,
 	axes[1] = (struct team_shape){ column, xrange, (size - column + xrange - 1) / xrange,
 				       masked(CALL, yaxis_config, yaxis_mask), yaxis_team };
 	coll_begin(&coll, CALL, &parent->group, COLL_SPLIT_2D, (uint64_t)xrange, 0);
-	return team_split(&coll, axes, 2) ? 0 : -1;
+	return api_result(team_split(&coll, axes, 2));
 }
 
 API(void, shmem_team_destroy, (shmem_team_t team))
 {
 	struct team *found = team_of(CALL, team);
 
-	if (team == SHMEM_TEAM_WORLD || team == SHMEM_TEAM_SHARED)
-		self_fail(CALL, "a predefined team cannot be destroyed");
-	if (found)
-		team_destroy(CALL, found);
+	if (found && found->slot <= SLOT_SHARED)
+		api_result(
+			job_fail(found->group.job, CALL, "a predefined team cannot be destroyed"));
+	else if (found)
+		api_result(team_destroy(CALL, found));
 }
 
 static int create_ctx(const char *call, shmem_team_t team, long options, shmem_ctx_t *ctx)
@@ -126,11 +133,17 @@ static int create_ctx(const char *call, shmem_team_t team, long options, shmem_c
 
 	*ctx = SHMEM_CTX_INVALID;
 	if (options & ~CTX_OPTIONS) {
-		self_warn(call, "the options %#lx are unknown", options & ~CTX_OPTIONS);
+		job_warn(&main_job, call, "the options %#lx are unknown", options & ~CTX_OPTIONS);
 	} else if (found) {
-		*ctx = ctx_create(team, found->group.peers, found->group.size, options);
-		if (*ctx == SHMEM_CTX_INVALID)
-			self_debug(call, "a PE can have %d contexts at most", CTX_SLOTS - 1);
+		const struct group *group = &found->group;
+		const struct ctx *made =
+			ctx_create(group->job, team, group->peers, group->size, options);
+
+		if (made)
+			*ctx = (shmem_ctx_t)(made - contexts.table);
+		else
+			job_debug(group->job, call, "a PE can have %d contexts at most",
+				  CTX_SLOTS - 1);
 	}
 	return *ctx == SHMEM_CTX_INVALID ? -1 : 0;
 }
@@ -148,21 +161,20 @@ API(int, shmem_team_create_ctx, (shmem_team_t team, long options, shmem_ctx_t *c
 /* NULL for SHMEM_CTX_INVALID, which these routines accept. */
 static struct ctx *optional_ctx(const char *call, shmem_ctx_t handle)
 {
-	self_require_running(call);
-	if (handle == SHMEM_CTX_INVALID)
-		return NULL;
-	ctx_require(call, ctx_of(handle));
-	return ctx_of(handle);
+	if (handle != SHMEM_CTX_INVALID)
+		return ctx_live(call, ctx_of(handle));
+	running_job(call);
+	return NULL;
 }
 
 API(void, shmem_ctx_destroy, (shmem_ctx_t ctx))
 {
 	struct ctx *found = optional_ctx(CALL, ctx);
 
-	if (ctx == SHMEM_CTX_DEFAULT)
-		self_fail(CALL, "the default context cannot be destroyed");
-	if (found)
-		ctx_destroy(CALL, found);
+	if (found && found == found->job->ctx)
+		api_result(job_fail(found->job, CALL, "the default context cannot be destroyed"));
+	else if (found)
+		api_result(ctx_destroy(CALL, found));
 }
 
 API(int, shmem_ctx_get_team, (shmem_ctx_t ctx, shmem_team_t *team))
@@ -182,8 +194,9 @@ API(void, shmem_ctx_session_start,
 	(void)config;
 	(void)config_mask;
 	if (found && (options & SHMEM_CTX_SESSION_BATCH) &&
-	    (found->is_private || library_thread_level() < SHMEM_THREAD_MULTIPLE))
-		batch_start(CALL, found);
+	    (found->is_private ||
+	     (found->job == &main_job && process_thread_level() < SHMEM_THREAD_MULTIPLE)))
+		api_result(batch_start(CALL, found));
 }
 
 API(void, shmem_ctx_session_stop, (shmem_ctx_t ctx))

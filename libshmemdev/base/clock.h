@@ -30,4 +30,12 @@ static inline void clock_sleep(uint64_t ns)
 	nanosleep(&span, NULL);
 }
 
+/*
+ * Looks at @condition until it holds, for @patience at most. It is for reporting a failure, when
+ * the job's own waits no longer work and no peer can be relied on.
+ */
+#define clock_wait_for(condition, patience)                                                     \
+	for (uint64_t until_ = clock_now() + (patience); !(condition) && clock_now() < until_;) \
+	clock_sleep(100 * USEC)
+
 #endif

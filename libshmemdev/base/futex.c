@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <linux/futex.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -27,15 +26,12 @@ void futex_wake(uint32_t *word, uint32_t who)
 	errno = saved;
 }
 
-void life_hold(uint32_t *word)
+void life_hold(uint32_t *word, struct life_list *list)
 {
-	static struct robust_list_head head;
-	static struct robust_list entry;
-
-	head.list.next = &entry;
-	entry.next = &head.list;
-	head.futex_offset = (long)((uintptr_t)word - (uintptr_t)&entry);
-	syscall(SYS_set_robust_list, &head, sizeof(head));
+	*list = (struct life_list){ .head.list.next = &list->entry,
+				    .entry.next = &list->head.list };
+	list->head.futex_offset = (long)((uintptr_t)word - (uintptr_t)&list->entry);
+	syscall(SYS_set_robust_list, &list->head, sizeof(list->head));
 	/* With FUTEX_WAITERS the kernel wakes one sleeper at the death. */
 	store_release(word, (uint32_t)syscall(SYS_gettid) | FUTEX_WAITERS);
 }

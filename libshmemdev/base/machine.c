@@ -156,44 +156,61 @@ uint64_t machine_cpu_quota(void)
 	return cgroup_least("cpu", cpus_allowed, &unified);
 }
 
-static struct place place_of(int cpu)
+/* 1 + the first CPU of a list such as "0-3,8" if all of @cpus are in it, or 0; -1 for no file. */
+static int part_holding(const cpu_set_t *cpus, const char *folder, const char *name)
 {
-	struct place place = { -1, 0 }; /* a kernel without NUMA shows no node */
-	char folder[64], name[64];
-	struct dirent *entry;
-	DIR *entries;
+	char text[4096], *at = text;
+	cpu_set_t outside = *cpus;
 
-	snprintf(folder, sizeof(folder), "/sys/devices/system/cpu/cpu%d", cpu);
-	for (int index = 0; index < 8; index++) {
-		snprintf(name, sizeof(name), "cache/index%d/shared_cpu_list", index);
-		place.cache = (int)read_number(folder, name, "", (uint64_t)place.cache);
-	}
-	entries = opendir(folder);
-	if (!entries)
-		return (struct place){ -1, -1 };
-	while ((entry = readdir(entries)))
-		if (!strncmp(entry->d_name, "node", 4))
-			place.node = (int)strtol(entry->d_name + 4, NULL, 10);
-	closedir(entries);
-	return place;
+	if (!read_text(folder, name, text, sizeof(text)))
+		return -1;
+	do {
+		unsigned long cpu = strtoul(at, &at, 10);
+		unsigned long last = *at == '-' ? strtoul(at + 1, &at, 10) : cpu;
+
+		for (; cpu <= last && cpu < CPU_SETSIZE; cpu++)
+			CPU_CLR(cpu, &outside);
+	} while (*at++ == ',');
+	return CPU_COUNT(&outside) ? 0 : 1 + (int)(strtoul(text, NULL, 10) % CPU_SETSIZE);
 }
 
-struct place machine_place(const cpu_set_t *cpus)
+static uint32_t node_holding(const cpu_set_t *cpus, const char *folder)
 {
-	struct place common = { -1, -1 };
-	bool first = true;
+	DIR *entries = opendir(folder);
+	uint32_t part = !!entries; /* a kernel without NUMA shows no node, and has node 0 */
+	struct dirent *entry;
+	char name[64];
 
-	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
-		struct place place;
+	while (entries && (entry = readdir(entries))) {
+		unsigned long node;
 
-		if (!CPU_ISSET(cpu, cpus))
+		if (strncmp(entry->d_name, "node", 4) != 0)
 			continue;
-		place = place_of(cpu);
-		common.cache = first || place.cache == common.cache ? place.cache : -1;
-		common.node = first || place.node == common.node ? place.node : -1;
-		first = false;
+		node = strtoul(entry->d_name + 4, NULL, 10);
+		snprintf(name, sizeof(name), "node%lu/cpulist", node);
+		part = part_holding(cpus, folder, name) ? 1 + (uint32_t)node : 0;
 	}
-	return common;
+	if (entries)
+		closedir(entries);
+	return part;
+}
+
+/* Only a part of the first CPU can hold all, so the cost does not grow with the machine. */
+struct locality machine_locality(const cpu_set_t *cpus)
+{
+	int first = 0, cache = -1, package;
+	char folder[64], name[64];
+
+	while (first < CPU_SETSIZE - 1 && !CPU_ISSET(first, cpus))
+		first++;
+	snprintf(folder, sizeof(folder), "/sys/devices/system/cpu/cpu%d", first);
+	for (int index = 3; cache < 0 && index >= 0; index--) {
+		snprintf(name, sizeof(name), "cache/index%d/shared_cpu_list", index);
+		cache = part_holding(cpus, folder, name);
+	}
+	package = part_holding(cpus, folder, "topology/core_siblings_list");
+	return (struct locality){ { cache > 0 ? (uint32_t)cache : 0, node_holding(cpus, folder),
+				    package > 0 ? (uint32_t)package : 0 } };
 }
 
 uint64_t machine_id(void)

@@ -7,27 +7,34 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* What all of a set of CPUs share; -1 where they do not. */
-struct place {
-	int cache; /* the first CPU of their last-level cache */
-	int node;
+#include "shmemdev/topology.h"
+
+/* The levels from SHMEMX_LEVEL_CACHE to SHMEMX_LEVEL_PACKAGE */
+#define LOCALITY_LEVELS 3
+#define PART_AT(locality, level) ((locality)->part[(level)-SHMEMX_LEVEL_CACHE])
+
+/* Where a set of CPUs lies: at each level, 1 + the number of the part that holds all, or 0. */
+struct locality {
+	uint32_t part[LOCALITY_LEVELS];
 };
 
-struct place machine_place(const cpu_set_t *cpus);
+struct locality machine_locality(const cpu_set_t *cpus);
 
-enum distance {
-	DISTANCE_LOC,
-	DISTANCE_CACHE,
-	DISTANCE_NUMA,
-	DISTANCE_SYS
-};
-
-/* Between two different PEs */
-static inline enum distance place_distance(const struct place *a, const struct place *b)
+static inline bool locality_shares(const struct locality *a, const struct locality *b,
+				   shmemx_level_t level)
 {
-	if (a->node < 0 || a->node != b->node)
-		return DISTANCE_SYS;
-	return a->cache >= 0 && a->cache == b->cache ? DISTANCE_CACHE : DISTANCE_NUMA;
+	return PART_AT(a, level) && PART_AT(a, level) == PART_AT(b, level);
+}
+
+/* SHMEMDEV_P2P_LEVEL=SYS. Routes do not tell the levels beyond a NUMA node apart. */
+#define REACH_ALL SHMEMX_LEVEL_PACKAGE
+
+/* The lowest SHMEMDEV_P2P_LEVEL at which two different PEs copy directly */
+static inline shmemx_level_t locality_reach(const struct locality *a, const struct locality *b)
+{
+	if (!locality_shares(a, b, SHMEMX_LEVEL_NUMA))
+		return REACH_ALL;
+	return locality_shares(a, b, SHMEMX_LEVEL_CACHE) ? SHMEMX_LEVEL_CACHE : SHMEMX_LEVEL_NUMA;
 }
 
 struct headroom {

@@ -23,15 +23,13 @@ enum var_kind {
 	VAR_THRESHOLD, /* a size, or "off" for one that nothing reaches */
 };
 
-struct vars vars;
-
 static const struct definition {
-	struct var *var;
+	size_t offset; /* in struct vars */
 	const char *name, *older_names;
 	enum var_kind kind;
 	const char *choices, *fallback, *meaning;
 } definitions[] = {
-#define VAR_ROW(member, ...) { &vars.member, __VA_ARGS__ },
+#define VAR_ROW(member, ...) { offsetof(struct vars, member), __VA_ARGS__ },
 	VARIABLES(VAR_ROW)
 #undef VAR_ROW
 };
@@ -43,19 +41,19 @@ static bool is_set(const struct definition *def, const char *text)
 }
 
 /* Finds the value under the first of the variable's names that is set. */
-static const char *look_up(const struct definition *def)
+static const char *look_up(const struct definition *def, struct var *var)
 {
 	const char *rest = def->older_names;
-	char *name = def->var->source;
+	char *name = var->source;
 
-	snprintf(name, sizeof(def->var->source), "%s", def->name);
+	snprintf(name, sizeof(var->source), "%s", def->name);
 	while (*name) {
 		const char *text = getenv(name);
 		size_t length = strcspn(rest, " ");
 
 		if (is_set(def, text))
 			return text;
-		snprintf(name, sizeof(def->var->source), "%.*s", (int)length, rest);
+		snprintf(name, sizeof(var->source), "%.*s", (int)length, rest);
 		rest += length + strspn(rest + length, " ");
 	}
 	return NULL;
@@ -64,8 +62,9 @@ static const char *look_up(const struct definition *def)
 static int parse_distance(const struct definition *def, const char *text)
 {
 	/* NCCL's levels by their numbers, and then its unnumbered NVL */
-	static const enum distance nccl[] = { DISTANCE_LOC,  DISTANCE_CACHE, DISTANCE_CACHE,
-					      DISTANCE_NUMA, DISTANCE_SYS,   DISTANCE_CACHE };
+	static const shmemx_level_t nccl[] = { SHMEMX_LEVEL_SELF,  SHMEMX_LEVEL_CACHE,
+					       SHMEMX_LEVEL_CACHE, SHMEMX_LEVEL_NUMA,
+					       REACH_ALL,	   SHMEMX_LEVEL_CACHE };
 	int level = parse_choice(text, "LOC|PIX|PXB|PHB|SYS|NVL");
 	uint64_t number;
 
@@ -74,9 +73,8 @@ static int parse_distance(const struct definition *def, const char *text)
 	return level < 0 ? parse_choice(text, def->choices) : (int)nccl[level];
 }
 
-static const char *parse(const struct definition *def, const char *text)
+static const char *parse(const struct definition *def, struct var *var, const char *text)
 {
-	struct var *var = def->var;
 	int choice;
 
 	if (!parse_trim(text, var->text, sizeof(var->text)) && def->kind != VAR_ANY)
@@ -112,17 +110,18 @@ static const char *parse(const struct definition *def, const char *text)
 	return NULL;
 }
 
-bool vars_load(char *error, size_t size)
+bool vars_load(struct vars *vars, char *error, size_t size)
 {
-	memset(&vars, 0, sizeof(vars));
+	memset(vars, 0, sizeof(*vars));
 	for (size_t i = 0; i < ARRAY_SIZE(definitions); i++) {
 		const struct definition *def = &definitions[i];
-		const char *text = look_up(def);
-		const char *wrong = text ? parse(def, text) : NULL;
+		struct var *var = (struct var *)((char *)vars + def->offset);
+		const char *text = look_up(def, var);
+		const char *wrong = text ? parse(def, var, text) : NULL;
 
-		def->var->set = text;
+		var->set = text;
 		if (wrong) {
-			snprintf(error, size, "%s=\"%.64s\" %s%s", def->var->source, text, wrong,
+			snprintf(error, size, "%s=\"%.64s\" %s%s", var->source, text, wrong,
 				 def->choices);
 			return false;
 		}
@@ -152,7 +151,7 @@ static const char *meant_by(const char *name, size_t length)
 
 		if (length == strlen(known) && !strncmp(name, known, length))
 			return NULL;
-		if (definitions[i].var != &vars.version &&
+		if (definitions[i].offset != offsetof(struct vars, version) &&
 		    is_near(name + strlen(PREFIX), length - strlen(PREFIX), topic, strlen(topic)))
 			meant = known;
 	}
@@ -171,13 +170,14 @@ void vars_warn_of_slips(void)
 	}
 }
 
-void vars_print(void)
+void vars_print(const struct vars *vars)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(definitions); i++) {
 		const struct definition *def = &definitions[i];
+		const struct var *var = (const struct var *)((const char *)vars + def->offset);
 
-		if (def->var->set)
-			say("  %s=%s", def->var->source, def->var->text);
+		if (var->set)
+			say("  %s=%s", var->source, var->text);
 		else
 			say("  %s is not set: %s", def->name, def->fallback);
 		say("      %s%s%s%s%s", def->choices, *def->choices ? ": " : "", def->meaning,

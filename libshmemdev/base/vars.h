@@ -79,12 +79,10 @@ struct vars {
 #undef VAR_MEMBER
 };
 
-extern struct vars vars;
-
 /* Reads the environment. Returns false, and the reason in @error, for a bad value. */
-bool vars_load(char *error, size_t size);
+bool vars_load(struct vars *vars, char *error, size_t size);
 
-void vars_print(void);
+void vars_print(const struct vars *vars);
 
 /* Says which variables of the environment look like ours, misspelt. */
 void vars_warn_of_slips(void);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The ways to start: from a unique id, under oshrun, by PMIx, or alone as a job of one PE. */
+/* Joining a job: under oshrun, alone, or by any allgather, such as PMIx's or a unique id's. */
 #include "boot/boot.h"
 
 #include <errno.h>
@@ -7,42 +7,94 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/machine.h"
-#include "boot/cluster.h"
-#include "job/death.h"
-#include "job/hosts.h"
-#include "job/monitor.h"
 #include "progress/wait.h"
 
-const struct boot *boot;
+struct address {
+	uint64_t id;
+	char name[JOBFILE_HOST_BYTES];
+};
 
-static bool launched; /* self.job is the launcher's */
-static int locator_error;
+/* What oshrun has told this process. It starts one job, however many the process joins. */
+static struct {
+	char locator[JOBFILE_LOCATOR_MAX];
+	const struct job *holder; /* has the launcher's file open */
+	int error;
+} launch;
 
-bool boot_probe(void)
+bool boot_probe(struct job *job)
 {
-	static char locator[JOBFILE_LOCATOR_MAX];
 	const char *given = getenv(JOBFILE_VARIABLE);
 
-	if (launched && jobfile_has_descriptor(&self.job))
+	if (launch.holder && jobfile_has_descriptor(&job->file))
 		return true;
-	if (launched)
-		jobfile_close(&self.job);
+	if (launch.holder)
+		jobfile_close(&job->file);
 	else if (given && *given)
-		snprintf(locator, sizeof(locator), "%s", given);
+		snprintf(launch.locator, sizeof(launch.locator), "%s", given);
 	else
 		return false;
-	locator_error = -jobfile_open(&self.job, locator, &self.rank);
-	launched = !locator_error;
-	return launched;
+	launch.error = -jobfile_open(&job->file, launch.locator, &job->rank);
+	launch.holder = launch.error ? NULL : job;
+	return launch.holder;
 }
 
-/* A rank is free until a process takes it, and again once that process has finalized. */
-static bool claim_rank(void)
+static bool round_is_full(const struct job *job, uint64_t round)
 {
-	struct jobfile_pe *record = &self.job.head->pe[self.rank];
+	if (!job->survives)
+		return load_ordered(&job->file.head->arrivals) >= round * (uint64_t)job->npes;
+	for (int pe = 0; pe < job->npes; pe++)
+		if (load_ordered(&record_of(job, pe)->rounds) < round && !death_of(job, pe))
+			return false;
+	return true;
+}
+
+/* Rounds alternate between two mailboxes: nobody can be two rounds ahead of a reader. */
+static int exchange_mail(struct job *job, const char *call, const void *mine, char *all,
+			 size_t bytes, size_t stride)
+{
+	/* The others may still be loading, and need the CPUs. */
+	static const struct wait_kind kind = { SHMEMDEV_WAIT_START, 50 * USEC };
+	struct jobfile_head *head = job->file.head;
+	uint64_t round = job->shared->rounds + 1;
+	struct waiter waiter;
+	int err = 0;
+
+	if (bytes)
+		memcpy(job->shared->mail[round & 1], mine, bytes);
+	exchange(&job->shared->rounds, round);
+	fetch_add(&head->arrivals, 1);
+	if (round_is_full(job, round))
+		bell_ring(&head->boot_bell);
+	wait_begin(&waiter, job, &kind, call, &head->boot_bell, NULL);
+	waiter.spins = 0;
+	while (!err && !round_is_full(job, round))
+		err = wait_pause(&waiter);
+	wait_end(&waiter);
+	for (int pe = 0; !err && bytes && pe < job->npes; pe++)
+		memcpy(all + (size_t)pe * stride, head->pe[pe].mail[round & 1], bytes);
+	return err;
+}
+
+static int allgather_in_file(struct job *job, const char *call, const void *mine, void *all,
+			     size_t bytes)
+{
+	int err = bytes ? 0 : exchange_mail(job, call, NULL, NULL, 0, 0);
+
+	for (size_t at = 0; !err && at < bytes; at += JOBFILE_MAIL_BYTES)
+		err = exchange_mail(job, call, (const char *)mine + at, (char *)all + at,
+				    min_u64(bytes - at, JOBFILE_MAIL_BYTES), bytes);
+	return err;
+}
+
+static const struct boot_ops in_file = { allgather_in_file };
+
+/* A rank is free until a process takes it, and again once that process has finalized. */
+static bool claim_rank(struct job *job)
+{
+	struct jobfile_pe *record = record_of(job, job->rank);
 	uint32_t state = load_acquire(&record->status.state);
 
 	if ((state != SHMEMDEV_PE_ABSENT && state != SHMEMDEV_PE_FINALIZED) ||
@@ -51,48 +103,40 @@ static bool claim_rank(void)
 	record->status.pid = (uint32_t)getpid();
 	record->status.pid_namespace = machine_pid_namespace();
 	memset(record->status.locks, 0, sizeof(record->status.locks));
-	self.npes = self.job.npes;
-	self.survives = self.job.head->status.flags & SHMEMDEV_JOB_SURVIVES;
-	self.shared = record;
+	job->npes = job->file.npes;
+	job->survives = job->file.head->status.flags & SHMEMDEV_JOB_SURVIVES;
+	job->shared = record;
 	return true;
 }
 
-static bool join_launcher(const char *call)
+static int join_launcher(struct job *job, const char *call)
 {
-	if (!boot_probe()) {
-		if (locator_error == EPROTO)
-			self_fail(call, "oshrun and the library are of different versions");
-		if (locator_error)
-			self_fail(call,
-				  "cannot reach the job that %s names: %s; unset it to run alone",
-				  JOBFILE_VARIABLE, strerror(locator_error));
-		return false;
-	}
-	if (!claim_rank()) {
-		self_warn(call,
-			  "process %u is this PE already, so this one runs as a job of its own",
-			  self.job.head->pe[self.rank].status.pid);
-		launched = false;
-		unsetenv(JOBFILE_VARIABLE);
-		return false;
-	}
+	job->boot = &in_file;
 	/* Programs that a PE starts are no members of its job. */
-	fcntl(self.job.fd, F_SETFD, FD_CLOEXEC);
-	unsetenv(JOBFILE_VARIABLE);
-	monitor_start(call, false);
-	if (load_acquire(&self.job.head->status.deaths))
-		self_fail(call, "PE %d has died, so the job cannot start again", death_victim(1));
-	return true;
+	fcntl(job->file.fd, F_SETFD, FD_CLOEXEC);
+	if (monitor_start(job, call, false))
+		return JOB_FAILED;
+	if (load_acquire(&job->file.head->status.deaths))
+		return job_fail(job, call, "PE %d has died, so the job cannot start again",
+				death_victim(job, 1));
+	return hosts_assign(job, call, NULL);
 }
 
-static void leave_launcher(void)
+/* Where no launcher of ours has made one */
+static int make_file(struct job *job, const char *call)
 {
-	monitor_stop();
-	store_release(&self.shared->status.state, SHMEMDEV_PE_FINALIZED);
+	int err = -jobfile_create(&job->file, job->npes);
+
+	if (err)
+		return job_fail(job, call, "cannot create the job's shared file: %s%s",
+				strerror(err), err == EFBIG ? "; raise ulimit -f" : "");
+	/* No launcher holds it, so only the PE that ends the job lets go. */
+	job->file.head->status.life = (uint32_t)getpid();
+	return 0;
 }
 
 /* Copies of a program that each run alone look like one job, and give wrong answers. */
-static void warn_of_other_launchers(const char *call)
+static void warn_of_other_launchers(const struct job *job, const char *call)
 {
 	static const char *const counts[] = { "SLURM_STEP_NUM_TASKS", "PMI_SIZE" };
 
@@ -100,125 +144,139 @@ static void warn_of_other_launchers(const char *call)
 		const char *count = getenv(counts[i]);
 
 		if (count && strtol(count, NULL, 10) > 1)
-			self_warn(
-				call,
+			job_warn(
+				job, call,
 				"%s is %s, but the launcher offers no PMIx, so this process is a job of its own; use srun --mpi=pmix or Open MPI's mpirun",
 				counts[i], count);
 	}
 }
 
-void boot_make_file(const char *call, int npes)
+static int join_alone(struct job *job, const char *call)
 {
-	int err = -jobfile_create(&self.job, npes);
+	warn_of_other_launchers(job, call);
+	job->boot = &in_file;
+	job->rank = 0;
+	job->npes = 1;
+	if (make_file(job, call))
+		return JOB_FAILED;
+	claim_rank(job);
+	return hosts_assign(job, call, NULL);
+}
 
+static int join_any(struct job *job, const char *call)
+{
+	if (boot_probe(job)) {
+		unsetenv(JOBFILE_VARIABLE);
+		if (claim_rank(job))
+			return join_launcher(job, call);
+		job_warn(job, call,
+			 "process %u is this PE already, so this one runs as a job of its own",
+			 record_of(job, job->rank)->status.pid);
+		launch.holder = NULL;
+	}
+	if (launch.error == EPROTO)
+		return job_fail(job, call, "oshrun and the library are of different versions");
+	if (launch.error)
+		return job_fail(job, call,
+				"cannot reach the job that %s names: %s; unset it to run alone",
+				JOBFILE_VARIABLE, strerror(launch.error));
+	return pmix_is_offered() ? pmix_join(job, call) : join_alone(job, call);
+}
+
+int boot_join(struct job *job, const char *call, const shmemx_init_attr_t *attr)
+{
+	int err = attr ? uid_join(job, call, attr) : join_any(job, call);
+
+	pmix_disinherit();
+	return err;
+}
+
+/* Containers and users of one machine cannot open each other's files, so they count as hosts. */
+static struct address our_address(void)
+{
+	struct address ours = { hash_mix(machine_id(), machine_pid_namespace()) };
+	struct stat network;
+
+	if (!stat("/proc/self/ns/net", &network))
+		ours.id = hash_mix(ours.id, network.st_ino);
+	ours.id = hash_mix(ours.id, geteuid());
+	gethostname(ours.name, sizeof(ours.name) - 1);
+	return ours;
+}
+
+/* Finds the hosts, and has the first PE of each make its job file. */
+static int make_files(struct job *job, const char *call)
+{
+	struct address ours = our_address();
+	struct address *all = job_allgather(job, call, &ours, sizeof(ours));
+	uint64_t *ids = all ? job_alloc(job, call, (size_t)job->npes, sizeof(*ids)) : NULL;
+
+	for (int pe = 0; ids && pe < job->npes; pe++)
+		ids[pe] = all[pe].id;
+	if (ids && !hosts_assign(job, call, ids) && job_leads_host(job) && !make_file(job, call)) {
+		for (int pe = 0; pe < job->npes; pe++) {
+			memcpy(record_of(job, pe)->host, all[pe].name, sizeof(all[pe].name));
+			if (pe_is_remote(job, pe))
+				record_of(job, pe)->status.state = SHMEMDEV_PE_ELSEWHERE;
+		}
+	}
+	free(ids);
+	free(all);
+	return job_error(job);
+}
+
+/* The other PEs of a host open its file through /proc. */
+static int share_file(struct job *job, const char *call)
+{
+	char ours[JOBFILE_LOCATOR_MAX] = "", (*all)[JOBFILE_LOCATOR_MAX];
+	int first = host_around(job, job->rank).first, rank, err = 0;
+
+	if (job->rank == first)
+		jobfile_locator(&job->file, first, ours);
+	all = job_allgather(job, call, ours, sizeof(ours));
+	if (all && job->rank != first)
+		err = -jobfile_open(&job->file, all[first], &rank);
+	free(all);
 	if (err)
-		self_fail(call, "cannot create the job's shared file: %s%s", strerror(err),
-			  err == EFBIG ? "; raise ulimit -f" : "");
+		job_fail(
+			job, call,
+			"cannot open the job's shared file through /proc of PE %d: %s; the PEs of a host need one version of the library, and no set-user-ID program",
+			first, strerror(err));
+	return job_error(job);
 }
 
-static bool join_alone(const char *call)
-{
-	warn_of_other_launchers(call);
-	boot_make_file(call, 1);
-	self.rank = 0;
-	return claim_rank();
-}
-
-static void leave_alone(void)
-{
-	self.shared = NULL;
-	jobfile_close(&self.job);
-}
-
-static bool join_cluster(const char *call)
+int boot_join_with(struct job *job, const char *call, int rank, int npes,
+		   const struct boot_ops *ops, void *state)
 {
 	/* Any oshrun's job file stays open, as it may hold our statics. */
-	launched = false;
-	cluster_settle(call);
-	claim_rank();
-	monitor_start(call, true);
-	return true;
+	if (launch.holder == job)
+		launch.holder = NULL;
+	job->file.head = NULL;
+	job->shared = NULL;
+	job->rank = rank;
+	job->npes = npes;
+	job->boot = ops;
+	job->boot_state = state;
+	if (npes > JOBFILE_MAX_PES)
+		return job_fail(job, call, "the job has %d PEs, and can have %d at most", npes,
+				JOBFILE_MAX_PES);
+	if (make_files(job, call) || share_file(job, call))
+		return JOB_FAILED;
+	claim_rank(job);
+	return monitor_start(job, call, true);
 }
 
-static bool join_pmix(const char *call)
+void boot_leave(struct job *job)
 {
-	return pmix_open(call) && join_cluster(call);
-}
-
-static void leave_pmix(void)
-{
-	leave_launcher();
-	leave_alone();
-	pmix_close();
-}
-
-static bool join_uid(const char *call)
-{
-	return uid_open(call) && join_cluster(call);
-}
-
-static void leave_uid(void)
-{
-	leave_launcher();
-	leave_alone();
-	uid_close();
-}
-
-static bool round_is_full(uint64_t round)
-{
-	if (!self.survives)
-		return load_ordered(&self.job.head->arrivals) >= round * (uint64_t)self.npes;
-	for (int pe = 0; pe < self.npes; pe++)
-		if (load_ordered(&self.job.head->pe[pe].rounds) < round && !death_of(pe))
-			return false;
-	return true;
-}
-
-/* Rounds alternate between two mailboxes: nobody can be two rounds ahead of a reader. */
-static void exchange_mail(const char *call, const void *mine, char *all, size_t bytes,
-			  size_t stride)
-{
-	/* The others may still be loading, and need the CPUs. */
-	static const struct wait_kind kind = { SHMEMDEV_WAIT_START, 50 * USEC };
-	struct jobfile_head *head = self.job.head;
-	uint64_t round = self.shared->rounds + 1;
-	struct waiter waiter;
-
-	if (bytes)
-		memcpy(self.shared->mail[round & 1], mine, bytes);
-	exchange(&self.shared->rounds, round);
-	fetch_add(&head->arrivals, 1);
-	if (round_is_full(round))
-		bell_ring(&head->boot_bell);
-	wait_begin(&waiter, &kind, call, &head->boot_bell, NULL);
-	waiter.spins = 0;
-	while (!round_is_full(round))
-		wait_pause(&waiter);
-	wait_end(&waiter);
-	for (int pe = 0; bytes && pe < self.npes; pe++)
-		memcpy(all + (size_t)pe * stride, head->pe[pe].mail[round & 1], bytes);
-}
-
-static void allgather_in_file(const char *call, const void *mine, void *all, size_t bytes)
-{
-	if (!bytes)
-		exchange_mail(call, NULL, NULL, 0, 0);
-	for (size_t at = 0; at < bytes; at += JOBFILE_MAIL_BYTES)
-		exchange_mail(call, (const char *)mine + at, (char *)all + at,
-			      min_u64(bytes - at, JOBFILE_MAIL_BYTES), bytes);
-}
-
-void boot_join(const char *call)
-{
-	static const struct boot ways[] = {
-		{ join_uid, leave_uid, uid_allgather },
-		{ join_launcher, leave_launcher, allgather_in_file },
-		{ join_pmix, leave_pmix, pmix_allgather },
-		{ join_alone, leave_alone, allgather_in_file },
-	};
-
-	hosts_assign(call, NULL);
-	for (boot = ways; !boot->join(call);)
-		boot++;
-	pmix_disinherit();
+	monitor_stop(job);
+	waits_close(job);
+	if (job->shared)
+		store_release(&job->shared->status.state, SHMEMDEV_PE_FINALIZED);
+	job->shared = NULL;
+	if (job->file.head && launch.holder != job)
+		jobfile_close(&job->file);
+	if (job->boot && job->boot->leave)
+		job->boot->leave(job);
+	job->boot = NULL;
+	hosts_forget(job);
 }

@@ -1,29 +1,35 @@
 /* SPDX-License-Identifier: MIT */
-/* How PEs learn who they are and reach each other before there is a heap. */
-#ifndef SHMEMDEV_BOOT_H
-#define SHMEMDEV_BOOT_H
+/*
+ * How PEs learn who they are and reach each other before there is a heap. Joining sets a job's
+ * rank, size, hosts, job file and boot operations. Each of these returns 0 or JOB_FAILED.
+ */
+#ifndef SHMEMDEV_BOOT_BOOT_H
+#define SHMEMDEV_BOOT_BOOT_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "job/job.h"
+#include "shmemdev/cluster.h"
 
-struct boot {
-	/* Sets self.rank, .npes, .job and .shared, and @hosts; false if this way does not apply. */
-	bool (*join)(const char *call);
-	void (*leave)(void);
-	/* Gives each PE everyone's @bytes, in rank order. With none it is a barrier of the living. */
-	void (*allgather)(const char *call, const void *mine, void *all, size_t bytes);
-};
+/* Opens oshrun's job file for the process's own job, if there is one. Returns whether it did. */
+bool boot_probe(struct job *job);
 
-/* A job is aborted through its job file, however it began: see self_fail(). */
-extern const struct boot *boot;
+/* Joins by @attr's unique id if that is not NULL, and else under oshrun, by PMIx or alone. */
+int boot_join(struct job *job, const char *call, const shmemx_init_attr_t *attr);
 
-/* Finds the launcher's job file, if there is one, before main(). Returns whether it did. */
-bool boot_probe(void);
+/* Joins any job whose PEs have an allgather, which @ops finds @state for in job->boot_state. */
+int boot_join_with(struct job *job, const char *call, int rank, int npes,
+		   const struct boot_ops *ops, void *state);
 
-/* Sets @boot to the first way that applies, and joins. */
-void boot_join(const char *call);
+/* Also after a join that has failed */
+void boot_leave(struct job *job);
 
-/* Makes self.job, where no launcher of ours has. */
-void boot_make_file(const char *call, int npes);
+bool pmix_is_offered(void);
+int pmix_join(struct job *job, const char *call);
+/* Keeps the programs that this PE starts from taking its place. */
+void pmix_disinherit(void);
+/* As the process exits. Not before: the launcher would not let it connect for another start. */
+void pmix_disconnect(void);
+
+int uid_make(struct job *job, const char *call, shmemx_uniqueid_t *id);
+int uid_join(struct job *job, const char *call, const shmemx_init_attr_t *attr);
 
 #endif

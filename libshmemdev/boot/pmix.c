@@ -4,8 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "boot/cluster.h"
-#include "job/self.h"
+#include "boot/boot.h"
 #include "plugin/launcher.h"
 #include "plugin/load.h"
 
@@ -13,15 +12,18 @@
 /* PMIx's own variables must stay, for an MPI that starts after us. */
 #define TAKEN "SHMEMDEV_PMIX_TAKEN"
 
-static const struct launcher_ops *launcher;
-static int rank, npes;
-static pid_t client; /* the process that is connected, or 0 */
+/* A process connects once. */
+static struct {
+	const struct launcher_ops *launcher;
+	int rank, npes;
+	pid_t client; /* the process that is connected, or 0 */
+} pmix;
 
 bool pmix_is_offered(void)
 {
 	const char *name = getenv(NAMESPACE), *taken = getenv(TAKEN);
 
-	return launcher || (name && !(taken && !strcmp(taken, name)));
+	return pmix.launcher || (name && !(taken && !strcmp(taken, name)));
 }
 
 void pmix_disinherit(void)
@@ -33,63 +35,53 @@ void pmix_disinherit(void)
 }
 
 /* A process that exits without this has failed, as far as the launcher knows. */
-static void disconnect(void)
+void pmix_disconnect(void)
 {
-	if (exchange(&client, 0) == getpid())
-		launcher->close();
+	if (exchange(&pmix.client, 0) == getpid())
+		pmix.launcher->close();
 }
 
-/* Not before, as the launcher would not let us connect again for another shmem_init. */
-static void disconnect_at_exit(void)
-{
-	if (self.phase == PHASE_FINALIZED || load_acquire(&self.exiting))
-		disconnect();
-}
-
-static void part(bool failed)
+static void part(struct job *job, bool failed)
 {
 	/* The others may be in a fence, where only the launcher reaches them. */
-	if (failed && self.phase == PHASE_STARTING)
-		launcher->abort(1);
+	if (failed && job->phase == PHASE_STARTING)
+		pmix.launcher->abort(1);
 	else if (!failed)
-		disconnect();
+		pmix_disconnect();
 }
 
-static void connect_to_launcher(const char *call)
+static int allgather(struct job *job, const char *call, const void *mine, void *all, size_t bytes)
 {
-	const struct launcher_ops *ops = plugin_launcher(call);
-	const char *why = ops->open(&rank, &npes);
+	const char *why = pmix.launcher->allgather(mine, all, bytes);
 
 	if (why)
-		self_fail(call, "cannot reach the launcher by PMIx: %s; unset %s to run alone", why,
-			  NAMESPACE);
-	launcher = ops;
-	client = getpid();
-	atexit(disconnect_at_exit);
+		return job_fail(job, call,
+				"the PEs cannot meet by PMIx: %s; see the launcher's messages",
+				why);
+	return 0;
 }
 
-bool pmix_open(const char *call)
+static int connect_to_launcher(struct job *job, const char *call)
 {
-	if (!pmix_is_offered())
-		return false;
+	const struct launcher_ops *launcher = plugin_launcher(job, call);
+	const char *why = launcher ? launcher->open(&pmix.rank, &pmix.npes) : NULL;
+
 	if (!launcher)
-		connect_to_launcher(call);
-	self.rank = rank;
-	self.npes = npes;
-	self.parting = part;
-	return true;
-}
-
-void pmix_allgather(const char *call, const void *mine, void *all, size_t bytes)
-{
-	const char *why = launcher->allgather(mine, all, bytes);
-
+		return JOB_FAILED;
 	if (why)
-		self_fail(call, "the PEs cannot meet by PMIx: %s; see the launcher's messages",
-			  why);
+		return job_fail(job, call,
+				"cannot reach the launcher by PMIx: %s; unset %s to run alone", why,
+				NAMESPACE);
+	pmix.launcher = launcher;
+	pmix.client = getpid();
+	return 0;
 }
 
-void pmix_close(void)
+int pmix_join(struct job *job, const char *call)
 {
-	self.parting = NULL;
+	static const struct boot_ops ops = { allgather, .part = part };
+
+	if (!pmix.launcher && connect_to_launcher(job, call))
+		return JOB_FAILED;
+	return boot_join_with(job, call, pmix.rank, pmix.npes, &ops, NULL);
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* All-to-all exchanges, contiguous and strided. */
-#include "coll/fast.h"
-#include "coll/move.h"
+#include "coll/steps.h"
 
 static void put_block(struct coll *coll, int rank)
 {
@@ -9,7 +8,7 @@ static void put_block(struct coll *coll, int rank)
 		 coll->source + (size_t)rank * coll->bytes, coll->bytes);
 }
 
-/* Our own block needs nobody, so it is copied while the first synchronisation travels. */
+/* Our own block needs nobody, so it is copied while the first barrier travels. */
 static bool step_keep_own(struct coll *coll)
 {
 	fast_arrive(coll);
@@ -32,58 +31,64 @@ static bool step_read_blocks(struct coll *coll)
 	return true;
 }
 
-void coll_alltoall(const char *call, struct group *group, void *dest, const void *source,
-		   size_t bytes)
+int plan_alltoall(struct coll *coll)
 {
-	/* With nothing to move, the buffers may be NULL. */
-	static coll_step *const empty[] = { step_sync, NULL };
 	static coll_step *const small[] = { step_post_blocks, step_sync, step_read_blocks, NULL };
 	static coll_step *const large[] = { step_keep_own, step_sync, step_exchange, step_sync,
 					    NULL };
-	struct coll coll;
+	const struct group *group = coll->group;
+	size_t bytes = coll->bytes, all = size_mul(bytes, (size_t)group->size);
+	uint64_t dest;
 
-	alloc_require(call, source, size_mul(bytes, (size_t)group->size));
-	coll_begin(&coll, call, group, COLL_ALLTOALL, bytes, 0);
-	coll_set_buffers(&coll, dest, source,
-			 require_symmetric(call, dest, size_mul(bytes, (size_t)group->size)), 0);
-	coll_run(&coll, !bytes ? empty : scratch_takes_blocks(group, bytes) ? small : large);
+	if (alloc_require(group->job, coll->call, coll->source, all) ||
+	    require_symmetric(group->job, coll->call, coll->dest, all, &dest))
+		return JOB_FAILED;
+	/* With nothing to move, the buffers may be NULL. */
+	return coll_choose(coll,
+			   !bytes			      ? steps_of_barrier :
+			   scratch_takes_blocks(group, bytes) ? small :
+								large,
+			   bytes, 0, dest);
 }
 
 static bool step_exchange_strided(struct coll *coll)
 {
-	const struct strides *strides = coll->strides;
+	const struct strides *strides = &coll->strides;
 	const struct group *group = coll->group;
 	ptrdiff_t nelems = (ptrdiff_t)strides->blocks;
 
 	for (int i = 1; nelems && i <= group->size; i++) {
 		int rank = rank_after(group, i);
 
-		move_slowly(coll, rank, OP_PUT, coll->dest + group->rank * nelems * strides->dest,
-			    coll->source + rank * nelems * strides->source,
-			    coll->bytes / strides->blocks, strides);
+		move_by(coll, rank,
+			&(struct op){ OP_PUT,
+				      .dest = coll->dest + group->rank * nelems * strides->dest,
+				      coll->source + rank * nelems * strides->source, coll->bytes,
+				      strides });
 	}
 	return true;
 }
 
-void coll_alltoalls(const char *call, struct group *group, void *dest, const void *source,
-		    ptrdiff_t dst, ptrdiff_t sst, size_t nelems, size_t element)
+int plan_alltoalls(struct coll *coll)
 {
 	static coll_step *const steps[] = { step_sync, step_exchange_strided, step_sync, NULL };
-	struct strides strides = strides_of(call, nelems, dst, sst, element);
-	struct coll coll;
-	size_t lead, span = 0;
+	struct strides *strides = &coll->strides;
+	size_t blocks = size_mul(strides->blocks, (size_t)coll->group->size), lead;
+	struct job *job = coll->group->job;
+	uint64_t dest = 0;
 
-	if (nelems && (dst < 1 || sst < 1))
-		self_fail(call, "the strides are %td and %td, and must be 1 or more", dst, sst);
-	if (nelems) {
-		size_t blocks = size_mul(nelems, (size_t)group->size);
-
-		span = strided_span(element, blocks, strides.dest, &lead);
-		alloc_require(call, source, strided_span(element, blocks, strides.source, &lead));
-	}
-	coll_begin(&coll, call, group, COLL_ALLTOALL, nelems * element, 0);
-	coll_set_buffers(&coll, dest, source, require_symmetric(call, dest, span),
-			 (uint64_t)strides.dest);
-	coll.strides = &strides;
-	coll_run(&coll, steps);
+	if (blocks && (strides->dest < 1 || strides->source < 1))
+		return job_fail(job, coll->call,
+				"the strides are %td and %td, and must be 1 or more", strides->dest,
+				strides->source);
+	if (strides_scale(job, coll->call, strides, coll->bytes))
+		return JOB_FAILED;
+	if (blocks &&
+	    (alloc_require(job, coll->call, coll->source,
+			   strided_span(coll->bytes, blocks, strides->source, &lead)) ||
+	     require_symmetric(job, coll->call, coll->dest,
+			       strided_span(coll->bytes, blocks, strides->dest, &lead), &dest)))
+		return JOB_FAILED;
+	return coll_choose(coll, steps, coll->bytes, strides->blocks,
+			   hash_mix(hash_mix(1, dest), (uint64_t)strides->dest));
 }

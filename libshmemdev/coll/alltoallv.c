@@ -4,18 +4,17 @@
  * round of their own. A short block is fetched by its receiver, which knows where it goes. A long
  * one is put by its sender, so that a popular receiver does not have to copy for everyone.
  *
- * A small team's tables go on the scratch, each member's in a row, followed by its blocks for the
- * others if they fit. When all do, one synchronisation is enough.
+ * A small team's tables go in the scratch, each member's in a row, followed by its blocks for the
+ * others if they fit. When all do, one barrier is enough.
  */
-#include "coll/hierarchy.h"
-#include "coll/shards.h"
+#include "coll/steps.h"
 #include "shmemx.h"
 
 /* To place a block, its sender reads a count from each member. This much for each repays that. */
 #define LONG_BYTES_PER_MEMBER (64 * KIB)
 
 /* A scratch that spans hosts goes to each of them, with the gaps between its rows. */
-#define SPREAD_ROW_BYTES 576
+#define ROW_BYTES_ACROSS_HOSTS 576
 
 enum table {
 	COUNTS,
@@ -27,7 +26,7 @@ static size_t row_bytes(const struct group *group)
 {
 	size_t bytes = round_down(SCRATCH_FAR_BYTES / (unsigned int)group->size, 64);
 
-	return group->hierarchy ? min_u64(bytes, SPREAD_ROW_BYTES) : bytes;
+	return group->hierarchy ? min_u64(bytes, ROW_BYTES_ACROSS_HOSTS) : bytes;
 }
 
 static size_t tables_bytes(const struct group *group)
@@ -40,18 +39,18 @@ static bool has_rows(const struct group *group)
 	return group->has_scratch && tables_bytes(group) <= row_bytes(group);
 }
 
-static size_t *row_of(const struct group *group, int rank, uint64_t turn)
+static size_t *row_of(const struct group *group, int rank, uint64_t epoch)
 {
-	return (size_t *)(group_scratch(group, SCRATCH_FAR_BYTES, turn) +
+	return (size_t *)(group_scratch(group, SCRATCH_FAR_BYTES, epoch) +
 			  row_bytes(group) * (size_t)rank);
 }
 
-/* The entry for member @to in a table of member @from, after the first synchronisation */
+/* The entry for member @to in a table of member @from, after the first barrier */
 static size_t entry_of(struct coll *coll, enum table table, int from, int to)
 {
 	const size_t *entry = (table == COUNTS ? coll->varying.counts : coll->varying.offsets) + to;
 	const struct group *group = coll->group;
-	size_t spare;
+	size_t spare = 0;
 
 	if (from != group->rank && has_rows(group))
 		return row_of(group, from, group->epoch - 1)[TABLES * to + table];
@@ -75,7 +74,7 @@ static bool is_long(const struct coll *coll, size_t count)
 
 static uint64_t *overflow_flag(struct coll *coll, int rank)
 {
-	return &group_words(coll->call, coll->group, rank)->note;
+	return &group_words(coll->group, rank)->aux;
 }
 
 /* It is a step because, in a non-blocking call, an earlier collective may yet write the tables. */
@@ -83,8 +82,10 @@ static bool step_check_blocks(struct coll *coll)
 {
 	const struct varying *varying = &coll->varying;
 	size_t room = size_mul(varying->capacity, coll->bytes);
+	struct job *job = coll->group->job;
+	int err = 0;
 
-	for (int rank = 0; rank < coll->group->size; rank++) {
+	for (int rank = 0; !err && rank < coll->group->size; rank++) {
 		size_t offset = varying->offsets[rank], count = varying->counts[rank];
 		size_t end = size_mul(size_add(offset, count), coll->bytes);
 		size_t bytes = count * coll->bytes;
@@ -92,15 +93,17 @@ static bool step_check_blocks(struct coll *coll)
 		if (!count)
 			continue;
 		if (end == SIZE_MAX)
-			self_fail(coll->call,
-				  "offsets[%d] is %zu and counts[%d] is %zu, which overflow", rank,
-				  offset, rank, count);
-		require_symmetric(coll->call, coll->source, end);
-		if (ranges_overlap(coll->dest, room, coll->source + end - bytes, bytes))
-			self_fail(coll->call, "dest %p overlaps the block for PE %d",
-				  (void *)coll->dest, rank);
+			err = job_fail(job, coll->call,
+				       "offsets[%d] is %zu and counts[%d] is %zu, which overflow",
+				       rank, offset, rank, count);
+		else
+			err = require_symmetric(job, coll->call, coll->source, end,
+						&(uint64_t){ 0 });
+		if (!err && ranges_overlap(coll->dest, room, coll->source + end - bytes, bytes))
+			err = job_fail(job, coll->call, "dest %p overlaps the block for PE %d",
+				       (void *)coll->dest, rank);
 	}
-	return true;
+	return !err || group_break(coll->group, err);
 }
 
 /* Where in its row member @from has its block for @to; with the team's size for @to, their end. */
@@ -176,10 +179,10 @@ static void read_rows(struct coll *coll)
 /* Every member learns of it, so that all can grow their buffers and call again. */
 static COLD void report_overflow(struct coll *coll, size_t total)
 {
-	self_warn(coll->call, "%zu elements arrive, but dest has room for %zu", total,
-		  coll->varying.capacity);
+	job_warn(coll->group->job, coll->call, "%zu elements arrive, but dest has room for %zu",
+		 total, coll->varying.capacity);
 	for (int rank = 0; rank < coll->group->size; rank++)
-		hierarchy_set_note(coll, rank, 1);
+		aux_set(coll, rank, 1);
 }
 
 static void fetch_blocks(struct coll *coll)
@@ -253,37 +256,31 @@ static bool step_finish(struct coll *coll)
 	return true;
 }
 
-/* Returns a hash of where the symmetric arguments are. */
-static uint64_t require_arguments(const struct coll *coll, const void *dest, const void *source)
-{
-	const struct varying *varying = &coll->varying;
-	size_t table = sizeof(size_t) * (size_t)coll->group->size;
-	size_t room = size_mul(varying->capacity, coll->bytes);
-	uint64_t hash = hash_mix(1, symmetric_offset(source, 1));
-
-	require_local(coll->call, "received", varying->received, table);
-	if (room == SIZE_MAX)
-		self_fail(coll->call, "the capacity is %zu, which overflows", varying->capacity);
-	if (ranges_overlap(varying->received, table, varying->counts, table) ||
-	    ranges_overlap(varying->received, table, varying->offsets, table))
-		self_fail(coll->call, "received %p overlaps offsets or counts",
-			  (void *)varying->received);
-	hash = hash_mix(hash, require_symmetric(coll->call, dest, room));
-	hash = hash_mix(hash, require_symmetric(coll->call, varying->offsets, table));
-	return hash_mix(hash, require_symmetric(coll->call, varying->counts, table));
-}
-
-int coll_alltoallv(const char *call, struct group *group, void *dest, const void *source,
-		   size_t element, const struct varying *varying)
+int plan_alltoallv(struct coll *coll)
 {
 	static coll_step *const steps[] = { step_check_blocks, step_post_row, step_sync,
 					    step_move_blocks,  step_finish,   NULL };
-	struct coll coll;
+	const struct varying *varying = &coll->varying;
+	size_t table = sizeof(size_t) * (size_t)coll->group->size;
+	size_t room = size_mul(varying->capacity, coll->bytes);
+	struct job *job = coll->group->job;
+	const char *call = coll->call;
+	uint64_t dest, offsets, counts;
 
-	coll_begin(&coll, call, group, COLL_ALLTOALLV, element, varying->capacity);
-	coll.varying = *varying;
-	coll.result = 0;
-	coll_set_buffers(&coll, dest, source, require_arguments(&coll, dest, source), 0);
-	coll_run(&coll, steps);
-	return group->error ?: coll.result;
+	if (require_local(job, call, "received", varying->received, table))
+		return JOB_FAILED;
+	if (room == SIZE_MAX)
+		return job_fail(job, call, "the capacity is %zu, which overflows",
+				varying->capacity);
+	if (ranges_overlap(varying->received, table, varying->counts, table) ||
+	    ranges_overlap(varying->received, table, varying->offsets, table))
+		return job_fail(job, call, "received %p overlaps offsets or counts",
+				(void *)varying->received);
+	if (require_symmetric(job, call, coll->dest, room, &dest) ||
+	    require_symmetric(job, call, varying->offsets, table, &offsets) ||
+	    require_symmetric(job, call, varying->counts, table, &counts))
+		return JOB_FAILED;
+	dest = hash_mix(hash_mix(1, symmetric_offset(job, coll->source, 1)), dest);
+	return coll_choose(coll, steps, coll->bytes, varying->capacity,
+			   hash_mix(hash_mix(dest, offsets), counts));
 }

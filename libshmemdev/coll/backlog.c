@@ -1,280 +1,234 @@
 // SPDX-License-Identifier: MIT
 /*
- * Only the first entry of a group can run, and only by the thread that has claimed it. The lock
- * guards the list and the claims, and is not held while steps run.
+ * A team's backlog is the request queue of its non-blocking and on-stream collectives. Only the
+ * first can run, by whichever thread claims it: one that tests or waits, a stream's, or the progress
+ * thread. The queue's lock guards the list and the claim, and is not held while steps run.
+ *
+ * The job keeps its backlogs in a list that only grows. A destroyed team's goes to a later team.
  */
-#include "coll/backlog.h"
+#include "coll/steps.h"
 
-#include <pthread.h>
-#include <stdlib.h>
-
-#include "coll/outcome.h"
-#include "progress/wait.h"
-
-struct entry {
-	struct entry *next;
-	uint64_t name;
-	bool behind; /* another entry of its group */
+struct posted {
+	struct request request;
+	uint64_t after; /* a request of a stream, which must be complete first */
 	bool claimed;
 	struct coll coll;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct entry *entries; /* the oldest first */
-static struct bell released;
-
-static THREAD_LOCAL struct entry *starting, *entered;
-static THREAD_LOCAL bool driving;
-
-/* Returns @entry if it is now ours to run. */
-static struct entry *claim(struct entry *entry)
+/*
+ * Claims the first collective if it can run, and is no later than the request @id. If it waits for a
+ * stream, gives that request as @after. One that has failed anyway need not wait.
+ */
+static struct posted *claim(struct queue *queue, uint64_t id, uint64_t *after)
 {
-	if (entry->behind || entry->claimed)
-		return NULL;
-	entry->claimed = true;
-	return entry;
+	struct posted *first;
+
+	*after = 0;
+	pthread_mutex_lock(&queue->lock);
+	first = (struct posted *)queue->first;
+	if (first && (first->claimed || first->request.id > id || job_error(queue->job)))
+		first = NULL;
+	if (first && !request_is_done(first->after) && !group_error(first->coll.group)) {
+		*after = first->after;
+		first = NULL;
+	}
+	if (first)
+		first->claimed = true;
+	pthread_mutex_unlock(&queue->lock);
+	return first;
 }
 
-/* The oldest entry of @group, or of any for NULL */
-static struct entry *first_of(const struct group *group)
+/* With the lock, which backlog_release() takes before the group goes. */
+static void complete(struct queue *queue, struct posted *posted)
 {
-	struct entry *entry = entries;
+	struct group *group = posted->coll.group;
 
-	while (entry && group && entry->coll.group != group)
-		entry = entry->next;
-	return entry;
+	request_complete(queue, group_error(group) ?: posted->coll.result);
+	/* Hands the group's state to the next caller, which acquires it in fast_applies(). */
+	fetch_add(&group->slow, -1);
 }
 
-static struct entry **link_to(uint64_t name)
+/* After an error of the job a collective stays open, so that nobody takes it for a success. */
+static void release(struct queue *queue, struct posted *posted, bool over, bool by_progress_thread)
 {
-	struct entry **link = &entries;
+	struct job *job = posted->coll.group->job;
+	bool left;
 
-	while (*link && (*link)->name != name)
-		link = &(*link)->next;
-	return link;
-}
-
-static void retire(struct entry *entry)
-{
-	struct group *group = entry->coll.group;
-	struct entry *successor;
-
-	outcome_record(entry->coll.call, entry->name, group->error ?: entry->coll.result);
-	*link_to(entry->name) = entry->next;
-	free(entry);
-	successor = first_of(group);
-	if (successor)
-		successor->behind = false;
-	/* Hands the group's state to the next driver, which acquires it in has_backlog(). */
-	fetch_add(&group->backlog, -1);
-}
-
-static void release(struct entry *entry, bool done)
-{
-	pthread_mutex_lock(&lock);
-	if (done)
-		retire(entry);
+	pthread_mutex_lock(&queue->lock);
+	if (over && group_error(posted->coll.group) != JOB_FAILED)
+		complete(queue, posted);
 	else
-		entry->claimed = false;
-	pthread_mutex_unlock(&lock);
+		posted->claimed = false;
+	left = queue->first;
+	pthread_mutex_unlock(&queue->lock);
+	if (!left)
+		return;
 	/* A bell needs a sequentially consistent operation before it, and an unlock is none. */
 	full_fence();
-	bell_ring(&released);
+	bell_ring(&queue->bell);
+	if (!by_progress_thread)
+		bell_ring_for(&job->shared->bell, OFFSET_SYNC);
 }
 
-/* Runs steps until one has to wait, or @last has run. */
-static void advance(struct entry *entry, coll_step *last)
+static int finish(struct queue *queue, struct posted *posted, uint64_t deadline)
 {
-	struct coll *coll = &entry->coll;
-
-	while (*coll->step && !coll->group->error && (*coll->step)(coll))
-		if (*coll->step++ == last)
-			break;
-	release(entry, !*coll->step || coll->group->error);
-}
-
-static void finish(struct entry *entry)
-{
-	PROFILE_SPAN(entry->coll.call, PROFILE_COLLECTIVE, 0);
+	PROFILE_SPAN(queue->job, posted->coll.call, PROFILE_COLLECTIVE, 0);
+	int err;
 
 	profile_uncount();
-	driving = true;
-	coll_run(&entry->coll, entry->coll.step);
-	driving = false;
-	release(entry, true);
+	err = coll_finish(&posted->coll, deadline);
+	release(queue, posted, err != SHMEMX_ERR_TIMEOUT, false);
+	return err == SHMEMX_ERR_TIMEOUT || err == JOB_FAILED ? err : 0;
 }
 
-void backlog_begin(const char *call, struct group *group)
+/* Returns whether the first collective is now another. */
+static bool poll_once(struct queue *queue, uint64_t id, coll_step *last, bool by_progress_thread,
+		      bool arm)
 {
-	starting = self_alloc(call, 1, sizeof(*starting));
-	starting->name = name_make(NAME_COLLECTIVE);
-	fetch_add(&group->backlog, 1);
+	uint64_t after;
+	struct posted *posted = claim(queue, id, &after);
+	struct group *group = posted ? posted->coll.group : NULL;
+	bool over;
+
+	if (!posted)
+		return false;
+	if (arm && !group->barrier->on_own_bell)
+		bell_arm(&group->home->bell);
+	over = coll_advance(&posted->coll, last);
+	release(queue, posted, over, by_progress_thread);
+	return over && !job_error(queue->job);
 }
 
-uint64_t backlog_end(void)
+/* If it returns without the request complete, another thread has the claim. */
+static int advance(struct awaited *awaited)
 {
-	struct entry *entry = starting, **link = &entries;
-	uint64_t name = entry->name;
+	struct waiter *waiter = &awaited->waiter;
+	int err = 0;
 
-	starting = NULL;
-	pthread_mutex_lock(&lock);
-	for (; *link; link = &(*link)->next)
-		entry->behind |= (*link)->coll.group == entry->coll.group;
-	*link = entry;
-	entry = claim(entry);
-	pthread_mutex_unlock(&lock);
-	/* It only arrives. Bulk data moves later, perhaps on another CPU. */
-	if (entry)
-		advance(entry, step_sync);
-	return name;
-}
+	fetch_add(&waiter->job->attention, 1);
+	while (!awaited->blocking && poll_once(awaited->queue, awaited->id, NULL, false, false))
+		continue;
+	while (awaited->blocking && !err) {
+		uint64_t after;
+		struct posted *posted = claim(awaited->queue, awaited->id, &after);
 
-bool backlog_intercept(const struct coll *coll, coll_step *const *steps)
-{
-	if (starting) {
-		PROFILE_SPAN(coll->call, PROFILE_COLLECTIVE, coll->bytes);
-
-		starting->coll = *coll;
-		starting->coll.step = steps;
-		starting->coll.result = 0;
-		return true;
-	}
-	if (!driving)
-		backlog_drain(coll->call, coll->group);
-	return false;
-}
-
-/* Claims the oldest entry that can run and is later than @name. */
-static struct entry *claim_after(uint64_t name)
-{
-	struct entry *entry;
-
-	pthread_mutex_lock(&lock);
-	for (entry = entries; entry && !(entry->name > name && claim(entry));)
-		entry = entry->next;
-	pthread_mutex_unlock(&lock);
-	return entry;
-}
-
-/* The name of the latest entry of @group, or of any for NULL; 0 if there is none. */
-static uint64_t last_of(const struct group *group)
-{
-	uint64_t name = 0;
-
-	pthread_mutex_lock(&lock);
-	for (const struct entry *entry = entries; entry; entry = entry->next)
-		if (!group || entry->coll.group == group)
-			name = entry->name;
-	pthread_mutex_unlock(&lock);
-	return name;
-}
-
-bool backlog_poll(void)
-{
-	struct entry *entry;
-	uint64_t name = 0;
-
-	while ((entry = claim_after(name))) {
-		name = entry->name;
-		advance(entry, NULL);
-	}
-	return last_of(NULL);
-}
-
-/* Whether @name is not done. If so, tries to claim the entry that holds it up, or else itself. */
-static bool is_open(uint64_t name, struct entry **claimed)
-{
-	const struct entry *entry;
-
-	pthread_mutex_lock(&lock);
-	entry = *link_to(name);
-	if (entry && claimed)
-		*claimed = claim(first_of(entry->coll.group));
-	pthread_mutex_unlock(&lock);
-	return entry;
-}
-
-bool backlog_test(uint64_t name)
-{
-	backlog_poll();
-	return !is_open(name, NULL);
-}
-
-/* The wait here is for another of our threads. That for the other members is in coll_run(). */
-static struct entry *claim_for(const char *call, uint64_t name)
-{
-	static const struct wait_kind kind = { SHMEMDEV_WAIT_ENGINE, WAIT_YIELD };
-	struct entry *entry = NULL;
-	struct waiter waiter;
-
-	wait_begin(&waiter, &kind, call, &released, NULL);
-	while (is_open(name, &entry) && !entry)
-		wait_pause(&waiter);
-	wait_end(&waiter);
-	return entry;
-}
-
-void backlog_wait(const char *call, uint64_t name)
-{
-	struct entry *entry;
-
-	while ((entry = claim_for(call, name)))
-		finish(entry);
-}
-
-void backlog_drain(const char *call, const struct group *group)
-{
-	uint64_t name;
-
-	while ((name = last_of(group)))
-		backlog_wait(call, name);
-}
-
-void backlog_abandon(const char *call)
-{
-	struct entry *entry;
-	uint64_t name;
-
-	while ((name = last_of(NULL))) {
-		while ((entry = claim_for(call, name))) {
-			/* Also for those behind it, which a stream may yet come to. */
-			entry->coll.group->error = SHMEMX_ERR_PE_FAILED;
-			release(entry, true);
-		}
-	}
-}
-
-/* The entry has no steps, and is born claimed so that nobody looks for them. */
-uint64_t backlog_reserve(const char *call, struct group *group)
-{
-	backlog_begin(call, group);
-	starting->coll.call = call;
-	starting->coll.group = group;
-	starting->claimed = true;
-	return backlog_end();
-}
-
-void backlog_enter(const char *call, const struct group *group, uint64_t name)
-{
-	for (;;) {
-		uint64_t first;
-
-		pthread_mutex_lock(&lock);
-		entered = first_of(group);
-		first = entered->name;
-		pthread_mutex_unlock(&lock);
-		if (first == name)
+		if (!posted && !after)
 			break;
-		backlog_wait(call, first);
+		wait_end(waiter);
+		err = posted ? finish(awaited->queue, posted, awaited->deadline) :
+			       request_wait_until(waiter->call, after, awaited->deadline);
+		if (queue_served)
+			fetch_add(&queue_served->moves, 1);
 	}
-	driving = true;
+	return err;
 }
 
-int backlog_leave(void)
+static bool is_claimed(struct queue *queue)
 {
-	uint64_t name = entered->name;
+	bool claimed;
 
-	driving = false;
-	release(entered, true);
-	return outcome_take(name);
+	pthread_mutex_lock(&queue->lock);
+	claimed = queue->first && ((struct posted *)queue->first)->claimed;
+	pthread_mutex_unlock(&queue->lock);
+	return claimed;
+}
+
+/* Another thread may be in a step. It claims no more once the job has failed. */
+static void leave(struct awaited *awaited, int err)
+{
+	if (err == JOB_FAILED)
+		clock_wait_for(!is_claimed(awaited->queue), 10 * SEC);
+}
+
+static void describe(const void *subject, struct shmemdev_status_wait *record)
+{
+	struct queue *queue = ((const struct awaited *)subject)->queue;
+
+	pthread_mutex_lock(&queue->lock);
+	if (queue->first)
+		describe_wait(record, " for another thread, which is in %s", queue->first->call);
+	pthread_mutex_unlock(&queue->lock);
+}
+
+static struct queue *take_backlog(const char *call, struct group *group)
+{
+	static const struct queue_ops ops = { { SHMEMDEV_WAIT_ENGINE, WAIT_YIELD, describe },
+					      .advance = advance,
+					      .leave = leave };
+	struct job *job = group->job;
+	struct queue *queue;
+
+	for (queue = load_acquire(&job->backlogs); queue; queue = queue->next) {
+		void *nobody = NULL;
+
+		if (compare_exchange(&queue->owner, &nobody, group))
+			return queue;
+	}
+	queue = queue_open(job, call, &ops, group);
+	while (queue && !compare_exchange(&job->backlogs, &queue->next, queue))
+		continue;
+	return queue;
+}
+
+void backlog_release(struct group *group)
+{
+	if (!group->backlog)
+		return;
+	pthread_mutex_lock(&group->backlog->lock);
+	store_release(&group->backlog->owner, NULL);
+	pthread_mutex_unlock(&group->backlog->lock);
+}
+
+int coll_post(const struct coll *coll, uint64_t after, uint64_t *id)
+{
+	struct group *group = coll->group;
+	PROFILE_SPAN(group->job, coll->call, PROFILE_COLLECTIVE, coll->bytes);
+	struct posted *posted;
+
+	group->backlog = group->backlog ?: take_backlog(coll->call, group);
+	posted = group->backlog ? job_alloc(group->job, coll->call, 1, sizeof(*posted)) : NULL;
+	if (!posted)
+		return JOB_FAILED;
+	posted->request.call = coll->call;
+	posted->after = after;
+	posted->coll = *coll;
+	fetch_add(&group->slow, 1);
+	pthread_mutex_lock(&group->backlog->lock);
+	*id = request_post(group->backlog, &posted->request);
+	pthread_mutex_unlock(&group->backlog->lock);
+	return 0;
+}
+
+int backlog_start(struct group *group)
+{
+	struct queue *queue = group->backlog;
+
+	if (queue_posted(queue) - queue_done(queue) == 1)
+		poll_once(queue, UINT64_MAX, step_sync, false, false);
+	return job_error(group->job);
+}
+
+bool backlogs_poll(struct job *job, bool arm)
+{
+	bool left = false;
+
+	for (struct queue *queue = load_acquire(&job->backlogs); queue; queue = queue->next) {
+		while (!request_is_done(queue_end(queue)) &&
+		       poll_once(queue, UINT64_MAX, NULL, true, arm))
+			continue;
+		left |= !request_is_done(queue_end(queue));
+	}
+	return left;
+}
+
+int backlogs_drain(struct job *job, const char *call, bool abandon)
+{
+	int err = 0;
+
+	for (struct queue *queue = job->backlogs; abandon && queue; queue = queue->next)
+		if (!request_is_done(queue_end(queue)))
+			group_break(queue->owner, SHMEMX_ERR_PE_FAILED);
+	for (struct queue *queue = job->backlogs; !err && queue; queue = queue->next)
+		err = request_wait(call, queue_end(queue));
+	return err;
 }

@@ -1,10 +1,22 @@
 // SPDX-License-Identifier: MIT
+/* The barriers of one host. */
 #include "coll/barrier.h"
 
-#include "coll/disseminate.h"
-#include "coll/tree.h"
-#include "job/death.h"
-#include "shmemdev/resilience.h"
+/* Everyone adds to one counter. It is the fastest for few PEs, and when they share CPUs. */
+static bool pass_flat(struct coll *coll)
+{
+	struct group *group = coll->group;
+	uint64_t parity = group->epoch & 1;
+	uint64_t seen = coll->phase ? load_acquire(&group->home->arrivals[parity]) :
+				      flat_arrive(group, coll->signal);
+
+	coll->phase = 1;
+	if ((seen ^ group->expected[parity]) & ARRIVAL_MASK)
+		return false;
+	return seen == group->expected[parity] || coll_fail_mismatch(coll);
+}
+
+const struct barrier_ops flat_barrier = { .pass = pass_flat };
 
 /* The last to reach a node goes on to its parent. Returns how many nodes we were last at. */
 static int climb(struct coll *coll, const struct tree_path *path)
@@ -15,103 +27,144 @@ static int climb(struct coll *coll, const struct tree_path *path)
 		const struct tree_step *step = &path->steps[level];
 		uint64_t seen = fetch_add(&step->node->arrivals, coll->signal) + coll->signal;
 
-		if ((seen & ARRIVAL_MASK) != step->children)
+		if ((seen & ARRIVAL_MASK) != step->children ||
+		    (unlikely(seen != coll->signal * step->children) && coll_fail_mismatch(coll)))
 			break;
-		if (unlikely(seen != coll->signal * step->children))
-			coll_fail_mismatch(coll);
 		/* Nobody comes again before the release, which our next update precedes. */
 		store_relaxed(&step->node->arrivals, 0);
 	}
 	return level;
 }
 
-static bool is_released(const struct tree_step *step, uint64_t turn)
+static bool is_released(const struct tree_step *step, uint64_t epoch)
 {
-	/* Pairs with the store in barrier_tree(). */
-	return load_acquire(&step->node->released) == turn;
+	/* Pairs with the store in pass_tree(). */
+	return load_acquire(&step->node->released) == epoch;
 }
 
 /*
  * The release runs back down the paths that the arrivals took. Whoever should pass it on may be
  * asleep, or computing inside a split barrier, so a member that has waited long looks at the root.
  */
-bool barrier_tree(struct coll *coll)
+static bool pass_tree(struct coll *coll)
 {
 	const struct tree_path *path = coll->group->tree;
-	uint64_t turn = coll->group->epoch + 1;
+	uint64_t epoch = coll->group->epoch + 1;
 	bool arriving = !coll->phase;
 	int won;
 
 	if (arriving)
 		coll->phase = 1 + climb(coll, path);
 	won = coll->phase - 1;
-	if (won < path->depth && !is_released(&path->steps[won], turn) &&
-	    (arriving || coll->spinning || !is_released(&path->steps[path->depth - 1], turn)))
-		return false;
+	if (won < path->depth && !is_released(&path->steps[won], epoch) &&
+	    (arriving || coll->spinning || !is_released(&path->steps[path->depth - 1], epoch)))
+		return group_error(coll->group);
 	for (int level = won - 1; level >= 0; level--)
-		store_release(&path->steps[level].node->released, turn);
+		store_release(&path->steps[level].node->released, epoch);
 	if (won == path->depth) {
-		full_fence();
-		bell_ring(&coll->group->home->bell);
+		full_fence(); /* pairs with the one in bell_arm() */
+		group_ring(coll->group, coll->group->home);
 	}
 	return true;
 }
 
-bool barrier_gives_up(struct group *group, bool lost)
+const struct barrier_ops tree_barrier = { .pass = pass_tree };
+
+void give_signal(struct coll *coll, int rank, int round)
 {
-	if (lost)
-		group->error = SHMEMX_ERR_PE_FAILED;
-	return lost;
+	const struct group *group = coll->group;
+
+	/* Pairs with the load in take_signals(). */
+	fetch_add(&group_words(group, rank)->round[round], coll->signal + group->salt);
+	bell_ring_for(group_peer(group, rank)->bell, OFFSET_SYNC);
 }
 
-bool barrier_has_lost(const struct group *group, int rank)
+bool take_signals(struct coll *coll, int round, uint64_t count)
 {
-	return self.survives && pe_is_lost(group_peer(group, rank)->pe);
+	struct group *group = coll->group;
+	uint64_t *word = &group_words(group, group->rank)->round[round];
+	uint64_t signals = (coll->signal + group->salt) * count;
+	uint64_t pending = load_acquire(word) - (group->psync ? 0 : group->consumed[round]);
+
+	if ((pending & ARRIVAL_MASK) < count)
+		return false;
+	/* A sender that has signalled twice has passed this barrier, so all calls matched. */
+	if ((pending & ARRIVAL_MASK) == count && pending != signals)
+		return !coll_fail_mismatch(coll);
+	if (group->psync)
+		fetch_add(word, -signals);
+	else
+		group->consumed[round] += signals;
+	return true;
 }
 
-bool barrier_dissemination(struct coll *coll)
+bool disseminate(struct coll *coll, int count, int ours,
+		 void (*give)(struct coll *coll, int party, int round), int first)
+{
+	for (; 1 << ((coll->phase - first) / 2) < count; coll->phase++) {
+		int round = (coll->phase - first) / 2;
+
+		if ((coll->phase - first) % 2 == 0)
+			give(coll, (ours + (1 << round)) % count, round);
+		else if (!take_signals(coll, round, 1))
+			return false;
+	}
+	return true;
+}
+
+/* Ask before looking for the member's signal: one that has signalled may be lost afterwards. */
+static bool is_lost(const struct group *group, int rank)
+{
+	return pe_is_lost(group->job, group_peer(group, rank)->pe);
+}
+
+static bool pass_dissemination(struct coll *coll)
 {
 	struct group *group = coll->group;
 	int phase = coll->phase, size = group->size;
-	bool lost = barrier_has_lost(group, (group->rank + size - (1 << phase / 2) % size) % size);
-
 	/* Only this round's sender matters: another may have passed the barrier, and gone on. */
-	return disseminate(coll, size, group->rank, give_signal, 0) ||
-	       barrier_gives_up(group, lost && coll->phase == phase);
+	bool lost = group->job->survives &&
+		    is_lost(group, (group->rank + size - (1 << phase / 2) % size) % size);
+
+	return disseminate(coll, size, group->rank, give_signal, 0) || group_error(group) ||
+	       (lost && coll->phase == phase && group_break(group, SHMEMX_ERR_PE_FAILED));
 }
 
-static uint64_t *answer_of(const struct group *group, int rank)
+const struct barrier_ops dissemination_barrier = { .pass = pass_dissemination,
+						   .on_own_bell = true };
+
+static uint64_t *arrival_of(const struct group *group, int rank)
 {
-	return &((struct sync_words *)group_peer(group, rank)->sync)->round[group->epoch & 1];
+	return &group_words(group, rank)->round[group->epoch & 1];
 }
 
 /*
  * For jobs that outlive a PE. Each member marks its arrival in a word of its own, and reads all the
  * others'. A lost member's word is final, so all agree on whether it had arrived, as they could not
- * from a counter.
+ * from a counter. The barrier thus fails on every member or on none.
  */
-bool barrier_fault_tolerant(struct coll *coll)
+static bool pass_fault_tolerant(struct coll *coll)
 {
 	struct group *group = coll->group;
 	uint64_t ours = (coll->signal & ~ARRIVAL_MASK) | ((group->epoch + 1) & ARRIVAL_MASK);
 	bool arriving = !coll->phase, complete = true, alike = true;
 
 	if (arriving)
-		exchange(answer_of(group, group->rank), ours);
+		exchange(arrival_of(group, group->rank), ours);
 	coll->phase = 1;
 	for (int rank = 0; rank < group->size; rank++) {
-		bool lost = barrier_has_lost(group, rank);
-		uint64_t theirs = load_ordered(answer_of(group, rank));
+		bool lost = is_lost(group, rank);
+		uint64_t theirs = load_ordered(arrival_of(group, rank));
 		bool missing = (theirs ^ ours) & ARRIVAL_MASK;
 
-		if (barrier_gives_up(group, missing && lost))
-			return true;
+		if (missing && lost)
+			return group_break(group, SHMEMX_ERR_PE_FAILED);
 		complete &= !missing;
 		alike &= theirs == ours;
 	}
 	if (complete && arriving)
-		bell_ring(&group->home->bell);
-	if (complete && !alike)
-		coll_fail_mismatch(coll);
-	return complete;
+		group_ring(group, group->home);
+	return complete && (alike || coll_fail_mismatch(coll));
 }
+
+const struct barrier_ops fault_tolerant_barrier = { .pass = pass_fault_tolerant };

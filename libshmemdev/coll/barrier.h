@@ -1,57 +1,42 @@
 /* SPDX-License-Identifier: MIT */
+/* The barrier algorithms, and the parts that two of them share. */
+#ifndef SHMEMDEV_COLL_BARRIER_H
+#define SHMEMDEV_COLL_BARRIER_H
+
+#include "coll/steps.h"
+
+extern const struct barrier_ops flat_barrier, tree_barrier, dissemination_barrier,
+	fault_tolerant_barrier, hierarchical_barrier;
+
 /*
- * The barrier algorithms. Each is called until it returns true, and keeps its place in the
- * collective's @phase. Each releases the caller's stores to every member, and acquires theirs.
+ * A team's combining tree. Members meet within a cache, then a NUMA node, then a package, so that
+ * each of those sends one member across the next boundary.
  */
-#ifndef SHMEMDEV_BARRIER_H
-#define SHMEMDEV_BARRIER_H
+#define TREE_CHILDREN 4
 
-#include "coll/coll.h"
+struct tree_step {
+	struct tree_node *node;
+	uint64_t children;
+};
 
-/* Returns the counter. The last to arrive wakes the others. */
-ALWAYS_INLINE uint64_t flat_arrive(struct coll *coll)
-{
-	struct group *group = coll->group;
-	struct sync_block *home = group->home;
-	uint64_t parity = group->epoch & 1, signal = coll->signal;
-	uint64_t expected = group->expected[parity] + signal * (uint64_t)group->size, seen;
+/* One member's way to the root. 4,096 members need 6 steps, in each level of the machine at worst. */
+struct tree_path {
+	int depth;
+	struct tree_step steps[6 * (LOCALITY_LEVELS + 1)];
+};
 
-	group->expected[parity] = expected;
-	coll->phase = 1;
-	/* Releases our stores to, and acquires those of, every member: see the loads of the counter. */
-	seen = fetch_add(&home->arrivals[parity], signal) + signal;
-	if (!((seen ^ expected) & ARRIVAL_MASK))
-		bell_ring(&home->bell);
-	return seen;
-}
+/* For free(); NULL after an error. */
+struct tree_path *tree_plan(const char *call, const struct group *group);
 
-/* Everyone adds to one counter. It is the fastest for few PEs, and when they share CPUs. */
-ALWAYS_INLINE bool barrier_flat(struct coll *coll)
-{
-	const struct group *group = coll->group;
-	uint64_t parity = group->epoch & 1;
-	uint64_t seen =
-		coll->phase ? load_acquire(&group->home->arrivals[parity]) : flat_arrive(coll);
+/* Each sync block has a semaphore for each round. The second returns false in place of waiting. */
+void give_signal(struct coll *coll, int rank, int round);
+bool take_signals(struct coll *coll, int round, uint64_t count);
 
-	if ((seen ^ group->expected[parity]) & ARRIVAL_MASK)
-		return false;
-	if (unlikely(seen != group->expected[parity]))
-		coll_fail_mismatch(coll);
-	return true;
-}
-
-bool barrier_tree(struct coll *coll);
-bool barrier_dissemination(struct coll *coll);
-/* In spread.c. It also completes the puts that members have sent to other hosts. */
-bool barrier_hosts(struct coll *coll);
-
-/* It also returns true with the group's @error set, and then does so on every member. */
-bool barrier_fault_tolerant(struct coll *coll);
-
-/* Ask before looking for the member's signal: one that has signalled may be lost afterwards. */
-bool barrier_has_lost(const struct group *group, int rank);
-
-/* Returns @lost, and then sets the group's @error. */
-bool barrier_gives_up(struct group *group, bool lost);
+/*
+ * In round r, each of @count parties has @give signal the one 2^r ahead, and waits for the one 2^r
+ * behind. The rounds take the phases from @first on.
+ */
+bool disseminate(struct coll *coll, int count, int ours,
+		 void (*give)(struct coll *coll, int party, int round), int first);
 
 #endif

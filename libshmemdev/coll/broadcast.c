@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Broadcast. The root leaves a small message on the scratch; receivers fetch a large one. */
-#include "coll/hierarchical.h"
-#include "coll/move.h"
+/* Broadcast. The root leaves a small message in the scratch; receivers fetch a large one. */
+#include "coll/steps.h"
 
-/* Below this, the root's note on where its data lies would cost more than it saves. */
+/* Below this, telling the receivers where the root's data lies would cost more than it saves. */
 #define PULL_BYTES (8 * KIB)
+/* In the root's aux word, beside 1 + its source's offset: it has its own dest to write. */
+#define ROOT_IS_BUSY ((uint64_t)1 << 63)
 
 static bool is_root(const struct coll *coll)
 {
@@ -28,16 +29,21 @@ static bool step_read_message(struct coll *coll)
 	return true;
 }
 
-static uint64_t *root_note(struct coll *coll)
+static uint64_t *root_aux(struct coll *coll)
 {
-	return &group_words(coll->call, coll->group, coll->root)->note;
+	return &group_words(coll->group, coll->root)->aux;
 }
 
-/* Only the root's source means anything. The note is its offset plus one, or 0 if private. */
+/* Only the root's source means anything. If that is private, its aux word stays 0. */
 static bool step_announce(struct coll *coll)
 {
-	if (is_root(coll) && coll->bytes >= PULL_BYTES)
-		*root_note(coll) = symmetric_offset(coll->source, coll->bytes) + 1;
+	uint64_t offset;
+
+	if (!is_root(coll) || coll->bytes < PULL_BYTES)
+		return true;
+	offset = symmetric_offset(coll->group->job, coll->source, coll->bytes);
+	if (offset != OFFSET_NONE)
+		*root_aux(coll) = (offset + 1) | (coll->to_root ? ROOT_IS_BUSY : 0);
 	return true;
 }
 
@@ -45,15 +51,16 @@ static bool step_announce(struct coll *coll)
 static bool step_copy(struct coll *coll)
 {
 	const struct group *group = coll->group;
-	uint64_t note = coll->bytes >= PULL_BYTES ? *root_note(coll) : 0;
+	uint64_t aux = coll->bytes >= PULL_BYTES ? *root_aux(coll) : 0;
 	size_t head = coll->bytes;
 
-	if (note)
-		head = coll->to_root ? 0 : round_down(head / (size_t)group->size, 64);
+	if (aux)
+		head = aux & ROOT_IS_BUSY ? 0 : round_down(head / (size_t)group->size, 64);
 	if (!is_root(coll)) {
-		if (note)
+		if (aux)
 			move_get(coll, coll->root, coll->dest + head,
-				 symmetric_address(note - 1) + head, coll->bytes - head);
+				 symmetric_address(group->job, (aux & ~ROOT_IS_BUSY) - 1) + head,
+				 coll->bytes - head);
 		return true;
 	}
 	for (int i = 1; head && i < group->size; i++)
@@ -66,27 +73,25 @@ static bool step_copy(struct coll *coll)
 static bool step_retract(struct coll *coll)
 {
 	if (is_root(coll) && coll->bytes >= PULL_BYTES)
-		*root_note(coll) = 0;
+		*root_aux(coll) = 0;
 	return true;
 }
 
-void coll_broadcast(const char *call, struct group *group, void *dest, const void *source,
-		    size_t bytes, int root, bool to_root)
+int plan_broadcast(struct coll *coll)
 {
 	static coll_step *const small[] = { step_post_message, step_sync, step_read_message, NULL };
 	static coll_step *const large[] = { step_announce, step_sync,	 step_copy,
 					    step_sync,	   step_retract, NULL };
-	struct coll coll;
+	const struct group *group = coll->group;
+	uint64_t dest;
 
-	if (root < 0 || root >= group->size)
-		self_fail(call, "root PE %d is out of range (the %s has %d PEs)", root,
-			  to_root ? "team" : "active set", group->size);
-	alloc_require(call, source, root == group->rank ? bytes : 0);
-	coll_begin(&coll, call, group, COLL_BROADCAST, bytes, (uint64_t)root);
-	coll_set_buffers(&coll, dest, source, require_symmetric(call, dest, bytes), 0);
-	coll.root = root;
-	coll.to_root = to_root;
-	coll_run(&coll, group_scratch(group, bytes, 0) ? small :
-			group->hierarchy	       ? hierarchical_broadcast :
-							 large);
+	if (require_rank(coll->call, "root PE", group, coll->root) ||
+	    alloc_require(group->job, coll->call, coll->source, is_root(coll) ? coll->bytes : 0) ||
+	    require_symmetric(group->job, coll->call, coll->dest, coll->bytes, &dest))
+		return JOB_FAILED;
+	return coll_choose(coll,
+			   group_scratch(group, coll->bytes, 0) ? small :
+			   group->hierarchy			? hierarchical_broadcast :
+								  large,
+			   coll->bytes, (uint64_t)coll->root, dest);
 }

@@ -1,20 +1,22 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The collectives. Each is a list of steps over a group. A step that would have to wait returns
- * false and is called again later, so one list serves whoever drives it.
+ * The collectives. Each is described once, in a struct coll. coll_init() checks that and picks a
+ * list of steps, which coll_run() then does at once, or coll_post() leaves in the group's backlog.
+ * A step that would have to wait returns false, and is called again later.
  *
- * Every collective starts with a synchronisation that carries a hash of the operation and its
- * arguments. PEs whose calls do not match thus fail at once, before any data moves.
+ * Every collective starts with a barrier that carries a hash of the operation and its arguments.
+ * PEs whose calls do not match thus fail at once, before any data moves. The steps depend on
+ * nothing that this hash leaves out, so members may each use another form of one collective.
  */
-#ifndef SHMEMDEV_COLL_H
-#define SHMEMDEV_COLL_H
+#ifndef SHMEMDEV_COLL_COLL_H
+#define SHMEMDEV_COLL_COLL_H
 
 #include "coll/combine.h"
 #include "coll/group.h"
-#include "progress/wait.h"
-#include "route/strides.h"
+#include "route/route.h"
 
 enum coll_op {
+	/* Barriers that the library makes for its own ends, and the program's */
 	COLL_BARRIER,
 	COLL_INIT,
 	COLL_FINALIZE,
@@ -27,18 +29,23 @@ enum coll_op {
 	COLL_SPLIT_LEVEL,
 	COLL_DESTROY,
 	COLL_BREAKPOINT,
+	/* @bytes is the length of one member's block. */
 	COLL_BROADCAST,
 	COLL_COLLECT,
 	COLL_FCOLLECT,
-	COLL_ALLTOALL,
-	COLL_REDUCE,
-	COLL_INSCAN,
-	COLL_EXSCAN,
 	COLL_GATHER,
 	COLL_SCATTER,
-	COLL_REDUCE_SCATTER,
-	COLL_REDUCE_TO,
+	COLL_ALLTOALL,
+	/* @bytes is the size of an element. */
+	COLL_ALLTOALLS,
 	COLL_ALLTOALLV,
+	/* @bytes is the length of one member's result. */
+	COLL_REDUCE,
+	COLL_REDUCE_ROOT,
+	COLL_REDUCE_SCATTER,
+	COLL_INSCAN,
+	COLL_EXSCAN,
+	COLL_OPS
 };
 
 /* The arguments of an all-to-all with variable counts, in elements */
@@ -48,128 +55,213 @@ struct varying {
 	bool by_rows; /* set by its steps: all blocks have come by the scratch */
 };
 
-struct coll;
+/* Threads that share the folding of a reduction */
+struct crew {
+	/* Has each of them, the caller included, call @part. Returns when all have. */
+	void (*share)(struct crew *crew, void (*part)(struct coll *coll, int index, int count));
+};
+
+struct slice {
+	size_t offset, bytes;
+};
+
 typedef bool coll_step(struct coll *coll);
 
 struct coll {
-	struct group *group;
+	/* The description. Of @root and the union, only what the operation takes is set. */
 	const char *call;
-	/* What all members must agree on; see describe_arguments() */
 	enum coll_op op;
-	uint64_t bytes, detail;
-
-	uint64_t signal; /* what an arrival adds to a counter */
-	coll_step *const *step;
-	int phase; /* within the current synchronisation */
-	bool spinning; /* its caller has only just begun to wait, and will ask again at once */
-
+	int root;
 	char *dest;
 	const char *source;
+	size_t bytes;
 	union {
-		struct {
-			int root;
-			bool to_root;
-		};
-		size_t share; /* of a collect: our own bytes */
-		const struct strides *strides;
+		bool to_root; /* a team's broadcast writes the root's dest, an active set's does not */
 		const struct combiner *combiner;
+		struct strides strides; /* counting elements, until coll_init() */
 		struct varying varying;
 	};
-	int span; /* of a reduction that climbs a tree of hosts: how many each sum covers */
-	int result; /* of a collective that can fail without breaking the group */
+
+	/* Set by coll_init() */
+	struct group *group;
+	uint64_t detail; /* a further argument that all members must agree on */
+	uint64_t signal; /* what an arrival adds to a counter */
+	coll_step *const *step; /* the next; the list ends with NULL */
+	int phase; /* within the current barrier */
+	bool spinning; /* its caller has only just begun to wait, and will ask again at once */
+	int result; /* an error that leaves the group whole */
+	struct crew *crew; /* NULL, or set afterwards */
+
+	/* For the steps */
+	uint64_t aux;
+	struct slice slice;
+	void (*each_piece)(struct coll *coll, struct slice slice);
 };
 
 /* Counters hold arrivals in their low bits, and the sum of the arrivals' hashes above. */
 #define ARRIVAL_MASK ((UINT64_C(1) << 20) - 1)
 
-ALWAYS_INLINE uint64_t coll_signal(enum coll_op op, uint64_t bytes, uint64_t detail)
+ALWAYS_INLINE uint64_t signal_of(uint64_t hash)
 {
-	return (hash_mix(hash_mix(hash_mix(1, op), bytes), detail) & ~ARRIVAL_MASK) + 1;
+	return (hash & ~ARRIVAL_MASK) + 1;
 }
 
-/* The members after @spinning are left for the caller to set. */
+ALWAYS_INLINE uint64_t coll_hash(enum coll_op op, uint64_t bytes, uint64_t detail)
+{
+	return hash_mix(hash_mix(hash_mix(1, op), bytes), detail);
+}
+
+ALWAYS_INLINE void coll_describe(struct coll *coll, const char *call, enum coll_op op, void *dest,
+				 const void *source, size_t bytes)
+{
+	coll->call = call;
+	coll->op = op;
+	coll->dest = dest;
+	coll->source = source;
+	coll->bytes = bytes;
+}
+
+ALWAYS_INLINE void coll_bind(struct coll *coll, struct group *group)
+{
+	coll->group = group;
+	coll->phase = 0;
+	coll->spinning = false;
+	coll->result = 0;
+}
+
+/* Describes and initialises one of the library's own barriers, for coll_sync(). */
 ALWAYS_INLINE void coll_begin(struct coll *coll, const char *call, struct group *group,
 			      enum coll_op op, uint64_t bytes, uint64_t detail)
 {
-	coll->group = group;
 	coll->call = call;
 	coll->op = op;
 	coll->bytes = bytes;
 	coll->detail = detail;
-	coll->signal = coll_signal(op, bytes, detail);
-	coll->phase = 0;
-	coll->spinning = false;
+	coll->signal = signal_of(coll_hash(op, bytes, detail));
+	coll_bind(coll, group);
 }
 
-/* Sets the buffers. Members must also agree on @dest_offset and @more. */
-ALWAYS_INLINE void coll_set_buffers(struct coll *coll, void *dest, const void *source,
-				    uint64_t dest_offset, uint64_t more)
-{
-	coll->dest = dest;
-	coll->source = source;
-	coll->signal = (hash_mix(hash_mix(coll->signal, dest_offset), more) & ~ARRIVAL_MASK) + 1;
-}
+/* Those that return int give 0, JOB_FAILED, or the SHMEMX_ERR_ code of the collective. */
 
-/* The step that waits for all members. Their earlier stores are visible after it. */
-coll_step step_sync;
+int coll_init(struct coll *coll, struct group *group);
+/* First waits for the group's backlog. */
+int coll_run(struct coll *coll);
+/* Both in one, for the reductions: it is quicker for the smallest. */
+int coll_reduce_now(struct coll *coll, struct group *group);
 
-/* Runs @steps, which end with NULL, to the end or until the group has an @error. */
-void coll_run(struct coll *coll, coll_step *const *steps);
-void coll_sync(struct coll *coll);
+/* Copies @coll to the backlog, to run once the request @after is complete too. */
+int coll_post(const struct coll *coll, uint64_t after, uint64_t *id);
+/* Lets the backlog's first collective arrive at its first barrier. Bulk data moves later. */
+int backlog_start(struct group *group);
+/* Advances all backlogs, and returns whether any has work left. With @arm, they ring the PE's bell. */
+bool backlogs_poll(struct job *job, bool arm);
+/* Waits for all. In a recovery it first fails them, as the other members are about to forget them. */
+int backlogs_drain(struct job *job, const char *call, bool abandon);
 
-ALWAYS_INLINE void coll_barrier(const char *call, struct group *group, enum coll_op op,
-				uint64_t bytes, uint64_t detail)
-{
-	struct coll coll;
-
-	coll_begin(&coll, call, group, op, bytes, detail);
-	coll_sync(&coll);
-}
-
-/* Gives every member the @value of each, in private memory. @coll has been begun. */
-void coll_gather_words(struct coll *coll, uint64_t value, uint64_t *all);
+/* These take a collective that was begun. The second gives every member the @value of each. */
+int coll_sync(struct coll *coll);
+int coll_allgather_words(struct coll *coll, uint64_t value, uint64_t *all);
+int coll_barrier(const char *call, struct group *group, enum coll_op op, uint64_t detail);
 
 /* A split barrier. @coll must last until coll_await() has returned anything but a timeout. */
-void coll_arrive(struct coll *coll, const char *call, struct group *group);
+int coll_arrive(struct coll *coll, const char *call, struct group *group);
 int coll_await(const char *call, struct group *group, uint64_t deadline);
 
-COLD void coll_fail_broken(const char *call, const struct group *group);
+/* Follows a team's last collective. Once it returns 0, nobody looks at our sync block any more. */
+int coll_depart(struct coll *coll);
 
-/* Follows a collective whose routine cannot return an error. */
-ALWAYS_INLINE void coll_require_whole(const char *call, const struct group *group)
+/* For a routine that cannot return @err. Returns 0 if the error handler says to go on. */
+COLD int coll_raise(const char *call, const struct group *group, int err);
+
+/* Wakes the members that sleep on the bell of @home, and the progress threads behind them. */
+COLD void group_wake(const struct group *group);
+
+ALWAYS_INLINE void group_ring(const struct group *group, struct sync_block *home)
 {
-	if (unlikely(group->error))
-		coll_fail_broken(call, group);
+	if (bell_is_armed(&home->bell))
+		group_wake(group);
 }
 
-/* A wait_kind's @watch, for waits on sync blocks and mailboxes */
-void coll_watch(const void *subject, uint64_t *first, uint64_t *last);
+/*
+ * The flat barrier's usual case, inlined: all members come soon, and in the same call. Whatever a
+ * PE does between two barriers holds the others up, and here that is a few instructions.
+ */
+ALWAYS_INLINE bool fast_applies(const struct group *group)
+{
+	/* Pairs with the update in complete() in backlog.c. */
+	return likely(!load_acquire(&group->slow));
+}
 
-/* For waits whose subject is a struct coll */
-extern const struct wait_kind coll_wait_kind;
-NORETURN COLD void coll_fail_mismatch(const struct coll *coll);
+/* Adds our signal to the epoch's counter, and returns that. The last to arrive wakes the others. */
+ALWAYS_INLINE uint64_t flat_arrive(struct group *group, uint64_t signal)
+{
+	struct sync_block *home = group->home;
+	uint64_t parity = group->epoch & 1, seen;
+	uint64_t expected = group->expected[parity] + signal * (uint64_t)group->size;
 
-/* A last barrier. Unless the group then has an @error, nobody looks at our sync block any more. */
-void coll_disband(const char *call, struct group *group);
+	group->expected[parity] = expected;
+	/* Releases our stores to, and acquires those of, every member: see the loads of the counter. */
+	seen = fetch_add(&home->arrivals[parity], signal) + signal;
+	if (!((seen ^ expected) & ARRIVAL_MASK))
+		group_ring(group, home);
+	return seen;
+}
 
-/* @dest is symmetric in all of these. @source need not be, though that is faster. */
-void coll_broadcast(const char *call, struct group *group, void *dest, const void *source,
-		    size_t bytes, int root, bool to_root);
-void coll_collect(const char *call, struct group *group, void *dest, const void *source,
-		  size_t bytes);
-void coll_fcollect(const char *call, struct group *group, void *dest, const void *source,
-		   size_t bytes);
-void coll_alltoall(const char *call, struct group *group, void *dest, const void *source,
-		   size_t bytes);
-void coll_alltoalls(const char *call, struct group *group, void *dest, const void *source,
-		    ptrdiff_t dst, ptrdiff_t sst, size_t nelems, size_t element);
-/* @op is COLL_REDUCE, COLL_INSCAN or COLL_EXSCAN. */
-void coll_reduce(const char *call, struct group *group, void *dest, const void *source,
-		 size_t bytes, enum coll_op op, const struct combiner *combiner);
+/* Spins until the epoch is over. If it returns false, coll_sync() must finish the wait. */
+ALWAYS_INLINE bool fast_await(struct group *group, uint64_t epoch, const uint64_t *counter,
+			      uint64_t expected)
+{
+	for (unsigned int spins = group->job->spins / 4; load_acquire(counter) != expected;
+	     spins--) {
+		if (unlikely(!spins))
+			return false;
+		cpu_relax();
+	}
+	group->epoch = epoch + 1;
+	return true;
+}
 
-/* A reduction that threads share: one begins it, each does a part, and one calls coll_sync(). */
-void coll_reduce_begin(struct coll *coll, const char *call, struct group *group, void *dest,
-		       const void *source, size_t bytes, const struct combiner *combiner);
-void coll_reduce_part(struct coll *coll, int part, int parts);
+/* flat_arrive() and fast_await(), with nothing on the stack */
+ALWAYS_INLINE bool fast_meet(struct group *group, uint64_t signal)
+{
+	struct sync_block *home = group->home;
+	uint64_t epoch = group->epoch, *counter = &home->arrivals[epoch & 1];
+	uint64_t expected = group->expected[epoch & 1] + signal * (uint64_t)group->size;
+
+	group->expected[epoch & 1] = expected;
+	if (fetch_add(counter, signal) + signal != expected)
+		return fast_await(group, epoch, counter, expected);
+	group->epoch = epoch + 1;
+	group_ring(group, home);
+	return true;
+}
+
+/* Arrives, unless we have. If it returns false, coll_sync() must finish the barrier. */
+ALWAYS_INLINE bool fast_pass(struct coll *coll)
+{
+	struct group *group = coll->group;
+	uint64_t epoch = group->epoch;
+
+	coll->phase = coll->phase ? !fast_await(group, epoch, &group->home->arrivals[epoch & 1],
+						group->expected[epoch & 1]) :
+				    !fast_meet(group, coll->signal);
+	return !coll->phase;
+}
+
+/* Arrives ahead of the barrier, so that private work overlaps the wait. Returns whether it did. */
+ALWAYS_INLINE bool fast_arrive(struct coll *coll)
+{
+	if (!fast_applies(coll->group))
+		return false;
+	flat_arrive(coll->group, coll->signal);
+	coll->phase = 1;
+	return true;
+}
+
+/* In place of coll_sync() */
+ALWAYS_INLINE int fast_sync(struct coll *coll)
+{
+	return fast_applies(coll->group) && fast_pass(coll) ? 0 : coll_sync(coll);
+}
 
 #endif

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The collectives that concatenate a share from every member. */
-#include "coll/fast.h"
-#include "coll/hierarchical.h"
-#include "coll/move.h"
+#include "coll/steps.h"
 
 static bool step_read_shares(struct coll *coll)
 {
@@ -31,7 +29,7 @@ static bool step_put_equal(struct coll *coll)
 	return true;
 }
 
-/* Our own copy needs nobody, so it is made while the first synchronisation travels. */
+/* Our own copy needs nobody, so it is made while the first barrier travels. */
 static bool step_keep_own(struct coll *coll)
 {
 	fast_arrive(coll);
@@ -50,42 +48,44 @@ static bool step_put_others(struct coll *coll)
 	return true;
 }
 
-void coll_fcollect(const char *call, struct group *group, void *dest, const void *source,
-		   size_t bytes)
+int plan_fcollect(struct coll *coll)
 {
-	/* With nothing to move, the buffers may be NULL. */
-	static coll_step *const empty[] = { step_sync, NULL };
 	static coll_step *const small[] = { step_post, step_sync, step_read_shares, NULL };
 	static coll_step *const one_piece[] = { step_keep_own, step_sync, step_put_others,
 						step_sync, NULL };
 	static coll_step *const large[] = { step_sync, step_put_equal, step_sync, NULL };
-	struct coll coll;
+	const struct group *group = coll->group;
+	size_t bytes = coll->bytes;
+	uint64_t dest;
 
-	alloc_require(call, source, bytes);
-	coll_begin(&coll, call, group, COLL_FCOLLECT, bytes, 0);
-	coll_set_buffers(&coll, dest, source,
-			 require_symmetric(call, dest, size_mul(bytes, (size_t)group->size)), 0);
-	coll_run(&coll, !bytes				   ? empty :
-			scratch_of_shares(group, bytes, 0) ? small :
-			group->hierarchy		   ? hierarchical_fcollect :
-			bytes <= BULK_PIECE		   ? one_piece :
-							     large);
+	if (alloc_require(group->job, coll->call, coll->source, bytes) ||
+	    require_symmetric(group->job, coll->call, coll->dest,
+			      size_mul(bytes, (size_t)group->size), &dest))
+		return JOB_FAILED;
+	/* With nothing to move, the buffers may be NULL. */
+	return coll_choose(coll,
+			   !bytes			      ? steps_of_barrier :
+			   scratch_of_shares(group, bytes, 0) ? small :
+			   group->hierarchy		      ? hierarchical_fcollect :
+			   bytes <= BULK_PIECE		      ? one_piece :
+								large,
+			   bytes, 0, dest);
 }
 
-static uint64_t *note_of(struct coll *coll, int rank)
+static uint64_t *aux_of(struct coll *coll, int rank)
 {
-	return &group_words(coll->call, coll->group, rank)->note;
+	return &group_words(coll->group, rank)->aux;
 }
 
 static bool step_announce(struct coll *coll)
 {
-	*note_of(coll, coll->group->rank) = coll->share;
+	*aux_of(coll, coll->group->rank) = coll->aux;
 	return true;
 }
 
 static bool step_retract(struct coll *coll)
 {
-	*note_of(coll, coll->group->rank) = 0;
+	*aux_of(coll, coll->group->rank) = 0;
 	return true;
 }
 
@@ -94,57 +94,68 @@ static bool step_put_unequal(struct coll *coll)
 	size_t offset = 0;
 
 	for (int rank = 0; rank < coll->group->rank; rank++)
-		offset = size_add(offset, *note_of(coll, rank));
-	require_symmetric(coll->call, coll->dest, size_add(offset, coll->share));
-	put_everywhere(coll, offset, coll->share);
+		offset = size_add(offset, *aux_of(coll, rank));
+	if (require_symmetric(coll->group->job, coll->call, coll->dest,
+			      size_add(offset, coll->bytes), &(uint64_t){ 0 }))
+		return group_break(coll->group, JOB_FAILED);
+	put_everywhere(coll, offset, coll->bytes);
 	return true;
 }
 
-void coll_collect(const char *call, struct group *group, void *dest, const void *source,
-		  size_t bytes)
+int plan_collect(struct coll *coll)
 {
 	static coll_step *const steps[] = { step_announce, step_sync,	 step_put_unequal,
 					    step_sync,	   step_retract, NULL };
-	struct coll coll;
+	struct job *job = coll->group->job;
 
-	alloc_require(call, source, bytes);
-	coll_begin(&coll, call, group, COLL_COLLECT, 0, 0);
-	coll_set_buffers(&coll, dest, source, symmetric_offset(dest, 1), 0);
-	coll.share = bytes;
-	coll_run(&coll, group->hierarchy ? hierarchical_collect : steps);
+	coll->aux = coll->bytes;
+	return alloc_require(job, coll->call, coll->source, coll->bytes) ?:
+		       coll_choose(coll, coll->group->hierarchy ? hierarchical_collect : steps, 0,
+				   0, symmetric_offset(job, coll->dest, 1));
 }
 
-static uint64_t *scratch_of_words(const struct group *group, uint64_t turn)
+/* As many members at a time as the scratch has room for. The slice says which, in bytes. */
+static bool step_pass_words(struct coll *coll)
 {
-	return (uint64_t *)group_scratch(group, (size_t)group->size * sizeof(uint64_t), turn);
-}
+	const struct group *group = coll->group;
+	size_t all = (size_t)group->size * sizeof(uint64_t),
+	       ours = (size_t)group->rank * sizeof(uint64_t);
 
-static bool step_post_word(struct coll *coll)
-{
-	scratch_of_words(coll->group, coll->group->epoch)[coll->group->rank] = coll->share;
+	for (size_t *first = &coll->slice.offset; *first < all; *first += SCRATCH_FAR_BYTES) {
+		size_t bytes = min_u64(all - *first, SCRATCH_FAR_BYTES);
+		char *scratch = group_scratch(group, bytes, group->epoch);
+
+		if (!coll->phase && ours - *first < bytes)
+			memcpy(scratch + (ours - *first), &coll->aux, sizeof(coll->aux));
+		if (!step_sync(coll))
+			return false;
+		if (group_error(group))
+			break;
+		memcpy(coll->dest + *first, scratch, bytes);
+	}
 	return true;
 }
 
 static bool step_read_words(struct coll *coll)
 {
-	const uint64_t *scratch = scratch_of_words(coll->group, coll->group->epoch - 1);
-
-	for (int rank = 0; rank < coll->group->size; rank++)
-		((uint64_t *)coll->dest)[rank] = scratch ? scratch[rank] : *note_of(coll, rank);
+	aux_get_all(coll, (uint64_t *)coll->dest);
 	return true;
 }
 
-void coll_gather_words(struct coll *coll, uint64_t value, uint64_t *all)
+/* Across hosts, reading the members' aux words would connect every PE to every other. */
+int coll_allgather_words(struct coll *coll, uint64_t value, uint64_t *all)
 {
-	static coll_step *const few[] = { step_post_word, step_sync, step_read_words, NULL };
-	static coll_step *const many[] = { step_announce, step_sync,	step_read_words,
-					   step_sync,	  step_retract, NULL };
+	static coll_step *const by_scratch[] = { step_pass_words, NULL };
+	static coll_step *const by_aux[] = { step_announce, step_sync,	  step_read_words,
+					     step_sync,	    step_retract, NULL };
+	const struct group *group = coll->group;
 
-	if (coll->group->hierarchy && !scratch_of_words(coll->group, 0)) {
-		hierarchical_gather_words(coll, value, all);
-		return;
-	}
 	coll->dest = (char *)all;
-	coll->share = value;
-	coll_run(coll, scratch_of_words(coll->group, 0) ? few : many);
+	coll->aux = value;
+	coll->slice.offset = 0;
+	coll->step =
+		group->hierarchy || group_scratch(group, (size_t)group->size * sizeof(*all), 0) ?
+			by_scratch :
+			by_aux;
+	return job_error(group->job) ?: coll_run(coll);
 }

@@ -2,6 +2,7 @@
 #include "coll/combine.h"
 
 #include "base/float16.h"
+#include "base/text.h"
 #include "base/vector.h"
 
 /* clang-format off */
@@ -21,6 +22,10 @@
 	static VECTORISED void divide_##T(void *sums, int terms, size_t bytes) \
 	{ for (size_t i = 0; i < bytes / sizeof(T); i++) ((T *)sums)[i] /= (T)terms; }
 #define ORDERED(N, T) KERNEL(max, N, T, b > a ? b : a) KERNEL(min, N, T, b < a ? b : a)
+#define LATER(op, N, T, test) \
+	static VECTORISED void later_##op##_##N(void *out, OPERANDS) \
+	{ EACH(T, ((T *)out)[i] = (test) || __builtin_isnan(a) ? b : a) }
+#define REAL(N, T) ORDERED(N, T) ARITHMETIC(N, T) LATER(max, N, T, b > a) LATER(min, N, T, b < a)
 #define ARITHMETIC(N, T) KERNEL(sum, N, T, a + b) KERNEL(prod, N, T, a * b)
 
 /* Signed sums and products are done unsigned, and so wrap; 1U keeps narrow ones out of int. */
@@ -33,9 +38,9 @@ KERNEL(and, bytes, uint8_t, a & b)
 KERNEL(or, bytes, uint8_t, a | b)
 KERNEL(xor, bytes, uint8_t, a ^ b)
 INTEGER(8) INTEGER(16) INTEGER(32) INTEGER(64)
-ORDERED(float, float) ARITHMETIC(float, float) DIVIDE(float)
-ORDERED(double, double) ARITHMETIC(double, double) DIVIDE(double)
-ORDERED(longdouble, long double) ARITHMETIC(longdouble, long double)
+REAL(float, float) DIVIDE(float)
+REAL(double, double) DIVIDE(double)
+REAL(longdouble, long double)
 ARITHMETIC(complexf, float _Complex)
 ARITHMETIC(complexd, double _Complex)
 
@@ -45,12 +50,13 @@ ARITHMETIC(complexd, double _Complex)
 	[COMBINE_xor] = { FOLD(xor, bytes) }
 #define ORDERED_ROW(N) [COMBINE_max] = { FOLD(max, N) }, [COMBINE_min] = { FOLD(min, N) }
 #define ARITHMETIC_ROW(N) [COMBINE_sum] = { FOLD(sum, N) }, [COMBINE_prod] = { FOLD(prod, N) }
+#define REAL_ROW(N, ...) \
+	[COMBINE_max] = { FOLD(max, N), later_max_##N, NULL, __VA_ARGS__ }, \
+	[COMBINE_min] = { FOLD(min, N), later_min_##N, NULL, __VA_ARGS__ }, \
+	[COMBINE_sum] = { FOLD(sum, N), NULL, NULL, __VA_ARGS__ }, \
+	[COMBINE_prod] = { FOLD(prod, N), NULL, NULL, __VA_ARGS__ }
 #define FLOAT_ROW(T, ...) \
-	[COMBINE_max] = { FOLD(max, T), NULL, __VA_ARGS__ }, \
-	[COMBINE_min] = { FOLD(min, T), NULL, __VA_ARGS__ }, \
-	[COMBINE_sum] = { FOLD(sum, T), NULL, __VA_ARGS__ }, \
-	[COMBINE_prod] = { FOLD(prod, T), NULL, __VA_ARGS__ }, \
-	[COMBINE_avg] = { FOLD(sum, T), divide_##T, __VA_ARGS__ }
+	REAL_ROW(T, __VA_ARGS__), [COMBINE_avg] = { FOLD(sum, T), NULL, divide_##T, __VA_ARGS__ }
 #define INTEGER_ROWS(bits) \
 	[ELEMENT_u##bits] = { BITWISE_ROW, ORDERED_ROW(u##bits), ARITHMETIC_ROW(u##bits) }, \
 	[ELEMENT_i##bits] = { BITWISE_ROW, ORDERED_ROW(i##bits), ARITHMETIC_ROW(u##bits) }
@@ -61,8 +67,37 @@ const struct combiner combiners[ELEMENTS][COMBINE_OPS] = {
 	[ELEMENT_bfloat16] = { FLOAT_ROW(float, unzip_bfloat16, zip_bfloat16) },
 	[ELEMENT_float] = { FLOAT_ROW(float, NULL, NULL) },
 	[ELEMENT_double] = { FLOAT_ROW(double, NULL, NULL) },
-	[ELEMENT_longdouble] = { ORDERED_ROW(longdouble), ARITHMETIC_ROW(longdouble) },
+	[ELEMENT_longdouble] = { REAL_ROW(longdouble, NULL, NULL) },
 	[ELEMENT_complexf] = { ARITHMETIC_ROW(complexf) },
 	[ELEMENT_complexd] = { ARITHMETIC_ROW(complexd) },
 };
 /* clang-format on */
+
+void combine_pair(const struct combiner *combiner, void *out, const void *a, const void *b,
+		  size_t bytes)
+{
+	float wide[2][COMBINE_PAIR_BYTES / sizeof(uint16_t)];
+	size_t count = bytes / sizeof(uint16_t);
+
+	if (!combiner->widen) {
+		combiner->apply(out, a, b, bytes);
+		return;
+	}
+	combiner->widen(wide[0], a, count);
+	combiner->widen(wide[1], b, count);
+	combiner->apply(wide[0], wide[0], wide[1], count * sizeof(float));
+	combiner->narrow(out, wide[0], count);
+}
+
+void combiner_words(const struct combiner *combiner, char *text, size_t size)
+{
+	static const char ops[COMBINE_OPS][5] = { "and", "or",	"xor",	"max",
+						  "min", "sum", "prod", "avg" };
+	static const char elements[ELEMENTS][12] = { "uint8",	 "int8",   "uint16",	 "int16",
+						     "uint32",	 "int32",  "uint64",	 "int64",
+						     "float",	 "double", "longdouble", "complexf",
+						     "complexd", "half",   "bfloat16" };
+	size_t number = ((uintptr_t)combiner - (uintptr_t)combiners) / sizeof(*combiner);
+
+	append(text, size, "%s of %s", ops[number % COMBINE_OPS], elements[number / COMBINE_OPS]);
+}

@@ -5,22 +5,21 @@
 
 #include "base/compiler.h"
 
-/* One that has @divide or @widen is used through fold.h. */
 struct combiner {
 	/* out = a (op) b. @out may be @a or @b, but must not overlap them otherwise. */
 	void (*apply)(void *out, const void *a, const void *b, size_t bytes);
 	/* The same, also stored at @copy. That is faster than copying @out afterwards. */
 	void (*apply_twice)(void *out, void *copy, const void *a, const void *b, size_t bytes);
+	/*
+	 * If not NULL, it replaces @apply where @a is not from rank 0. A maximum keeps rank 0's NaN and
+	 * skips the others', also one that begins a host.
+	 */
+	void (*apply_later)(void *out, const void *a, const void *b, size_t bytes);
 	void (*divide)(void *sums, int terms, size_t bytes); /* ends an average */
 	/* For the 16-bit types, whose @apply and @divide work on floats, in any order */
 	void (*widen)(float *out, const void *in, size_t count);
 	void (*narrow)(void *out, const float *in, size_t count);
 };
-
-static inline bool combiner_is_plain(const struct combiner *combiner)
-{
-	return !combiner->divide && !combiner->widen;
-}
 
 enum combine_op {
 	COMBINE_and,
@@ -62,5 +61,14 @@ enum element {
 /* clang-format on */
 
 extern const struct combiner combiners[ELEMENTS][COMBINE_OPS];
+
+#define COMBINE_PAIR_BYTES 512
+
+/* out = a (op) b, rounded to the type, for up to COMBINE_PAIR_BYTES. Not for an average. */
+void combine_pair(const struct combiner *combiner, void *out, const void *a, const void *b,
+		  size_t bytes);
+
+/* Appends words such as "sum of float". */
+void combiner_words(const struct combiner *combiner, char *text, size_t size);
 
 #endif

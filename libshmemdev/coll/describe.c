@@ -3,12 +3,24 @@
 #include <inttypes.h>
 
 #include "base/site.h"
-#include "coll/coll.h"
+#include "coll/steps.h"
 #include "mem/statics.h"
-#include "progress/wait.h"
 #include "status/report.h"
 
-#define tell(record, ...) append((record)->detail, sizeof((record)->detail), __VA_ARGS__)
+#define tell describe_wait
+
+static void describe_reduction(const struct coll *coll, struct shmemdev_status_wait *record)
+{
+	tell(record, " of %zu bytes", coll->bytes);
+	if (coll->detail)
+		tell(record, " from %p", symmetric_address(coll->group->job, coll->detail - 1));
+	tell(record, " to %p", coll->dest);
+	if (coll->op == COLL_REDUCE_ROOT)
+		tell(record, " with root %d", coll->root);
+	tell(record, " (");
+	combiner_words(coll->combiner, record->detail, sizeof(record->detail));
+	tell(record, ")");
+}
 
 static void describe_arguments(const struct coll *coll, struct shmemdev_status_wait *record)
 {
@@ -21,10 +33,11 @@ static void describe_arguments(const struct coll *coll, struct shmemdev_status_w
 			tell(record, " aligned to %" PRIu64, detail);
 		break;
 	case COLL_FREE:
-		tell(record, " of %p", symmetric_address(detail));
+		tell(record, " of %p", symmetric_address(coll->group->job, detail));
 		break;
 	case COLL_REALLOC:
-		tell(record, " of %p to %" PRIu64 " bytes", symmetric_address(detail), bytes);
+		tell(record, " of %p to %" PRIu64 " bytes",
+		     symmetric_address(coll->group->job, detail), bytes);
 		break;
 	case COLL_SPLIT:
 		tell(record, " with start %d, stride %d and size %d", (int)(detail >> 32),
@@ -42,12 +55,12 @@ static void describe_arguments(const struct coll *coll, struct shmemdev_status_w
 		break;
 	case COLL_GATHER:
 	case COLL_SCATTER:
-	case COLL_REDUCE_TO:
-	case COLL_REDUCE_SCATTER:
-		tell(record, " of %" PRIu64 " bytes from %p to %p", bytes,
-		     (const void *)coll->source, coll->dest);
-		if (coll->op != COLL_REDUCE_SCATTER && (int)detail >= 0)
-			tell(record, " with root %d", (int)detail);
+		tell(record, " of %" PRIu64 " bytes from %p to %p with root %d", bytes,
+		     (const void *)coll->source, coll->dest, coll->root);
+		break;
+	case COLL_ALLTOALLS:
+		tell(record, " of %" PRIu64 " times %" PRIu64 " bytes to %p, %td apart", detail,
+		     bytes, coll->dest, coll->strides.dest);
 		break;
 	case COLL_ALLTOALLV:
 		tell(record, " to %p, of capacity %zu,", (void *)coll->dest, (size_t)detail);
@@ -59,13 +72,10 @@ static void describe_arguments(const struct coll *coll, struct shmemdev_status_w
 		break;
 	case COLL_FCOLLECT:
 	case COLL_ALLTOALL:
-	case COLL_REDUCE:
-	case COLL_INSCAN:
-	case COLL_EXSCAN:
-		tell(record, " of %" PRIu64 " bytes", bytes);
-		if (detail)
-			tell(record, " from %p", symmetric_address(detail - 1));
-		tell(record, " to %p", coll->dest);
+		tell(record, " of %" PRIu64 " bytes to %p", bytes, coll->dest);
+		break;
+	case COLL_REDUCE ... COLL_EXSCAN:
+		describe_reduction(coll, record);
 		break;
 	default:
 		break;
@@ -81,7 +91,7 @@ static void describe(const void *subject, struct shmemdev_status_wait *record)
 	record->turn = group->epoch;
 	record->tag = coll->signal + group->salt;
 	describe_arguments(coll, record);
-	if (group->size < self.npes)
+	if (group->size < group->job->npes)
 		tell(record, " on %s of %d PEs from PE %d",
 		     group->psync ? "an active set" : "a team", group->size,
 		     group_peer(group, 0)->pe);
@@ -92,70 +102,75 @@ static void describe(const void *subject, struct shmemdev_status_wait *record)
 	}
 }
 
-void coll_watch(const void *subject, uint64_t *first, uint64_t *last)
-{
-	(void)subject;
-	*first = OFFSET_SYNC;
-	*last = OFFSET_SYNC;
-}
-
 const struct wait_kind coll_wait_kind = { SHMEMDEV_WAIT_COLLECTIVE, WAIT_YIELD, describe,
-					  coll_watch };
+					  wait_watch_sync };
 
-/* Finds a member that is at our synchronisation with another call; returns its PE, or -1. */
-static int find_dissenter(const struct coll *coll, struct shmemdev_status_wait *wait)
+/* A member that is at our barrier with another call */
+struct dissenter {
+	const struct coll *coll;
+	int pe; /* or -1 */
+	struct shmemdev_status_wait wait;
+};
+
+static void find_dissenter(const struct jobfile *file, void *arg)
 {
-	const struct jobfile *job = self_whole_job();
-	const struct group *group = coll->group;
+	struct dissenter *dissenter = arg;
+	const struct group *group = dissenter->coll->group;
+	struct shmemdev_status_wait *wait = &dissenter->wait;
 
 	for (int rank = 0; rank < group->size; rank++) {
-		int pe = group_peer(group, rank)->pe;
-
-		for (int slot = 0; slot < SHMEMDEV_STATUS_WAITS; slot++)
-			if (report_read_wait(job, pe, slot, wait) &&
-			    wait->kind == SHMEMDEV_WAIT_COLLECTIVE && wait->object == group->id &&
-			    wait->turn == group->epoch && wait->tag != coll->signal + group->salt)
-				return pe;
+		for_each_wait(file, group_peer(group, rank)->pe, wait) {
+			if (wait->kind != SHMEMDEV_WAIT_COLLECTIVE || wait->object != group->id ||
+			    wait->turn != group->epoch ||
+			    wait->tag == dissenter->coll->signal + group->salt)
+				continue;
+			dissenter->pe = group_peer(group, rank)->pe;
+			return;
+		}
 	}
-	return -1;
 }
 
-/* For the line under the error; only one PE gets to print it. */
-static int dissenter;
-static uint64_t dissenter_caller;
-
-static void name_dissenters_caller(void)
+static bool search_is_over(struct job *job, struct dissenter *dissenter)
 {
+	job_read_status(job, find_dissenter, dissenter);
+	return dissenter->pe >= 0 || load_relaxed(&job->file.head->status.end_claim);
+}
+
+static void name_dissenters_caller(struct job *job, const void *arg)
+{
+	const struct dissenter *dissenter = arg;
+	uint64_t caller = dissenter->wait.caller;
 	char path[SITE_PATH_BYTES];
 	struct site_words words;
 
-	if (!dissenter_caller || !statics_same_program(dissenter))
+	if (!caller || !statics_same_program(job, dissenter->pe))
 		return;
 	site_executable(path);
-	site_words_in(path, &dissenter_caller, 1, &words);
-	say("  PE %d called it from %s", dissenter, words.text);
+	site_words_in(path, &caller, 1, &words);
+	job_report_line(job, "PE %d called it from %s", dissenter->pe, words.text);
 }
 
 /* The counter says only that the calls differ. The others publish theirs within a moment. */
-void coll_fail_mismatch(const struct coll *coll)
+bool coll_fail_mismatch(const struct coll *coll)
 {
 	static const char rule[] =
 		"all PEs of a team must make the same collective calls, in the same order and with the same arguments";
-	struct shmemdev_status_wait ours = { 0 }, theirs;
-	uint64_t deadline = clock_now() + 2 * SEC;
+	struct dissenter dissenter = { coll, -1 };
+	struct shmemdev_status_wait ours = { 0 };
+	struct job *job = coll->group->job;
 	struct waiter waiter;
-	int pe;
 
 	describe(coll, &ours);
-	wait_begin(&waiter, &coll_wait_kind, coll->call, NULL, coll);
+	wait_begin(&waiter, job, &coll_wait_kind, coll->call, NULL, coll);
 	wait_publish(&waiter);
-	while ((pe = find_dissenter(coll, &theirs)) < 0 && clock_now() < deadline)
-		clock_sleep(MSEC / 2);
-	if (pe < 0)
-		self_fail(coll->call, "another PE is in a different call: %s", rule);
-	dissenter = pe;
-	dissenter_caller = theirs.caller;
-	self_fail_with(name_dissenters_caller, coll->call,
-		       "PE %d is in %s%s, but PE %d is in %s%s: %s", self.rank, coll->call,
-		       ours.detail, pe, theirs.call, theirs.detail, rule);
+	clock_wait_for(search_is_over(job, &dissenter), 2 * SEC);
+	if (dissenter.pe < 0)
+		job_fail(job, coll->call, "another PE is in a different call: %s", rule);
+	else
+		job_fail_with(job, name_dissenters_caller, &dissenter, coll->call,
+			      "PE %d is in %s%s, but PE %d is in %s%s: %s", job->rank, coll->call,
+			      ours.detail, dissenter.pe, dissenter.wait.call, dissenter.wait.detail,
+			      rule);
+	wait_end(&waiter);
+	return group_break(coll->group, JOB_FAILED);
 }

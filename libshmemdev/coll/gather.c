@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Gather and scatter. Each member copies its own block, so the root is no bottleneck. */
-#include "coll/shards.h"
+#include "coll/steps.h"
 
 static bool is_root(const struct coll *coll)
 {
@@ -17,9 +17,9 @@ static size_t own_block(const struct coll *coll)
 	return coll->bytes * (size_t)coll->group->rank;
 }
 
-static char *scratch_of_blocks(const struct coll *coll, uint64_t turn)
+static char *scratch_of_blocks(const struct coll *coll, uint64_t epoch)
 {
-	return scratch_of_shares(coll->group, coll->bytes, turn);
+	return scratch_of_shares(coll->group, coll->bytes, epoch);
 }
 
 static bool step_read_all(struct coll *coll)
@@ -38,27 +38,27 @@ static bool step_put_own(struct coll *coll)
 }
 
 /* @blocks is the symmetric buffer, and @block the local one. */
-static void set_buffers(struct coll *coll, void *dest, const void *source, const void *blocks,
-			const void *block)
+static int plan(struct coll *coll, coll_step *const *small, coll_step *const *large,
+		const void *blocks, const void *block)
 {
-	coll->root = require_rank(coll->call, "root PE", coll->group, (int)coll->detail);
-	coll_set_buffers(coll, dest, source,
-			 require_symmetric(coll->call, blocks, all_blocks(coll)), 0);
-	require_local(coll->call, "the local buffer", block, coll->bytes);
-	if (is_root(coll))
-		require_own_block(coll->call, coll->group, blocks, block, coll->bytes);
+	struct job *job = coll->group->job;
+	uint64_t offset;
+
+	if (require_rank(coll->call, "root PE", coll->group, coll->root) ||
+	    require_symmetric(job, coll->call, blocks, all_blocks(coll), &offset) ||
+	    require_local(job, coll->call, "the local buffer", block, coll->bytes) ||
+	    (is_root(coll) && require_own_block(coll, blocks, block)))
+		return JOB_FAILED;
+	return coll_choose(coll, scratch_of_blocks(coll, 0) ? small : large, coll->bytes,
+			   (uint64_t)coll->root, offset);
 }
 
-void coll_gather(const char *call, struct group *group, void *dest, const void *source,
-		 size_t bytes, int root)
+int plan_gather(struct coll *coll)
 {
 	static coll_step *const small[] = { step_post, step_sync, step_read_all, NULL };
 	static coll_step *const large[] = { step_sync, step_put_own, step_sync, NULL };
-	struct coll coll;
 
-	coll_begin(&coll, call, group, COLL_GATHER, bytes, (uint64_t)root);
-	set_buffers(&coll, dest, source, dest, source);
-	coll_run(&coll, scratch_of_blocks(&coll, 0) ? small : large);
+	return plan(coll, small, large, coll->dest, coll->source);
 }
 
 static bool step_post_all(struct coll *coll)
@@ -82,14 +82,10 @@ static bool step_get_own(struct coll *coll)
 	return true;
 }
 
-void coll_scatter(const char *call, struct group *group, void *dest, const void *source,
-		  size_t bytes, int root)
+int plan_scatter(struct coll *coll)
 {
 	static coll_step *const small[] = { step_post_all, step_sync, step_read_own, NULL };
 	static coll_step *const large[] = { step_sync, step_get_own, step_sync, NULL };
-	struct coll coll;
 
-	coll_begin(&coll, call, group, COLL_SCATTER, bytes, (uint64_t)root);
-	set_buffers(&coll, dest, source, source, dest);
-	coll_run(&coll, scratch_of_blocks(&coll, 0) ? small : large);
+	return plan(coll, small, large, coll->source, coll->dest);
 }

@@ -1,205 +1,611 @@
 // SPDX-License-Identifier: MIT
 /*
- * Reductions and scans. Every element is folded in rank order, whatever the algorithm, so the
- * result has the same bits on every PE and in every run. levels.c folds each host's members first.
+ * Reductions: to all, to a root or scattered, and scans; for every type and operation.
+ *
+ * The order of folding depends only on where the members are, so every algorithm gives the same
+ * bits. On one host it is rank order. Across hosts, each host's members are folded in rank order,
+ * then runs of 8 hosts, then runs of 8 of those, and so on. A "subtree" is one of those parts; its
+ * span is how many hosts it covers. A scan is always in rank order.
  */
-#include "coll/fast.h"
-#include "coll/hierarchical.h"
-#include "coll/move.h"
+#include <stdlib.h>
 
-/* A piece of each operand and of the result fit the first-level cache together. */
+#include "coll/steps.h"
+
+/* On one host, a piece of each operand and of the result fit the first-level cache together. */
 #define PIECE (4 * KIB)
+/* Across hosts, a piece is long enough to hide a round trip. */
+#define NETWORK_PIECE (256 * KIB)
+#define TREE_HOSTS 8
+/* A partial result for each level of the tallest tree, an operand, and that operand before widening */
+#define BUFFERS_ACROSS_HOSTS 7
+#define BUFFERS 3
 
-struct piece {
-	_Alignas(64) char bytes[PIECE];
+/* The folding of one piece of the vector */
+struct fold {
+	struct coll *coll;
+	const char *operands; /* a symmetric address, or the first in the scratch */
+	bool in_scratch;
+	int leaves; /* 0 if the operands are the members'; else the span of the subtrees that they sum */
+	size_t bytes; /* of an operand */
+	size_t room; /* from one buffer to the next; the 16-bit types take twice their bytes */
 };
 
-ALWAYS_INLINE void fold_scratch(const struct coll *coll, const char *scratch)
+/*
+ * What follows is written once, and inlined twice: with @plain for the usual case, which is one host
+ * and a combiner that neither widens nor divides.
+ */
+ALWAYS_INLINE bool is_plain(const struct coll *coll)
 {
-	const struct group *group = coll->group;
-	int count = coll->op == COLL_REDUCE ? group->size : group->rank + (coll->op == COLL_INSCAN);
-
-	if (!coll->bytes)
-		return;
-	if (count == 0)
-		memset(coll->dest, 0, coll->bytes);
-	if (count == 1)
-		copy_bytes(coll->dest, scratch, coll->bytes);
-	for (int rank = 1; rank < count; rank++)
-		coll->combiner->apply(coll->dest, rank == 1 ? scratch : coll->dest,
-				      scratch + (size_t)rank * coll->bytes, coll->bytes);
+	return !((uintptr_t)coll->group->hierarchy | (uintptr_t)coll->combiner->divide |
+		 (uintptr_t)coll->combiner->widen);
 }
 
+/* Member @rank's operand, ready for the combiner. It may use @buffer, and the next to widen. */
+ALWAYS_INLINE const void *operand(const struct fold *fold, int rank, char *buffer, bool plain)
+{
+	struct coll *coll = fold->coll;
+	bool widens = !plain && coll->combiner->widen;
+	const void *raw;
+
+	if (!fold->in_scratch)
+		raw = move_view(coll, rank, fold->operands, fold->bytes,
+				widens ? buffer + fold->room : buffer);
+	else if (fold->operands)
+		raw = fold->operands + fold->bytes * (size_t)rank;
+	else
+		raw = scratch_block_from(coll, rank);
+	if (!widens)
+		return raw;
+	coll->combiner->widen((float *)buffer, raw, fold->bytes / sizeof(uint16_t));
+	return buffer;
+}
+
+ALWAYS_INLINE size_t wide_bytes(const struct fold *fold, bool plain)
+{
+	return !plain && fold->coll->combiner->widen ? 2 * fold->bytes : fold->bytes;
+}
+
+/*
+ * Folds the members below @count. Only the last step writes @out, which in place is an operand until
+ * then, and with it @copy unless that is NULL. Returns where the result is.
+ */
+ALWAYS_INLINE const void *fold_ranks(const struct fold *fold, int count, char *work, void *out,
+				     void *copy, bool plain)
+{
+	const struct combiner *combiner = fold->coll->combiner;
+	const void *sum = operand(fold, 0, work, plain);
+
+	for (int rank = 1; rank < count; rank++) {
+		const void *term = operand(fold, rank, work + fold->room, plain);
+		void *to = rank == count - 1 ? out : work;
+
+		if (copy && to == out)
+			combiner->apply_twice(to, copy, sum, term, fold->bytes);
+		else
+			combiner->apply(to, sum, term, wide_bytes(fold, plain));
+		sum = to;
+	}
+	return sum;
+}
+
+/* Folds the subtree of @span that begins with @host, in @work and the buffers after it. */
+static const void *fold_subtree(const struct fold *fold, int host, int span, char *work)
+{
+	const struct hierarchy *hierarchy = fold->coll->group->hierarchy;
+	const struct combiner *combiner = fold->coll->combiner;
+	int below = span / TREE_HOSTS, count;
+	const void *sum = NULL;
+
+	if (span == fold->leaves)
+		return operand(fold, host_member(hierarchy, host, 0), work, false);
+	count = below ? (int)min_u64(TREE_HOSTS,
+				     (uint64_t)(hierarchy->hosts - host + below - 1) / below) :
+			host_size(hierarchy, host);
+	for (int i = 0; i < count; i++) {
+		char *buffer = i ? work + fold->room : work;
+		const void *term =
+			below ? fold_subtree(fold, host + i * below, below, buffer) :
+				operand(fold, host_member(hierarchy, host, i), buffer, false);
+
+		if (i)
+			(host && combiner->apply_later ? combiner->apply_later : combiner->apply)(
+				work, sum, term, wide_bytes(fold, false));
+		sum = i ? work : term;
+	}
+	return sum;
+}
+
+/* Makes the result of @terms members from their @sum: divides an average, and rounds once. */
+static void conclude(const struct fold *fold, const void *sum, int terms, char *work, void *out)
+{
+	const struct combiner *combiner = fold->coll->combiner;
+
+	/* A sum that was widened is in a buffer of ours. */
+	if (combiner->widen)
+		work = (char *)sum;
+	else if (sum != (work = out))
+		copy_bytes(out, sum, fold->bytes);
+	if (combiner->divide)
+		combiner->divide(work, terms, wide_bytes(fold, false));
+	if (combiner->widen)
+		combiner->narrow(out, (const float *)work, fold->bytes / sizeof(uint16_t));
+}
+
+static int whole_span(const struct hierarchy *hierarchy)
+{
+	int span = 1;
+
+	while (span < hierarchy->hosts)
+		span *= TREE_HOSTS;
+	return span;
+}
+
+static NOINLINE void fold_generally(const struct fold *fold, int count, char *work, void *out)
+{
+	const struct coll *coll = fold->coll;
+	const struct hierarchy *hierarchy = coll->group->hierarchy;
+	const void *sum = hierarchy && coll->op < COLL_INSCAN ?
+				  fold_subtree(fold, 0, whole_span(hierarchy), work) :
+				  fold_ranks(fold, count, work, work, NULL, false);
+
+	conclude(fold, sum, count, work, out);
+}
+
+/* Writes the result of the members below @count to @out, and with @plain also to @copy if given. */
+ALWAYS_INLINE void fold_into(const struct fold *fold, int count, char *work, void *out, void *copy,
+			     bool plain)
+{
+	const void *sum;
+
+	if (!plain) {
+		struct fold escaping = *fold;
+
+		fold_generally(&escaping, count, work, out);
+		return;
+	}
+	sum = fold_ranks(fold, count, work, out, copy, true);
+	if (sum != out)
+		copy_bytes(out, sum, fold->bytes);
+}
+
+typedef void piece_work(struct coll *coll, struct fold *fold, size_t offset, char *work,
+			bool plain);
+
+/*
+ * Does @each on the pieces of @slice. The first of the buffers at @work is for a result. The
+ * operands are at that offset in @source, unless @each changes that.
+ */
+ALWAYS_INLINE void for_pieces(struct coll *coll, struct slice slice, piece_work *each, bool plain)
+{
+	_Alignas(64) char stack[(1 + BUFFERS) * 2 * PIECE];
+	bool hosts = !plain && coll->group->hierarchy;
+	size_t piece = hosts ? min_u64(round_up(slice.bytes, 64), NETWORK_PIECE) : PIECE;
+	struct fold fold = { coll, .room = !plain && coll->combiner->widen ? 2 * piece : piece };
+	size_t end = slice.offset + slice.bytes, needed = (1 + BUFFERS_ACROSS_HOSTS) * fold.room;
+	char *work = hosts && needed > sizeof(stack) ? malloc(needed) : stack;
+
+	if (!work) {
+		group_break(coll->group, job_fail(coll->group->job, coll->call,
+						  "out of private memory for a reduction"));
+		return;
+	}
+	for (size_t offset = slice.offset; offset < end; offset += piece) {
+		fold.operands = coll->source + offset;
+		fold.bytes = min_u64(piece, end - offset);
+		each(coll, &fold, offset, work, plain);
+	}
+	if (work != stack)
+		free(work);
+}
+
+/* Defines a function that does @each on a slice, for any combiner and layout. */
+#define ON_PIECES(name, each)                                   \
+	static void name(struct coll *coll, struct slice slice) \
+	{                                                       \
+		if (likely(is_plain(coll)))                     \
+			for_pieces(coll, slice, each, true);    \
+		else                                            \
+			for_pieces(coll, slice, each, false);   \
+	}
+
+static void fold_part(struct coll *coll, int index, int count)
+{
+	struct slice part = slice_of(coll->slice.bytes, index, count);
+
+	part.offset += coll->slice.offset;
+	coll->each_piece(coll, part);
+}
+
+/* Pieces are independent, so the threads of a crew each take a part. Returns true, for a step. */
+ALWAYS_INLINE bool share_out(struct coll *coll, struct slice slice,
+			     void (*each_piece)(struct coll *coll, struct slice slice))
+{
+	if (likely(!coll->crew) || slice.bytes <= PIECE) {
+		each_piece(coll, slice);
+		return true;
+	}
+	coll->slice = slice;
+	coll->each_piece = each_piece;
+	coll->crew->share(coll->crew, fold_part);
+	return true;
+}
+
+/* How many members' operands make up our result; -1 if we get none. */
+ALWAYS_INLINE int terms_of(const struct coll *coll)
+{
+	const struct group *group = coll->group;
+
+	if (likely(coll->op == COLL_REDUCE) || coll->op == COLL_REDUCE_SCATTER)
+		return group->size;
+	if (coll->op == COLL_REDUCE_ROOT)
+		return group->rank == coll->root ? group->size : -1;
+	return group->rank + (coll->op == COLL_INSCAN);
+}
+
+/* A small reduction: all operands are in the scratch, which is one piece. */
 static bool step_fold_scratch(struct coll *coll)
 {
-	fold_scratch(coll, scratch_of_shares(coll->group, coll->bytes, coll->group->epoch - 1));
+	const struct group *group = coll->group;
+	const char *shares = coll->op == COLL_REDUCE_SCATTER ?
+				     NULL :
+				     scratch_of_shares(group, coll->bytes, group->epoch - 1);
+	struct fold fold = { coll, shares, true, .bytes = coll->bytes,
+			     2 * round_up(coll->bytes, 64) };
+	_Alignas(64) char work[BUFFERS * 2 * PIECE];
+	int count = terms_of(coll);
+
+	_Static_assert(SCRATCH_FAR_BYTES <= PIECE, "a share is one piece");
+	_Static_assert(BUFFERS_ACROSS_HOSTS * SCRATCH_SHARE_ACROSS_HOSTS <= BUFFERS * PIECE,
+		       "they fit");
+	if (count > 0 && is_plain(coll))
+		fold_into(&fold, count, work, coll->dest, NULL, true);
+	else if (count > 0)
+		fold_into(&fold, count, work, coll->dest, NULL, false);
+	else if (!count)
+		memset(coll->dest, 0, coll->bytes);
 	return true;
 }
 
-/* The shares are in the counter's cache line, which the next arrival takes away: copy them at once. */
-ALWAYS_INLINE void reduce_near(struct coll *coll)
+/* Into our own dest, from the same offset of our block of every source */
+ALWAYS_INLINE void fold_own_piece(struct coll *coll, struct fold *fold, size_t offset, char *work,
+				  bool plain)
 {
-	const struct group *group = coll->group;
-	char *scratch = group->home->near[group->epoch & 1];
-	_Alignas(16) char shares[SCRATCH_NEAR_BYTES];
-
-	copy_bytes(scratch + (size_t)group->rank * coll->bytes, coll->source, coll->bytes);
-	if (!fast_pass(coll))
-		coll_sync(coll);
-	memcpy(shares, scratch, sizeof(shares));
-	fold_scratch(coll, shares);
+	if (coll->op == COLL_REDUCE_SCATTER)
+		fold->operands += coll->bytes * (size_t)coll->group->rank;
+	fold_into(fold, coll->group->size, work + fold->room, coll->dest + offset, NULL, plain);
 }
 
-/* A group of more than one can also have the result stored at @copy. */
-ALWAYS_INLINE void fold_piece(struct coll *coll, size_t offset, size_t bytes, void *copy)
-{
-	const struct group *group = coll->group;
-	const char *source = coll->source + offset;
-	char *dest = coll->dest + offset;
-	struct piece partial, spare;
-	const void *sum = move_view(coll, 0, source, bytes, &partial);
+ON_PIECES(fold_own, fold_own_piece)
 
-	for (int rank = 1; rank < group->size; rank++) {
-		const void *term = move_view(coll, rank, source, bytes, &spare);
-		/* In place, @dest is an operand still, so only the last step may write it. */
-		void *out = rank == group->size - 1 ? (void *)dest : &partial;
-
-		if (copy && out == dest)
-			coll->combiner->apply_twice(out, copy, sum, term, bytes);
-		else
-			coll->combiner->apply(out, sum, term, bytes);
-		sum = out;
-	}
-	if (sum != dest)
-		copy_bytes(dest, sum, bytes);
-}
-
-static void reduce_piece(struct coll *coll, size_t offset, size_t bytes)
-{
-	const struct group *group = coll->group;
-	char *dest = coll->dest + offset, *copy;
-	int next = rank_after(group, 1);
-	bool fused = next != group->rank && peer_reach(group_peer(group, next), dest, bytes, &copy);
-
-	fold_piece(coll, offset, bytes, fused ? copy : NULL);
-	if (fused)
-		move_count(coll, next, bytes);
-	for (int i = 1 + fused; i < group->size; i++)
-		move_put(coll, rank_after(group, i), dest, dest, bytes);
-}
-
-static void scan_piece(struct coll *coll, size_t offset, size_t bytes)
-{
-	struct piece sums[2], spare;
-
-	memset(&sums[1], 0, bytes);
-	for (int rank = 0; rank < coll->group->size; rank++) {
-		const void *term = move_view(coll, rank, coll->source + offset, bytes, &spare);
-		struct piece *with = &sums[rank % 2], *without = &sums[1 - rank % 2];
-
-		if (rank)
-			coll->combiner->apply(with, without, term, bytes);
-		else
-			memcpy(with, term, bytes);
-		move_put(coll, rank, coll->dest + offset, coll->op == COLL_INSCAN ? with : without,
-			 bytes);
-	}
-}
-
-/* Each member folds one slice of the vector for all, and nobody else touches that slice. */
-ALWAYS_INLINE void fold_part(struct coll *coll, int part, int parts)
-{
-	size_t size = (size_t)coll->group->size;
-	size_t slice = round_up((coll->bytes + size - 1) / size, 64);
-	size_t share = round_up((slice + (size_t)parts - 1) / (size_t)parts, 64);
-	size_t start = slice * (size_t)coll->group->rank, offset = start + share * (size_t)part;
-	size_t end = min_u64(min_u64(offset + share, start + slice), coll->bytes);
-
-	for (; offset < end; offset += PIECE)
-		(coll->op == COLL_REDUCE ? reduce_piece : scan_piece)(coll, offset,
-								      min_u64(PIECE, end - offset));
-}
-
-static bool step_fold_slice(struct coll *coll)
-{
-	fold_part(coll, 0, 1);
-	return true;
-}
-
-/* Each member folds the whole vector for itself, so that only the sources travel. */
+/* The same for a plain reduction to all of one piece, which needs no loop */
 static bool step_fold_whole(struct coll *coll)
 {
-	fold_piece(coll, 0, coll->bytes, NULL);
+	struct fold fold = { coll, coll->source, .bytes = coll->bytes, PIECE };
+	_Alignas(64) char work[2 * PIECE];
+
+	fold_into(&fold, coll->group->size, work, coll->dest, NULL, true);
 	return true;
 }
 
-/* That pays while the others' vectors together are one piece. In place, they still read ours. */
-static bool folds_whole(const struct coll *coll)
+static bool step_fold_own(struct coll *coll)
 {
-	size_t others = (size_t)coll->group->size - 1;
+	return share_out(coll, (struct slice){ 0, coll->bytes }, fold_own);
+}
 
-	return coll->op == COLL_REDUCE && coll->bytes && coll->bytes <= PIECE &&
-	       coll->bytes * others <= PIECE && symmetric_address(coll->detail - 1) != coll->dest;
+/* Into the dest of every member, or of the root. The fold's last pass also writes the next member's. */
+ALWAYS_INLINE void deliver_piece(struct coll *coll, struct fold *fold, size_t offset, char *work,
+				 bool plain)
+{
+	const struct group *group = coll->group;
+	bool to_all = coll->op == COLL_REDUCE;
+	char *dest = coll->dest + offset, *copy;
+	char *out = to_all || group->rank == coll->root ? dest : work;
+	bool fused = plain && to_all && group->size > 1 &&
+		     move_reach(coll, rank_after(group, 1), dest, fold->bytes, &copy);
+
+	fold_into(fold, group->size, work + fold->room, out, fused ? copy : NULL, plain);
+	for (int i = 1 + fused; to_all && i < group->size; i++)
+		move_put(coll, rank_after(group, i), dest, out, fold->bytes);
+	if (out != dest)
+		move_put(coll, coll->root, dest, out, fold->bytes);
+}
+
+ON_PIECES(deliver, deliver_piece)
+
+/* Each member's prefix goes to it once its own operand, which in place is there, has been read. */
+ALWAYS_INLINE void scan_piece(struct coll *coll, struct fold *fold, size_t offset, char *work,
+			      bool plain)
+{
+	char *result = work, *sum = work + fold->room, *buffer = sum + fold->room;
+	const char *prefix = !plain && coll->combiner->widen ? result : sum;
+
+	memset((char *)prefix, 0, fold->bytes);
+	for (int rank = 0; rank < coll->group->size; rank++) {
+		const void *term = operand(fold, rank, buffer, plain);
+
+		if (coll->op == COLL_EXSCAN) {
+			term = term == buffer ? term : memcpy(buffer, term, fold->bytes);
+			move_put(coll, rank, coll->dest + offset, prefix, fold->bytes);
+		}
+		if (rank)
+			coll->combiner->apply(sum, sum, term, wide_bytes(fold, plain));
+		else
+			memcpy(sum, term, wide_bytes(fold, plain));
+		if (prefix != sum)
+			conclude(fold, sum, rank + 1, sum, result);
+		if (coll->op == COLL_INSCAN)
+			move_put(coll, rank, coll->dest + offset, prefix, fold->bytes);
+	}
+}
+
+ON_PIECES(scan, scan_piece)
+
+/* Each member folds one slice of the vector for all. Nobody else touches it, in any buffer. */
+static bool step_fold_slice(struct coll *coll)
+{
+	return share_out(coll, slice_of(coll->bytes, coll->group->rank, coll->group->size),
+			 coll->op < COLL_INSCAN ? deliver : scan);
 }
 
 /* The others load from our source, so a private or constant one moves to @dest. */
-bool step_expose(struct coll *coll)
+static bool step_expose(struct coll *coll)
 {
-	if (coll->bytes && symmetric_offset(coll->source, coll->bytes) == OFFSET_NONE)
+	if (symmetric_offset(coll->group->job, coll->source, coll->bytes) == OFFSET_NONE)
 		coll->source = memcpy(coll->dest, coll->source, coll->bytes);
 	return true;
 }
 
-ALWAYS_INLINE void begin(struct coll *coll, const char *call, struct group *group, void *dest,
-			 const void *source, size_t bytes, enum coll_op op,
-			 const struct combiner *combiner, bool on_scratch)
+/* Across hosts: folds the subtree of span @aux that begins with our host, into our leader's dest. */
+ALWAYS_INLINE void subtree_piece(struct coll *coll, struct fold *fold, size_t offset, char *work,
+				 bool plain)
 {
-	uint64_t dest_offset = require_symmetric(call, dest, bytes), place = 0;
+	const struct hierarchy *hierarchy = coll->group->hierarchy;
+	int span = (int)coll->aux;
+	const void *sum;
 
-	alloc_require(call, source, bytes);
-	if (!on_scratch && bytes) {
-		place = symmetric_offset(source, bytes);
-		place = 1 + (place == OFFSET_NONE ? dest_offset : place);
+	(void)plain;
+	fold->leaves = span / TREE_HOSTS;
+	if (fold->leaves)
+		fold->operands = coll->dest + offset;
+	sum = fold_subtree(fold, hierarchy->host, span, work);
+	if (span >= hierarchy->hosts)
+		conclude(fold, sum, coll->group->size, work, coll->dest + offset);
+	else if (sum != coll->dest + offset)
+		move_put(coll, leader_after(hierarchy, 0), coll->dest + offset, sum, fold->bytes);
+}
+
+static void fold_our_subtree(struct coll *coll, struct slice slice)
+{
+	for_pieces(coll, slice, subtree_piece, false);
+}
+
+static bool step_fold_host(struct coll *coll)
+{
+	const struct hierarchy *hierarchy = coll->group->hierarchy;
+
+	coll->aux = 1;
+	return share_out(
+		coll,
+		slice_of(coll->bytes, hierarchy->local_rank, host_size(hierarchy, hierarchy->host)),
+		fold_our_subtree);
+}
+
+/* From the hosts' sums in the leaders' dests, into ours */
+ALWAYS_INLINE void hosts_piece(struct coll *coll, struct fold *fold, size_t offset, char *work,
+			       bool plain)
+{
+	fold->leaves = 1;
+	fold->operands = coll->dest + offset;
+	fold_into(fold, coll->group->size, work, coll->dest + offset, NULL, plain);
+}
+
+static void fold_hosts(struct coll *coll, struct slice slice)
+{
+	for_pieces(coll, slice, hosts_piece, false);
+}
+
+/* Nobody else touches our slice of any leader's dest, so the result can replace the operands. */
+static bool step_fold_hosts(struct coll *coll)
+{
+	const struct hierarchy *hierarchy = coll->group->hierarchy;
+	struct slice slice = slice_of(coll->bytes, hierarchy->host, hierarchy->hosts);
+
+	if (hierarchy->local_rank)
+		return true;
+	share_out(coll, slice, fold_hosts);
+	for (int i = 1; i < hierarchy->hosts; i++)
+		send_to_member(coll, leader_after(hierarchy, i), coll->dest + slice.offset,
+			       coll->dest + slice.offset, slice.bytes);
+	return true;
+}
+
+static bool step_take_result(struct coll *coll)
+{
+	copy_from_leader(coll, coll->bytes);
+	return true;
+}
+
+static bool step_start_tree(struct coll *coll)
+{
+	coll->aux = 1;
+	if (!coll->group->hierarchy->local_rank)
+		fold_our_subtree(coll, (struct slice){ 0, coll->bytes });
+	return true;
+}
+
+/* Cut into slices, a short vector would all fall to one leader, which would fetch from every host. */
+static bool step_climb_tree(struct coll *coll)
+{
+	const struct group *group = coll->group;
+	const struct hierarchy *hierarchy = group->hierarchy;
+
+	while (coll->aux < (uint64_t)hierarchy->hosts && !group_error(group)) {
+		if (!step_sync(coll))
+			return false;
+		coll->aux *= TREE_HOSTS;
+		if (!hierarchy->local_rank && hierarchy->host % coll->aux == 0)
+			fold_our_subtree(coll, (struct slice){ 0, coll->bytes });
 	}
-	coll_begin(coll, call, group, op, bytes, place);
-	coll_set_buffers(coll, dest, source, dest_offset,
-			 (uintptr_t)combiner - (uintptr_t)combiners);
-	coll->combiner = combiner;
+	if (!group->rank)
+		copy_bytes(group_scratch(group, coll->bytes, group->epoch), coll->dest,
+			   coll->bytes);
+	return true;
 }
 
-void coll_reduce(const char *call, struct group *group, void *dest, const void *source,
-		 size_t bytes, enum coll_op op, const struct combiner *combiner)
+static bool step_read_result(struct coll *coll)
 {
-	static coll_step *const small[] = { step_post, step_sync, step_fold_scratch, NULL };
-	static coll_step *const large[] = { step_expose, step_sync, step_fold_slice, step_sync,
-					    NULL };
-	static coll_step *const middle[] = { step_sync, step_fold_whole, step_sync, NULL };
-	bool on_scratch = scratch_of_shares(group, bytes, 0);
-	struct coll coll;
+	copy_bytes(coll->dest, group_scratch(coll->group, coll->bytes, coll->group->epoch - 1),
+		   coll->bytes);
+	return true;
+}
 
-	begin(&coll, call, group, dest, source, bytes, op, combiner, on_scratch);
-	if (on_scratch && bytes * (size_t)group->size <= SCRATCH_NEAR_BYTES &&
-	    fast_applies(group)) {
-		reduce_near(&coll);
-		return;
+/* The algorithms. In the first two, the operands travel in the scratch. */
+static coll_step *const by_shares[] = { step_post, step_sync, step_fold_scratch, NULL };
+static coll_step *const by_blocks[] = { step_post_blocks, step_sync, step_fold_scratch, NULL };
+static coll_step *const up_the_tree[] = {
+	step_expose, step_sync, step_start_tree, step_climb_tree, step_sync, step_read_result, NULL
+};
+static coll_step *const hosts_first[] = { step_expose,	    step_sync,	     step_fold_host,
+					  step_sync,	    step_fold_hosts, step_sync,
+					  step_take_result, step_sync,	     NULL };
+static coll_step *const each_for_itself[] = { step_sync, step_fold_own, step_sync, NULL };
+static coll_step *const whole_for_itself[] = { step_sync, step_fold_whole, step_sync, NULL };
+static coll_step *const by_slices[] = { step_expose, step_sync, step_fold_slice, step_sync, NULL };
+
+/* From here on, @op is the collective's, as an argument so that the usual one can be a constant. */
+
+/* The steps where the members load each other's sources, which are @in_place or not */
+ALWAYS_INLINE coll_step *const *steps_for_sources(const struct coll *coll, enum coll_op op,
+						  bool in_place)
+{
+	const struct group *group = coll->group;
+
+	if (op != COLL_REDUCE)
+		return op == COLL_REDUCE_SCATTER ? each_for_itself : by_slices;
+	/* A host's sum is kept in its leader's dest, which must be wide enough for it. */
+	if (group->hierarchy && !coll->combiner->widen)
+		return group_scratch(group, coll->bytes, 0) ? up_the_tree : hosts_first;
+	/* Folding the whole vector is cheaper than slicing it while the others' data is one piece. */
+	if (!in_place && coll->bytes <= PIECE && coll->bytes * (size_t)(group->size - 1) <= PIECE)
+		return is_plain(coll) ? whole_for_itself : each_for_itself;
+	return by_slices;
+}
+
+/* Gives the symmetric offset of dest, or 0 where that may be private. */
+ALWAYS_INLINE int require_buffers(const struct coll *coll, enum coll_op op, uint64_t *dest)
+{
+	struct job *job = coll->group->job;
+	size_t bytes = coll->bytes;
+	uint64_t source;
+
+	if (op == COLL_REDUCE_SCATTER) {
+		*dest = 0;
+		return require_symmetric(job, coll->call, coll->source, size_mul(bytes, (size_t)coll->group->size), &source) ?:
+		       require_local(job, coll->call, "dest", coll->dest, bytes) ?:
+		       require_own_block(coll, coll->source, coll->dest);
 	}
-	if (!on_scratch && group->hierarchy && op == COLL_REDUCE)
-		coll_run(&coll, group_scratch(group, bytes, 0) ? hierarchical_reduce_short :
-								 hierarchical_reduce);
-	else
-		coll_run(&coll, on_scratch ? small : folds_whole(&coll) ? middle : large);
+	if (unlikely(ranges_overlap(coll->dest, bytes, coll->source, bytes)) &&
+	    coll->dest != coll->source)
+		return require_symmetric(job, coll->call, coll->dest, bytes, dest) ?:
+			       job_fail(job, coll->call,
+					"dest %p and source %p overlap, but are not the same",
+					(void *)coll->dest, (const void *)coll->source);
+	if (require_symmetric(job, coll->call, coll->dest, bytes, dest))
+		return JOB_FAILED;
+	/* Only the root's dest may be written, so a private source would have nowhere to go. */
+	if (op == COLL_REDUCE_ROOT)
+		return require_rank(coll->call, "root PE", coll->group, coll->root) ?:
+			       require_symmetric(job, coll->call, coll->source, bytes, &source);
+	return require_local(job, coll->call, "source", coll->source, bytes);
 }
 
-void coll_reduce_begin(struct coll *coll, const char *call, struct group *group, void *dest,
-		       const void *source, size_t bytes, const struct combiner *combiner)
+/* Members must also agree on dest, the root and the combiner. */
+ALWAYS_INLINE int choose(struct coll *coll, enum coll_op op, coll_step *const *steps, uint64_t dest,
+			 uint64_t detail)
 {
-	static coll_step *const steps[] = { step_expose, step_sync, NULL };
+	uint64_t combiner = (uintptr_t)coll->combiner - (uintptr_t)combiners;
+	uint64_t root = op == COLL_REDUCE_ROOT ? (uint64_t)coll->root : 0;
 
-	begin(coll, call, group, dest, source, bytes, COLL_REDUCE, combiner, false);
-	coll_run(coll, steps);
+	coll->op = op;
+	/* They take different bits: an offset 48, a root 12, and the combiner's number more. */
+	return coll_choose(coll, steps, coll->bytes, detail,
+			   hash_mix(dest | root << 48, 0) + combiner);
 }
 
-void coll_reduce_part(struct coll *coll, int part, int parts)
+ALWAYS_INLINE int plan(struct coll *coll, enum coll_op op)
 {
-	fold_part(coll, part, parts);
+	const struct group *group = coll->group;
+	uint64_t dest, source;
+
+	coll->crew = NULL;
+	if (require_buffers(coll, op, &dest))
+		return JOB_FAILED;
+	if (!coll->bytes)
+		return choose(coll, op, steps_of_barrier, dest, 0);
+	if (op != COLL_REDUCE_SCATTER && scratch_of_shares(group, coll->bytes, 0))
+		return choose(coll, op, by_shares, dest, 0);
+	/* All must have their sources at one place. A private one will be in dest. */
+	source = symmetric_offset(group->job, coll->source, coll->bytes);
+	source = source == OFFSET_NONE ? dest : source;
+	if (op == COLL_REDUCE_SCATTER && scratch_takes_blocks(group, coll->bytes))
+		return choose(coll, op, by_blocks, dest, source + 1);
+	return choose(coll, op, steps_for_sources(coll, op, source == dest), dest, source + 1);
+}
+
+int plan_reduce(struct coll *coll)
+{
+	return likely(coll->op == COLL_REDUCE) ? plan(coll, COLL_REDUCE) : plan(coll, coll->op);
+}
+
+/*
+ * The steps of by_shares, inlined for a plain reduction to all. If the shares are @near, the next
+ * arrival takes their cache line away, so they are copied out at once.
+ */
+ALWAYS_INLINE int reduce_shares(struct coll *coll, bool near, char *work)
+{
+	const struct group *group = coll->group;
+	char *scratch =
+		near ? group->home->near[group->epoch & 1] : group->home->far[group->epoch & 1];
+	_Alignas(16) char shares[SCRATCH_NEAR_BYTES];
+	struct fold fold = { coll, near ? shares : scratch, true, .bytes = coll->bytes };
+	uint64_t dest;
+
+	if (require_buffers(coll, COLL_REDUCE, &dest))
+		return JOB_FAILED;
+	choose(coll, COLL_REDUCE, NULL, dest, 0);
+	copy_bytes(scratch + (size_t)group->rank * fold.bytes, coll->source, fold.bytes);
+	if (!fast_pass(coll) && coll_sync(coll))
+		return job_error(group->job) ?: group_error(group);
+	if (near)
+		memcpy(shares, scratch, sizeof(shares));
+	fold_into(&fold, group->size, work, coll->dest, NULL, true);
+	return 0;
+}
+
+static NOINLINE int reduce_far(struct coll *coll)
+{
+	_Alignas(64) char work[SCRATCH_FAR_BYTES];
+
+	return reduce_shares(coll, false, work);
+}
+
+static NOINLINE int reduce_by_steps(struct coll *coll)
+{
+	return job_error(coll->group->job) ?: plan_reduce(coll) ?: coll_run(coll);
+}
+
+int coll_reduce_now(struct coll *coll, struct group *group)
+{
+	_Alignas(16) char work[SCRATCH_NEAR_BYTES];
+	size_t all = coll->bytes * (size_t)group->size;
+
+	coll_bind(coll, group);
+	/* The flat barrier implies one host. */
+	if (coll->op != COLL_REDUCE || coll->bytes - 1 >= SCRATCH_FAR_BYTES ||
+	    !fast_applies(group) || !group->has_scratch || coll->combiner->divide ||
+	    coll->combiner->widen || unlikely(job_error(group->job)))
+		return reduce_by_steps(coll);
+	if (all <= SCRATCH_NEAR_BYTES)
+		return reduce_shares(coll, true, work);
+	return all <= SCRATCH_FAR_BYTES ? reduce_far(coll) : reduce_by_steps(coll);
 }

@@ -1,194 +1,325 @@
 // SPDX-License-Identifier: MIT
-/* The driver, which runs a collective's steps and waits between them. */
-#include "coll/fast.h"
-#include "coll/straggler.h"
-#include "job/death.h"
-#include "job/error.h"
-#include "progress/wait.h"
+/* The driver, which runs a collective's steps and waits between them; and the steps that all share. */
+#include "coll/steps.h"
 
 /* The phase of a split barrier that was over as soon as we arrived */
 #define PHASE_PASSED (-1)
-
-static bool sync_slowly(struct coll *coll)
-{
-	const struct group *group = coll->group;
-
-	if (group->error)
-		return true;
-	if (group->open && group->open != coll)
-		self_fail(
-			coll->call,
-			"the team is still in the barrier of %s; finish that with shmemx_barrier_wait",
-			group->open->call);
-	switch (group->algorithm) {
-	case SYNC_FLAT:
-		return barrier_flat(coll);
-	case SYNC_TREE:
-		return barrier_tree(coll);
-	case SYNC_FAULT_TOLERANT:
-		return barrier_fault_tolerant(coll);
-	case SYNC_HOSTS:
-		return barrier_hosts(coll);
-	default:
-		return barrier_dissemination(coll);
-	}
-}
-
-ALWAYS_INLINE bool try_sync(struct coll *coll)
-{
-	if (!(likely(coll->group->flat) ? barrier_flat(coll) : sync_slowly(coll)))
-		return false;
-	coll->phase = 0;
-	coll->group->epoch++;
-	return true;
-}
+/* For the profile: a shorter wait, for each member, is not worth finding the member that came last. */
+#define WORTH_A_LOOK 500
 
 bool step_sync(struct coll *coll)
 {
-	return try_sync(coll);
+	struct group *group = coll->group;
+
+	if (unlikely(group->open) && group->open != coll && !group_error(group))
+		group_break(
+			group,
+			job_fail(
+				group->job, coll->call,
+				"the team is still in the barrier of %s; finish that with shmemx_barrier_wait",
+				group->open->call));
+	if (!group_error(group) && !group->barrier->pass(coll))
+		return false;
+	coll->phase = 0;
+	group->epoch++;
+	return true;
 }
 
-ALWAYS_INLINE struct bell *bell_of(struct group *group)
+coll_step *const steps_of_barrier[] = { step_sync, NULL };
+
+void group_wake(const struct group *group)
 {
-	return group->algorithm <= SYNC_HOSTS ? NULL : &group->home->bell;
+	bell_ring(&group->home->bell);
+	/* A progress thread watches several teams, and so sleeps on its PE's bell. */
+	for (int rank = 0; rank < group->size; rank++)
+		bell_ring_for(group_peer(group, rank)->bell, OFFSET_SYNC);
 }
 
-ALWAYS_INLINE void finish_step(struct coll *coll, coll_step *step, struct bell *bell)
+static int wait_for_step(struct coll *coll, const char *call, coll_step *step, struct bell *bell,
+			 uint64_t deadline)
 {
 	struct waiter waiter;
+	int err;
 
-	if (step(coll))
-		return;
-	wait_begin(&waiter, &coll_wait_kind, coll->call, bell, coll);
+	wait_begin(&waiter, coll->group->job, &coll_wait_kind, call, bell, coll);
 	do {
-		wait_pause(&waiter);
-		coll->spinning = waiter.spins;
-	} while (!step(coll));
+		err = deadline == SHMEMX_NO_DEADLINE ? wait_pause(&waiter) :
+						       wait_pause_until(&waiter, deadline);
+		coll->spinning = waiter.spins && !err;
+	} while (!err && !step(coll));
 	wait_end(&waiter);
+	coll->spinning = false;
+	if (err == JOB_FAILED)
+		group_break(coll->group, err);
+	return err;
 }
 
-ALWAYS_INLINE void run_steps(struct coll *coll, coll_step *const *steps)
+static struct bell *bell_of(const struct group *group)
 {
-	for (coll->step = steps; *coll->step && !coll->group->error; coll->step++)
-		if (*coll->step != step_sync || !fast_try(coll))
-			finish_step(coll, *coll->step, bell_of(coll->group));
+	return group->barrier->on_own_bell ? NULL : &group->home->bell;
 }
 
-static COLD void run_profiled(struct coll *coll, coll_step *const *steps)
+ALWAYS_INLINE int run_steps(struct coll *coll, uint64_t deadline, bool fast)
 {
-	PROFILE_SPAN(coll->call, PROFILE_COLLECTIVE, coll->bytes);
-	struct arrival arrival = straggler_arrive(coll->group);
+	struct group *group = coll->group;
 
-	run_steps(coll, steps);
-	straggler_blame(coll->group, arrival);
+	for (coll_step *step; (step = *coll->step) && !group_error(group); coll->step++) {
+		int err;
+
+		if ((fast && step == step_sync && fast_pass(coll)) || step(coll))
+			continue;
+		err = wait_for_step(coll, coll->call, step, bell_of(group), deadline);
+		if (err)
+			return err;
+	}
+	return group_error(group) ?: coll->result;
 }
 
-void coll_sync(struct coll *coll)
+bool coll_advance(struct coll *coll, coll_step *last)
 {
-	static coll_step *const steps[] = { step_sync, NULL };
+	while (*coll->step && !group_error(coll->group) && (*coll->step)(coll))
+		if (*coll->step++ == last)
+			break;
+	return !*coll->step || group_error(coll->group);
+}
 
-	if (has_backlog(coll->group) && backlog_intercept(coll, steps))
+/* Tells the other members when we came, under a key that names the collective. Returns the key. */
+static uint64_t note_arrival(const struct group *group, uint64_t now)
+{
+	struct profile_clues *clues = &group->job->shared->clues;
+	size_t slot = fetch_add(&group->job->profiler->arrivals, 1) % ARRAY_SIZE(clues->arrivals);
+	uint64_t key = hash_mix(hash_mix(1, group->id), group->epoch);
+
+	/* The barrier publishes these. */
+	store_relaxed(&clues->arrivals[slot].time, now);
+	store_relaxed(&clues->arrivals[slot].key, key);
+	return key;
+}
+
+/* Charges the time that we have @stalled to the member that came last. */
+static void blame_straggler(const struct group *group, uint64_t key, uint64_t came,
+			    uint64_t stalled)
+{
+	uint64_t latest = came;
+	int last = -1;
+
+	if (stalled < WORTH_A_LOOK * (uint64_t)group->size)
 		return;
-	if (unlikely(profile))
-		run_profiled(coll, steps);
-	else
-		finish_step(coll, try_sync, bell_of(coll->group));
+	for (int rank = 0; rank < group->size; rank++) {
+		int pe = group_peer(group, rank)->pe;
+		struct profile_clues *clues = &record_of(group->job, pe)->clues;
+
+		for (size_t slot = 0; slot < ARRAY_SIZE(clues->arrivals); slot++) {
+			uint64_t time = load_relaxed(&clues->arrivals[slot].time);
+
+			if (load_relaxed(&clues->arrivals[slot].key) == key && time > latest) {
+				latest = time;
+				last = pe;
+			}
+		}
+	}
+	profile_blame(group->job, last, min_u64(stalled, latest - came));
 }
 
-void coll_run(struct coll *coll, coll_step *const *steps)
+int coll_finish(struct coll *coll, uint64_t deadline)
 {
-	if (has_backlog(coll->group) && backlog_intercept(coll, steps))
-		return;
-	if (unlikely(profile))
-		run_profiled(coll, steps);
-	else
-		run_steps(coll, steps);
+	bool profiled = coll->group->job->profiler;
+	uint64_t came = profiled ? clock_now() : 0, stalled = profiled ? profile_stall(0) : 0;
+	uint64_t key = profiled ? note_arrival(coll->group, came) : 0;
+	int err = run_steps(coll, deadline, false);
+
+	if (profiled)
+		blame_straggler(coll->group, key, came, profile_stall(0) - stalled);
+	return err;
 }
 
-static void set_open(struct group *group, struct coll *coll)
+static int wait_for_backlog(const char *call, const struct group *group)
 {
-	group->open = coll;
-	group->flat = !coll && group->algorithm == SYNC_FLAT;
+	return group->backlog ? request_wait(call, queue_end(group->backlog)) : 0;
 }
 
-void coll_arrive(struct coll *coll, const char *call, struct group *group)
+static NOINLINE int run_slowly(struct coll *coll)
 {
-	PROFILE_SPAN(call, PROFILE_COLLECTIVE, 0);
+	PROFILE_SPAN(coll->group->job, coll->call, PROFILE_COLLECTIVE, coll->bytes);
 
-	if (profile)
-		straggler_arrive(group);
+	return wait_for_backlog(coll->call, coll->group) ?: coll_finish(coll, SHMEMX_NO_DEADLINE);
+}
+
+int coll_run(struct coll *coll)
+{
+	return fast_applies(coll->group) ? run_steps(coll, SHMEMX_NO_DEADLINE, true) :
+					   run_slowly(coll);
+}
+
+int coll_sync(struct coll *coll)
+{
+	coll->step = steps_of_barrier;
+	return coll_run(coll);
+}
+
+int coll_barrier(const char *call, struct group *group, enum coll_op op, uint64_t detail)
+{
+	struct coll coll;
+
+	coll_begin(&coll, call, group, op, 0, detail);
+	return job_error(group->job) ?: coll_sync(&coll);
+}
+
+static int plan_barrier(struct coll *coll)
+{
+	coll_begin(coll, coll->call, coll->group, COLL_BARRIER, 0, 0);
+	coll->step = steps_of_barrier;
+	return 0;
+}
+
+int coll_init(struct coll *coll, struct group *group)
+{
+	static coll_plan *const plans[COLL_OPS] = {
+		[COLL_BARRIER] = plan_barrier,	   [COLL_BROADCAST] = plan_broadcast,
+		[COLL_COLLECT] = plan_collect,	   [COLL_FCOLLECT] = plan_fcollect,
+		[COLL_GATHER] = plan_gather,	   [COLL_SCATTER] = plan_scatter,
+		[COLL_ALLTOALL] = plan_alltoall,   [COLL_ALLTOALLS] = plan_alltoalls,
+		[COLL_ALLTOALLV] = plan_alltoallv, [COLL_REDUCE... COLL_EXSCAN] = plan_reduce,
+	};
+
+	coll_bind(coll, group);
+	return job_error(group->job) ?: plans[coll->op](coll);
+}
+
+int coll_arrive(struct coll *coll, const char *call, struct group *group)
+{
+	PROFILE_SPAN(group->job, call, PROFILE_COLLECTIVE, 0);
+
 	if (group->open)
-		self_fail(call, "this PE has arrived already, in %s", group->open->call);
-	if (has_backlog(group))
-		backlog_drain(call, group);
+		return job_fail(group->job, call, "this PE has arrived already, in %s",
+				group->open->call);
+	if (job_error(group->job) || wait_for_backlog(call, group))
+		return JOB_FAILED;
+	if (group->job->profiler)
+		note_arrival(group, clock_now());
 	coll_begin(coll, call, group, COLL_BARRIER, 0, 0);
-	set_open(group, coll);
-	if (try_sync(coll))
+	group->open = coll;
+	fetch_add(&group->slow, 1);
+	if (step_sync(coll))
 		coll->phase = PHASE_PASSED;
+	return job_error(group->job);
 }
 
 int coll_await(const char *call, struct group *group, uint64_t deadline)
 {
-	PROFILE_SPAN(call, PROFILE_OTHER, 0);
+	PROFILE_SPAN(group->job, call, PROFILE_OTHER, 0);
 	struct coll *coll = group->open;
-	struct waiter waiter;
 	int err = 0;
 
 	if (!coll)
-		self_fail(call, "this PE has not called shmemx_barrier_arrive on the team");
-	wait_begin(&waiter, &coll_wait_kind, call, bell_of(group), coll);
-	while (!err && coll->phase != PHASE_PASSED && !try_sync(coll))
-		err = wait_pause_until(&waiter, deadline);
-	wait_end(&waiter);
-	if (!err)
-		set_open(group, NULL);
-	return err ?: group->error;
+		return job_fail(group->job, call,
+				"this PE has not called shmemx_barrier_arrive on the team");
+	if (coll->phase != PHASE_PASSED && !step_sync(coll))
+		err = wait_for_step(coll, call, step_sync, bell_of(group), deadline);
+	if (err)
+		return err;
+	group->open = NULL;
+	fetch_add(&group->slow, -1);
+	return group_error(group);
 }
 
-void coll_fail_broken(const char *call, const struct group *group)
+int coll_raise(const char *call, const struct group *group, int err)
 {
 	int dead = -1;
 
+	if (err != SHMEMX_ERR_PE_FAILED)
+		return err;
 	for (int rank = group->size - 1; rank >= 0; rank--)
-		if (death_of(group_peer(group, rank)->pe))
+		if (death_of(group->job, group_peer(group, rank)->pe))
 			dead = group_peer(group, rank)->pe;
-	error_death(call, dead, 0);
+	return job_lost_pe(group->job, call, dead, 0);
 }
 
-static void tell(struct coll *coll, int rank)
+static void tell_departure(const struct group *group, int rank)
 {
 	/* Pairs with the load in step_depart(). */
-	fetch_add(&group_words(coll->call, coll->group, rank)->departed, 1);
-	bell_ring_for(group_peer(coll->group, rank)->bell, OFFSET_SYNC);
+	fetch_add(&group_words(group, rank)->departed, 1);
+	bell_ring_for(group_peer(group, rank)->bell, OFFSET_SYNC);
 }
 
 /* Any member's block may be in use by any other. So all tell rank 0, which then tells all. */
 static bool step_depart(struct coll *coll)
 {
 	struct group *group = coll->group;
-	uint64_t awaited = group->rank ? 1 : (uint64_t)group->size - 1;
-	bool lost = barrier_has_lost(group, 0);
+	int others = group->rank ? 0 : group->size - 1;
+	bool lost = false;
 
-	for (int rank = 1; !group->rank && rank < group->size; rank++)
-		lost |= barrier_has_lost(group, rank);
+	for (int rank = 0; rank <= others; rank++)
+		lost |= pe_is_lost(group->job, group_peer(group, rank)->pe);
 	if (group->rank && !coll->phase)
-		tell(coll, 0);
+		tell_departure(group, 0);
 	coll->phase = 1;
-	if (load_acquire(&group_words(coll->call, group, group->rank)->departed) != awaited)
-		return barrier_gives_up(group, lost);
-	for (int rank = 1; !group->rank && rank < group->size; rank++)
-		tell(coll, rank);
+	if (load_acquire(&group_words(group, group->rank)->departed) !=
+	    (group->rank ? 1 : (uint64_t)others))
+		return lost && group_break(group, SHMEMX_ERR_PE_FAILED);
+	for (int rank = 1; rank <= others; rank++)
+		tell_departure(group, rank);
 	return true;
 }
 
-void coll_disband(const char *call, struct group *group)
+int coll_depart(struct coll *coll)
 {
-	PROFILE_SPAN(call, PROFILE_COLLECTIVE, 0);
-	struct coll coll;
+	/* Across hosts, a plain barrier reads no other member's block, and ends all writes to ours. */
+	if (coll->group->hierarchy)
+		return coll_sync(coll);
+	if (!step_depart(coll))
+		wait_for_step(coll, coll->call, step_depart, NULL, SHMEMX_NO_DEADLINE);
+	return group_error(coll->group);
+}
 
-	coll_begin(&coll, call, group, COLL_DESTROY, 0, 0);
-	coll_sync(&coll);
-	/* Across hosts, a member that has passed has had all that is written to its block. */
-	if (!group->error && !group->hierarchy)
-		finish_step(&coll, step_depart, NULL);
+void move_by(struct coll *coll, int rank, struct op *op)
+{
+	struct group *group = coll->group;
+
+	op->call = coll->call;
+	move_count(coll, rank, op->bytes * (op->strides ? op->strides->blocks : 1));
+	if (route_to(group->job, group_peer(group, rank), op))
+		group_break(group, JOB_FAILED);
+}
+
+void move_slowly(struct coll *coll, int rank, enum op_kind kind, void *dest, const void *source,
+		 size_t bytes)
+{
+	move_by(coll, rank, &(struct op){ kind, .dest = dest, source, bytes });
+}
+
+static char *share_of(const struct group *group, int rank, size_t bytes, uint64_t epoch)
+{
+	return scratch_of_shares(group, bytes, epoch) + bytes * (size_t)rank;
+}
+
+bool step_post(struct coll *coll)
+{
+	const struct group *group = coll->group;
+
+	copy_bytes(share_of(group, group->rank, coll->bytes, group->epoch), coll->source,
+		   coll->bytes);
+	return true;
+}
+
+bool step_post_blocks(struct coll *coll)
+{
+	const struct group *group = coll->group;
+	size_t all = coll->bytes * (size_t)(group->size - 1);
+	size_t before = coll->bytes * (size_t)group->rank;
+	char *share = share_of(group, group->rank, all, group->epoch);
+
+	copy_bytes(share, coll->source, before);
+	copy_bytes(share + before, coll->source + before + coll->bytes, all - before);
+	return true;
+}
+
+const char *scratch_block_from(const struct coll *coll, int rank)
+{
+	const struct group *group = coll->group;
+
+	if (rank == group->rank)
+		return coll->source + coll->bytes * (size_t)rank;
+	return share_of(group, rank, coll->bytes * (size_t)(group->size - 1), group->epoch - 1) +
+	       coll->bytes * (size_t)(group->rank - (rank < group->rank));
 }

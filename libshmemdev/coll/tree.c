@@ -1,33 +1,34 @@
 // SPDX-License-Identifier: MIT
-#include "coll/tree.h"
-
+/* The shape of a team's combining tree. */
 #include <stdlib.h>
 
-#include "job/self.h"
+#include "coll/barrier.h"
 
-#define PLACE_BITS 16
+#define PART_BITS 16
 
 /* A subtree, named after its first member. */
 struct branch {
-	uint64_t place; /* the largest part of the machine in the highest bits */
+	uint64_t parts; /* the largest part of the machine in the highest bits */
 	int rank;
 	bool ours;
 };
 
-static uint64_t place_of(int pe)
+static uint64_t parts_of(const struct group *group, int rank)
 {
-	uint64_t place = 0;
+	uint64_t parts = 0;
 
-	for (int level = PLACE_LEVELS - 1; level >= 0; level--)
-		place = place << PLACE_BITS | (uint16_t)self.job.head->pe[pe].place[level];
-	return place;
+	for (int level = LOCALITY_LEVELS - 1; level >= 0; level--)
+		parts = parts << PART_BITS |
+			(uint16_t)record_of(group->job, group_peer(group, rank)->pe)
+				->locality.part[level];
+	return parts;
 }
 
-static int by_place(const void *left, const void *right)
+static int by_parts(const void *left, const void *right)
 {
 	const struct branch *a = left, *b = right;
 
-	return a->place != b->place ? (a->place < b->place ? -1 : 1) : a->rank - b->rank;
+	return a->parts != b->parts ? (a->parts < b->parts ? -1 : 1) : a->rank - b->rank;
 }
 
 /* The node lies with the second child's first member, which is that for no other node. */
@@ -39,7 +40,8 @@ static struct branch join(const struct group *group, struct tree_path *path,
 	for (int i = 1; i < count; i++)
 		parent.ours |= children[i].ours;
 	if (parent.ours && count > 1) {
-		struct sync_block *block = group_peer(group, children[1].rank)->sync;
+		struct sync_block *block =
+			(struct sync_block *)group_words(group, children[1].rank);
 
 		path->steps[path->depth++] = (struct tree_step){ &block->node, (uint64_t)count };
 	}
@@ -65,20 +67,25 @@ static struct branch join_all(const struct group *group, struct tree_path *path,
 
 struct tree_path *tree_plan(const char *call, const struct group *group)
 {
-	struct branch *branches = self_alloc(call, (size_t)group->size, sizeof(*branches));
-	struct tree_path *path = self_alloc(call, 1, sizeof(*path));
+	struct branch *branches =
+		job_alloc(group->job, call, (size_t)group->size, sizeof(*branches));
+	struct tree_path *path = branches ? job_alloc(group->job, call, 1, sizeof(*path)) : NULL;
 	int count = group->size;
 
+	if (!path) {
+		free(branches);
+		return NULL;
+	}
 	for (int rank = 0; rank < count; rank++)
-		branches[rank] = (struct branch){ place_of(group_peer(group, rank)->pe), rank,
-						  rank == group->rank };
-	qsort(branches, (size_t)count, sizeof(*branches), by_place);
-	for (int shift = 0; count > 1; shift += PLACE_BITS) {
+		branches[rank] =
+			(struct branch){ parts_of(group, rank), rank, rank == group->rank };
+	qsort(branches, (size_t)count, sizeof(*branches), by_parts);
+	for (int shift = 0; count > 1; shift += PART_BITS) {
 		int joined = 0;
 
 		for (int first = 0, end = 0; first < count; first = end) {
 			while (end < count &&
-			       !((branches[end].place ^ branches[first].place) >> shift))
+			       !((branches[end].parts ^ branches[first].parts) >> shift))
 				end++;
 			branches[joined++] = join_all(group, path, &branches[first], end - first);
 		}

@@ -14,9 +14,9 @@ struct accumulator {
 	const struct combiner *sum;
 };
 
-/* Adds @value to @dest, and leaves there what @dest held before. */
-void accumulate_one(const struct accumulator *to, void *dest, void *value);
-void accumulate_rows(const struct accumulator *to, void *table, size_t table_rows, const void *rows,
-		     const size_t *indices, size_t nrows, size_t width);
+/* Both return 0 or JOB_FAILED. The first adds @value to @dest, and leaves there what @dest held. */
+int accumulate_one(const struct accumulator *to, void *dest, void *value);
+int accumulate_rows(const struct accumulator *to, void *table, size_t table_rows, const void *rows,
+		    const size_t *indices, size_t nrows, size_t width);
 
 #endif

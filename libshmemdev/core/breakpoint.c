@@ -1,63 +1,55 @@
 // SPDX-License-Identifier: MIT
-#include "core/breakpoint.h"
-
+/* shmemx_breakpoint(): holds all PEs for a debugger, with their time limits stopped. */
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
-#include "base/machine.h"
 #include "base/site.h"
+#include "core/core.h"
 #include "core/team.h"
-#include "route/route.h"
 
 #define MOST_LISTED 32
+#define LIST_BYTES (MOST_LISTED * 16)
 
-static bool any_pe_is(const char *call, bool traced)
+static void list_processes(const struct jobfile *file, void *list)
 {
-	uint64_t *votes = self_alloc(call, (size_t)self.npes, sizeof(*votes));
-	struct coll coll;
-	bool any = false;
-
-	coll_begin(&coll, call, living_group, COLL_BREAKPOINT, 0, 0);
-	coll_gather_words(&coll, traced, votes);
-	for (int rank = 0; rank < living_group->size; rank++)
-		any |= votes[rank];
-	free(votes);
-	return any;
+	for (int pe = 0; pe < file->npes && pe < MOST_LISTED; pe++)
+		append(list, LIST_BYTES, " %d:%u", pe, file->head->pe[pe].status.pid);
 }
 
-static void wait_for_user(const char *call)
+static void wait_for_user(struct job *job, const char *call)
 {
-	const struct jobfile *job = self_whole_job();
-	char list[MOST_LISTED * 16] = "";
+	char list[LIST_BYTES] = "";
 
-	for (int pe = 0; pe < self.npes && pe < MOST_LISTED; pe++)
-		append(list, sizeof(list), " %d:%u", pe, job->head->pe[pe].status.pid);
-	self_warn(call, "all PEs are held in %s; attach with gdb -p, and go on with kill -CONT %d",
-		  site_words(site_caller()).text, getpid());
-	say("  PE:process%s%s", list, self.npes > MOST_LISTED ? " ..." : "");
+	job_read_status(job, list_processes, list);
+	job_warn(job, call,
+		 "all PEs are held in %s; attach with gdb -p, and go on with kill -CONT %d",
+		 site_words(site_caller()).text, getpid());
+	say("  PE:process%s%s", list, job->npes > MOST_LISTED ? " ..." : "");
 	raise(SIGSTOP);
 }
 
-void breakpoint_hold(const char *call)
+int breakpoint_hold(struct job *job, const char *call)
 {
-	__u32 *holds = &self.job.head->status.holds;
-	bool traced = machine_is_traced(), leads, holding, debugged;
+	__u32 *holds = &job->file.head->status.holds;
+	bool traced = machine_is_traced(), leads = job->living->rank == 0;
+	bool holding = job->hosts.count > 1 ? job_leads_host(job) : leads;
+	struct coll coll;
+	int debugged, err;
 
-	route_complete(call, ctx_of(SHMEM_CTX_DEFAULT));
+	if (route_complete(call, job->ctx))
+		return JOB_FAILED;
 	fflush(stdout);
-	leads = living_group->rank == 0;
-	holding = hosts_are_many() ? !local_rank_of(self.rank) : leads;
-	debugged = any_pe_is(call, traced);
+	coll_begin(&coll, call, job->living, COLL_BREAKPOINT, 0, 0);
+	err = team_vote(&coll, traced, &debugged);
 	if (holding)
 		fetch_add(holds, 1);
 	if (traced)
 		raise(SIGTRAP);
-	else if (leads && !debugged && !living_group->error)
-		wait_for_user(call);
-	coll_barrier(call, living_group, COLL_BREAKPOINT, 0, 1);
+	else if (leads && debugged < 0 && !err)
+		wait_for_user(job, call);
+	err = coll_barrier(call, job->living, COLL_BREAKPOINT, 1);
 	if (holding)
 		fetch_add(holds, -1);
-	coll_require_whole(call, living_group);
+	return coll_raise(call, job->living, err);
 }

@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include "core/exchange.h"
-
+/* What the PEs learn of each other at the start, and what they must settle alike. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "boot/boot.h"
-#include "job/hosts.h"
-#include "shmemdev/defs.h"
+#include "core/core.h"
 
 /* More would queue for the spare CPUs for longer than they take to copy for themselves. */
 #define PES_PER_SPARE_CPU 2
@@ -15,91 +12,92 @@ struct hello {
 	cpu_set_t cpus;
 	uint64_t machine, cpu_quota;
 	struct statics_offer statics;
-	struct place place;
 	enum barrier_choice barrier;
-	enum distance reach;
-	int thread_level;
-	bool checked, shm_disabled;
+	shmemx_level_t reach;
+	bool threaded, checked, shm_disabled;
 };
 
-_Static_assert(sizeof(struct hello) <= JOBFILE_MAIL_BYTES, "a hello fits a mailbox");
-
-static struct hello make_hello(int thread_level)
+static struct hello make_hello(const struct job *job, bool threaded)
 {
+	const struct vars *vars = &job->vars;
 	struct hello hello = {
-		.machine = hosts_are_many() ? machine_id() : 0,
-		.cpu_quota = !local_rank_of(self.rank) ? machine_cpu_quota() : UINT64_MAX,
+		.machine = job->hosts.count > 1 ? machine_id() : 0,
+		.cpu_quota = job_leads_host(job) ? machine_cpu_quota() : UINT64_MAX,
 		.statics = statics_offer(),
-		.place = { -1, -1 },
-		.barrier = (enum barrier_choice)vars.barrier.value,
-		.reach = vars.p2p_level.set ? (enum distance)vars.p2p_level.value : DISTANCE_SYS,
-		.thread_level = thread_level,
-		.checked = vars.check.value,
-		.shm_disabled = vars.shm_disable.value,
+		.barrier = (enum barrier_choice)vars->barrier.value,
+		.reach = vars->p2p_level.set ? (shmemx_level_t)vars->p2p_level.value : REACH_ALL,
+		.threaded = threaded,
+		.checked = vars->check.value,
+		.shm_disabled = vars->shm_disable.value,
 	};
 
-	if (vars.p2p_disable.value)
-		hello.reach = DISTANCE_LOC;
+	if (vars->p2p_disable.value)
+		hello.reach = SHMEMX_LEVEL_SELF;
 	/* It fails on a machine with more CPUs than the set holds. */
 	if (sched_getaffinity(0, sizeof(hello.cpus), &hello.cpus))
 		memset(&hello.cpus, 0xff, sizeof(hello.cpus));
-	else if (hello.reach == DISTANCE_CACHE || hello.reach == DISTANCE_NUMA)
-		hello.place = machine_place(&hello.cpus);
 	return hello;
 }
 
-static void count_cpus(struct survey *survey, const cpu_set_t *bound, uint64_t quota)
+static void count_cpus(struct job *job, const cpu_set_t *bound, uint64_t quota)
 {
-	const cpu_set_t *allowed = &self.job.head->cpus;
-	uint64_t npes = (uint64_t)hosts.neighbours, spare;
+	const cpu_set_t *allowed = &job->file.head->cpus;
+	uint64_t npes = (uint64_t)job->hosts.neighbours, spare;
 
-	survey->oversubscribed = min_u64((uint64_t)CPU_COUNT(bound), quota) < npes;
-	CPU_XOR(&survey->spare, allowed, bound);
-	CPU_AND(&survey->spare, &survey->spare, allowed);
-	spare = min_u64((uint64_t)CPU_COUNT(&survey->spare), quota - min_u64(quota, npes));
+	job->oversubscribed = min_u64((uint64_t)CPU_COUNT(bound), quota) < npes;
+	CPU_XOR(&job->spare, allowed, bound);
+	CPU_AND(&job->spare, &job->spare, allowed);
+	spare = min_u64((uint64_t)CPU_COUNT(&job->spare), quota - min_u64(quota, npes));
 	if (spare * PES_PER_SPARE_CPU < npes)
-		CPU_ZERO(&survey->spare);
+		CPU_ZERO(&job->spare);
 }
 
-static void part_hosts(const char *call)
+static int part_hosts(struct job *job, const char *call)
 {
-	uint64_t *ids = self_alloc(call, (size_t)self.npes, sizeof(*ids));
+	uint64_t *ids;
 
-	if (self.survives)
-		self_fail(call, "--survive needs shared memory; unset SHMEMDEV_SHM_DISABLE");
-	for (int pe = 0; pe < self.npes; pe++)
+	if (job->survives)
+		return job_fail(job, call,
+				"--survive needs shared memory; unset SHMEMDEV_SHM_DISABLE");
+	ids = job_alloc(job, call, (size_t)job->npes, sizeof(*ids));
+	for (int pe = 0; ids && pe < job->npes; pe++)
 		ids[pe] = (uint64_t)pe;
-	hosts_assign(call, ids);
+	if (ids)
+		hosts_assign(job, call, ids);
 	free(ids);
+	return job_error(job);
 }
 
-void survey_take(const char *call, int thread_level, struct survey *survey)
+int job_exchange(struct job *job, const char *call, bool threaded, struct statics_offer **offers,
+		 enum barrier_choice *barrier)
 {
-	struct hello *all = self_alloc(call, (size_t)self.npes, sizeof(*all));
-	struct hello ours = make_hello(thread_level);
+	struct hello ours = make_hello(job, threaded), *all;
+	struct locality *locality = &job->shared->locality;
 
-	boot->allgather(call, &ours, all, sizeof(ours));
-	*survey = (struct survey){
-		.barrier = all[0].barrier,
-		.reach = DISTANCE_SYS,
-		.offers = self_alloc(call, (size_t)self.npes, sizeof(*survey->offers)),
-		.places = self_alloc(call, (size_t)self.npes, sizeof(*survey->places)),
-	};
-	hosts.neighbours = 0;
-	for (int pe = 0; pe < self.npes; pe++) {
+	/* The allgather publishes it. */
+	if (!memcmp(locality, &(struct locality){ 0 }, sizeof(*locality)))
+		*locality = machine_locality(&ours.cpus);
+	*offers = job_alloc(job, call, (size_t)job->npes, sizeof(**offers));
+	all = job_allgather(job, call, &ours, sizeof(ours));
+	if (!all)
+		return JOB_FAILED;
+	job->hosts.neighbours = 0;
+	for (int pe = 0; pe < job->npes; pe++) {
 		if (all[pe].machine == ours.machine) {
 			CPU_OR(&ours.cpus, &ours.cpus, &all[pe].cpus);
-			hosts.neighbours++;
+			job->hosts.neighbours++;
 		}
 		ours.shm_disabled |= all[pe].shm_disabled;
-		survey->threaded |= all[pe].thread_level == SHMEM_THREAD_MULTIPLE;
-		survey->checked |= all[pe].checked;
-		survey->reach = (enum distance)min_u64(survey->reach, all[pe].reach);
-		survey->offers[pe] = all[pe].statics;
-		survey->places[pe] = all[pe].place;
+		ours.threaded |= all[pe].threaded;
+		ours.checked |= all[pe].checked;
+		ours.reach = (shmemx_level_t)min_u64(ours.reach, all[pe].reach);
+		(*offers)[pe] = all[pe].statics;
 	}
-	count_cpus(survey, &ours.cpus, all[host_around(self.rank).first].cpu_quota);
-	if (ours.shm_disabled)
-		part_hosts(call);
+	job->threaded = ours.threaded;
+	job->checked = ours.checked;
+	job->reach = ours.reach;
+	*barrier = all[0].barrier;
+	count_cpus(job, &ours.cpus, all[host_around(job, job->rank).first].cpu_quota);
 	free(all);
+	return ours.shm_disabled ? part_hosts(job, call) : 0;
 }

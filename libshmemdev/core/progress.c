@@ -1,92 +1,115 @@
 // SPDX-License-Identifier: MIT
-#include "core/progress.h"
+/*
+ * The progress thread. Without it, a PE that computes, or waits for anything else, could hold up
+ * the other members of a non-blocking collective or message for ever.
+ *
+ * While the program attends to its requests, the thread only looks now and then, and so costs the
+ * other PEs no wake-ups. Once the program has gone elsewhere, it sleeps until they wake it.
+ */
+#include <stdlib.h>
 
-#include <string.h>
-
-#include "base/clock.h"
-#include "coll/backlog.h"
-#include "coll/outcome.h"
-#include "core/team.h"
-#include "job/thread.h"
+#include "coll/coll.h"
+#include "core/core.h"
 #include "p2p/message.h"
 
-/* It watches many words, and so polls: seldom where each look takes the CPU from a PE. */
-#define TICK_SPARE (50 * USEC)
-#define TICK_SHARED MSEC
+/* Between looks. They are rare where each takes the CPU from a PE. */
+#define NAP_SPARE (50 * USEC)
+#define NAP_SHARED MSEC
 /* It parks only after this long without work, so that a busy program never has to wake it. */
 #define LINGER (20 * MSEC)
 
-static struct {
-	struct bell bell;
-	uint64_t kicks;
+struct progress {
+	struct bell parked;
 	uint32_t stopping;
 	bool started;
 	pthread_t thread;
-	cpu_set_t spare;
-} progress;
+};
 
-static void park(uint64_t kicks)
+static bool poll_all(struct job *job, bool arm)
 {
-	uint32_t armed = bell_arm(&progress.bell);
+	bool left = backlogs_poll(job, arm);
 
-	if (load_ordered(&progress.kicks) == kicks)
-		futex_wait(&progress.bell.word, armed, clock_now() + 3600 * SEC, FUTEX_ANYONE);
+	return messages_poll(job) || left;
 }
 
-static void *run(void *unused)
+/* Until the program attends again. If @busy, it advances the requests, until none is left. */
+static int sleep_on(struct job *job, uint64_t attention, bool busy)
 {
-	uint64_t tick = TICK_SHARED, idle = 0, seen = 0;
+	static const struct wait_kind idle = { SHMEMDEV_WAIT_NONE, .watch = wait_watch_sync };
+	struct waiter waiter;
+	int err;
 
-	if (CPU_COUNT(&progress.spare) &&
-	    !sched_setaffinity(0, sizeof(progress.spare), &progress.spare))
-		tick = TICK_SPARE;
+	wait_begin(&waiter, job, &idle, "the progress thread", busy ? NULL : &job->progress->parked,
+		   NULL);
+	waiter.spins = 0;
+	do
+		err = wait_pause(&waiter);
+	while (!err && load_ordered(&job->attention) == attention &&
+	       (!busy || poll_all(job, true)));
+	wait_end(&waiter);
+	return err;
+}
+
+static void *run(void *arg)
+{
+	struct job *job = arg;
+	struct progress *progress = job->progress;
+	uint64_t nap = NAP_SHARED, unattended = 0, seen = 0;
+
+	if (CPU_COUNT(&job->spare) && !sched_setaffinity(0, sizeof(job->spare), &job->spare))
+		nap = NAP_SPARE;
 	for (;;) {
-		uint64_t kicks = load_ordered(&progress.kicks);
+		uint64_t attention = load_ordered(&job->attention);
 		bool busy;
 
-		if (load_acquire(&progress.stopping))
-			return unused;
-		busy = backlog_poll();
-		busy |= messages_poll();
-		idle = busy || kicks != seen ? 0 : idle + tick;
-		seen = kicks;
-		if (idle > LINGER)
-			park(kicks);
+		if (load_acquire(&progress->stopping) || job_error(job))
+			return NULL;
+		busy = poll_all(job, false);
+		unattended = attention == seen ? unattended + nap : 0;
+		seen = attention;
+		if (unattended > (busy ? 0 : LINGER))
+			sleep_on(job, attention, busy);
 		else
-			futex_wait(&progress.stopping, 0, clock_now() + tick, FUTEX_ANYONE);
+			futex_wait(&progress->stopping, 0, clock_now() + nap, FUTEX_ANYONE);
 	}
 }
 
-static void wake(void)
+static void wake(struct job *job)
 {
-	fetch_add(&progress.kicks, 1);
-	bell_ring(&progress.bell);
+	fetch_add(&job->attention, 1);
+	bell_ring(&job->progress->parked);
+	bell_ring_for(&job->shared->bell, OFFSET_SYNC);
 }
 
-void progress_kick(const char *call)
+int progress_kick(struct job *job, const char *call)
 {
-	if (!load_relaxed(&progress.started) && !exchange(&progress.started, true))
-		thread_require(call, &progress.thread, "shmemdev-async", run);
-	wake();
-}
+	struct progress *progress = job->progress;
 
-void progress_open(const cpu_set_t *spare)
-{
-	progress.spare = *spare;
-	messages_open(world_group());
-}
-
-void progress_close(const char *call)
-{
-	backlog_drain(call, NULL);
-	messages_drain(call);
-	if (progress.started) {
-		store_release(&progress.stopping, 1);
-		futex_wake(&progress.stopping, FUTEX_ANYONE);
-		wake();
-		pthread_join(progress.thread, NULL);
+	if (!load_relaxed(&progress->started) && !exchange(&progress->started, true) &&
+	    thread_require(job, call, &progress->thread, "shmemdev-async", run, job)) {
+		store_relaxed(&progress->started, false);
+		return JOB_FAILED;
 	}
-	memset(&progress, 0, sizeof(progress));
-	messages_close();
-	outcomes_close();
+	wake(job);
+	return 0;
+}
+
+int progress_open(struct job *job, const char *call)
+{
+	job->progress = job_alloc_aligned(job, call, sizeof(struct progress));
+	return job_error(job);
+}
+
+void progress_close(struct job *job)
+{
+	struct progress *progress = job->progress;
+
+	if (progress && progress->started) {
+		store_release(&progress->stopping, 1);
+		futex_wake(&progress->stopping, FUTEX_ANYONE);
+		wake(job);
+		pthread_join(progress->thread, NULL);
+	}
+	free(progress);
+	job->progress = NULL;
 }

@@ -1,196 +1,86 @@
 // SPDX-License-Identifier: MIT
 #include "core/team.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
-#include "coll/hierarchy.h"
-#include "coll/move.h"
-#include "coll/tree.h"
-#include "job/death.h"
-#include "route/ctx.h"
+#include "coll/steps.h"
+#include "p2p/message.h"
 
-/* Above this many members, with a CPU each, a tree beats N updates of one cache line. */
-#define FLAT_MEMBERS 8
-#define NO_SLOT UINT32_MAX
-/* SHMEM_TEAM_INVALID leaves this slot free for a team that the program never sees. */
-#define LIVING_SLOT 0
+#define NO_SLOT UINT16_MAX
 
 _Static_assert(sizeof(struct sync_words) <= SHMEM_SYNC_SIZE * sizeof(long), "pSync is ABI");
 
-struct team team_table[SYNC_BLOCKS];
-bool teams_threaded;
-struct group *living_group = &team_table[(uintptr_t)SHMEM_TEAM_WORLD].group;
+struct team_handles team_handles;
 
-/* Guards @taken, for threads that split different parents at once. */
-static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
-static enum barrier_choice barrier_choice;
-static uint32_t slots_touched;
-
-void team_fail_stale(const char *call)
-{
-	self_fail(call, "the team was destroyed, or never created");
-}
-
-static uint32_t take_slot(void)
-{
-	uint32_t slot = 1;
-
-	pthread_mutex_lock(&table_lock);
-	while (slot < TEAM_SLOTS && team_table[slot].taken)
-		slot++;
-	if (slot < TEAM_SLOTS) {
-		team_table[slot].taken = true;
-		slots_touched = (uint32_t)max_u64(slots_touched, slot + 1);
-	}
-	pthread_mutex_unlock(&table_lock);
-	return slot < TEAM_SLOTS ? slot : NO_SLOT;
-}
-
-static void free_slot(const char *call, uint32_t slot)
-{
-	struct team *team = &team_table[slot];
-
-	if (slot != LIVING_SLOT)
-		ctx_destroy_on_team(call, (shmem_team_t)(uintptr_t)slot);
-	free((void *)team->group.peers);
-	free(team->group.tree);
-	free(team->group.hierarchy);
-	pthread_mutex_lock(&table_lock);
-	*team = (struct team){ 0 };
-	pthread_mutex_unlock(&table_lock);
-}
-
-static struct peer *alloc_peers(const char *call, int size)
-{
-	struct peer *peers = aligned_alloc(_Alignof(struct peer), (size_t)size * sizeof(*peers));
-
-	if (!peers)
-		self_fail(call, "out of private memory for a team of %d PEs", size);
-	return peers;
-}
-
-static enum sync_algorithm choose_algorithm(int size)
-{
-	if (self.survives)
-		return SYNC_FAULT_TOLERANT;
-	switch (barrier_choice) {
-	case BARRIER_FLAT:
-		return SYNC_FLAT;
-	case BARRIER_DISSEMINATION:
-		return SYNC_DISSEMINATION;
-	case BARRIER_TREE:
-		return SYNC_TREE;
-	default:
-		return self.oversubscribed || size <= FLAT_MEMBERS ? SYNC_FLAT : SYNC_TREE;
-	}
-}
-
-/* A team needs its scratch there, whatever the routes: see hierarchical_gather_words(). */
-static void span_hosts(struct group *group, struct hierarchy *hierarchy)
-{
-	if (!hierarchy)
-		return;
-	group->hierarchy = hierarchy;
-	group->algorithm = SYNC_HOSTS;
-	group->flat = false;
-	if (group->psync)
-		return;
-	group->home = group_peer(group, hierarchy_leader(hierarchy))->sync;
-	group->has_scratch = true;
-}
-
-static void make_live(const char *call, uint32_t slot, const struct peer *peers, int size, int rank)
-{
-	enum sync_algorithm algorithm = choose_algorithm(size);
-	struct team *team = &team_table[slot];
-
-	team->group = (struct group){
-		.size = size,
-		.rank = rank,
-		.peers = peers,
-		.step = 1,
-		.home = peers[0].sync,
-		.flat = algorithm == SYNC_FLAT,
-		.algorithm = algorithm,
-		.has_scratch = policy.reach == DISTANCE_SYS,
-		.id = (uint64_t)peers[0].slot * (uint64_t)self.npes + (uint64_t)peers[0].pe,
-		.consumed = team->consumed,
+/* What each member of the parent tells the others in a split */
+union offer {
+	struct {
+		uint16_t slots[2]; /* for each new team: 0 if it is no member, or NO_SLOT */
+		uint32_t serial;
 	};
-	span_hosts(&team->group, hierarchy_plan(call, &team->group));
-	if (team->group.algorithm == SYNC_TREE)
-		team->group.tree = tree_plan(call, &team->group);
+	uint64_t word;
+};
+
+static struct team *new_team(struct job *job, const char *call)
+{
+	struct team *team = job_alloc_aligned(job, call, sizeof(*team));
+
+	if (team)
+		team->group = (struct group){ .job = job, .step = 1, .consumed = team->consumed };
+	return team;
 }
 
-/* The first two slots are the predefined teams, of all PEs and of this host's. */
-void teams_open(const char *call, enum barrier_choice barrier)
+/* With the lock. Gives @team the first free handle from @handle on, if there is one. */
+static bool take_handle(struct team *team, uintptr_t handle)
 {
-	barrier_choice = barrier;
-	for (int i = 0; i < 2; i++) {
-		struct peer *peers = alloc_peers(call, self.npes);
-		uint32_t slot = take_slot();
-		int size = 0;
+	while (handle < TEAM_HANDLES && team_handles.table[handle])
+		handle++;
+	if (handle == TEAM_HANDLES)
+		return false;
+	team_handles.table[handle] = team;
+	team_handles.touched = max_u64(team_handles.touched, handle + 1);
+	store_relaxed(&team_handles.count, team_handles.count + 1);
+	team->handle = (shmem_team_t)handle;
+	return true;
+}
 
-		for (int pe = 0; pe < self.npes; pe++)
-			if (!i || !pe_is_remote(pe))
-				peer_init(&peers[size++], pe, (int)slot);
-		make_live(call, slot, peers, size, i ? local_rank_of(self.rank) : self.rank);
+/* NULL if there is no free slot, or after an error */
+static struct team *reserve_team(struct job *job, const char *call)
+{
+	struct team *team = new_team(job, call);
+	int slot = SLOT_SHARED + 1;
+	bool found;
+
+	pthread_mutex_lock(&team_handles.lock);
+	while (slot < SLOT_LEVELS && job->teams->slots[slot])
+		slot++;
+	found = team && slot < SLOT_LEVELS && take_handle(team, SLOT_SHARED + 1);
+	if (found) {
+		job->teams->slots[slot] = team;
+		team->slot = slot;
 	}
-	ctx_create(SHMEM_TEAM_WORLD, world_group()->peers, self.npes, 0);
+	pthread_mutex_unlock(&team_handles.lock);
+	if (found)
+		return team;
+	free(team);
+	return NULL;
 }
 
-void teams_close(const char *call)
+static void free_team(const char *call, struct team *team)
 {
-	for (uint32_t slot = 1; slot < slots_touched; slot++)
-		if (team_table[slot].taken)
-			free_slot(call, slot);
-	free_slot(call, LIVING_SLOT);
-	spreads_close();
-	living_group = world_group();
-}
-
-void teams_rewind(void)
-{
-	for (uint32_t slot = 0; slot < slots_touched; slot++) {
-		struct group *group = &team_table[slot].group;
-
-		if (!group->size)
-			continue;
-		memset(window_sync_block(self.rank, (int)slot), 0, sizeof(struct sync_words));
-		group->epoch = 0;
-		group->open = NULL;
-	}
-}
-
-static bool has_dead_member(const struct group *group)
-{
-	for (int rank = 0; self.deaths && rank < group->size; rank++)
-		if (death_is_settled(group_peer(group, rank)->pe))
-			return true;
-	return false;
-}
-
-void teams_drop_dead(const char *call)
-{
-	struct peer *peers = alloc_peers(call, self.npes);
-	int size = 0, rank = 0;
-
-	free_slot(call, LIVING_SLOT);
-	for (uint32_t slot = TEAM_SLOTS; slot < slots_touched; slot++)
-		free_slot(call, slot);
-	for (int pe = 0; pe < self.npes; pe++) {
-		if (pe == self.rank)
-			rank = size;
-		if (!death_is_settled(pe))
-			peer_init(&peers[size++], pe, LIVING_SLOT);
-	}
-	make_live(call, LIVING_SLOT, peers, size, rank);
-	living_group = self.deaths ? &team_table[LIVING_SLOT].group : world_group();
-	for (uint32_t slot = 1; slot < slots_touched; slot++) {
-		struct group *group = &team_table[slot].group;
-
-		group->error = has_dead_member(group) ? SHMEMX_ERR_PE_FAILED : 0;
-	}
+	if (!team)
+		return;
+	if (team->handle)
+		ctx_destroy_on_team(call, team->handle);
+	group_close(&team->group);
+	pthread_mutex_lock(&team_handles.lock);
+	team_handles.table[(uintptr_t)team->handle] = NULL;
+	store_relaxed(&team_handles.count, team_handles.count - !!team->handle);
+	team->group.job->teams->slots[team->slot] = NULL;
+	pthread_mutex_unlock(&team_handles.lock);
+	free((void *)team->group.peers);
+	free((void *)team->group.blocks);
+	free(team);
 }
 
 /* Our rank in a team of this shape, or -1. */
@@ -208,82 +98,246 @@ static int rank_in(const struct team_shape *shape, int parent_rank)
 	return rank >= 0 && rank < shape->size && rank * shape->stride == distance ? rank : -1;
 }
 
-static void build(struct coll *coll, const struct team_shape *shape, const uint64_t *slots,
-		  int shift)
+/* With no @parent, the shape counts in the world, and all members have the team in the same slot. */
+static int build(const char *call, struct team *team, const struct team_shape *shape,
+		 const struct group *parent, const union offer *offers, int which)
 {
-	const struct group *parent = coll->group;
-	struct peer *peers = alloc_peers(coll->call, shape->size);
-	uint32_t slot = (uint32_t)(slots[parent->rank] >> shift);
+	struct group *group = &team->group;
+	struct job *job = group->job;
+	struct peer *peers = job_alloc_aligned(job, call, (size_t)shape->size * sizeof(*peers));
+	uint64_t *blocks = job_alloc(job, call, (size_t)shape->size, sizeof(*blocks));
 
-	for (int rank = 0; rank < shape->size; rank++) {
-		int in_parent =
-			shape->ranks ? shape->ranks[rank] : shape->start + rank * shape->stride;
+	group->peers = peers;
+	group->blocks = blocks;
+	if (!peers || !blocks)
+		return JOB_FAILED;
+	for (int rank = shape->size - 1; rank >= 0; rank--) {
+		int index = shape->ranks ? shape->ranks[rank] : shape->start + rank * shape->stride;
+		int pe = parent ? group_peer(parent, index)->pe : index;
+		uint64_t serial =
+			parent ? offers[index].serial + (uint64_t)which : (uint64_t)team->slot;
 
-		peer_init(&peers[rank], group_peer(parent, in_parent)->pe,
-			  (int)(uint32_t)(slots[in_parent] >> shift));
+		peer_init(&peers[rank], job, pe);
+		blocks[rank] = window_sync_block(job, pe,
+						 parent ? offers[index].slots[which] : team->slot);
+		group->id = serial * (uint64_t)job->npes + (uint64_t)pe;
 	}
-	make_live(coll->call, slot, peers, shape->size, rank_in(shape, parent->rank));
-	team_table[slot].config = shape->config;
-	*shape->handle = (shmem_team_t)(uintptr_t)slot;
-	self_debug(coll->call, "team %u has %d PEs", slot, shape->size);
+	group->size = shape->size;
+	group->rank = rank_in(shape, parent ? parent->rank : job->rank);
+	team->config = shape->config;
+	return group_plan_team(call, group, job->teams->barrier);
+}
+
+struct group *team_make_fixed(struct job *job, const char *call, int slot,
+			      const struct team_shape *shape)
+{
+	struct team *team = new_team(job, call);
+
+	if (!team)
+		return NULL;
+	team->slot = slot;
+	job->teams->slots[slot] = team;
+	return build(call, team, shape, NULL, NULL, 0) ? NULL : &team->group;
+}
+
+static struct group *make_of_those(struct job *job, const char *call, int slot,
+				   bool (*is_left_out)(const struct job *job, int pe))
+{
+	struct team_shape shape = { .ranks = job_alloc(job, call, (size_t)job->npes, sizeof(int)) };
+	struct group *group;
+
+	if (!shape.ranks)
+		return NULL;
+	for (int pe = 0; pe < job->npes; pe++)
+		if (!is_left_out(job, pe))
+			shape.ranks[shape.size++] = pe;
+	group = team_make_fixed(job, call, slot, &shape);
+	free(shape.ranks);
+	return group;
+}
+
+int teams_open(struct job *job, const char *call, enum barrier_choice barrier)
+{
+	struct team **slots;
+	bool named = true;
+
+	job->teams = job_alloc(job, call, 1, sizeof(struct teams));
+	if (!job->teams)
+		return JOB_FAILED;
+	job->teams->barrier = barrier;
+	job->teams->serial = SYNC_BLOCKS;
+	slots = job->teams->slots;
+	job->world =
+		team_make_fixed(job, call, SLOT_WORLD, &(struct team_shape){ 0, 1, job->npes });
+	job->living = job->world;
+	if (!job->world || !make_of_those(job, call, SLOT_SHARED, pe_is_remote))
+		return JOB_FAILED;
+	pthread_mutex_lock(&team_handles.lock);
+	for (uintptr_t slot = SLOT_WORLD; slot <= SLOT_SHARED; slot++)
+		named &= take_handle(slots[slot], job->statics ? slot : SLOT_SHARED + 1);
+	pthread_mutex_unlock(&team_handles.lock);
+	job->ctx = named ? ctx_create(job, slots[SLOT_WORLD]->handle, job->world->peers, job->npes,
+				      0) :
+			   NULL;
+	if (!job->ctx)
+		return job_fail(
+			job, call,
+			"a process can have %d teams and %d contexts at most, in all its jobs",
+			TEAM_HANDLES - 1, CTX_SLOTS - 1);
+	return 0;
+}
+
+void teams_close(struct job *job, const char *call)
+{
+	for (int slot = SYNC_BLOCKS - 1; job->teams && slot >= 0; slot--)
+		free_team(call, job->teams->slots[slot]);
+	groups_close(job);
+	free(job->teams);
+	job->teams = NULL;
+	job->world = NULL;
+	job->living = NULL;
+	job->ctx = NULL;
+}
+
+void teams_rewind(struct job *job)
+{
+	for (int slot = 0; slot < SYNC_BLOCKS; slot++) {
+		struct team *team = job->teams->slots[slot];
+
+		if (!team)
+			continue;
+		memset(group_words(&team->group, team->group.rank), 0, sizeof(struct sync_words));
+		team->group.epoch = 0;
+		team->group.unmatched = 0;
+		if (team->group.open)
+			fetch_add(&team->group.slow, -1);
+		team->group.open = NULL;
+	}
+}
+
+static bool has_dead_member(const struct group *group)
+{
+	for (int rank = 0; group->job->deaths && rank < group->size; rank++)
+		if (death_is_settled(group->job, group_peer(group, rank)->pe))
+			return true;
+	return false;
+}
+
+int teams_drop_dead(struct job *job, const char *call)
+{
+	job->living = job->world;
+	for (int slot = 0; slot < SYNC_BLOCKS; slot++) {
+		struct team *team = job->teams->slots[slot];
+
+		if (team && !team->handle)
+			free_team(call, team);
+		else if (team)
+			team->group.error =
+				has_dead_member(&team->group) ? SHMEMX_ERR_PE_FAILED : 0;
+	}
+	if (job->deaths)
+		job->living = make_of_those(job, call, SLOT_LIVING, death_is_settled) ?: job->world;
+	return job_error(job);
+}
+
+uint64_t *team_allgather(struct coll *coll, uint64_t word)
+{
+	uint64_t *all =
+		job_alloc(coll->group->job, coll->call, (size_t)coll->group->size, sizeof(*all));
+
+	if (all && !coll_allgather_words(coll, word, all))
+		return all;
+	free(all);
+	return NULL;
+}
+
+int team_vote(struct coll *coll, bool yes, int *first)
+{
+	uint64_t *votes = team_allgather(coll, yes);
+
+	*first = -1;
+	if (!votes)
+		return job_error(coll->group->job) ?: group_error(coll->group);
+	for (int rank = coll->group->size - 1; rank >= 0; rank--)
+		if (votes[rank])
+			*first = group_peer(coll->group, rank)->pe;
+	free(votes);
+	return 0;
+}
+
+/* Whether every member has found a slot. The first that has not says so. */
+static bool all_have_slots(const struct coll *coll, const union offer *offers)
+{
+	for (int rank = 0; rank < coll->group->size; rank++) {
+		if (offers[rank].slots[0] != NO_SLOT && offers[rank].slots[1] != NO_SLOT)
+			continue;
+		if (rank == coll->group->rank)
+			job_warn(coll->group->job, coll->call,
+				 "a PE can be in %d teams at most; destroy some", SLOT_LEVELS - 1);
+		return false;
+	}
+	return true;
 }
 
 /* Each member picks its own slot and tells the rest, so splits need no agreement on free ones. */
-bool team_split(struct coll *coll, const struct team_shape *shapes, int count)
+int team_split(struct coll *coll, const struct team_shape *shapes, int count)
 {
 	const struct group *parent = coll->group;
-	uint64_t *slots = self_alloc(coll->call, (size_t)parent->size, sizeof(*slots));
-	uint32_t ours[2] = { 0 };
-	int full = -1;
+	struct job *job = parent->job;
+	union offer ours = { .serial = fetch_add(&job->teams->serial, 2) }, *offers;
+	struct team *teams[2] = { NULL };
+	bool made;
 
 	for (int i = 0; i < count; i++) {
-		if (rank_in(&shapes[i], parent->rank) >= 0)
-			ours[i] = take_slot();
-		if (ours[i] && ours[i] != NO_SLOT)
-			memset(window_sync_block(self.rank, (int)ours[i]), 0,
-			       hosts_are_many() ? sizeof(struct sync_block) :
-						  offsetof(struct sync_block, far));
+		if (rank_in(&shapes[i], parent->rank) < 0)
+			continue;
+		teams[i] = reserve_team(job, coll->call);
+		ours.slots[i] = teams[i] ? (uint16_t)teams[i]->slot : NO_SLOT;
+		/* Only across hosts does a scratch have to start as zeros. */
+		if (teams[i])
+			memset(symmetric_address(job,
+						 window_sync_block(job, job->rank, teams[i]->slot)),
+			       0,
+			       job->hosts.count > 1 ? sizeof(struct sync_block) :
+						      offsetof(struct sync_block, far));
 	}
-	coll_gather_words(coll, ours[0] | (uint64_t)ours[1] << 32, slots);
-	for (int rank = parent->size - 1; rank >= 0; rank--)
-		if ((uint32_t)slots[rank] == NO_SLOT || slots[rank] >> 32 == NO_SLOT)
-			full = rank;
-	if (parent->error)
-		full = parent->size;
-	if (full == parent->rank)
-		self_warn(coll->call, "a PE can be in %d teams at most; destroy some",
-			  TEAM_SLOTS - 1);
+	offers = job_error(job) ? NULL : (union offer *)team_allgather(coll, ours.word);
+	made = offers && all_have_slots(coll, offers);
 	for (int i = 0; i < count; i++) {
-		if (ours[i] && full < 0)
-			build(coll, &shapes[i], slots, 32 * i);
-		else if (ours[i] && ours[i] != NO_SLOT)
-			free_slot(coll->call, ours[i]);
+		if (made && teams[i] &&
+		    !build(coll->call, teams[i], &shapes[i], parent, offers, i)) {
+			*shapes[i].handle = teams[i]->handle;
+			job_debug(job, coll->call, "team %zu has %d PEs", (size_t)teams[i]->handle,
+				  shapes[i].size);
+		} else {
+			free_team(coll->call, teams[i]);
+		}
 	}
-	free(slots);
-	return full < 0;
+	free(offers);
+	return job_error(job) ?: made ? 0 : -1;
 }
 
-void team_make_hidden(const char *call, int index, const struct team_shape *shape)
+int team_destroy(const char *call, struct team *team)
 {
-	struct peer *peers = alloc_peers(call, shape->size);
-	uint32_t slot = TEAM_SLOTS + (uint32_t)index;
+	struct group *group = &team->group;
+	uint64_t *counts, unmatched = 0;
+	struct coll coll;
 
-	for (int rank = 0; rank < shape->size; rank++)
-		peer_init(&peers[rank], shape->ranks[rank], (int)slot);
-	make_live(call, slot, peers, shape->size, rank_in(shape, self.rank));
-	pthread_mutex_lock(&table_lock);
-	team_table[slot].taken = true;
-	slots_touched = SYNC_BLOCKS;
-	pthread_mutex_unlock(&table_lock);
-}
-
-void team_destroy(const char *call, struct team *team)
-{
-	ctx_destroy_on_team(call, (shmem_team_t)(team - team_table));
-	coll_disband(call, &team->group);
+	if (ctx_destroy_on_team(call, team->handle))
+		return JOB_FAILED;
+	coll_begin(&coll, call, group, COLL_DESTROY, 0, 0);
+	counts = team_allgather(&coll, group->unmatched);
+	for (int rank = 0; counts && rank < group->size; rank++)
+		unmatched += counts[rank];
+	if (counts && !messages_drain(group->job, call, group, !unmatched))
+		coll_depart(&coll);
+	free(counts);
 	/* Until the survivors have agreed that the team is broken, one may still read our block. */
-	if (!team->group.error || has_dead_member(&team->group))
-		free_slot(call, (uint32_t)(team - team_table));
+	if (!job_error(group->job) && (!group_error(group) || has_dead_member(group))) {
+		free_team(call, team);
+		return 0;
+	}
+	return job_error(group->job);
 }
 
 int team_rank_of(const struct team *team, int pe)
@@ -298,32 +352,46 @@ int team_rank_of(const struct team *team, int pe)
 	return -1;
 }
 
-struct group *active_subset(const char *call, struct group *storage, struct active_set set)
+static int check_set(struct job *job, const char *call, struct active_set set, int shift)
 {
-	int shift = set.size == 1 ? 0 : set.log_stride, distance = self.rank - set.start;
+	int distance = job->rank - set.start;
 
 	if (set.start < 0 || set.size < 1 || shift < 0 || shift > 30 ||
-	    set.start + ((int64_t)(set.size - 1) << shift) >= self.npes)
-		self_fail(
-			call,
+	    set.start + ((int64_t)(set.size - 1) << shift) >= job->npes)
+		return job_fail(
+			job, call,
 			"PE_start %d, logPE_stride %d and PE_size %d are out of range (the job has %d PEs)",
-			set.start, set.log_stride, set.size, self.npes);
+			set.start, set.log_stride, set.size, job->npes);
 	if (distance < 0 || distance % (1 << shift) || distance >> shift >= set.size)
-		self_fail(
-			call,
+		return job_fail(
+			job, call,
 			"this PE is not in the active set of PE_start %d, logPE_stride %d and PE_size %d",
 			set.start, set.log_stride, set.size);
-	require_symmetric(call, set.psync, sizeof(struct sync_words));
+	return 0;
+}
+
+struct group *active_subset(struct job *job, const char *call, struct group *storage,
+			    struct active_set set)
+{
+	int shift = set.size == 1 ? 0 : set.log_stride;
+	uint64_t offset;
+
+	if (check_set(job, call, set, shift) ||
+	    require_symmetric(job, call, set.psync, sizeof(struct sync_words), &offset))
+		return NULL;
+	for (int rank = 0; !job->segments[segment_of(offset)].everywhere && rank < set.size; rank++)
+		if (!peer_check(job, call, set.start + (rank << shift), set.psync,
+				sizeof(struct sync_words), WRITING))
+			return NULL;
 	*storage = (struct group){
 		.size = set.size,
-		.rank = distance >> shift,
-		.peers = &world_group()->peers[set.start],
+		.rank = (job->rank - set.start) >> shift,
+		.job = job,
+		.peers = &job->world->peers[set.start],
 		.step = (size_t)1 << shift,
 		.psync = (struct sync_words *)set.psync,
-		.id = hash_mix(hash_mix(1, symmetric_offset(set.psync, 1)), (uint64_t)set.start),
+		.id = hash_mix(hash_mix(1, offset), (uint64_t)set.start),
 		.salt = hash_mix(hash_mix(1, (uint64_t)set.size), (uint64_t)shift) & ~ARRIVAL_MASK,
 	};
-	if (hosts_are_many())
-		span_hosts(storage, hierarchy_of_set(call, storage));
-	return storage;
+	return group_plan_set(call, storage) ? NULL : storage;
 }

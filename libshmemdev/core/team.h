@@ -1,65 +1,61 @@
 /* SPDX-License-Identifier: MIT */
-/* Teams, and the groups that active sets make. */
-#ifndef SHMEMDEV_TEAM_H
-#define SHMEMDEV_TEAM_H
+/* Teams, and the groups that active sets make. Those that return int can give JOB_FAILED. */
+#ifndef SHMEMDEV_CORE_TEAM_H
+#define SHMEMDEV_CORE_TEAM_H
 
 #include "coll/coll.h"
-#include "job/self.h"
 #include "shmemdev/defs.h"
 
-/* A team's handle is its slot here, and also the number of its sync block on this PE. */
-#define TEAM_SLOTS (SYNC_BLOCKS - HIDDEN_TEAMS)
-/* These have no handle, and the same slot on all PEs. */
-#define HIDDEN_TEAMS 6
+/* A team's slot is the number of its sync block on this PE. These are the same on all PEs. */
+enum {
+	SLOT_LIVING,
+	SLOT_WORLD,
+	SLOT_SHARED,
+	SLOT_LEVELS =
+		SYNC_BLOCKS - (SHMEMX_LEVEL_NETWORK + 1), /* one for each level, and no handle */
+};
+
+#define TEAM_HANDLES 16384
 
 struct team {
-	CACHE_ALIGNED struct group group; /* of size 0 unless the team is live */
-	bool taken;
+	CACHE_ALIGNED struct group group;
+	shmem_team_t handle;
+	int slot;
 	shmem_team_config_t config;
 	uint64_t consumed[SYNC_ROUNDS];
 	struct coll split_barrier;
 };
 
-extern HIDDEN struct team team_table[SYNC_BLOCKS];
+struct teams {
+	enum barrier_choice barrier;
+	uint32_t serial; /* makes the ids of the teams that this PE leads unique */
+	struct team *slots[SYNC_BLOCKS];
+};
 
-/* Whether any PE's threads may be in collectives at once. The same on all PEs. */
-extern bool teams_threaded;
+/* A team's handle is its place here, and so means the same in all jobs of the process. */
+struct team_handles {
+	struct team *table[TEAM_HANDLES];
+	pthread_mutex_t lock; /* also for every job's slots */
+	size_t count, touched; /* those in use, and one more than the highest that has been */
+};
 
-ALWAYS_INLINE struct group *world_group(void)
+extern HIDDEN struct team_handles team_handles;
+
+/* NULL if @handle names no team */
+ALWAYS_INLINE struct team *team_find(shmem_team_t handle)
 {
-	return &team_table[(uintptr_t)SHMEM_TEAM_WORLD].group;
+	return likely((uintptr_t)handle < TEAM_HANDLES) ? team_handles.table[(uintptr_t)handle] :
+							  NULL;
 }
 
-/* The PEs that allocate, finalize and make up shmem_barrier_all: the world, less the dead. */
-extern HIDDEN struct group *living_group;
-
-NORETURN COLD void team_fail_stale(const char *call);
-
-/* NULL for SHMEM_TEAM_INVALID. Any other handle that names no team is an error. */
-ALWAYS_INLINE struct team *team_of(const char *call, shmem_team_t handle)
-{
-	self_require_running(call);
-	if (handle == SHMEM_TEAM_INVALID)
-		return NULL;
-	if (unlikely((uintptr_t)handle >= TEAM_SLOTS || !team_table[(uintptr_t)handle].group.size))
-		team_fail_stale(call);
-	return &team_table[(uintptr_t)handle];
-}
-
-/* What a collective on SHMEM_TEAM_INVALID says and returns. */
-static inline __attribute__((cold)) int refuse_invalid(const char *call)
-{
-	self_warn(call, "the team is SHMEM_TEAM_INVALID, so nothing was done");
-	return -1;
-}
-
-void teams_open(const char *call, enum barrier_choice barrier);
-void teams_close(const char *call);
+/* The job that has the statics also has the predefined handles, and the default context. */
+int teams_open(struct job *job, const char *call, enum barrier_choice barrier);
+void teams_close(struct job *job, const char *call);
 
 /* In a recovery: forgets unfinished collectives, once no PE is in one. */
-void teams_rewind(void);
-/* And then: remakes @living_group, and leaves an error on just those teams that have lost a PE. */
-void teams_drop_dead(const char *call);
+void teams_rewind(struct job *job);
+/* And then: remakes the job's @living, and leaves an error on just those teams that have lost a PE. */
+int teams_drop_dead(struct job *job, const char *call);
 
 /* A new team as one PE sees it: members are start + i * stride of the parent, for i < size. */
 struct team_shape {
@@ -69,17 +65,18 @@ struct team_shape {
 	int *ranks; /* if not NULL: the members, in place of @start and @stride */
 };
 
-/* Makes up to two teams, on all PEs of the parent or on none. @coll is begun on the parent. */
-bool team_split(struct coll *coll, const struct team_shape *shapes, int count);
-void team_destroy(const char *call, struct team *team);
+/* Makes up to two teams on all PEs of the parent, or on none and returns -1. @coll is begun on it. */
+int team_split(struct coll *coll, const struct team_shape *shapes, int count);
+int team_destroy(const char *call, struct team *team);
 
-/* Of size 0 until it is made, from members of the world, and again after a recovery. */
-static inline struct group *hidden_group(int index)
-{
-	return &team_table[TEAM_SLOTS + index].group;
-}
+/* Makes a team of members of the world in one of the fixed slots, with no communication. */
+struct group *team_make_fixed(struct job *job, const char *call, int slot,
+			      const struct team_shape *shape);
 
-void team_make_hidden(const char *call, int index, const struct team_shape *shape);
+/* Every member's @word, for free(); NULL if the group or the job has an error. @coll is begun. */
+uint64_t *team_allgather(struct coll *coll, uint64_t word);
+/* Sets @first to the lowest PE that says yes, or -1. Returns the group's error. */
+int team_vote(struct coll *coll, bool yes, int *first);
 
 /* -1 if world PE @pe is no member. */
 int team_rank_of(const struct team *team, int pe);
@@ -89,20 +86,18 @@ struct active_set {
 	long *psync;
 };
 
-struct group *active_subset(const char *call, struct group *storage, struct active_set set);
+/* Fills in @storage and returns it; NULL after an error. */
+struct group *active_subset(struct job *job, const char *call, struct group *storage,
+			    struct active_set set);
 
 /*
- * The group of an active set. Without threads, a set of all PEs makes its calls in one order with
- * those of the world team, and so can use that team's faster counters and leave pSync alone.
+ * Without threads, a set of all PEs makes its calls in one order with those of the world team, and
+ * so can use that team's faster counters and leave pSync alone.
  */
-ALWAYS_INLINE struct group *active_group(const char *call, struct group *storage,
-					 struct active_set set)
+ALWAYS_INLINE bool active_set_is_world(const struct job *job, struct active_set set)
 {
-	self_require_running(call);
-	if (set.size == self.npes && !set.start && !set.log_stride && !teams_threaded &&
-	    symmetric_offset(set.psync, 1) != OFFSET_NONE)
-		return world_group();
-	return active_subset(call, storage, set);
+	return set.size == job->npes && !set.start && !set.log_stride && !job->threaded &&
+	       symmetric_offset(job, set.psync, 1) != OFFSET_NONE;
 }
 
 #endif

@@ -3,75 +3,68 @@
 
 #include <stdlib.h>
 
-#include "job/death.h"
-
-_Static_assert(SHMEMX_LEVEL_NETWORK < HIDDEN_TEAMS, "each level has a team");
-_Static_assert(SHMEMX_LEVEL_PACKAGE - SHMEMX_LEVEL_CACHE == PLACE_PACKAGE, "levels are places");
-
-static bool shares_part(int pe, shmemx_level_t level)
+static bool shares_part(const struct job *job, int pe, shmemx_level_t level)
 {
-	uint32_t ours;
-
-	if (pe == self.rank || level == SHMEMX_LEVEL_NETWORK)
+	if (pe == job->rank || level == SHMEMX_LEVEL_NETWORK)
 		return true;
-	if (level == SHMEMX_LEVEL_SELF || pe_is_remote(pe))
+	if (level == SHMEMX_LEVEL_SELF || pe_is_remote(job, pe))
 		return false;
-	if (level == SHMEMX_LEVEL_HOST)
-		return true;
-	ours = self.shared->place[level - SHMEMX_LEVEL_CACHE];
-	return ours && ours == self.job.head->pe[pe].place[level - SHMEMX_LEVEL_CACHE];
+	return level == SHMEMX_LEVEL_HOST ||
+	       locality_shares(&job->shared->locality, &record_of(job, pe)->locality, level);
 }
 
-shmemx_level_t topology_distance(int pe)
+shmemx_level_t topology_distance(const struct job *job, int pe)
 {
 	shmemx_level_t level = SHMEMX_LEVEL_SELF;
 
-	while (!shares_part(pe, level))
+	while (!shares_part(job, pe, level))
 		level++;
 	return level;
 }
 
-/* The living members of @parent that are in our part. The caller frees the ranks. */
+/* The living members of @parent that are in our part. The ranks are for free(); NULL after an error. */
 static struct team_shape shape_of_part(const char *call, const struct group *parent,
 				       shmemx_level_t level)
 {
-	struct team_shape shape = { .ranks = self_alloc(call, (size_t)parent->size, sizeof(int)) };
+	struct team_shape shape = { .ranks = job_alloc(parent->job, call, (size_t)parent->size,
+						       sizeof(int)) };
 
-	for (int rank = 0; rank < parent->size; rank++) {
+	for (int rank = 0; shape.ranks && rank < parent->size; rank++) {
 		int pe = group_peer(parent, rank)->pe;
 
-		if (shares_part(pe, level) && !death_is_settled(pe))
+		if (shares_part(parent->job, pe, level) && !death_is_settled(parent->job, pe))
 			shape.ranks[shape.size++] = rank;
 	}
 	return shape;
 }
 
-struct group *topology_group(const char *call, shmemx_level_t level)
+struct group *topology_group(struct job *job, const char *call, shmemx_level_t level)
 {
-	struct group *group = hidden_group((int)level);
+	int slot = SLOT_LEVELS + (int)level;
 	struct team_shape shape;
+	struct group *group;
 
-	if (unlikely(!group->size)) {
-		shape = shape_of_part(call, world_group(), level);
-		team_make_hidden(call, (int)level, &shape);
-		free(shape.ranks);
-	}
+	if (likely(job->teams->slots[slot]))
+		return &job->teams->slots[slot]->group;
+	shape = shape_of_part(call, job->world, level);
+	group = shape.ranks ? team_make_fixed(job, call, slot, &shape) : NULL;
+	free(shape.ranks);
 	return group;
 }
 
 /* Frees the ranks. */
-static bool split(struct coll *coll, struct team_shape *shape, shmem_team_t *handle)
+static int split(struct coll *coll, struct team_shape *shape, shmem_team_t *handle)
 {
-	bool made;
+	int err;
 
 	shape->handle = handle;
-	made = team_split(coll, shape, 1);
+	err = shape->ranks ? team_split(coll, shape, 1) : JOB_FAILED;
 	free(shape->ranks);
-	return made;
+	return err;
 }
 
-bool split_by_level(const char *call, struct group *parent, shmemx_level_t level,
-		    shmem_team_t *handle)
+int split_by_level(const char *call, struct group *parent, shmemx_level_t level,
+		   shmem_team_t *handle)
 {
 	struct team_shape shape = shape_of_part(call, parent, level);
 	struct coll coll;
@@ -89,19 +82,22 @@ static int by_key(const void *left, const void *right, void *choices)
 	return a_key == b_key ? a - b : (a_key > b_key) - (a_key < b_key);
 }
 
-bool split_by_color(const char *call, struct group *parent, int color, int key,
-		    shmem_team_t *handle)
+int split_by_color(const char *call, struct group *parent, int color, int key, shmem_team_t *handle)
 {
-	struct team_shape shape = { .ranks = self_alloc(call, (size_t)parent->size, sizeof(int)) };
-	uint64_t *choices = self_alloc(call, (size_t)parent->size, sizeof(*choices));
+	struct team_shape shape = { 0 };
+	uint64_t *choices;
 	struct coll coll;
 
 	coll_begin(&coll, call, parent, COLL_SPLIT_COLOR, 0, 0);
-	coll_gather_words(&coll, (uint64_t)color << 32 | (uint32_t)key, choices);
-	for (int rank = 0; color >= 0 && rank < parent->size; rank++)
+	choices = team_allgather(&coll, (uint64_t)color << 32 | (uint32_t)key);
+	if (!choices)
+		return job_error(parent->job) ?: -1;
+	shape.ranks = job_alloc(parent->job, call, (size_t)parent->size, sizeof(int));
+	for (int rank = 0; shape.ranks && color >= 0 && rank < parent->size; rank++)
 		if ((int)(choices[rank] >> 32) == color)
 			shape.ranks[shape.size++] = rank;
-	qsort_r(shape.ranks, (size_t)shape.size, sizeof(int), by_key, choices);
+	if (shape.ranks)
+		qsort_r(shape.ranks, (size_t)shape.size, sizeof(int), by_key, choices);
 	free(choices);
 	return split(&coll, &shape, handle);
 }

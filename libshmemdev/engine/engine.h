@@ -15,15 +15,16 @@ struct ring {
 
 /* The calls that return int give a negative errno when they fail. */
 struct engine {
-	int (*open)(struct ring rings[SHMEMDEV_PRIORITIES]);
+	/* Sets @state, which the others are given. @fd is the backend's. */
+	int (*open)(void **state, int fd, struct ring rings[SHMEMDEV_PRIORITIES]);
 	/*
 	 * The worker's body. It polls for @spin_ns before it sleeps, and returns when somebody may
 	 * need waking: the conditions are those of SHMEMDEV_ENGINE_RUN.
 	 */
-	int (*run)(uint64_t spin_ns);
+	int (*run)(void *state, uint64_t spin_ns);
 	/* Wakes run(), and with @to_return also makes it return. */
-	int (*kick)(bool to_return);
-	void (*close)(void);
+	int (*kick)(void *state, bool to_return);
+	void (*close)(void *state);
 };
 
 extern const struct engine device_engine, thread_engine;

@@ -14,38 +14,41 @@
 /* What a descriptor costs besides its bytes, so that a flood of small ones is budgeted too. */
 #define DESC_COST 256
 
-static struct lane {
+struct lane {
 	CACHE_ALIGNED struct shmemdev_ring index;
 	struct shmemdev_desc descs[RING_ENTRIES];
 	struct shmemdev_completion completions[RING_ENTRIES];
 	uint64_t copied; /* of the descriptor at cq_tail */
-} * lanes;
+};
 
-static uint32_t kicks;
-static bool must_return;
-/* The high ring's bytes less the normal ring's, weighted by their shares, while both had work. */
-static int64_t lead;
+struct lanes {
+	struct lane lane[SHMEMDEV_PRIORITIES];
+	uint32_t kicks;
+	bool must_return;
+	/* The high ring's bytes less the normal ring's, weighted by their shares, while both had work */
+	CACHE_ALIGNED int64_t lead;
+};
 
-static int thread_open(struct ring rings[SHMEMDEV_PRIORITIES])
+static int thread_open(void **state, int fd, struct ring rings[SHMEMDEV_PRIORITIES])
 {
-	lanes = aligned_alloc(_Alignof(struct lane), SHMEMDEV_PRIORITIES * sizeof(*lanes));
+	struct lanes *lanes = aligned_alloc(_Alignof(struct lanes), sizeof(*lanes));
+
+	(void)fd;
 	if (!lanes)
 		return -ENOMEM;
-	for (int i = 0; i < SHMEMDEV_PRIORITIES; i++) {
-		lanes[i].index = (struct shmemdev_ring){ 0 };
-		lanes[i].copied = 0;
-		rings[i] = (struct ring){ &lanes[i].index, lanes[i].descs, lanes[i].completions,
-					  RING_ENTRIES };
-	}
-	must_return = false;
+	memset(lanes, 0, sizeof(*lanes));
+	for (int i = 0; i < SHMEMDEV_PRIORITIES; i++)
+		rings[i] = (struct ring){ &lanes->lane[i].index, lanes->lane[i].descs,
+					  lanes->lane[i].completions, RING_ENTRIES };
+	*state = lanes;
 	return 0;
 }
 
-static bool has_work(int priority)
+static bool has_work(struct lanes *lanes, int priority)
 {
-	struct shmemdev_ring *index = &lanes[priority].index;
+	struct shmemdev_ring *index = &lanes->lane[priority].index;
 
-	/* Pairs with the release in publish() in queue.c. */
+	/* Pairs with the release in publish() in submit.c. */
 	return load_acquire(&index->sq_tail) != index->cq_tail;
 }
 
@@ -69,78 +72,78 @@ static size_t advance(struct lane *lane, bool *report)
 		lane->completions[tail % RING_ENTRIES] =
 			(struct shmemdev_completion){ desc->cookie };
 		*report = desc->flags & SHMEMDEV_DESC_RETURN;
-		/* A full barrier: pairs with the raising of @sleepers in queue_wait(). */
+		/* A full barrier: pairs with the raising of @sleepers in advance() in submit.c. */
 		exchange(&lane->index.cq_tail, tail + 1);
 		*report |= load_ordered(&lane->index.sleepers) != 0;
 	}
 	return bytes + DESC_COST;
 }
 
-static bool work(bool *report)
+static bool work(struct lanes *lanes, bool *report)
 {
-	bool high = has_work(HIGH), normal = has_work(NORMAL);
+	bool high = has_work(lanes, HIGH), normal = has_work(lanes, NORMAL);
 	const int64_t weight = SHMEMDEV_NORMAL_SHARE - 1;
 
-	if (high && (!normal || lead < weight * SHMEMDEV_ENGINE_CHUNK))
-		lead += (int64_t)advance(&lanes[HIGH], report);
+	if (high && (!normal || lanes->lead < weight * SHMEMDEV_ENGINE_CHUNK))
+		lanes->lead += (int64_t)advance(&lanes->lane[HIGH], report);
 	else if (normal)
-		lead -= weight * (int64_t)advance(&lanes[NORMAL], report);
+		lanes->lead -= weight * (int64_t)advance(&lanes->lane[NORMAL], report);
 	if (!high || !normal)
-		lead = 0;
+		lanes->lead = 0;
 	return high || normal;
 }
 
-static void set_flags(uint32_t flags)
+static void set_flags(struct lanes *lanes, uint32_t flags)
 {
 	for (int i = 0; i < SHMEMDEV_PRIORITIES; i++)
-		store_relaxed(&lanes[i].index.engine_flags, flags);
+		store_relaxed(&lanes->lane[i].index.engine_flags, flags);
 }
 
-static void sleep_until_kicked(void)
+static void sleep_until_kicked(struct lanes *lanes)
 {
-	uint32_t seen = load_ordered(&kicks);
+	uint32_t seen = load_ordered(&lanes->kicks);
 
-	set_flags(SHMEMDEV_RING_NEED_KICK);
+	set_flags(lanes, SHMEMDEV_RING_NEED_KICK);
 	full_fence(); /* pairs with the one in publish() */
-	if (!has_work(HIGH) && !has_work(NORMAL) && !load_ordered(&must_return))
-		futex_wait(&kicks, seen, clock_now() + 3600 * SEC, FUTEX_ANYONE);
-	set_flags(0);
+	if (!has_work(lanes, HIGH) && !has_work(lanes, NORMAL) &&
+	    !load_ordered(&lanes->must_return))
+		futex_wait(&lanes->kicks, seen, clock_now() + 3600 * SEC, FUTEX_ANYONE);
+	set_flags(lanes, 0);
 }
 
-static int thread_run(uint64_t spin_ns)
+static int thread_run(void *state, uint64_t spin_ns)
 {
+	struct lanes *lanes = state;
 	uint64_t idle_since = 0;
 	bool report = false;
 
-	while (!report && !(load_relaxed(&must_return) && exchange(&must_return, false))) {
-		if (work(&report)) {
+	while (!report &&
+	       !(load_relaxed(&lanes->must_return) && exchange(&lanes->must_return, false))) {
+		if (work(lanes, &report)) {
 			idle_since = 0;
 		} else if (!idle_since) {
 			idle_since = clock_now();
 		} else if (clock_now() - idle_since < spin_ns) {
 			cpu_relax();
 		} else {
-			sleep_until_kicked();
+			sleep_until_kicked(lanes);
 			idle_since = 0;
 		}
 	}
 	return 0;
 }
 
-static int thread_kick(bool to_return)
+static int thread_kick(void *state, bool to_return)
 {
+	struct lanes *lanes = state;
+
 	if (to_return)
-		__atomic_store_n(&must_return, true, __ATOMIC_SEQ_CST);
+		__atomic_store_n(&lanes->must_return, true, __ATOMIC_SEQ_CST);
 	/* Further submissions need not kick while the worker is on its way. */
-	set_flags(0);
-	fetch_add(&kicks, 1);
-	futex_wake(&kicks, FUTEX_ANYONE);
+	set_flags(lanes, 0);
+	fetch_add(&lanes->kicks, 1);
+	futex_wake(&lanes->kicks, FUTEX_ANYONE);
 	return 0;
 }
 
-static void thread_close(void)
-{
-	free(lanes);
-}
-
-const struct engine thread_engine = { thread_open, thread_run, thread_kick, thread_close };
+const struct engine thread_engine = { thread_open, thread_run, thread_kick, free };

@@ -1,59 +1,57 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The submitter's side of the rings, and the worker thread that drives the engine. The first
- * submission starts both. Any thread may call these; a request that fails ends the job.
+ * The submitter's side of the descriptor rings, and the worker thread that drives the engine. The
+ * first submission starts both. Each ring is a request queue, with one request for each descriptor.
+ * Any thread may call these. A descriptor that fails is an error of the job.
  */
-#ifndef SHMEMDEV_QUEUE_H
-#define SHMEMDEV_QUEUE_H
+#ifndef SHMEMDEV_ENGINE_SUBMIT_H
+#define SHMEMDEV_ENGINE_SUBMIT_H
 
-#include <sched.h>
-
-#include "base/bell.h"
 #include "engine/engine.h"
+#include "progress/request.h"
 
-#define QUEUE_REQUEST_DESCS 64
+#define CHAIN_DESCS 64
 
-/* Names a request, and with it all before it on its ring. Later ones are greater; 0 is done. */
-typedef uint64_t ticket_t;
-
-struct request {
+/* Descriptors that are submitted together */
+struct chain {
+	struct job *job;
 	const char *call;
 	enum shmemdev_priority priority;
 	int count;
-	struct shmemdev_desc descs[QUEUE_REQUEST_DESCS];
-	/* If not NULL: rung for @offset when the request is done. */
+	struct shmemdev_desc descs[CHAIN_DESCS];
+	/* If not NULL: rung for @offset when the chain is done. */
 	struct bell *bell;
 	uint64_t offset;
 };
 
-/* @spare are CPUs to which no PE is bound, and may be none. */
-void queue_open(const struct engine *engine, const cpu_set_t *spare);
-void queue_drain(const char *call);
-void queue_close(const char *call);
+/* @fd is for the engine. */
+int rings_open(struct job *job, const char *call, const struct engine *engine, int fd);
+/* Waits for all that was submitted. */
+int rings_drain(struct job *job, const char *call);
+void rings_close(struct job *job, const char *call);
 
-static inline void request_begin(struct request *request, const char *call,
-				 enum shmemdev_priority priority)
+static inline void chain_begin(struct chain *chain, struct job *job, const char *call,
+			       enum shmemdev_priority priority)
 {
-	request->call = call;
-	request->priority = priority;
-	request->count = 0;
-	request->bell = NULL;
+	chain->job = job;
+	chain->call = call;
+	chain->priority = priority;
+	chain->count = 0;
+	chain->bell = NULL;
 }
 
-static inline void request_add(struct request *request, enum shmemdev_opcode opcode, void *dest,
-			       uint64_t source, size_t length)
+static inline void chain_add(struct chain *chain, enum shmemdev_opcode opcode, void *dest,
+			     uint64_t source, size_t length)
 {
-	request->descs[request->count++] = (struct shmemdev_desc){
+	chain->descs[chain->count++] = (struct shmemdev_desc){
 		.opcode = opcode, .dest = (uintptr_t)dest, .source = source, .length = length
 	};
 }
 
-/* Waits only if the ring is full. Leaves @request empty, for more. */
-ticket_t queue_submit(struct request *request);
+/* Waits only if the ring is full. Gives the last descriptor's @id, and leaves @chain empty. */
+int chain_submit(struct chain *chain, uint64_t *id);
 
-/* Whether queue_submit() can have returned @ticket. */
-bool queue_knows(ticket_t ticket);
-bool queue_test(ticket_t ticket);
-void queue_wait(const char *call, ticket_t ticket);
+/* Copies through a buffer of the library's, which keeps the private side off the ring. Blocks. */
+int chain_copy_staged(struct chain *chain, char *dest, const char *source, size_t bytes, bool put);
 
 #endif

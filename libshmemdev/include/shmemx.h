@@ -72,6 +72,15 @@ int shmemx_request_test(const shmemx_request_t *request);
  */
 int shmemx_request_wait(const shmemx_request_t *request);
 
+/**
+ * shmemx_request_wait_timed() - shmemx_request_wait() that gives up at a deadline.
+ * @request: The request, which stays open after a timeout.
+ * @deadline: From shmemx_deadline().
+ *
+ * Return: As for shmemx_request_wait(), or SHMEMX_ERR_TIMEOUT.
+ */
+int shmemx_request_wait_timed(const shmemx_request_t *request, shmemx_deadline_t deadline);
+
 SHMEMDEV_END_DECLS
 
 #include "shmemdev/ai.h"

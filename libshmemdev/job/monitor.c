@@ -1,96 +1,175 @@
 // SPDX-License-Identifier: MIT
-#include "job/monitor.h"
+/*
+ * The library's threads, and the first of them, the monitor. It sleeps on the launcher's life word
+ * for as long as the PE is in its job, and acts when the job fails or ends while the program is
+ * elsewhere. It also holds the PE's own life word, by which others learn of the PE's death.
+ */
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
 
-#include "base/clock.h"
-#include "job/hosts.h"
-#include "job/thread.h"
-#include "status/report.h"
+#include "job/job.h"
 
 /* The kernel wakes only one sleeper at the launcher's death, and that one may be dying too. */
 #define BACKSTOP SEC
-/* Time for a PE that is about to call shmem_global_exit itself to print its reason. */
-#define LAST_WORDS_MS 50
-/* Time for a thread that sleeps in the library to wake, and leave through exit(). */
-#define WAKING_MS 200
 
-static pthread_t monitor;
-static bool started, watching;
-static enum {
-	GUARDING,
-	STOPPING,
-	STOPPED
-} duty;
+struct start {
+	void *(*run)(void *arg);
+	void *arg;
+};
+
+static THREAD_LOCAL bool is_library_thread;
+
+static void *begin_thread(void *given)
+{
+	struct start start = *(struct start *)given;
+
+	free(given);
+	is_library_thread = true;
+	return start.run(start.arg);
+}
+
+static int create_thread(pthread_t *thread, const char *name, void *(*run)(void *), void *arg)
+{
+	struct start *start = malloc(sizeof(*start));
+	sigset_t all, before;
+	int err;
+
+	if (!start)
+		return ENOMEM;
+	*start = (struct start){ run, arg };
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	err = pthread_create(thread, NULL, begin_thread, start);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (err)
+		free(start);
+	else
+		pthread_setname_np(*thread, name);
+	return err;
+}
 
 /* All monitors sleep on one word; this wakes ours and few others. */
-static uint32_t our_bit(void)
+static uint32_t our_bit(const struct job *job)
 {
-	return 1U << (self.rank % 32);
+	return 1U << (job->rank % 32);
 }
 
-static void follow_end(struct shmemdev_status *status)
+static void look_for_deaths(struct job *job)
 {
-	struct shmemdev_status_wait wait;
-
-	futex_wake(&status->life, FUTEX_ANYONE);
-	for (int ms = 0; load_acquire(&status->end_kind) == SHMEMDEV_END_EXIT; ms++) {
-		bool waits = report_longest_wait(&self.job, self.rank, &wait);
-
-		if (load_acquire(&self.exiting) || ms >= (waits ? WAKING_MS : LAST_WORDS_MS))
-			break;
-		clock_sleep(MSEC);
-	}
-	/* A PE that is leaving by itself gets the time for its exit handlers, but not for ever. */
-	if (load_acquire(&self.exiting))
-		clock_sleep(5 * SEC);
-	self_follow_end();
+	for (int pe = 0; pe < job->npes && !load_relaxed(&job->file.head->status.end_claim); pe++)
+		if (life_has_died(load_acquire(&record_of(job, pe)->status.life)))
+			job_fail(job, "the job",
+				 "lost PE %d on %s: it ended without shmem_finalize", pe,
+				 host_name(job, pe));
 }
 
-static void look_for_deaths(void)
+static void end_job(struct job *job)
 {
-	for (int pe = 0; pe < self.npes; pe++)
-		if (life_has_died(load_acquire(&self.job.head->pe[pe].status.life)))
-			self_fail("the job", "lost PE %d on %s: it ended without shmem_finalize",
-				  pe, host_name(pe));
+	if (job->terminate)
+		job->terminate();
+	else if (job_check_end(job, "the job") && job->error.first)
+		job_release(job, SHMEMDEV_END_ERROR, 1);
 }
 
-static void *guard(void *unused)
+static void *watch_job(void *arg)
 {
-	struct shmemdev_status *status = &self.job.head->status;
+	struct job *job = arg;
+	struct monitor *monitor = &job->monitor;
+	__u32 *word = &job->file.head->status.life;
+	bool stopping, ended = false;
 
-	(void)unused;
-	life_hold(&self.shared->status.life);
-	while (load_acquire(&duty) == GUARDING) {
-		uint32_t life = load_acquire(&status->life);
+	life_hold(&job->shared->status.life, &monitor->life);
+	do {
+		uint32_t life = load_acquire(word), alerts = load_acquire(&monitor->alerts);
 
-		if (!life_is_held(life))
-			follow_end(status);
-		if (watching && !load_relaxed(&status->end_claim))
-			look_for_deaths();
-		futex_wait(&status->life, life, clock_now() + BACKSTOP, our_bit());
-	}
-	life_drop(&self.shared->status.life);
-	store_release(&duty, STOPPED);
+		stopping = load_acquire(&monitor->stopping);
+		store_release(&monitor->heard, alerts);
+		if (monitor->finds_deaths && !stopping)
+			look_for_deaths(job);
+		if (!ended && (job_error(job) || (!stopping && !life_is_held(life)))) {
+			ended = true;
+			if (!life_is_held(life))
+				futex_wake(word, FUTEX_ANYONE);
+			end_job(job);
+		}
+		if (!stopping)
+			futex_wait(word, life, clock_now() + BACKSTOP, our_bit(job));
+	} while (!stopping);
+	life_drop(&job->shared->status.life);
 	return NULL;
 }
 
-void monitor_start(const char *call, bool on_watch)
+static int start_monitor(struct job *job)
 {
-	duty = GUARDING;
-	watching = on_watch;
-	thread_require(call, &monitor, "shmemdev-guard", guard);
-	started = true;
+	struct monitor *monitor = &job->monitor;
+	int err = 0;
+
+	pthread_mutex_lock(&job->lock);
+	if (!monitor->started) {
+		monitor->stopping = false;
+		err = create_thread(&monitor->thread, "shmemdev-mon", watch_job, job);
+		store_release(&monitor->started, !err);
+	}
+	pthread_mutex_unlock(&job->lock);
+	return err;
 }
 
-void monitor_stop(void)
+int monitor_start(struct job *job, const char *call, bool finds_deaths)
 {
-	if (!started)
+	int err;
+
+	job->monitor.finds_deaths = finds_deaths;
+	err = start_monitor(job);
+	return err ? job_fail(job, call, THREAD_REFUSED, strerror(err)) : 0;
+}
+
+/* The word does not change, so a wake just before the monitor's sleep is lost: repeat it. */
+static bool has_heard(struct job *job, uint32_t alert)
+{
+	if ((int32_t)(load_acquire(&job->monitor.heard) - alert) >= 0)
+		return true;
+	futex_wake(&job->file.head->status.life, our_bit(job));
+	return false;
+}
+
+static void wake_monitor(struct job *job)
+{
+	uint32_t alert = fetch_add(&job->monitor.alerts, 1) + 1;
+
+	clock_wait_for(has_heard(job, alert), BACKSTOP / 10);
+}
+
+/* A thread of the program takes the error to api/ itself, which then ends the process at once. */
+void monitor_alert(struct job *job)
+{
+	if (load_acquire(&job->monitor.started) && (is_library_thread || !job->terminate) &&
+	    !pthread_equal(pthread_self(), job->monitor.thread))
+		wake_monitor(job);
+}
+
+void monitor_stop(struct job *job)
+{
+	if (!job->monitor.started)
 		return;
-	store_release(&duty, STOPPING);
-	/* The word does not change, so a wake just before the monitor's sleep is lost: repeat. */
-	while (load_acquire(&duty) != STOPPED) {
-		futex_wake(&self.job.head->status.life, our_bit());
-		clock_sleep(20 * USEC);
-	}
-	pthread_join(monitor, NULL);
-	started = false;
+	store_release(&job->monitor.stopping, true);
+	wake_monitor(job);
+	pthread_join(job->monitor.thread, NULL);
+	store_release(&job->monitor.started, false);
+}
+
+/* A job of one PE has no monitor until it has another thread that can fail. */
+int thread_start(struct job *job, pthread_t *thread, const char *name, void *(*run)(void *),
+		 void *arg)
+{
+	return start_monitor(job) ?: create_thread(thread, name, run, arg);
+}
+
+int thread_require(struct job *job, const char *call, pthread_t *thread, const char *name,
+		   void *(*run)(void *), void *arg)
+{
+	int err = thread_start(job, thread, name, run, arg);
+
+	return err ? job_fail(job, call, THREAD_REFUSED, strerror(err)) : 0;
 }

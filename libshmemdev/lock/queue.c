@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: MIT
-#include "lock/queue.h"
-
+/*
+ * The lock of a job on several hosts, where watching PE 0's word would flood the network. One half
+ * of the long names, on PE 0, the last PE in the queue. The other is each PE's own link in it, on
+ * which that PE waits for its predecessor to hand over.
+ */
+#include "coll/group.h"
+#include "lock/lock.h"
 #include "route/route.h"
 
 /* Of a link. The rest is 1 + the successor, or 0. */
@@ -8,124 +13,132 @@
 #define GRANTED (1U << 30)
 #define SUCCESSOR (GRANTED - 1)
 
-/* Between the tries of a timed call, which are round trips to PE 0 */
-#define FIRST_RETRY (50 * USEC)
-#define LAST_RETRY (5 * MSEC)
-
-static uint32_t *tail_of(long *lock)
+static uint32_t *link_of(const struct claim *claim)
 {
-	return (uint32_t *)lock;
+	return (uint32_t *)claim->lock + 1;
 }
 
-static uint32_t *link_of(long *lock)
+static uint32_t our_name(const struct claim *claim)
 {
-	return (uint32_t *)lock + 1;
+	return (uint32_t)claim->job->rank + 1;
 }
 
-static uint32_t our_name(void)
-{
-	return (uint32_t)self.rank + 1;
-}
-
-static uint32_t on_tail(const char *call, long *lock, enum op_kind kind, uint32_t value,
-			uint32_t cond)
+static int on_tail(const struct claim *claim, enum op_kind kind, uint32_t value, uint32_t cond,
+		   uint32_t *old)
 {
 	struct op op = { kind,
-			 call,
-			 tail_of(lock),
+			 claim->call,
+			 claim->lock,
 			 .bytes = sizeof(uint32_t),
 			 .operand = value,
 			 .cond = cond,
 			 .fetching = true };
+	int err = route_to(claim->job, group_peer(claim->job->world, 0), &op);
 
-	return (uint32_t)route_to(ctx_of(SHMEM_CTX_DEFAULT)->peers, &op);
+	*old = (uint32_t)op.result;
+	return err;
 }
 
-static void mark_link(const char *call, long *lock, uint32_t name, uint32_t bits)
+static int mark_link(const struct claim *claim, uint32_t name, uint32_t bits)
 {
-	struct op op = { OP_OR, call, link_of(lock), .bytes = sizeof(uint32_t), .operand = bits };
+	struct op op = { OP_OR, claim->call, link_of(claim), .bytes = sizeof(uint32_t),
+			 .operand = bits };
 
-	if (name > (uint32_t)self.npes)
-		self_fail(call, "the lock at %p is corrupt; it must start as 0 on all PEs",
-			  (void *)lock);
-	route_to(&ctx_of(SHMEM_CTX_DEFAULT)->peers[name - 1], &op);
+	if (name > (uint32_t)claim->job->npes)
+		return job_fail(claim->job, claim->call,
+				"the lock at %p is corrupt; it must start as 0 on all PEs",
+				(void *)claim->lock);
+	return route_to(claim->job, group_peer(claim->job->world, (int)name - 1), &op);
 }
 
-static bool claim_link(long *lock)
+static bool take_link(const struct claim *claim)
 {
 	uint32_t unused = 0;
 
-	return compare_exchange(link_of(lock), &unused, QUEUED);
+	return compare_exchange(link_of(claim), &unused, QUEUED);
 }
 
-static void free_link(long *lock)
+static void free_link(const struct claim *claim)
 {
-	exchange(link_of(lock), 0);
-	peer_wake(&self.shared->bell, link_of(lock), 0);
+	exchange(link_of(claim), 0);
+	bell_ring_for(&claim->job->shared->bell, claim->offset);
 }
 
-static uint32_t await_link(struct waiter *waiter, long *lock, uint32_t bits)
+/* Waits until the link has one of @bits; or, with none, until we have taken it. */
+static int await_link(struct claim *claim, uint32_t bits)
 {
-	uint32_t seen;
+	struct waiter waiter;
+	int err = 0;
 
+	claim->ticket = 0;
+	wait_begin(&waiter, claim->job, &lock_wait_kind, claim->call, NULL, claim);
 	/* Pairs with mark_link(). */
-	while (seen = load_acquire(link_of(lock)), !(seen & bits))
-		wait_pause(waiter);
-	return seen & bits;
+	while (!err && !(bits ? load_acquire(link_of(claim)) & bits : take_link(claim)))
+		err = wait_pause(&waiter);
+	wait_end(&waiter);
+	return err;
 }
 
-void queue_lock_acquire(struct waiter *waiter, long *lock)
+static int try(struct claim *claim)
 {
-	uint32_t predecessor;
+	uint32_t tail;
 
-	while (!claim_link(lock))
-		wait_pause(waiter);
-	predecessor = on_tail(waiter->call, lock, OP_SWAP, our_name(), 0);
-	if (predecessor)
-		mark_link(waiter->call, lock, predecessor, our_name());
-	else
-		fetch_add(link_of(lock), GRANTED);
-	await_link(waiter, lock, GRANTED);
-}
-
-bool queue_lock_try(const char *call, long *lock)
-{
-	if (!claim_link(lock))
-		return false;
-	if (on_tail(call, lock, OP_COMPARE_SWAP, our_name(), 0)) {
-		free_link(lock);
-		return false;
+	if (!take_link(claim))
+		return LOCK_BUSY;
+	if (on_tail(claim, OP_COMPARE_SWAP, our_name(claim), 0, &tail))
+		return JOB_FAILED;
+	if (tail) {
+		free_link(claim);
+		return LOCK_BUSY;
 	}
-	fetch_add(link_of(lock), GRANTED);
-	return true;
-}
-
-int queue_lock_acquire_until(struct waiter *waiter, long *lock, uint64_t deadline)
-{
-	for (uint64_t pause = FIRST_RETRY; !queue_lock_try(waiter->call, lock);
-	     pause = min_u64(2 * pause, LAST_RETRY)) {
-		uint64_t now = clock_now();
-
-		if (now >= deadline)
-			return SHMEMX_ERR_TIMEOUT;
-		wait_publish(waiter);
-		self_check_exit();
-		clock_sleep(min_u64(pause, deadline - now));
-	}
+	fetch_add(link_of(claim), GRANTED);
 	return 0;
 }
 
-bool queue_lock_release(struct waiter *waiter, long *lock)
+/* A place in the queue cannot be given up, so this takes none. Each try is a round trip to PE 0. */
+static int keep_trying(struct claim *claim, uint64_t deadline)
 {
-	uint32_t seen = load_acquire(link_of(lock)), successor = seen & SUCCESSOR;
+	static const struct wait_kind kind = { SHMEMDEV_WAIT_LOCK, 0, lock_describe,
+					       .polled = true };
+	struct bell silent = { 0 };
+	struct waiter waiter;
+	int err;
 
-	if (!(seen & GRANTED))
-		return false;
-	/* A PE that has become the tail is about to tell us. */
-	if (!successor && on_tail(waiter->call, lock, OP_COMPARE_SWAP, 0, our_name()) != our_name())
-		successor = await_link(waiter, lock, SUCCESSOR);
-	free_link(lock);
-	if (successor)
-		mark_link(waiter->call, lock, successor, GRANTED);
-	return true;
+	claim->ticket = 0;
+	wait_begin(&waiter, claim->job, &kind, claim->call, &silent, claim);
+	while ((err = try(claim)) == LOCK_BUSY && !(err = wait_pause_until(&waiter, deadline)))
+		continue;
+	wait_end(&waiter);
+	return err;
 }
+
+static int acquire(struct claim *claim, const uint64_t *deadline)
+{
+	uint32_t predecessor;
+
+	if (deadline && *deadline != SHMEMX_NO_DEADLINE)
+		return keep_trying(claim, *deadline);
+	if (await_link(claim, 0) || on_tail(claim, OP_SWAP, our_name(claim), 0, &predecessor))
+		return JOB_FAILED;
+	if (predecessor)
+		return mark_link(claim, predecessor, our_name(claim)) ?: await_link(claim, GRANTED);
+	fetch_add(link_of(claim), GRANTED);
+	return 0;
+}
+
+static int release(struct claim *claim)
+{
+	uint32_t link = load_acquire(link_of(claim)), tail;
+
+	if (!(link & GRANTED))
+		return lock_fail_not_held(claim);
+	/* Another PE that has become the tail is about to tell us. */
+	if (!(link & SUCCESSOR) && (on_tail(claim, OP_COMPARE_SWAP, 0, our_name(claim), &tail) ||
+				    (tail != our_name(claim) && await_link(claim, SUCCESSOR))))
+		return JOB_FAILED;
+	link = load_acquire(link_of(claim));
+	free_link(claim);
+	return link & SUCCESSOR ? mark_link(claim, link & SUCCESSOR, GRANTED) : 0;
+}
+
+const struct lock_ops queue_locks = { acquire, try, release };

@@ -20,14 +20,23 @@ struct alloc_record {
 	struct alloc_record *next; /* among those held back */
 };
 
-/* Only the thread that allocates writes, and it reads without the lock. */
-static pthread_rwlock_t tree_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
-static void *tree;
+struct alloc_check {
+	/* Only the thread that allocates writes, and it reads without the lock. */
+	pthread_rwlock_t lock;
+	void *tree;
+	struct alloc_record *oldest, *newest; /* of those held back */
+	size_t held_bytes;
+};
 
-static struct {
-	struct alloc_record *oldest, *newest;
-	size_t bytes;
-} held;
+int alloc_check_open(struct job *job, const char *call)
+{
+	job->alloc_check = job_alloc(job, call, 1, sizeof(*job->alloc_check));
+	if (!job->alloc_check)
+		return JOB_FAILED;
+	*job->alloc_check =
+		(struct alloc_check){ PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP };
+	return 0;
+}
 
 /* Ranges that overlap are equal, so a byte finds its block. */
 static int by_range(const void *left, const void *right)
@@ -37,128 +46,138 @@ static int by_range(const void *left, const void *right)
 	return a->offset + a->extent <= b->offset ? -1 : b->offset + b->extent <= a->offset;
 }
 
-static struct alloc_record *find(size_t offset)
+static struct alloc_record *find(struct alloc_check *check, size_t offset)
 {
-	struct alloc_record **found = tfind(&(struct alloc_record){ offset, 1 }, &tree, by_range);
+	struct alloc_record **found =
+		tfind(&(struct alloc_record){ offset, 1 }, &check->tree, by_range);
 
 	return found ? *found : NULL;
 }
 
-static void forget(struct alloc_record *entry)
+static void forget(struct alloc_check *check, struct alloc_record *entry)
 {
-	pthread_rwlock_wrlock(&tree_lock);
-	tdelete(entry, &tree, by_range);
-	pthread_rwlock_unlock(&tree_lock);
+	pthread_rwlock_wrlock(&check->lock);
+	tdelete(entry, &check->tree, by_range);
+	pthread_rwlock_unlock(&check->lock);
 	free(entry);
 }
 
-static void hold_at_most(struct allocator *allocator, size_t bytes)
+static void hold_at_most(struct job *job, size_t bytes)
 {
-	while (held.bytes > bytes) {
-		struct alloc_record *entry = held.oldest;
+	struct alloc_check *check = job->alloc_check;
 
-		held.oldest = entry->next;
-		held.bytes -= entry->extent;
-		allocator_give(allocator, entry->offset);
-		forget(entry);
+	while (check->held_bytes > bytes) {
+		struct alloc_record *entry = check->oldest;
+
+		check->oldest = entry->next;
+		check->held_bytes -= entry->extent;
+		allocator_give(job->allocator, entry->offset);
+		forget(check, entry);
 	}
 }
 
 /* Less protection is better than a failure that the program would not have had. */
-static bool take(struct allocator *allocator, size_t size, size_t align, size_t *offset)
+static bool take(struct job *job, size_t size, size_t align, size_t *offset)
 {
-	if (allocator_take(allocator, size_add(size, GAP_BYTES), align, offset))
+	if (allocator_take(job->allocator, size_add(size, GAP_BYTES), align, offset))
 		return true;
-	hold_at_most(allocator, 0);
-	return allocator_take(allocator, size, align, offset);
+	hold_at_most(job, 0);
+	return allocator_take(job->allocator, size, align, offset);
 }
 
-bool alloc_check_take(const char *call, struct allocator *allocator, size_t size, size_t align,
-		      size_t *offset)
+bool alloc_check_take(struct job *job, const char *call, size_t size, size_t align, size_t *offset)
 {
+	struct alloc_check *check = job->alloc_check;
 	struct alloc_record *entry;
 	bool added;
 
-	if (!take(allocator, size, align, offset))
+	entry = take(job, size, align, offset) ? job_alloc(job, call, 1, sizeof(*entry)) : NULL;
+	if (!entry)
 		return false;
-	entry = self_alloc(call, 1, sizeof(*entry));
-	*entry = (struct alloc_record){ *offset, allocator_size_of(allocator, *offset), size,
+	*entry = (struct alloc_record){ *offset, allocator_size_of(job->allocator, *offset), size,
 					site_caller() };
-	pthread_rwlock_wrlock(&tree_lock);
-	added = tsearch(entry, &tree, by_range);
-	pthread_rwlock_unlock(&tree_lock);
-	if (!added)
-		self_fail(call, "out of private memory for checked mode's records");
-	return true;
+	pthread_rwlock_wrlock(&check->lock);
+	added = tsearch(entry, &check->tree, by_range);
+	pthread_rwlock_unlock(&check->lock);
+	if (added)
+		return true;
+	free(entry);
+	job_fail(job, call, "out of private memory for checked mode's records");
+	return false;
 }
 
-bool alloc_check_retire(struct allocator *allocator, size_t offset, bool may_hold)
+bool alloc_check_retire(struct job *job, size_t offset, bool may_hold)
 {
-	struct alloc_record *entry = find(offset);
+	struct alloc_check *check = job->alloc_check;
+	struct alloc_record *entry = find(check, offset);
 	const void *caller = site_caller();
 
 	if (!may_hold || entry->extent >= HELD_BYTES) {
-		forget(entry);
+		forget(check, entry);
 		return false;
 	}
-	hold_at_most(allocator, HELD_BYTES - entry->extent);
-	pthread_rwlock_wrlock(&tree_lock);
+	hold_at_most(job, HELD_BYTES - entry->extent);
+	pthread_rwlock_wrlock(&check->lock);
 	entry->freed = true;
 	entry->freed_in = caller;
-	pthread_rwlock_unlock(&tree_lock);
-	*(held.oldest ? &held.newest->next : &held.oldest) = entry;
-	held.newest = entry;
-	held.bytes += entry->extent;
+	pthread_rwlock_unlock(&check->lock);
+	*(check->oldest ? &check->newest->next : &check->oldest) = entry;
+	check->newest = entry;
+	check->held_bytes += entry->extent;
 	return true;
 }
 
-size_t alloc_check_size_of(const char *call, size_t offset)
+size_t alloc_check_size_of(struct job *job, const char *call, size_t offset)
 {
-	const struct alloc_record *entry = find(offset);
+	const struct alloc_record *entry = find(job->alloc_check, offset);
 
-	if (entry->freed)
-		self_fail(call, "address %p was freed already (a double free), in %s",
-			  window.heap + offset, site_words(entry->freed_in).text);
-	return entry->size;
+	if (!entry->freed)
+		return entry->size;
+	job_fail(job, call, "address %p was freed already (a double free), in %s",
+		 heap_start(job) + offset, site_words(entry->freed_in).text);
+	return 0;
 }
 
-void alloc_check(const char *call, const void *address, size_t bytes)
+int alloc_check(struct job *job, const char *call, const void *address, size_t bytes)
 {
-	size_t offset = (uintptr_t)address - (uintptr_t)window.heap, end = size_add(offset, bytes);
+	size_t offset = (uintptr_t)address - (uintptr_t)heap_start(job),
+	       end = size_add(offset, bytes);
 	struct alloc_record *found, entry;
 
-	if (!bytes || offset >= window.heap_size)
-		return;
-	pthread_rwlock_rdlock(&tree_lock);
-	found = find(offset);
+	if (!bytes || offset >= heap_size(job))
+		return 0;
+	pthread_rwlock_rdlock(&job->alloc_check->lock);
+	found = find(job->alloc_check, offset);
 	if (found)
 		entry = *found;
-	pthread_rwlock_unlock(&tree_lock);
+	pthread_rwlock_unlock(&job->alloc_check->lock);
 	if (!found)
-		self_fail(call, "address %p is in no allocation: it was freed, or never allocated",
-			  address);
+		return job_fail(job, call,
+				"address %p is in no allocation: it was freed, or never allocated",
+				address);
 	if (entry.freed)
-		self_fail(
-			call,
+		return job_fail(
+			job, call,
 			"address %p is in the allocation of %zu bytes at %p, made in %s and freed in %s",
-			address, entry.size, window.heap + entry.offset,
+			address, entry.size, heap_start(job) + entry.offset,
 			site_words(entry.allocated_in).text, site_words(entry.freed_in).text);
 	if (end > entry.offset + entry.size)
-		self_fail(
-			call,
+		return job_fail(
+			job, call,
 			"%zu bytes at %p end %zu bytes past the allocation of %zu bytes at %p, made in %s",
 			bytes, address, end - entry.offset - entry.size, entry.size,
-			window.heap + entry.offset, site_words(entry.allocated_in).text);
+			heap_start(job) + entry.offset, site_words(entry.allocated_in).text);
+	return 0;
 }
 
-void alloc_check_word(const char *call, const void *address, size_t bytes)
+int alloc_check_word(struct job *job, const char *call, const void *address, size_t bytes)
 {
 	if ((uintptr_t)address % bytes)
-		self_fail(
-			call,
+		return job_fail(
+			job, call,
 			"address %p is misaligned: an atomic on %zu bytes needs a multiple of %zu",
 			address, bytes, bytes);
-	alloc_check(call, address, bytes);
+	return alloc_check(job, call, address, bytes);
 }
 
 struct leak {
@@ -181,21 +200,21 @@ static void count_leak(const void *node, VISIT visit, void *leaks)
 	leak->bytes += entry->size;
 }
 
-void alloc_check_report_leaks(const char *call)
+void alloc_check_report_leaks(struct job *job, const char *call)
 {
 	struct leak leaks[LEAK_SITES + 1] = { 0 };
 
-	twalk_r(tree, count_leak, leaks);
+	twalk_r(job->alloc_check->tree, count_leak, leaks);
 	for (int i = 0; i <= LEAK_SITES && leaks[i].blocks; i++)
-		self_warn(call, "never freed: %zu bytes in %zu allocation%s, made in %s",
-			  leaks[i].bytes, leaks[i].blocks, leaks[i].blocks == 1 ? "" : "s",
-			  i < LEAK_SITES ? site_words(leaks[i].site).text : "other places");
+		job_warn(job, call, "never freed: %zu bytes in %zu allocation%s, made in %s",
+			 leaks[i].bytes, leaks[i].blocks, leaks[i].blocks == 1 ? "" : "s",
+			 i < LEAK_SITES ? site_words(leaks[i].site).text : "other places");
 }
 
-void alloc_check_close(void)
+void alloc_check_close(struct job *job)
 {
-	tdestroy(tree, free);
-	tree = NULL;
-	held.oldest = NULL;
-	held.bytes = 0;
+	if (job->alloc_check)
+		tdestroy(job->alloc_check->tree, free);
+	free(job->alloc_check);
+	job->alloc_check = NULL;
 }

@@ -10,25 +10,11 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "job/hosts.h"
-#include "mem/backend.h"
+#include "mem/window.h"
 
-static int device = -1;
-static struct shmemdev_info info;
-
-static int request(unsigned long command, void *argument)
+static int command(const struct job *job, unsigned long number, void *argument)
 {
-	return ioctl(device, command, argument) ? -errno : 0;
-}
-
-const char *device_path(void)
-{
-	static char path[sizeof(vars.device.text) + sizeof("/dev/shmem")];
-	const char *name = vars.device.set ? vars.device.text : "0";
-	const char *prefix = name[strspn(name, "0123456789")] ? "/dev/" : "/dev/shmem";
-
-	snprintf(path, sizeof(path), "%s%s", strchr(name, '/') ? "" : prefix, name);
-	return path;
+	return ioctl(job->window->device.fd, number, argument) ? -errno : 0;
 }
 
 const char *device_remedy(int err)
@@ -45,52 +31,43 @@ const char *device_remedy(int err)
 	}
 }
 
-int device_open(void)
+int device_open(struct job *job)
 {
+	const char *name = job->vars.device.set ? job->vars.device.text : "0";
+	const char *prefix = name[strspn(name, "0123456789")] ? "/dev/" : "/dev/shmem";
+	struct device *device = &job->window->device;
 	int err;
 
-	device = open(device_path(), O_RDWR | O_CLOEXEC | O_NOCTTY);
-	if (device < 0)
+	snprintf(device->path, sizeof(device->path), "%s%s", strchr(name, '/') ? "" : prefix, name);
+	if (job->vars.backend.value == BACKEND_MEMFD)
+		return 0;
+	device->fd = open(device->path, O_RDWR | O_CLOEXEC | O_NOCTTY);
+	if (device->fd < 0)
 		return -errno;
-	info = (struct shmemdev_info){ .size = sizeof(info) };
-	err = request(SHMEMDEV_GET_INFO, &info);
-	if (!err && info.abi_version != SHMEMDEV_ABI_VERSION)
+	device->info = (struct shmemdev_info){ .size = sizeof(device->info) };
+	err = command(job, SHMEMDEV_GET_INFO, &device->info);
+	if (!err && device->info.abi_version != SHMEMDEV_ABI_VERSION)
 		err = -EPROTO;
 	if (err)
-		device_close();
+		device_close(device);
 	return err;
 }
 
-void device_close(void)
+void device_close(struct device *device)
 {
-	if (device >= 0)
-		close(device);
-	device = -1;
-}
-
-int device_fd(void)
-{
-	return device;
-}
-
-unsigned int device_dma_channels(void)
-{
-	return info.nr_dma_channels;
-}
-
-bool device_allows_huge_pages(void)
-{
-	return info.features & SHMEMDEV_FEATURE_HUGE_PAGES;
+	if (device->fd >= 0)
+		close(device->fd);
+	device->fd = -1;
 }
 
 /* 1 + the N of shmemN, whatever its node is called here; 0 without sysfs. */
-static uint32_t device_number(void)
+static uint32_t device_number(int fd)
 {
 	char path[64], target[256] = "";
 	const char *name;
 	struct stat node;
 
-	if (fstat(device, &node))
+	if (fstat(fd, &node))
 		return 0;
 	snprintf(path, sizeof(path), "/sys/dev/char/%u:%u", major(node.st_rdev),
 		 minor(node.st_rdev));
@@ -98,79 +75,84 @@ static uint32_t device_number(void)
 	return name ? 1 + (uint32_t)strtoul(name + strlen("/shmem"), NULL, 10) : 0;
 }
 
-static void publish_job(uint64_t id)
+static void publish_job(struct job *job, uint64_t id)
 {
-	self.job.head->status.device = id ? device_number() : 0;
-	self.job.head->status.device_job = id;
+	job->file.head->status.device = id ? device_number(job->window->device.fd) : 0;
+	job->file.head->status.device_job = id;
 }
 
-static uint64_t device_room(void)
+static uint64_t device_room(const struct job *job)
 {
-	return info.max_window_size;
+	return job->window->device.info.max_window_size;
 }
 
-static int device_create(struct window_key *key)
+static int device_create(struct job *job, struct window_key *key)
 {
 	struct shmemdev_job_create create = {
 		.size = sizeof(create),
-		.nr_pes = (uint32_t)host_around(self.rank).local_size,
+		.nr_pes = (uint32_t)host_around(job, job->rank).size,
 		.heap_stride = key->stride,
 	};
-	int err = request(SHMEMDEV_JOB_CREATE, &create);
+	int err = command(job, SHMEMDEV_JOB_CREATE, &create);
 
 	memcpy(key->token, create.token, sizeof(key->token));
-	publish_job(err ? 0 : create.job_id);
+	publish_job(job, err ? 0 : create.job_id);
 	return err;
 }
 
-static void watch(const char *call, uint64_t waited, uint64_t limit)
+static void watch(struct job *job, const char *call, uint64_t waited, uint64_t limit)
 {
 	struct shmemdev_wait wait = { sizeof(wait), .waited_ns = waited, .limit_ns = limit };
 
 	snprintf(wait.call, sizeof(wait.call), "%s", call);
-	request(SHMEMDEV_WATCH_WAIT, &wait);
+	command(job, SHMEMDEV_WATCH_WAIT, &wait);
 }
 
-static void unwatch(void)
+static void unwatch(struct job *job)
 {
-	request(SHMEMDEV_WATCH_WAIT,
+	command(job, SHMEMDEV_WATCH_WAIT,
 		&(struct shmemdev_wait){ sizeof(struct shmemdev_wait), SHMEMDEV_WAIT_OVER });
 }
 
-static void farewell(void)
+static void farewell(struct job *job)
 {
 	struct shmemdev_job_leave leave = { sizeof(leave), SHMEMDEV_LEAVE_AT_EXIT };
 
-	request(SHMEMDEV_JOB_LEAVE, &leave);
+	command(job, SHMEMDEV_JOB_LEAVE, &leave);
 }
 
-static int device_attach(const struct window_key *key)
+static int device_attach(struct job *job)
 {
+	static const struct watchdog_ops watchdog = { watch, unwatch, farewell };
 	struct shmemdev_job_join join = { .size = sizeof(join),
-					  .rank = (uint32_t)local_rank_of(self.rank) };
-	static const struct watchdog watchdog = { watch, unwatch, farewell };
+					  .rank = (uint32_t)local_rank_of(job, job->rank) };
+	struct window *window = job->window;
+	const struct device *device = &window->device;
 
-	store_relaxed(&self.watchdog, &watchdog);
-	if (!local_rank_of(self.rank))
-		return device;
-	memcpy(join.token, key->token, sizeof(join.token));
-	return request(SHMEMDEV_JOB_JOIN, &join) ?: device;
+	window->fd = device->fd;
+	window->dma_channels = device->info.nr_dma_channels;
+	/* MADV_COLLAPSE would override the administrator. */
+	window->huge_error = device->info.features & SHMEMDEV_FEATURE_HUGE_PAGES ? 0 : EOPNOTSUPP;
+	snprintf(window->origin, sizeof(window->origin), "device (%s)", device->path);
+	snprintf(window->no_pins, sizeof(window->no_pins), "it is off on %s; see shmemtool -k",
+		 device->path);
+	store_release(&job->watchdog, &watchdog);
+	memcpy(join.token, window->plan.key.token, sizeof(join.token));
+	return job_leads_host(job) ? 0 : command(job, SHMEMDEV_JOB_JOIN, &join);
 }
 
-static void device_detach(const struct window_key *key)
+static void device_detach(struct job *job)
 {
 	struct shmemdev_job_leave leave = { .size = sizeof(leave) };
 
-	(void)key;
-	store_relaxed(&self.watchdog, NULL);
+	store_relaxed(&job->watchdog, NULL);
 	/* close() alone would not do while a forked child holds the descriptor. */
-	request(SHMEMDEV_JOB_LEAVE, &leave);
-	if (!local_rank_of(self.rank))
-		publish_job(0);
-	device_close();
+	command(job, SHMEMDEV_JOB_LEAVE, &leave);
+	if (job_leads_host(job))
+		publish_job(job, 0);
 }
 
-static int device_set_pinned(void *address, size_t bytes, bool pinned)
+static int device_set_pinned(const struct job *job, void *address, size_t bytes, bool pinned)
 {
 	struct shmemdev_heap_range range = {
 		.size = sizeof(range),
@@ -178,14 +160,27 @@ static int device_set_pinned(void *address, size_t bytes, bool pinned)
 		.length = bytes,
 	};
 
-	return request(pinned ? SHMEMDEV_HEAP_PIN : SHMEMDEV_HEAP_UNPIN, &range);
+	return command(job, pinned ? SHMEMDEV_HEAP_PIN : SHMEMDEV_HEAP_UNPIN, &range);
+}
+
+static int device_export(const struct job *job, void *address, size_t bytes)
+{
+	struct shmemdev_heap_export export = {
+		.size = sizeof(export),
+		.addr = (uintptr_t)address,
+		.length = bytes,
+	};
+
+	return command(job, SHMEMDEV_HEAP_EXPORT, &export) ?: export.fd;
 }
 
 const struct backend device_backend = {
 	.name = "device",
+	.engine = &device_engine,
 	.room = device_room,
 	.create = device_create,
 	.attach = device_attach,
 	.detach = device_detach,
 	.set_pinned = device_set_pinned,
+	.export = device_export,
 };

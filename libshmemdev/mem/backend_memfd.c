@@ -1,50 +1,71 @@
 // SPDX-License-Identifier: MIT
 /* The backend that needs no module: the window is a part of the job file. */
 #include <errno.h>
+#include <stdio.h>
+#include <string.h>
 
-#include "job/hosts.h"
-#include "mem/backend.h"
+#include "mem/window.h"
 
-static uint64_t window_bytes(const struct window_key *key)
+static uint64_t window_bytes(const struct job *job, const struct window_key *key)
 {
-	return key->stride * (uint64_t)host_around(self.rank).local_size;
+	return key->stride * (uint64_t)host_around(job, job->rank).size;
 }
 
-static uint64_t memfd_room(void)
+static uint64_t memfd_room(const struct job *job)
 {
-	return jobfile_room(&self.job, SHMEMDEV_CHUNK_SIZE);
+	return jobfile_room(&job->file, SHMEMDEV_CHUNK_SIZE);
 }
 
-static int memfd_create_window(struct window_key *key)
+static int memfd_create_window(struct job *job, struct window_key *key)
 {
-	return jobfile_reserve(&self.job, window_bytes(key), SHMEMDEV_CHUNK_SIZE, &key->offset);
+	return jobfile_reserve(&job->file, window_bytes(job, key), SHMEMDEV_CHUNK_SIZE,
+			       &key->offset);
 }
 
-static int memfd_attach(const struct window_key *key)
+static int memfd_attach(struct job *job)
 {
-	(void)key;
-	return self.job.fd;
+	struct window *window = job->window;
+
+	window->fd = job->file.fd;
+	snprintf(window->no_pins, sizeof(window->no_pins), "it needs the device backend");
+	if (window->plan.device_error)
+		snprintf(window->origin, sizeof(window->origin),
+			 "memfd, since %s cannot be used: %s", window->device.path,
+			 strerror(-window->plan.device_error));
+	else
+		snprintf(window->origin, sizeof(window->origin), "memfd, as SHMEMDEV_BACKEND asks");
+	return 0;
 }
 
-static void memfd_detach(const struct window_key *key)
+/* After a failure, other PEs may still be at work in it. */
+static void memfd_detach(struct job *job)
 {
-	if (!local_rank_of(self.rank))
-		jobfile_unreserve(&self.job, key->offset, window_bytes(key));
+	const struct window_key *key = &job->window->plan.key;
+
+	if (job_leads_host(job) && !job_error(job))
+		jobfile_unreserve(&job->file, key->offset, window_bytes(job, key));
 }
 
 /* mlock() stops swapping but not migration, so there is no pinning to offer. */
-static int memfd_set_pinned(void *address, size_t bytes, bool pinned)
+static int memfd_set_pinned(const struct job *job, void *address, size_t bytes, bool pinned)
 {
-	(void)address;
-	(void)bytes;
+	(void)job, (void)address, (void)bytes;
 	return pinned ? -EOPNOTSUPP : 0;
+}
+
+static int memfd_export(const struct job *job, void *address, size_t bytes)
+{
+	(void)job, (void)address, (void)bytes;
+	return -ENODEV;
 }
 
 const struct backend memfd_backend = {
 	.name = "memfd",
+	.engine = &thread_engine,
 	.room = memfd_room,
 	.create = memfd_create_window,
 	.attach = memfd_attach,
 	.detach = memfd_detach,
 	.set_pinned = memfd_set_pinned,
+	.export = memfd_export,
 };

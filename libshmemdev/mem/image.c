@@ -49,25 +49,25 @@ static bool in_program(const void *address, size_t bytes)
 	return false;
 }
 
-static void add_segment(const ElfW(Phdr) * load)
+static void add_range(const ElfW(Phdr) * load)
 {
 	const ElfW(Phdr) *relro = find_header(PT_GNU_RELRO);
 	size_t page = (size_t)sysconf(_SC_PAGESIZE);
 	uintptr_t start = round_down(load->p_vaddr, page);
 	uintptr_t loaded = round_up(load->p_vaddr + load->p_filesz, page);
 	uintptr_t end = round_up(load->p_vaddr + load->p_memsz, page);
-	struct segment *segment = &image.segment[image.count];
+	struct image_range *range = &image.range[image.count];
 
 	/* The loader has made these pages read-only. */
 	if (relro && relro->p_vaddr >= start && relro->p_vaddr < end)
 		start = round_down(relro->p_vaddr + relro->p_memsz, page);
-	if (start >= end || image.count == IMAGE_SEGMENTS)
+	if (start >= end || image.count == IMAGE_RANGES)
 		return;
-	*segment = (struct segment){ (char *)(program.bias + start), end - start,
-				     loaded > start ? loaded - start : 0 };
+	*range = (struct image_range){ (char *)(program.bias + start), end - start,
+				       loaded > start ? loaded - start : 0 };
 	image.count++;
-	image.start = image.segment[0].start;
-	image.span = (size_t)(segment->start - image.start) + segment->size;
+	image.start = image.range[0].start;
+	image.span = (size_t)(range->start - image.start) + range->size;
 }
 
 static uint64_t hash_build_id(const ElfW(Phdr) * notes)
@@ -123,22 +123,21 @@ void image_scan(void)
 	dl_iterate_phdr(take_first, NULL);
 	for (int i = 0; i < program.count; i++)
 		if (program.header[i].p_type == PT_LOAD && (program.header[i].p_flags & PF_W))
-			add_segment(&program.header[i]);
+			add_range(&program.header[i]);
 	image.fingerprint = fingerprint();
 	image.static_libc = !find_header(PT_INTERP);
 	image.dlopened = !loaded_with_program();
 }
 
-bool image_is_writable(const void *address, size_t bytes)
+static bool is_writable(const void *address, size_t bytes)
 {
 	for (int i = 0; i < image.count; i++)
-		if (within(address, bytes, (uintptr_t)image.segment[i].start,
-			   image.segment[i].size))
+		if (within(address, bytes, (uintptr_t)image.range[i].start, image.range[i].size))
 			return true;
 	return false;
 }
 
 bool image_is_constant(const void *address, size_t bytes)
 {
-	return in_program(address, bytes) && !image_is_writable(address, 1);
+	return in_program(address, bytes) && !is_writable(address, 1);
 }

@@ -5,20 +5,20 @@
 
 #include "base/compiler.h"
 
-#define IMAGE_SEGMENTS 8
+#define IMAGE_RANGES 8
 
 /* Whole pages that the program can write. */
-struct segment {
+struct image_range {
 	char *start;
 	size_t size;
 	size_t loaded; /* how much came from the file; the rest began as zeros */
 };
 
 struct image {
-	char *start; /* of the first segment; offsets of statics count from here */
+	char *start; /* of the first range; offsets of statics count from here */
 	size_t span; /* to the end of the last */
 	int count;
-	struct segment segment[IMAGE_SEGMENTS];
+	struct image_range range[IMAGE_RANGES];
 	uint64_t fingerprint; /* equal in processes that run the same executable */
 	bool static_libc;
 	bool dlopened; /* this library was not loaded with the program */
@@ -29,7 +29,6 @@ extern HIDDEN struct image image;
 /* Must be called from the library's constructor. */
 void image_scan(void);
 
-bool image_is_writable(const void *address, size_t bytes);
 bool image_is_constant(const void *address, size_t bytes);
 
 #endif

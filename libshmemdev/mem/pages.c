@@ -1,16 +1,13 @@
 // SPDX-License-Identifier: MIT
-#include "mem/pages.h"
-
+/* The memory behind our own heap, in chunks of 2 MiB. Offsets are in that heap. */
 #include <errno.h>
 #include <linux/mempolicy.h>
 #include <sched.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "job/self.h"
 #include "mem/window.h"
 
 /* Newer than some C libraries' headers */
@@ -31,47 +28,17 @@ enum {
 	CHUNK_LOCAL = 8
 };
 
-static unsigned char *chunks;
-static int huge_error;
-
-static struct shmemdev_status_pe *status(void)
+static char *address_of(const struct job *job, size_t chunk)
 {
-	return &self.shared->status;
+	return heap_start(job) + chunk * CHUNK;
 }
 
-static char *address_of(size_t chunk)
-{
-	return window.heap + chunk * CHUNK;
-}
-
-void pages_open(const char *call)
-{
-	chunks = self_alloc(call, window.heap_size / CHUNK, 1);
-	huge_error = 0;
-	/* MADV_COLLAPSE would override the administrator. */
-	if (window.backend == &device_backend && !device_allows_huge_pages())
-		huge_error = EOPNOTSUPP;
-	status()->heap_size = window.heap_size;
-	status()->pin_errno = 0;
-}
-
-void pages_close(void)
-{
-	pages_release(0, window.heap_size);
-	free(chunks);
-}
-
-int pages_huge_error(void)
-{
-	return huge_error;
-}
-
-size_t pages_missing(size_t offset, size_t bytes)
+size_t pages_missing(const struct job *job, size_t offset, size_t bytes)
 {
 	size_t missing = 0;
 
 	for (size_t chunk = offset / CHUNK; chunk * CHUNK < offset + bytes; chunk++)
-		missing += chunks[chunk] == CHUNK_ABSENT;
+		missing += job->window->chunks[chunk] == CHUNK_ABSENT;
 	return missing * CHUNK;
 }
 
@@ -106,123 +73,164 @@ static bool is_local(char *start)
  * On the device the first fault brings a huge page, and the collapse only confirms it. On memfd
  * it needs one page to start from, and is five times faster than populating small ones.
  */
-static int commit_chunk(size_t chunk)
+static int commit_chunk(struct job *job, size_t chunk)
 {
-	char *start = address_of(chunk);
-	int err = populate(start, 1), tries = 3;
+	char *start = address_of(job, chunk);
+	int err = populate(start, 1), tries = 3, *huge_error = &job->window->huge_error;
 	bool huge = false;
 
 	/* EINVAL is the kernel's last word; EAGAIN means that the page was busy. */
-	while (!err && !huge && huge_error != EINVAL && huge_error != EOPNOTSUPP && tries--) {
+	while (!err && !huge && *huge_error != EINVAL && *huge_error != EOPNOTSUPP && tries--) {
 		huge = !madvise(start, CHUNK, MADV_COLLAPSE);
 		if (!huge && errno != EAGAIN)
 			tries = 0;
 		if (!huge && !tries)
-			huge_error = errno;
+			*huge_error = errno;
 	}
 	if (!err && !huge)
 		err = populate(start, CHUNK);
 	/* Recorded even after a failure, so that the release finds what was populated. */
-	chunks[chunk] = CHUNK_UNSETTLED | (huge ? CHUNK_HUGE : CHUNK_SMALL);
-	status()->heap_committed += CHUNK;
-	status()->heap_huge += huge ? CHUNK : 0;
+	job->window->chunks[chunk] = CHUNK_UNSETTLED | (huge ? CHUNK_HUGE : CHUNK_SMALL);
+	job->shared->status.heap_committed += CHUNK;
+	job->shared->status.heap_huge += huge ? CHUNK : 0;
 	if (!err && is_local(start)) {
-		chunks[chunk] |= CHUNK_LOCAL;
-		status()->heap_local += CHUNK;
+		job->window->chunks[chunk] |= CHUNK_LOCAL;
+		job->shared->status.heap_local += CHUNK;
 	}
 	return err;
 }
 
 /* The limit is shared with the user's other jobs and with io_uring, so keep all or nothing. */
-static void pin(size_t first, size_t end)
+static void pin(struct job *job, size_t first, size_t end)
 {
 	int err;
 
-	if (status()->pin_errno)
+	if (job->shared->status.pin_errno)
 		return;
-	err = -window.backend->set_pinned(address_of(first), (end - first) * CHUNK, true);
-	if (err && status()->heap_pinned)
-		window.backend->set_pinned(window.heap, window.heap_size, false);
-	status()->pin_errno = (uint32_t)err;
-	status()->heap_pinned = err ? 0 : status()->heap_committed;
+	err = -job->window->backend->set_pinned(job, address_of(job, first), (end - first) * CHUNK,
+						true);
+	if (err && job->shared->status.heap_pinned)
+		job->window->backend->set_pinned(job, heap_start(job), heap_size(job), false);
+	job->shared->status.pin_errno = (uint32_t)err;
+	job->shared->status.heap_pinned = err ? 0 : job->shared->status.heap_committed;
 }
 
-static void release_run(size_t first, size_t end)
+static void release_run(struct job *job, size_t first, size_t end)
 {
 	size_t bytes = (end - first) * CHUNK;
 
-	if (status()->heap_pinned)
-		window.backend->set_pinned(address_of(first), bytes, false);
+	if (job->shared->status.heap_pinned)
+		job->window->backend->set_pinned(job, address_of(job, first), bytes, false);
 	/* Under mlockall() the hole is refused, and absent chunks must read as zeros. */
-	if (madvise(address_of(first), bytes, MADV_REMOVE))
-		memset(address_of(first), 0, bytes);
-	madvise(address_of(first), bytes, MADV_DONTDUMP);
+	if (madvise(address_of(job, first), bytes, MADV_REMOVE))
+		memset(address_of(job, first), 0, bytes);
+	madvise(address_of(job, first), bytes, MADV_DONTDUMP);
 	for (size_t chunk = first; chunk < end; chunk++) {
-		status()->heap_huge -= chunks[chunk] & CHUNK_HUGE ? CHUNK : 0;
-		status()->heap_local -= chunks[chunk] & CHUNK_LOCAL ? CHUNK : 0;
-		chunks[chunk] = CHUNK_ABSENT;
+		job->shared->status.heap_huge -=
+			job->window->chunks[chunk] & CHUNK_HUGE ? CHUNK : 0;
+		job->shared->status.heap_local -=
+			job->window->chunks[chunk] & CHUNK_LOCAL ? CHUNK : 0;
+		job->window->chunks[chunk] = CHUNK_ABSENT;
 	}
-	status()->heap_committed -= bytes;
-	status()->heap_pinned = min_u64(status()->heap_pinned, status()->heap_committed);
+	job->shared->status.heap_committed -= bytes;
+	job->shared->status.heap_pinned =
+		min_u64(job->shared->status.heap_pinned, job->shared->status.heap_committed);
 }
 
-int pages_commit(size_t offset, size_t bytes)
+int pages_commit(struct job *job, size_t offset, size_t bytes)
 {
 	size_t first = offset / CHUNK, end = round_up(offset + bytes, CHUNK) / CHUNK;
 
-	madvise(address_of(first), (end - first) * CHUNK, MADV_DODUMP);
+	madvise(address_of(job, first), (end - first) * CHUNK, MADV_DODUMP);
 	for (size_t chunk = first; chunk < end; chunk++) {
-		int err = chunks[chunk] == CHUNK_ABSENT ? commit_chunk(chunk) : 0;
+		int err = job->window->chunks[chunk] == CHUNK_ABSENT ? commit_chunk(job, chunk) : 0;
 
 		if (err)
 			return err;
 	}
-	pin(first, end);
+	pin(job, first, end);
 	return 0;
 }
 
-void pages_settle(size_t offset, size_t bytes, bool keep)
+void pages_settle(struct job *job, size_t offset, size_t bytes, bool keep)
 {
 	for (size_t chunk = offset / CHUNK; chunk * CHUNK < offset + bytes; chunk++) {
-		if (!keep && (chunks[chunk] & CHUNK_UNSETTLED))
-			release_run(chunk, chunk + 1);
-		chunks[chunk] &= ~CHUNK_UNSETTLED;
+		if (!keep && (job->window->chunks[chunk] & CHUNK_UNSETTLED))
+			release_run(job, chunk, chunk + 1);
+		job->window->chunks[chunk] &= ~CHUNK_UNSETTLED;
 	}
 }
 
-void pages_release(size_t offset, size_t bytes)
+void pages_release(struct job *job, size_t offset, size_t bytes)
 {
 	size_t end = (offset + bytes) / CHUNK;
 
 	for (size_t first = round_up(offset, CHUNK) / CHUNK; first < end; first++) {
 		size_t last = first;
 
-		while (last < end && chunks[last] != CHUNK_ABSENT)
+		while (last < end && job->window->chunks[last] != CHUNK_ABSENT)
 			last++;
 		if (last > first)
-			release_run(first, last);
+			release_run(job, first, last);
 		first = last;
 	}
 }
 
-void pages_zero(size_t offset, size_t bytes)
+void pages_zero(struct job *job, size_t offset, size_t bytes)
 {
 	for (size_t end = offset + bytes, next; offset < end; offset = next) {
 		next = min_u64(round_down(offset, CHUNK) + CHUNK, end);
-		if (chunks[offset / CHUNK] != CHUNK_ABSENT)
-			memset(window.heap + offset, 0, next - offset);
+		if (job->window->chunks[offset / CHUNK] != CHUNK_ABSENT)
+			memset(heap_start(job) + offset, 0, next - offset);
 	}
 }
 
-void pages_zero_of(int pe, size_t offset, size_t bytes)
+void pages_zero_of(struct job *job, int pe, size_t offset, size_t bytes)
 {
 	size_t page = (size_t)sysconf(_SC_PAGESIZE), end = offset + bytes;
 	size_t first = min_u64(round_up(offset, page), end),
 	       last = max_u64(round_down(end, page), first);
-	char *heap = window_heap_of(pe);
+	char *heap = job->segments[SEGMENT_HEAP].bases[pe];
 
 	memset(heap + offset, 0, first - offset);
 	memset(heap + last, 0, end - last);
 	if (last > first && madvise(heap + first, last - first, MADV_REMOVE))
 		memset(heap + first, 0, last - first);
+}
+
+static const char *export_obstacle(int err)
+{
+	switch (err) {
+	case ENODEV:
+		return "this job runs on memfd; load the module and set SHMEMDEV_BACKEND=device";
+	case EOPNOTSUPP:
+		return "pinning is turned off on this device, or the kernel has no dma-buf support";
+	case ENOTTY:
+		return "the loaded module is too old";
+	case EDQUOT:
+		return "this user's pins would exceed RLIMIT_MEMLOCK; raise ulimit -l";
+	default:
+		return strerror(err);
+	}
+}
+
+int pages_export(struct job *job, const char *call, void *address, size_t bytes, int *fd)
+{
+	size_t offset = (uintptr_t)address - (uintptr_t)heap_start(job);
+	size_t page = (size_t)sysconf(_SC_PAGESIZE);
+
+	if (!range_admits(offset, bytes, heap_size(job)) || pages_missing(job, offset, bytes))
+		return job_fail(job, call,
+				"the %zu bytes at %p are not allocated in the symmetric heap",
+				bytes, address);
+	if (!bytes || (offset | bytes) % page)
+		return job_fail(
+			job, call,
+			"the %zu bytes at %p are not whole pages; use shmem_align(%zu, ...)", bytes,
+			address, page);
+	*fd = job->window->backend->export(job, address, bytes);
+	if (*fd < 0)
+		job_warn(job, call, "cannot export the %zu bytes at %p: %s", bytes, address,
+			 export_obstacle(-*fd));
+	return 0;
 }

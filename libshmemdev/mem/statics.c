@@ -12,7 +12,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "job/self.h"
 #include "mem/image.h"
 
 #define UNCHECKED __attribute__((no_sanitize("address", "thread")))
@@ -58,21 +57,21 @@ static bool write_out(const char *from, const char *to)
 }
 
 /* Writes the pages that hold anything, without touching those of .bss that nobody has. */
-static bool copy_out(const struct segment *segment, int pagemap)
+static bool copy_out(const struct image_range *range, int pagemap)
 {
 	size_t page = page_size();
 	uint64_t entry[PAGEMAP_BATCH];
-	const char *run = segment->start;
+	const char *run = range->start;
 
-	for (size_t i = 0; i < segment->size / page; i++) {
-		const char *at = segment->start + i * page;
+	for (size_t i = 0; i < range->size / page; i++) {
+		const char *at = range->start + i * page;
 		bool touched;
 
 		if (i % PAGEMAP_BATCH == 0 &&
 		    pread(pagemap, entry, sizeof(entry),
 			  (off_t)((uintptr_t)at / page * sizeof(entry[0]))) != sizeof(entry))
 			memset(entry, 0xff, sizeof(entry));
-		touched = i * page < segment->loaded ||
+		touched = i * page < range->loaded ||
 			  (entry[i % PAGEMAP_BATCH] & PAGEMAP_PRESENT_OR_SWAPPED);
 		if (touched && !is_zero(at, page))
 			continue;
@@ -80,52 +79,49 @@ static bool copy_out(const struct segment *segment, int pagemap)
 			return false;
 		run = at + page;
 	}
-	return write_out(run, segment->start + segment->size);
+	return write_out(run, range->start + range->size);
 }
 
-static enum statics_state move_to_file(void)
+static bool move_to_file(void)
 {
 	bool copied = true;
 	int pagemap;
 
+	ours.state = STATICS_NO_ROOM;
 	if (jobfile_reserve(&ours.file, image.span, page_size(), &ours.offset))
-		return STATICS_NO_ROOM;
+		return true;
 	pagemap = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
 	/* In a static link our own variables are among these: write none until they are mapped. */
 	for (int i = 0; copied && i < image.count; i++)
-		copied = copy_out(&image.segment[i], pagemap);
+		copied = copy_out(&image.range[i], pagemap);
 	for (int i = 0; copied && i < image.count; i++)
-		if (syscall(SYS_mmap, image.segment[i].start, image.segment[i].size,
+		if (syscall(SYS_mmap, image.range[i].start, image.range[i].size,
 			    PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, ours.file.fd,
-			    file_offset(image.segment[i].start)) == -1)
-			self_fail("start-up", "cannot map the program's statics: %m");
+			    file_offset(image.range[i].start)) == -1)
+			return false;
 	if (pagemap >= 0)
 		close(pagemap);
-	return copied ? STATICS_SHARED : STATICS_NO_ROOM;
+	if (copied)
+		ours.state = STATICS_SHARED;
+	return true;
 }
 
-void statics_share(struct jobfile *file)
+bool statics_share(const struct jobfile *file)
 {
-	ours.file = *file;
-	if (image.dlopened)
-		ours.state = STATICS_DLOPENED;
-	else if (image.static_libc) /* fork() would change malloc's state before our handler ran */
-		ours.state = STATICS_STATIC_LIBC;
-	else
-		ours.state = move_to_file();
-}
-
-void statics_share_early(void)
-{
-	struct jobfile file;
-
-	if (jobfile_create(&file, 1)) {
+	if (file) {
+		ours.file = *file;
+	} else if (jobfile_create(&ours.file, 1)) {
 		ours.state = STATICS_NO_ROOM;
-		return;
+		return true;
+	} else {
+		/* Or shmemtool would list it as a job. */
+		ours.file.head->status.magic = 0;
 	}
-	/* Or shmemtool would list it as a job. */
-	file.head->status.magic = 0;
-	statics_share(&file);
+	if (!image.dlopened && !image.static_libc)
+		return move_to_file();
+	/* With a static C library, fork() would change malloc's state before our handler ran. */
+	ours.state = image.dlopened ? STATICS_DLOPENED : STATICS_STATIC_LIBC;
+	return true;
 }
 
 struct statics_offer statics_offer(void)
@@ -144,11 +140,10 @@ static UNCHECKED void copy_to_snapshot(uint64_t from, uint64_t to)
 }
 
 /* Reading a hole would fill it, so ask the file where its data is, if we still have the file. */
-static void snapshot_segment(const struct segment *segment)
+static void snapshot_range(const struct image_range *range, const struct jobfile *file)
 {
-	uint64_t at = file_offset(segment->start), end = at + segment->size;
-	/* The job file may have been opened anew since. */
-	const struct jobfile *file = self.job.inode == ours.file.inode ? &self.job : &ours.file;
+	uint64_t at = file_offset(range->start), end = at + range->size;
+
 	if (!jobfile_has_descriptor(file)) {
 		copy_to_snapshot(at, end);
 		return;
@@ -163,8 +158,10 @@ static void snapshot_segment(const struct segment *segment)
 }
 
 /* Copying in the child would race with the parent, which runs on. */
-void statics_before_fork(void)
+void statics_before_fork(const struct jobfile *job_file)
 {
+	/* The job file may have been opened anew since. */
+	const struct jobfile *file = job_file->inode == ours.file.inode ? job_file : &ours.file;
 	int saved = errno;
 
 	if (ours.state != STATICS_SHARED)
@@ -172,7 +169,7 @@ void statics_before_fork(void)
 	snapshot = mmap(NULL, image.span, PROT_READ | PROT_WRITE,
 			MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	for (int i = 0; snapshot != MAP_FAILED && i < image.count; i++)
-		snapshot_segment(&image.segment[i]);
+		snapshot_range(&image.range[i], file);
 	errno = saved;
 }
 
@@ -183,19 +180,16 @@ void statics_in_parent(void)
 	snapshot = NULL;
 }
 
-void statics_in_child(void)
+bool statics_in_child(void)
 {
 	if (!snapshot)
-		return;
-	for (const struct segment *at = image.segment; at < image.segment + image.count; at++) {
-		if (snapshot != MAP_FAILED &&
+		return true;
+	for (const struct image_range *at = image.range; at < image.range + image.count; at++)
+		if (snapshot == MAP_FAILED ||
 		    syscall(SYS_mremap, snapshot + (at->start - image.start), at->size, at->size,
-			    MREMAP_MAYMOVE | MREMAP_FIXED, at->start) != -1)
-			continue;
-		/* Going on would change the parent's variables. */
-		self_warn("fork", "no memory for the child's copy of the statics");
-		_exit(127);
-	}
+			    MREMAP_MAYMOVE | MREMAP_FIXED, at->start) == -1)
+			return false;
 	snapshot = NULL;
 	ours.state = STATICS_FORKED;
+	return true;
 }

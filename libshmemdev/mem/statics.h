@@ -3,7 +3,7 @@
 #ifndef SHMEMDEV_STATICS_H
 #define SHMEMDEV_STATICS_H
 
-#include "status/jobfile.h"
+#include "job/job.h"
 
 enum statics_state {
 	STATICS_ALONE, /* there was no other PE to share them with */
@@ -22,27 +22,27 @@ struct statics_offer {
 	int pid, fd; /* where to open that, if it is not the job file */
 };
 
-/* No other thread may be writing statics: its writes would be lost. */
-void statics_share(struct jobfile *file);
-/* The same with a file of their own, where the job file is yet to be made. */
-void statics_share_early(void);
+/*
+ * With no @file they get one of their own, where the job file is yet to be made. No other thread may
+ * be writing statics: its writes would be lost. Returns false, with errno, if the process is left
+ * without them and cannot go on.
+ */
+bool statics_share(const struct jobfile *file);
 
 struct statics_offer statics_offer(void);
 
-/* Maps the statics of all PEs that run our executable. Takes over @offers. */
-void statics_attach(const char *call, struct statics_offer *offers);
-void statics_detach(void);
+/* Maps the statics of all PEs that run our executable, and adds them to the job's segments. */
+int statics_attach(struct job *job, const char *call, const struct statics_offer *offers);
+void statics_detach(struct job *job);
 
-/*
- * Where PE @pe's copy of image.start is; NULL, with the reason in @why, if it is out of reach. For
- * a PE of another host, ours stands in.
- */
-char *statics_of(int pe, const char **why);
-bool statics_same_program(int pe);
+/* Why PE @pe's statics are out of reach, or NULL */
+const char *statics_obstacle(const struct job *job, int pe);
+bool statics_same_program(const struct job *job, int pe);
 
-/* Handlers for pthread_atfork(): a child gets a private copy, as it would without us. */
-void statics_before_fork(void);
+/* Around fork(): a child gets a private copy, as it would without us. @job_file may hold them. */
+void statics_before_fork(const struct jobfile *job_file);
 void statics_in_parent(void);
-void statics_in_child(void);
+/* Returns false if the child has no copy, so that it would change the parent's variables. */
+bool statics_in_child(void);
 
 #endif

@@ -1,30 +1,32 @@
 // SPDX-License-Identifier: MIT
-/* The other PEs' statics, as this process maps them. */
+/* The other PEs' statics, as this process maps them into the job's segments. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "job/hosts.h"
 #include "mem/image.h"
 #include "mem/statics.h"
 
-static struct {
-	struct statics_offer *offers;
-	char *map;
-	uint64_t offset, size;
-	char **apart; /* for each PE: its statics, if they have a file of their own */
-} theirs;
+_Static_assert(SEGMENT_STATICS + IMAGE_RANGES <= SEGMENT_SYNC, "each range can be a segment");
 
-bool statics_same_program(int pe)
+struct statics {
+	char *map; /* of all that are in the job file */
+	uint64_t offset, size;
+	struct {
+		struct statics_offer offer;
+		char *apart; /* mapped from a file of their own */
+	} of[];
+};
+
+bool statics_same_program(const struct job *job, int pe)
 {
-	return theirs.offers[pe].fingerprint == image.fingerprint;
+	return job->statics && job->statics->of[pe].offer.fingerprint == image.fingerprint;
 }
 
-static const char *obstacle(int pe)
+const char *statics_obstacle(const struct job *job, int pe)
 {
 	static const char *const reasons[] = {
 		[STATICS_ALONE] = "it did not know its launcher when it was loaded",
@@ -34,14 +36,30 @@ static const char *obstacle(int pe)
 		[STATICS_NO_ROOM] = "there was no room to share them (see ulimit -f)",
 	};
 
-	if (!statics_same_program(pe))
+	if (!job->statics)
+		return "only the job of shmem_init has them";
+	if (!statics_same_program(job, pe))
 		return "it runs a different executable, whose static data may differ in layout";
-	return pe_is_remote(pe) ? NULL : reasons[theirs.offers[pe].state];
+	return pe == job->rank || pe_is_remote(job, pe) ? NULL :
+							  reasons[job->statics->of[pe].offer.state];
 }
 
-static void attach_apart(const char *call, int pe)
+static char *map_statics(struct job *job, const char *call, int fd, uint64_t offset, size_t bytes)
 {
-	const struct statics_offer *offer = &theirs.offers[pe];
+	char *map = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)offset);
+
+	if (map == MAP_FAILED) {
+		job_fail(job, call, "cannot map the other PEs' statics (%s): %m; check ulimit -v",
+			 size_words(bytes).text);
+		return NULL;
+	}
+	madvise(map, bytes, MADV_DONTDUMP);
+	return map;
+}
+
+static void attach_apart(struct job *job, const char *call, int pe)
+{
+	const struct statics_offer *offer = &job->statics->of[pe].offer;
 	struct stat file;
 	char path[64];
 	int fd;
@@ -49,66 +67,87 @@ static void attach_apart(const char *call, int pe)
 	snprintf(path, sizeof(path), "/proc/%d/fd/%d", offer->pid, offer->fd);
 	fd = open(path, O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
 	if (fd < 0 || fstat(fd, &file) || file.st_ino != offer->inode)
-		self_fail(call,
-			  "cannot open PE %d's statics at %s; it must not close that descriptor",
-			  pe, path);
-	theirs.apart = theirs.apart ?: self_alloc(call, (size_t)self.npes, sizeof(*theirs.apart));
-	theirs.apart[pe] = mmap(NULL, offer->span, PROT_READ | PROT_WRITE, MAP_SHARED, fd,
-				(off_t)offer->offset);
-	if (theirs.apart[pe] == MAP_FAILED)
-		self_fail(call, "cannot map PE %d's statics (%s): %m; check ulimit -v", pe,
-			  size_words(offer->span).text);
-	madvise(theirs.apart[pe], offer->span, MADV_DONTDUMP);
-	close(fd);
+		job_fail(job, call,
+			 "cannot open PE %d's statics at %s; it must not close that descriptor", pe,
+			 path);
+	else
+		job->statics->of[pe].apart = map_statics(job, call, fd, offer->offset, offer->span);
+	if (fd >= 0)
+		close(fd);
 }
 
-void statics_attach(const char *call, struct statics_offer *offers)
+/* Where PE @pe's copy of image.start is, or NULL. */
+static char *start_of(const struct job *job, int pe)
 {
+	const struct statics *statics = job->statics;
+
+	if (statics_obstacle(job, pe))
+		return NULL;
+	if (pe == job->rank || pe_is_remote(job, pe))
+		return image.start;
+	return statics->of[pe].apart ?:
+		       statics->map + (statics->of[pe].offer.offset - statics->offset);
+}
+
+static void add_segment(struct job *job, const char *call, const struct image_range *range)
+{
+	struct segment segment = { range->start, range->size, MEMORY_STATICS,
+				   job_alloc(job, call, (size_t)job->npes, sizeof(char *)), true };
+
+	for (int pe = 0; segment.bases && pe < job->npes; pe++) {
+		char *start = start_of(job, pe);
+
+		segment.bases[pe] = start ? start + (range->start - image.start) : NULL;
+		segment.everywhere &= !!start;
+	}
+	job->segments[job->user_segments++] = segment;
+}
+
+int statics_attach(struct job *job, const char *call, const struct statics_offer *offers)
+{
+	struct statics *statics = job_alloc(
+		job, call, 1, sizeof(*statics) + (size_t)job->npes * sizeof(statics->of[0]));
 	uint64_t first = UINT64_MAX, end = 0;
 
-	theirs.offers = offers;
-	for (int pe = 0; pe < self.npes; pe++) {
-		if (pe == self.rank || pe_is_remote(pe) || obstacle(pe))
+	if (!statics)
+		return JOB_FAILED;
+	job->statics = statics;
+	for (int pe = 0; pe < job->npes && !job_error(job); pe++) {
+		statics->of[pe].offer = offers[pe];
+		if (pe == job->rank || pe_is_remote(job, pe) || statics_obstacle(job, pe))
 			continue;
-		if (offers[pe].inode != self.job.inode) {
-			attach_apart(call, pe);
+		if (offers[pe].inode != job->file.inode) {
+			attach_apart(job, call, pe);
 			continue;
 		}
 		first = min_u64(first, offers[pe].offset);
 		end = max_u64(end, offers[pe].offset + offers[pe].span);
 	}
-	if (!end)
+	if (end) {
+		statics->offset = first;
+		statics->size = end - first;
+		statics->map = map_statics(job, call, job->file.fd, first, statics->size);
+	}
+	for (int i = 0; i < image.count && !job_error(job); i++)
+		add_segment(job, call, &image.range[i]);
+	return job_error(job);
+}
+
+void statics_detach(struct job *job)
+{
+	struct statics *statics = job->statics;
+
+	if (!statics)
 		return;
-	theirs.offset = first;
-	theirs.size = end - first;
-	theirs.map = mmap(NULL, theirs.size, PROT_READ | PROT_WRITE, MAP_SHARED, self.job.fd,
-			  (off_t)first);
-	if (theirs.map == MAP_FAILED)
-		self_fail(call, "cannot map the other PEs' statics (%s): %m; check ulimit -v",
-			  size_words(theirs.size).text);
-	madvise(theirs.map, theirs.size, MADV_DONTDUMP);
-}
-
-void statics_detach(void)
-{
-	if (theirs.map)
-		munmap(theirs.map, theirs.size);
-	for (int pe = 0; theirs.apart && pe < self.npes; pe++)
-		if (theirs.apart[pe])
-			munmap(theirs.apart[pe], theirs.offers[pe].span);
-	free(theirs.apart);
-	free(theirs.offers);
-	memset(&theirs, 0, sizeof(theirs));
-}
-
-char *statics_of(int pe, const char **why)
-{
-	*why = pe == self.rank ? NULL : obstacle(pe);
-	if (*why)
-		return NULL;
-	if (pe == self.rank || pe_is_remote(pe))
-		return image.start;
-	if (theirs.apart && theirs.apart[pe])
-		return theirs.apart[pe];
-	return theirs.map + (theirs.offers[pe].offset - theirs.offset);
+	while (job->user_segments > SEGMENT_STATICS) {
+		free(job->segments[--job->user_segments].bases);
+		job->segments[job->user_segments] = (struct segment){ 0 };
+	}
+	if (statics->map)
+		munmap(statics->map, statics->size);
+	for (int pe = 0; pe < job->npes; pe++)
+		if (statics->of[pe].apart)
+			munmap(statics->of[pe].apart, statics->of[pe].offer.span);
+	free(statics);
+	job->statics = NULL;
 }

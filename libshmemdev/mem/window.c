@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
+/* Agrees on a backend and a heap size, and maps the heaps and the control segments. */
 #include "mem/window.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <linux/mempolicy.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -12,12 +12,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/machine.h"
-#include "boot/boot.h"
-#include "job/self.h"
-
 #define CHUNK SHMEMDEV_CHUNK_SIZE
-#define MAX_WINDOW ((uint64_t)16 << 40)
+#define MAX_WINDOW OFFSET_OF_SEGMENT(1)
 #define MAX_NODES 1024
 /* Valgrind pays for address space whether or not it is used. */
 #define VALGRIND_WINDOW (8 * GIB)
@@ -26,7 +22,7 @@
  * Where a PE's own heap may go. The first is free under AddressSanitizer, the second under
  * ThreadSanitizer, and the last fits a 39-bit address space.
  */
-static const uintptr_t places[] = { 0x200000000000, 0x550000000000, 0x1000000000 };
+static const uintptr_t addresses[] = { 0x200000000000, 0x550000000000, 0x1000000000 };
 
 struct heap_request {
 	uint64_t heap_size; /* 0 for the default */
@@ -35,155 +31,148 @@ struct heap_request {
 	uint64_t share; /* on several hosts: the default that suits this one */
 };
 
-struct plan {
-	struct window_key key;
-	uint64_t sync_offset;
-	bool device, size_was_set;
-	int device_error;
-};
-
-struct window window;
-static struct plan plan;
-
-static size_t local_size(void)
+static size_t local_size(const struct job *job)
 {
-	return (size_t)host_around(self.rank).local_size;
+	return (size_t)host_around(job, job->rank).size;
 }
 
-static size_t blocks_bytes(void)
+static size_t blocks_bytes(const struct job *job)
 {
-	return local_size() * SYNC_BLOCKS * SYNC_BLOCK_BYTES;
+	return local_size(job) * SYNC_BLOCKS * SYNC_BLOCK_BYTES;
 }
 
-static size_t sync_bytes(void)
+static size_t mail_bytes(const struct job *job)
 {
-	size_t npes = (size_t)self.npes;
+	return (size_t)job->npes * (size_t)job->npes * MAILBOX_BYTES;
+}
 
-	return round_up(blocks_bytes() + npes * npes * MAILBOX_BYTES, CHUNK);
+/* The sync blocks, the mailboxes and the tables of abandoned tickets, in that order */
+static size_t control_bytes(const struct job *job)
+{
+	size_t abandoned = local_size(job) * ABANDONED_TICKETS * sizeof(uint64_t);
+
+	return round_up(blocks_bytes(job) + mail_bytes(job) + abandoned, CHUNK);
 }
 
 /* By slot first: a team's blocks then share page tables, and fault in together. */
-size_t window_sync_offset(int pe, int slot)
+uint64_t window_sync_block(const struct job *job, int pe, int slot)
 {
-	return ((size_t)slot * (size_t)host_around(pe).local_size + (size_t)local_rank_of(pe)) *
-	       SYNC_BLOCK_BYTES;
+	size_t number =
+		(size_t)slot * (size_t)host_around(job, pe).size + (size_t)local_rank_of(job, pe);
+
+	return OFFSET_SYNC + number * SYNC_BLOCK_BYTES;
 }
 
-void *window_sync_block(int pe, int slot)
+uint64_t window_mailbox(const struct job *job, int from, int to)
 {
-	return window.sync + window_sync_offset(pe, slot);
-}
-
-void *window_mailbox(int from, int to)
-{
-	return window.sync + blocks_bytes() +
-	       ((size_t)to * (size_t)self.npes + (size_t)from) * MAILBOX_BYTES;
-}
-
-static struct heap_request make_wish(const char *call)
-{
-	struct heap_request heap_request = { .backend = (enum backend_choice)vars.backend.value };
-	uint64_t most = round_down(MAX_WINDOW / local_size(), CHUNK);
-
-	if (vars.heap_size.value > most)
-		self_fail(call, "%s=%s is too large: each of %zu PEs can have %s at most",
-			  vars.heap_size.source, vars.heap_size.text, local_size(),
-			  size_words(most).text);
-	if (vars.heap_size.set)
-		heap_request.heap_size = round_up(max_u64(vars.heap_size.value, 1), CHUNK);
-	if (heap_request.backend != BACKEND_MEMFD)
-		heap_request.device_error = device_open();
-	if (heap_request.device_error && heap_request.backend == BACKEND_DEVICE)
-		self_fail(call, "cannot open %s: %s; %s", device_path(),
-			  strerror(-heap_request.device_error),
-			  device_remedy(heap_request.device_error));
-	return heap_request;
+	return OFFSET_OF_SEGMENT(SEGMENT_MAIL) +
+	       ((size_t)to * (size_t)job->npes + (size_t)from) * MAILBOX_BYTES;
 }
 
 /* Heaps are equal and populated, so a larger one could never be filled. */
-static uint64_t default_heap_size(const struct backend *backend)
+static uint64_t default_heap_size(const struct job *job, const struct backend *backend)
 {
 	const char *preload = getenv("LD_PRELOAD");
-	uint64_t total = min_u64(machine_memory(), min_u64(backend->room(), MAX_WINDOW));
+	uint64_t total = min_u64(machine_memory(), min_u64(backend->room(job), MAX_WINDOW));
 
 	/* Our own heap is mapped twice, and the program needs address space too. */
 	total = min_u64(total, machine_rlimit(RLIMIT_AS) / 4);
 	if (preload && strstr(preload, "vgpreload"))
 		total = min_u64(total, VALGRIND_WINDOW);
-	return max_u64(round_down(total / (uint64_t)hosts.neighbours, CHUNK), CHUNK);
+	return max_u64(round_down(total / (uint64_t)job->hosts.neighbours, CHUNK), CHUNK);
 }
 
-static int create_window(const struct backend *backend, uint64_t heap_size)
+static int make_request(struct job *job, const char *call, struct heap_request *request)
 {
-	plan.key = (struct window_key){ .stride = heap_size ?: default_heap_size(backend) };
-	return backend->create(&plan.key);
+	const struct var *size = &job->vars.heap_size;
+	uint64_t most = round_down(MAX_WINDOW / local_size(job), CHUNK);
+
+	if (size->value > most)
+		return job_fail(job, call,
+				"%s=%s is too large: each of %zu PEs can have %s at most",
+				size->source, size->text, local_size(job), size_words(most).text);
+	*request = (struct heap_request){
+		.heap_size = size->set ? round_up(max_u64(size->value, 1), CHUNK) : 0,
+		.backend = (enum backend_choice)job->vars.backend.value,
+		.device_error = device_open(job),
+		.share = job->hosts.count > 1 ? default_heap_size(job, &memfd_backend) : 0,
+	};
+	if (request->device_error && request->backend == BACKEND_DEVICE)
+		return job_fail(job, call, "cannot open %s: %s; %s", job->window->device.path,
+				strerror(-request->device_error),
+				device_remedy(request->device_error));
+	return 0;
 }
 
-/* All heaps are equal, so the poorest host decides. */
-static uint64_t smallest_share(const struct heap_request *heap_requests)
+static int create_window(struct job *job, const struct backend *backend, uint64_t size)
 {
-	uint64_t share = UINT64_MAX;
+	struct window_key *key = &job->window->plan.key;
 
-	for (int pe = 0; pe < self.npes; pe++)
-		share = min_u64(share, heap_requests[pe].share);
-	return share;
+	*key = (struct window_key){ .stride = size ?: default_heap_size(job, backend) };
+	return backend->create(job, key);
 }
 
-/* The first PE of a host decides for it. */
-static void make_plan(const char *call, const struct heap_request *heap_requests)
+static int make_plan(struct job *job, const char *call, const struct heap_request *requests)
 {
+	struct window_plan *plan = &job->window->plan;
+	const char *path = job->window->device.path;
 	bool required = false, refused = false;
-	uint64_t heap_size = 0;
+	uint64_t size = 0, share = UINT64_MAX;
 	int err;
 
-	plan = (struct plan){ 0 };
-	for (int pe = 0; pe < self.npes; pe++) {
-		heap_size = max_u64(heap_size, heap_requests[pe].heap_size);
-		if (pe_is_remote(pe))
+	for (int pe = 0; pe < job->npes; pe++) {
+		size = max_u64(size, requests[pe].heap_size);
+		/* All heaps are equal, so the poorest host decides. */
+		share = min_u64(share, requests[pe].share);
+		if (pe_is_remote(job, pe))
 			continue;
-		required |= heap_requests[pe].backend == BACKEND_DEVICE;
-		refused |= heap_requests[pe].backend == BACKEND_MEMFD;
-		plan.device_error = plan.device_error ?: heap_requests[pe].device_error;
+		required |= requests[pe].backend == BACKEND_DEVICE;
+		refused |= requests[pe].backend == BACKEND_MEMFD;
+		plan->device_error = plan->device_error ?: requests[pe].device_error;
 	}
-	plan.size_was_set = heap_size;
-	heap_size = heap_size ?: smallest_share(heap_requests);
-	if (required && (refused || plan.device_error))
-		self_fail(call, "SHMEMDEV_BACKEND is device on some PEs, but not on all");
+	plan->size_was_set = size;
+	size = size ?: share;
+	if (required && (refused || plan->device_error))
+		return job_fail(job, call,
+				"SHMEMDEV_BACKEND is device on some PEs, but not on all");
 
-	err = jobfile_reserve(&self.job, sync_bytes(), CHUNK, &plan.sync_offset);
-	if (!err && !refused && !plan.device_error) {
-		plan.device_error = create_window(&device_backend, heap_size);
-		plan.device = !plan.device_error;
-		if (required && !plan.device)
-			self_fail(call, "%s refuses a job of %zu PEs: %s", device_path(),
-				  local_size(), strerror(-plan.device_error));
+	err = jobfile_reserve(&job->file, control_bytes(job), CHUNK, &plan->control_offset);
+	if (!err && !refused && !plan->device_error) {
+		plan->device_error = create_window(job, &device_backend, size);
+		plan->device = !plan->device_error;
+		if (required && !plan->device)
+			return job_fail(job, call, "%s refuses a job of %zu PEs: %s", path,
+					local_size(job), strerror(-plan->device_error));
 	}
-	if (!err && !plan.device)
-		err = create_window(&memfd_backend, heap_size);
+	if (!err && !plan->device)
+		err = create_window(job, &memfd_backend, size);
 	if (err)
-		self_fail(call, "cannot size the job's shared file: %s%s", strerror(-err),
-			  err == -EFBIG ? "; raise ulimit -f, or lower SHMEM_SYMMETRIC_SIZE" : "");
-	if (plan.device_error && vars.device.set)
-		self_warn(call, "cannot use %s (%s), so the job runs on memfd", device_path(),
-			  strerror(-plan.device_error));
+		return job_fail(
+			job, call, "cannot size the job's shared file: %s%s", strerror(-err),
+			err == -EFBIG ? "; raise ulimit -f, or lower SHMEM_SYMMETRIC_SIZE" : "");
+	if (plan->device_error && job->vars.device.set)
+		job_warn(job, call, "cannot use %s (%s), so the job runs on memfd", path,
+			 strerror(-plan->device_error));
+	return 0;
 }
 
-static void agree_on_plan(const char *call)
+static int agree_on_plan(struct job *job, const char *call)
 {
-	struct heap_request *heap_requests =
-		self_alloc(call, (size_t)self.npes, sizeof(*heap_requests));
-	struct plan *plans = self_alloc(call, (size_t)self.npes, sizeof(*plans));
-	struct heap_request heap_request = make_wish(call);
+	struct heap_request ours, *requests;
+	struct window_plan *plans;
 
-	if (hosts_are_many())
-		heap_request.share = default_heap_size(&memfd_backend);
-	boot->allgather(call, &heap_request, heap_requests, sizeof(heap_request));
-	if (!local_rank_of(self.rank))
-		make_plan(call, heap_requests);
-	boot->allgather(call, &plan, plans, sizeof(plan));
-	plan = plans[host_around(self.rank).first];
-	free(heap_requests);
+	if (make_request(job, call, &ours))
+		return JOB_FAILED;
+	requests = job_allgather(job, call, &ours, sizeof(ours));
+	if (requests && job_leads_host(job))
+		make_plan(job, call, requests);
+	free(requests);
+	plans = job_allgather(job, call, &job->window->plan, sizeof(*plans));
+	if (!plans)
+		return JOB_FAILED;
+	job->window->plan = plans[host_around(job, job->rank).first];
 	free(plans);
+	return 0;
 }
 
 /* The address is only a hint: sanitizers mishandle MAP_FIXED_NOREPLACE outside their ranges. */
@@ -229,41 +218,84 @@ static bool map_unlocked(char *reserved, size_t bytes, int fd, off_t offset)
 	return !locks || (!munlock(reserved, bytes) && !mprotect(reserved, bytes, usable));
 }
 
-static char *map_over(const char *call, char *reserved, size_t bytes, int fd, uint64_t offset)
+static char *map_over(struct job *job, const char *call, char *reserved, size_t bytes, int fd,
+		      uint64_t offset)
 {
-	if (!reserved || !map_unlocked(reserved, bytes, fd, (off_t)offset))
-		self_fail(call, "cannot map %s: %m; lower SHMEM_SYMMETRIC_SIZE, or raise ulimit -v",
-			  size_words(bytes).text);
+	if (!reserved || !map_unlocked(reserved, bytes, fd, (off_t)offset)) {
+		job_fail(job, call,
+			 "cannot map %s: %m; lower SHMEM_SYMMETRIC_SIZE, or raise ulimit -v",
+			 size_words(bytes).text);
+		if (reserved)
+			munmap(reserved, bytes);
+		return NULL;
+	}
 	/* A core dump would fill every hole. */
 	madvise(reserved, bytes, MADV_DONTDUMP);
 	return reserved;
 }
 
-/* Reserves the first place that is free on every PE, or else any. */
-static char *place_heap(const char *call)
+/* Reserves the first of the addresses that is free on every PE, or else any. */
+static char *reserve_heap(struct job *job, const char *call, size_t bytes)
 {
-	bool *free_on = self_alloc(call, (size_t)self.npes, sizeof(*free_on));
 	char *heap = NULL;
 
-	for (size_t i = 0; !heap && i < ARRAY_SIZE(places); i++) {
-		bool free_here;
+	for (size_t i = 0; !heap && i < ARRAY_SIZE(addresses); i++) {
+		bool free_here, *free_on;
 
-		heap = reserve(places[i], window.heap_size);
+		heap = reserve(addresses[i], bytes);
 		free_here = heap;
-		boot->allgather(call, &free_here, free_on, sizeof(free_here));
-		if (heap && memchr(free_on, false, (size_t)self.npes)) {
-			munmap(heap, window.heap_size);
+		free_on = job_allgather(job, call, &free_here, sizeof(free_here));
+		if (heap && (!free_on || memchr(free_on, false, (size_t)job->npes))) {
+			munmap(heap, bytes);
 			heap = NULL;
 		}
+		free(free_on);
 	}
-	free(free_on);
-	window.one_address = heap;
-	window.heap_align = heap ? (uintptr_t)heap & -(uintptr_t)heap : CHUNK;
-	return heap ?: reserve_aligned(window.heap_size);
+	job->window->one_address = heap;
+	job->window->heap_align = heap ? (uintptr_t)heap & -(uintptr_t)heap : CHUNK;
+	return heap ?: reserve_aligned(bytes);
+}
+
+static int map_heaps(struct job *job, const char *call)
+{
+	struct segment *heap = &job->segments[SEGMENT_HEAP];
+	struct window *window = job->window;
+	const struct window_key *key = &window->plan.key;
+	size_t size = key->stride, all = size * local_size(job);
+
+	*heap = (struct segment){ .size = size, MEMORY_HEAP, .everywhere = true };
+	heap->start = map_over(job, call, reserve_heap(job, call, size), size, window->fd,
+			       key->offset + (uint64_t)local_rank_of(job, job->rank) * size);
+	window->all = map_over(job, call, reserve_aligned(all), all, window->fd, key->offset);
+	window->chunks = job_alloc(job, call, size / CHUNK, 1);
+	heap->bases = job_alloc(job, call, (size_t)job->npes, sizeof(char *));
+	if (job_error(job))
+		return JOB_FAILED;
+	for (int pe = 0; pe < job->npes; pe++)
+		heap->bases[pe] = pe == job->rank || pe_is_remote(job, pe) ?
+					  heap->start :
+					  window->all + (size_t)local_rank_of(job, pe) * size;
+	job->shared->status.heap_size = size;
+	job->shared->status.pin_errno = 0;
+	return 0;
+}
+
+static int map_control(struct job *job, const char *call)
+{
+	char *start = map_over(job, call, reserve(0, control_bytes(job)), control_bytes(job),
+			       job->file.fd, job->window->plan.control_offset);
+	char *mail = start + blocks_bytes(job);
+
+	if (!start)
+		return JOB_FAILED;
+	job->segments[SEGMENT_SYNC] = (struct segment){ start, blocks_bytes(job), MEMORY_CONTROL };
+	job->segments[SEGMENT_MAIL] = (struct segment){ mail, mail_bytes(job), MEMORY_CONTROL };
+	job->window->abandoned = (uint64_t *)(mail + mail_bytes(job));
+	return 0;
 }
 
 /* A preference, as a binding would call the OOM killer when the node is full. */
-static bool prefer_node(uint64_t node)
+static bool prefer_node(const struct job *job, uint64_t node)
 {
 	unsigned long mask[MAX_NODES / 64] = { 0 };
 
@@ -271,65 +303,81 @@ static bool prefer_node(uint64_t node)
 	if (node >= MAX_NODES)
 		return false;
 	mask[node / 64] = 1UL << (node % 64);
-	return !syscall(SYS_mbind, window.heap, window.heap_size, MPOL_PREFERRED, mask,
+	return !syscall(SYS_mbind, heap_start(job), heap_size(job), MPOL_PREFERRED, mask,
 			MAX_NODES + 1, 0);
 }
 
 /* Any policy also keeps NUMA balancing from moving the heap towards its readers. */
-static void choose_node(const char *call)
+static int choose_node(struct job *job, const char *call)
 {
+	const struct var *asked = &job->vars.heap_node;
 	unsigned int here = 0;
 	uint64_t node;
 
 	getcpu(NULL, &here);
-	node = vars.heap_node.set ? vars.heap_node.value : here;
-	window.node = prefer_node(node) ? (int)node : -1;
+	node = asked->set ? asked->value : here;
+	job->window->node = prefer_node(job, node) ? (int)node : -1;
 	/* A kernel without NUMA has node 0 and no mbind(). */
-	if (window.node < 0 && vars.heap_node.set && (node || errno != ENOSYS))
-		self_fail(
-			call, "SHMEMDEV_HEAP_NODE=%s: %s; see /sys/devices/system/node/has_memory",
-			vars.heap_node.text,
+	if (job->window->node >= 0 || !asked->set || (!node && errno == ENOSYS))
+		return 0;
+	return job_fail(job, call,
+			"SHMEMDEV_HEAP_NODE=%s: %s; see /sys/devices/system/node/has_memory",
+			asked->text,
 			errno == EINVAL ? "this process has no such memory node" : strerror(errno));
 }
 
-void window_open(const char *call)
+int window_open(struct job *job, const char *call)
 {
-	size_t all_bytes;
-	int fd;
+	struct window *window = job_alloc(job, call, 1, sizeof(*window));
+	int err;
 
-	agree_on_plan(call);
-	window = (struct window){
-		.heap_size = plan.key.stride,
-		.size_was_set = plan.size_was_set,
-		.device_error = plan.device_error,
-		.backend = plan.device ? &device_backend : &memfd_backend,
-	};
-	if (!plan.device)
-		device_close();
-	fd = window.backend->attach(&plan.key);
-	if (fd < 0)
-		self_fail(call,
-			  "cannot join the job on %s: %s; all PEs need one user and one device",
-			  device_path(), strerror(-fd));
-	window.heap =
-		map_over(call, place_heap(call), window.heap_size, fd,
-			 plan.key.offset + (uint64_t)local_rank_of(self.rank) * window.heap_size);
-	all_bytes = window.heap_size * local_size();
-	window.all = map_over(call, reserve_aligned(all_bytes), all_bytes, fd, plan.key.offset);
-	window.sync = map_over(call, reserve(0, sync_bytes()), sync_bytes(), self.job.fd,
-			       plan.sync_offset);
-	choose_node(call);
+	if (!window)
+		return JOB_FAILED;
+	job->window = window;
+	job->user_segments = SEGMENT_HEAP + 1;
+	window->device.fd = -1;
+	if (agree_on_plan(job, call))
+		return JOB_FAILED;
+	if (!window->plan.device)
+		device_close(&window->device);
+	window->backend = window->plan.device ? &device_backend : &memfd_backend;
+	err = -window->backend->attach(job);
+	if (err)
+		return job_fail(
+			job, call,
+			"cannot join the job on %s: %s; all PEs need one user and one device",
+			window->device.path, strerror(err));
+	return map_heaps(job, call) ?: map_control(job, call) ?: choose_node(job, call);
 }
 
-void window_close(const char *call)
+static void unmap(void *start, size_t bytes)
 {
-	munmap(window.heap, window.heap_size);
-	munmap(window.all, window.heap_size * local_size());
-	munmap(window.sync, sync_bytes());
+	if (start)
+		munmap(start, bytes);
+}
+
+void window_close(struct job *job, const char *call)
+{
+	struct window *window = job->window;
+
+	if (!window)
+		return;
+	/* After a failure the other PEs may still be reading them. */
+	if (!job_error(job))
+		pages_release(job, 0, heap_size(job));
+	unmap(heap_start(job), heap_size(job));
+	unmap(window->all, heap_size(job) * local_size(job));
+	unmap(job->segments[SEGMENT_SYNC].start, control_bytes(job));
+	free(job->segments[SEGMENT_HEAP].bases);
+	memset(job->segments, 0, sizeof(job->segments));
 	/* A slower PE may still be reading the last barrier's counter. */
-	boot->allgather(call, NULL, NULL, 0);
-	window.backend->detach(&plan.key);
-	if (!local_rank_of(self.rank))
-		jobfile_unreserve(&self.job, plan.sync_offset, sync_bytes());
-	window = (struct window){ 0 };
+	job_boot_barrier(job, call);
+	if (window->backend)
+		window->backend->detach(job);
+	device_close(&window->device);
+	if (job_leads_host(job) && !job_error(job))
+		jobfile_unreserve(&job->file, window->plan.control_offset, control_bytes(job));
+	free(window->chunks);
+	free(window);
+	job->window = NULL;
 }

@@ -1,43 +1,118 @@
 /* SPDX-License-Identifier: MIT */
-/* Agrees on a backend and a heap size, and maps the heaps and the teams' sync blocks. */
-#ifndef SHMEMDEV_WINDOW_H
-#define SHMEMDEV_WINDOW_H
+/*
+ * A job's memory on this host. The window is one sparse file with the heaps of the host's PEs at a
+ * stride, and a backend provides it. The library's own segments are in the job file.
+ */
+#ifndef SHMEMDEV_MEM_WINDOW_H
+#define SHMEMDEV_MEM_WINDOW_H
 
-#include "job/hosts.h"
-#include "mem/backend.h"
+#include "engine/engine.h"
+#include "job/job.h"
+#include "shmemdev.h"
 
 #define SYNC_BLOCK_BYTES (8 * KIB)
-#define MAILBOX_BYTES 512 /* for each pair of PEs, in each direction */
 #define SYNC_BLOCKS 1030 /* for each PE */
+#define MAILBOX_BYTES 512 /* for each pair of PEs, in each direction */
+#define ABANDONED_TICKETS 32768 /* words for each PE: see lock/ticket.c */
 
-struct window {
-	char *heap; /* our own */
-	size_t heap_size;
-	size_t heap_align; /* an alignment that the heap has on every PE */
-	bool one_address; /* @heap is the same on every PE */
-	bool size_was_set; /* by SHMEM_SYMMETRIC_SIZE */
-	int node; /* where our heap's pages are asked to be, or -1 */
-	int device_error; /* why the backend is not the device, as a negative errno, or 0 */
-	const struct backend *backend;
-	char *all; /* the heaps of this host's PEs, by their local_size */
-	char *sync;
+/* What a host's first PE makes, and the others attach to. */
+struct window_key {
+	uint64_t stride;
+	uint64_t offset; /* of the first heap in the file */
+	uint8_t token[SHMEMDEV_TOKEN_SIZE];
 };
 
-extern HIDDEN struct window window;
+/* The calls that return int give a negative errno when they fail. */
+struct backend {
+	const char *name;
+	const struct engine *engine;
+	/* The largest window that it can make. */
+	uint64_t (*room)(const struct job *job);
+	/* On the first PE: fills in the rest of a key whose stride is set. */
+	int (*create)(struct job *job, struct window_key *key);
+	/* On every PE: sets the window's @fd, @dma_channels, @huge_error, @origin and @no_pins. */
+	int (*attach)(struct job *job);
+	/* On every PE, once none uses the window. */
+	void (*detach)(struct job *job);
+	int (*set_pinned)(const struct job *job, void *address, size_t bytes, bool pinned);
+	/* Returns a dma-buf's descriptor. */
+	int (*export)(const struct job *job, void *address, size_t bytes);
+};
 
-/* Both are collective. */
-void window_open(const char *call);
-void window_close(const char *call);
+extern const struct backend memfd_backend, device_backend;
 
-static inline char *window_heap_of(int pe)
+/* What the first PE of a host decides for it */
+struct window_plan {
+	struct window_key key;
+	uint64_t control_offset; /* in the job file */
+	bool device;
+	bool size_was_set; /* by SHMEM_SYMMETRIC_SIZE */
+	int device_error; /* why the backend is not the device, as a negative errno, or 0 */
+};
+
+struct window {
+	const struct backend *backend; /* once it is attached */
+	struct window_plan plan;
+	int fd;
+	unsigned int dma_channels;
+	int huge_error; /* why a huge page was last refused, or 0. EOPNOTSUPP: they are turned off. */
+	char origin[256],
+		no_pins[192]; /* for people: why this backend, and why it may pin nothing */
+
+	char *all; /* the heaps of this host's PEs, by their local ranks */
+	uint64_t *abandoned; /* the same for their tables of abandoned tickets */
+	size_t heap_align; /* an alignment that the heap has on every PE */
+	bool one_address; /* the heap is at the same one on every PE */
+	int node; /* where our heap's pages are asked to be, or -1 */
+	unsigned char *chunks; /* see pages.c */
+
+	struct device {
+		int fd; /* or -1 */
+		struct shmemdev_info info;
+		char path[sizeof(((struct var *)0)->text) + sizeof("/dev/shmem")];
+	} device;
+};
+
+/* Both are collective. They fill in and clear the job's heap and control segments. */
+int window_open(struct job *job, const char *call);
+void window_close(struct job *job, const char *call);
+
+static inline char *heap_start(const struct job *job)
 {
-	return window.all + (size_t)local_rank_of(pe) * window.heap_size;
+	return job->segments[SEGMENT_HEAP].start;
 }
 
-/* Where in its own host's @sync a PE has a block */
-size_t window_sync_offset(int pe, int slot);
-void *window_sync_block(int pe, int slot);
-/* Every host has one for each pair of the whole job, at the same distance from the first. */
-void *window_mailbox(int from, int to);
+static inline size_t heap_size(const struct job *job)
+{
+	return job->segments[SEGMENT_HEAP].size;
+}
+
+/* The symmetric offset of a sync block, which is valid on the host of @pe */
+uint64_t window_sync_block(const struct job *job, int pe, int slot);
+/* Every host has one for each pair of the whole job. */
+uint64_t window_mailbox(const struct job *job, int from, int to);
+
+/* The device backend works between these two. The first returns a negative errno, or 0. */
+int device_open(struct job *job);
+void device_close(struct device *device);
+/* What to do about @err from opening it */
+const char *device_remedy(int err);
+
+/* In pages.c: the memory behind our own heap, taken and given back in chunks of 2 MiB. */
+
+/* How many bytes committing this range of the heap would take. */
+size_t pages_missing(const struct job *job, size_t offset, size_t bytes);
+/* Populates and pins the range. Returns 0 or an errno; refused pins or huge pages are no error. */
+int pages_commit(struct job *job, size_t offset, size_t bytes);
+/* Follows pages_commit() of the same range: keeps its chunks, or gives back just the new ones. */
+void pages_settle(struct job *job, size_t offset, size_t bytes, bool keep);
+/* Gives back the chunks that lie wholly inside the range. */
+void pages_release(struct job *job, size_t offset, size_t bytes);
+/* Zeroes the range, less the chunks that are not committed and so will come zeroed. */
+void pages_zero(struct job *job, size_t offset, size_t bytes);
+/* Zeroes the range in the heap of a PE that is dead, and takes no memory for whole pages. */
+void pages_zero_of(struct job *job, int pe, size_t offset, size_t bytes);
+/* Sets @fd to a dma-buf of the range, or says why not and sets it to a negative errno. */
+int pages_export(struct job *job, const char *call, void *address, size_t bytes, int *fd);
 
 #endif

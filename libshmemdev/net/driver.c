@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: MIT
-#include "net/driver.h"
-
+/*
+ * Who drives the network. A thread of the program's does while it waits, which saves waking
+ * another. At all other times the network's own thread does, asleep on the wire's descriptor.
+ */
 #include <poll.h>
 #include <sched.h>
 
-#include "base/clock.h"
-#include "job/self.h"
-#include "job/thread.h"
-#include "net/health.h"
+#include "net/link.h"
 
 /* While the program polls, every packet would wake the thread for nothing: it looks this often. */
 #define NAP (250 * USEC)
@@ -19,114 +18,107 @@
 /* While the program sleeps its CPU is free, and the thread waits this long for the next packet. */
 #define LINGER (200 * USEC)
 
-static struct {
-	pthread_t thread;
-	bool stopping;
-	uint64_t polls; /* by the program's threads */
-	uint32_t sleepers; /* those asleep in a wait */
-	/* Under net.lock */
-	bool asleep; /* on the wire's descriptor */
-	bool holding; /* a message is being filled */
-} driver;
-
-void driver_rouse(void)
+void driver_rouse(struct net *net)
 {
-	if (driver.asleep)
-		net.ops->wake(net.wire);
-	driver.asleep = false;
+	if (net->driver.asleep)
+		net->ops->wake(net->wire);
+	net->driver.asleep = false;
 }
 
 void driver_start(struct link *link)
 {
 	/* UCX may leave such work to its next progress, with no event to announce it. */
-	bool laborious = !link->end || (link->unstarted && link->newest->copy.bytes);
+	bool laborious = !link->endpoint || (link->unstarted && link->newest->copy.bytes);
 
 	link_tend(link);
 	if (laborious)
-		driver_rouse();
+		driver_rouse(link->net);
 }
 
 void driver_hold(struct link *link)
 {
 	link_list(link, LINKS_STIRRED);
-	store_relaxed(&driver.holding, true);
-	driver_rouse();
+	store_relaxed(&link->net->driver.holding, true);
+	driver_rouse(link->net);
 }
 
-static bool advance(void)
+static bool advance(struct net *net)
 {
-	bool worked = net.ops->progress(net.wire);
+	bool worked = net->ops->progress(net->wire);
 
-	worked |= !!net.lists[LINKS_STIRRED];
-	links_tend_stirred();
+	worked |= !!net->lists[LINKS_STIRRED];
+	links_tend_stirred(net);
 	return worked;
 }
 
-bool driver_poll(void)
+bool driver_poll(struct job *job)
 {
-	uint64_t polls = load_relaxed(&driver.polls) + 1;
+	struct net *net = job->net;
+	uint64_t polls = load_relaxed(&net->driver.polls) + 1;
 	bool worked;
 
-	store_relaxed(&driver.polls, polls);
-	if (pthread_mutex_trylock(&net.lock))
+	store_relaxed(&net->driver.polls, polls);
+	if (pthread_mutex_trylock(&net->lock))
 		return false;
-	driver_rouse();
-	worked = advance();
+	driver_rouse(net);
+	worked = advance(net);
 	/* The caller's own round takes as long as a poll, and all of it would delay a packet. */
-	for (int i = 1; !worked && !self.oversubscribed && i < POLLS_AT_ONCE; i++)
-		worked = advance();
-	pthread_mutex_unlock(&net.lock);
-	return worked || (!self.oversubscribed && polls % POLLS_PER_YIELD);
+	for (int i = 1; !worked && !job->oversubscribed && i < POLLS_AT_ONCE; i++)
+		worked = advance(net);
+	pthread_mutex_unlock(&net->lock);
+	return worked || (!job->oversubscribed && polls % POLLS_PER_YIELD);
 }
 
-void driver_doze(bool asleep)
+void driver_doze(struct job *job, bool asleep)
 {
-	if (!fetch_add(&driver.sleepers, asleep ? 1 : -1))
-		futex_wake(&driver.sleepers, FUTEX_ANYONE);
+	struct net *net = job->net;
+
+	if (!fetch_add(&net->driver.sleepers, asleep ? 1 : -1))
+		futex_wake(&net->driver.sleepers, FUTEX_ANYONE);
 }
 
-static void nap(uint64_t until)
+static void nap(struct net *net, uint64_t until)
 {
-	futex_wait(&driver.sleepers, 0, until, FUTEX_ANYONE);
+	futex_wait(&net->driver.sleepers, 0, until, FUTEX_ANYONE);
 }
 
 /* Returns whether there was anything to do. If not, sleeps until there is or until @deadline. */
-static bool work_or_sleep(uint64_t now, uint64_t deadline)
+static bool work_or_sleep(struct net *net, uint64_t now, uint64_t deadline)
 {
 	struct pollfd wire = { .fd = -1, .events = POLLIN };
 	bool worked;
 
-	pthread_mutex_lock(&net.lock);
-	worked = advance();
-	if (!worked && now < deadline && !health_is_alarmed(deadline) && !driver.stopping)
-		wire.fd = net.ops->arm(net.wire);
-	driver.asleep = wire.fd >= 0;
-	pthread_mutex_unlock(&net.lock);
+	pthread_mutex_lock(&net->lock);
+	worked = advance(net);
+	if (!worked && now < deadline && !health_is_alarmed(net, deadline) && !net->driver.stopping)
+		wire.fd = net->ops->arm(net->wire);
+	net->driver.asleep = wire.fd >= 0;
+	pthread_mutex_unlock(&net->lock);
 	if (wire.fd >= 0)
 		poll(&wire, 1, (int)((deadline - now) / MSEC) + 1);
 	return worked;
 }
 
-static void *drive(void *unused)
+static void *drive(void *arg)
 {
+	struct net *net = arg;
 	uint64_t polls = 0, naps = 0, busy_until = 0;
 
-	(void)unused;
-	while (!load_acquire(&driver.stopping)) {
-		uint64_t now = clock_now(), next_check = health_check(now), before = polls;
-		bool unattended = load_relaxed(&driver.sleepers);
+	while (!load_acquire(&net->driver.stopping)) {
+		uint64_t now = clock_now(), next_check = health_check(net, now), before = polls;
+		bool unattended = load_relaxed(&net->driver.sleepers);
 
-		polls = load_relaxed(&driver.polls);
+		polls = load_relaxed(&net->driver.polls);
 		if (polls != before && !unattended) {
-			nap(now + min_u64(++naps * NAP, LONG_NAP));
+			nap(net, now + min_u64(++naps * NAP, LONG_NAP));
 			continue;
 		}
 		naps = 0;
-		if (exchange(&driver.holding, false))
-			nap(now + NAP);
-		if (!unattended || self.oversubscribed)
+		if (exchange(&net->driver.holding, false))
+			nap(net, now + NAP);
+		if (!unattended || net->job->oversubscribed)
 			busy_until = 0;
-		if (work_or_sleep(now, now < busy_until ? now : next_check))
+		if (work_or_sleep(net, now, now < busy_until ? now : next_check))
 			busy_until = clock_now() + LINGER;
 		else if (now < busy_until)
 			sched_yield();
@@ -134,18 +126,21 @@ static void *drive(void *unused)
 	return NULL;
 }
 
-void driver_open(const char *call)
+int driver_open(struct net *net, const char *call)
 {
-	driver.stopping = false;
-	driver.asleep = false;
-	thread_require(call, &driver.thread, "shmemdev-net", drive);
+	int err = thread_require(net->job, call, &net->driver.thread, "shmemdev-net", drive, net);
+
+	net->driver.started = !err;
+	return err;
 }
 
-void driver_close(void)
+void driver_close(struct net *net)
 {
-	pthread_mutex_lock(&net.lock);
-	store_release(&driver.stopping, true);
-	driver_rouse();
-	pthread_mutex_unlock(&net.lock);
-	pthread_join(driver.thread, NULL);
+	if (!net->driver.started)
+		return;
+	pthread_mutex_lock(&net->lock);
+	store_release(&net->driver.stopping, true);
+	driver_rouse(net);
+	pthread_mutex_unlock(&net->lock);
+	pthread_join(net->driver.thread, NULL);
 }

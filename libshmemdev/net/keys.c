@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
-#include "net/keys.h"
-
+/*
+ * Memory is registered with the network in chunks, each when a peer first asks for its key. So an
+ * allocation sends nothing, and a PE holds keys only for what it has used.
+ */
 #include <stdlib.h>
 
-#include "job/self.h"
+#include "net/link.h"
 #include "shmemdev.h"
 
 /* The unit in which the heap gives memory back, so no live block shares a key with a freed one. */
@@ -24,14 +26,14 @@ struct key_table {
 	struct entry entries[];
 };
 
-static struct key_table *ours;
-
-static const struct net_area *bulk_area(uint64_t offset)
+/* The segment that has @offset, if one-sided copies may go there; or NULL. */
+static const struct segment *registrable(const struct job *job, uint64_t offset)
 {
-	for (const struct net_area *area = net.areas; area->size; area++)
-		if (area->bulk && offset - area->offset < area->size)
-			return area;
-	return NULL;
+	const struct segment *segment = &job->segments[segment_of(offset) % SEGMENTS];
+
+	if (segment_of(offset) >= SEGMENTS || segment->kind == MEMORY_CONTROL)
+		return NULL;
+	return offset_within(offset) < segment->size ? segment : NULL;
 }
 
 static size_t position(const struct key_table *table, uint64_t offset)
@@ -58,14 +60,16 @@ static struct entry *find(struct key_table *table, uint64_t offset)
 	return &table->entries[at];
 }
 
-static struct entry *insert(struct key_table **table, uint64_t offset)
+static struct entry *insert(struct job *job, struct key_table **table, uint64_t offset)
 {
 	size_t at = position(*table, offset), count = *table ? (*table)->count : 0;
 	struct key_table *grown =
 		realloc(*table, sizeof(*grown) + (count + 1) * sizeof(grown->entries[0]));
 
-	if (!grown)
-		self_fail("the network", "out of private memory for %zu keys", count + 1);
+	if (!grown) {
+		job_fail(job, "the network", "out of private memory for %zu keys", count + 1);
+		return NULL;
+	}
 	memmove(&grown->entries[at + 1], &grown->entries[at],
 		(count - at) * sizeof(grown->entries[0]));
 	grown->entries[at] = (struct entry){ offset };
@@ -74,27 +78,34 @@ static struct entry *insert(struct key_table **table, uint64_t offset)
 	return &grown->entries[at];
 }
 
-static struct entry *expose(const struct net_area *area, uint64_t offset)
+static struct entry *expose(struct net *net, const struct segment *segment, uint64_t offset)
 {
-	struct entry *entry = insert(&ours, offset);
-	size_t within = offset - area->offset;
+	struct key_offer *offer = job_alloc(net->job, "the network", 1, sizeof(*offer));
+	struct entry *entry = offer ? insert(net->job, &net->keys, offset) : NULL;
+	size_t within = offset_within(offset);
 
-	entry->offer = self_alloc("the network", 1, sizeof(*entry->offer));
-	entry->region =
-		net.ops->expose(net.wire, area->start + within, min_u64(CHUNK, area->size - within),
-				entry->offer->packed, sizeof(entry->offer->packed));
+	if (!entry) {
+		free(offer);
+		return NULL;
+	}
+	entry->offer = offer;
+	entry->region = net->ops->expose(net->wire, segment->start + within,
+					 min_u64(CHUNK, segment->size - within), offer->packed,
+					 sizeof(offer->packed));
 	if (entry->region)
-		entry->offer->address = (uintptr_t)area->start + within;
+		offer->address = (uintptr_t)segment->start + within;
 	return entry;
 }
 
-bool keys_offer(uint64_t offset, struct key_offer *offer)
+bool keys_offer(struct net *net, uint64_t offset, struct key_offer *offer)
 {
-	const struct net_area *area = bulk_area(offset);
+	const struct segment *segment = registrable(net->job, offset);
+	const struct entry *entry =
+		segment ? find(net->keys, offset) ?: expose(net, segment, offset) : NULL;
 
-	if (area)
-		*offer = *(find(ours, offset) ?: expose(area, offset))->offer;
-	return area;
+	if (entry)
+		*offer = *entry->offer;
+	return entry;
 }
 
 static struct entry *fetch(const char *call, struct link *link, uint64_t offset)
@@ -103,37 +114,37 @@ static struct entry *fetch(const char *call, struct link *link, uint64_t offset)
 	struct key_offer offer = { 0 };
 	struct entry *entry;
 
-	link_am(link, &am, NULL, &offer);
-	link_tend(link);
-	link_wait_unlocked(call, link, link->issued);
-
+	if (!link_am(link, &am, NULL, &offer) || link_wait(call, link, link_issued(link)))
+		return NULL;
 	/* Another thread may have asked too. */
 	entry = find(link->keys, offset);
 	if (entry)
 		return entry;
-	entry = insert(&link->keys, offset);
-	entry->address = offer.address;
-	entry->key = offer.address ? net.ops->import(link->end, offer.packed) : NULL;
+	entry = insert(link->net->job, &link->keys, offset);
+	if (entry && offer.address) {
+		entry->address = offer.address;
+		entry->key = link->net->ops->import(link->endpoint, offer.packed);
+	}
 	return entry;
 }
 
 bool keys_aim(const char *call, struct link *link, uint64_t offset, struct wire_copy *copy)
 {
-	const struct net_area *area = bulk_area(offset);
+	uint64_t chunk = round_down(offset, CHUNK);
 	const struct entry *entry;
-	uint64_t within;
 
-	if (!area)
+	if (!registrable(link->net->job, offset))
 		return false;
-	within = (offset - area->offset) % CHUNK;
-	entry = find(link->keys, offset - within) ?: fetch(call, link, offset - within);
+	entry = find(link->keys, chunk) ?: fetch(call, link, chunk);
+	if (!entry)
+		return false;
 	copy->key = entry->key;
-	copy->remote = entry->address + within;
-	copy->bytes = min_u64(copy->bytes, CHUNK - within);
+	copy->remote = entry->address + (offset - chunk);
+	copy->bytes = min_u64(copy->bytes, chunk + CHUNK - offset);
 	return entry->key;
 }
 
-static void drop(struct key_table *table, uint64_t from, uint64_t to)
+static void drop(struct net *net, struct key_table *table, uint64_t from, uint64_t to)
 {
 	size_t first = position(table, from), end = position(table, to);
 
@@ -141,9 +152,9 @@ static void drop(struct key_table *table, uint64_t from, uint64_t to)
 		return;
 	for (struct entry *entry = &table->entries[first]; entry < &table->entries[end]; entry++) {
 		if (entry->key)
-			net.ops->forget(entry->key);
+			net->ops->forget(entry->key);
 		if (entry->region)
-			net.ops->withdraw(net.wire, entry->region);
+			net->ops->withdraw(net->wire, entry->region);
 		free(entry->offer);
 	}
 	memmove(&table->entries[first], &table->entries[end],
@@ -151,27 +162,28 @@ static void drop(struct key_table *table, uint64_t from, uint64_t to)
 	table->count -= end - first;
 }
 
-static void drop_everywhere(uint64_t from, uint64_t to)
+static void drop_everywhere(struct net *net, uint64_t from, uint64_t to)
 {
-	for (struct link *link = net.lists[LINKS_ALL]; link; link = link->next[LINKS_ALL])
-		drop(link->keys, from, to);
-	drop(ours, from, to);
+	for (struct link *link = net->lists[LINKS_ALL]; link; link = link->next[LINKS_ALL])
+		drop(net, link->keys, from, to);
+	drop(net, net->keys, from, to);
 }
 
-void net_forget(uint64_t offset, size_t bytes)
+void net_forget(struct job *job, uint64_t offset, size_t bytes)
 {
-	if (!net.wire)
+	struct net *net = job->net;
+
+	if (!net)
 		return;
-	pthread_mutex_lock(&net.lock);
-	drop_everywhere(round_up(offset, CHUNK), round_down(offset + bytes, CHUNK));
-	pthread_mutex_unlock(&net.lock);
+	pthread_mutex_lock(&net->lock);
+	drop_everywhere(net, round_up(offset, CHUNK), round_down(offset + bytes, CHUNK));
+	pthread_mutex_unlock(&net->lock);
 }
 
-void keys_close(void)
+void keys_close(struct net *net)
 {
-	drop_everywhere(0, UINT64_MAX);
-	for (struct link *link = net.lists[LINKS_ALL]; link; link = link->next[LINKS_ALL])
+	drop_everywhere(net, 0, UINT64_MAX);
+	for (struct link *link = net->lists[LINKS_ALL]; link; link = link->next[LINKS_ALL])
 		free(link->keys);
-	free(ours);
-	ours = NULL;
+	free(net->keys);
 }

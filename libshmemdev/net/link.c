@@ -3,38 +3,85 @@
 
 #include <stdlib.h>
 
-#include "job/hosts.h"
-#include "net/health.h"
-#include "progress/wait.h"
-
-/* Most messages want no reply, but their sends are freed only by one. */
+/* Most messages want no reply, but their send requests are freed only by one. */
 #define ASK_EVERY 16
 #define MOST_SPARES 64
-
-struct net net = { .lock = PTHREAD_MUTEX_INITIALIZER };
-
-static struct send_request *spares;
-static int spare_count;
 
 void link_list(struct link *link, enum link_list list)
 {
 	if (link->listed[list])
 		return;
 	link->listed[list] = true;
-	link->next[list] = net.lists[list];
-	store_relaxed(&net.lists[list], link);
+	link->next[list] = link->net->lists[list];
+	store_relaxed(&link->net->lists[list], link);
 }
 
-struct link *link_to(int pe)
+static void describe(const void *subject, struct shmemdev_status_wait *record)
 {
-	struct link *link = net.links[pe];
+	const struct link *link = ((const struct awaited *)subject)->owner;
+
+	record->object = (uint64_t)link->pe;
+	describe_wait(record, " for an answer from PE %d on %s", link->pe,
+		      host_name(link->net->job, link->pe));
+}
+
+/* A wait drives the network by itself. */
+static int advance(struct awaited *awaited)
+{
+	struct link *link = awaited->owner;
+
+	if (!awaited->noted) {
+		awaited->noted = true;
+		pthread_mutex_lock(&link->net->lock);
+		link_ask(link, awaited->id - link->queue->base);
+		driver_start(link);
+		pthread_mutex_unlock(&link->net->lock);
+	}
+	if (!awaited->blocking)
+		driver_poll(link->net->job);
+	return 0;
+}
+
+static void leave(struct awaited *awaited, int err)
+{
+	struct link *link = awaited->owner;
+
+	if (err != JOB_FAILED)
+		return;
+	pthread_mutex_lock(&link->net->lock);
+	link_abandon(link);
+	pthread_mutex_unlock(&link->net->lock);
+}
+
+int link_wait(const char *call, struct link *link, uint64_t serial)
+{
+	int err;
+
+	pthread_mutex_unlock(&link->net->lock);
+	err = request_wait(call, link->queue->base + serial);
+	pthread_mutex_lock(&link->net->lock);
+	return err;
+}
+
+struct link *link_to(struct net *net, int pe)
+{
+	static const struct queue_ops ops = { { SHMEMDEV_WAIT_NETWORK, WAIT_YIELD, describe },
+					      .advance = advance,
+					      .leave = leave };
+	struct link *link = net->links[pe];
 
 	if (link)
 		return link;
-	link = self_alloc("the network", 1, sizeof(*link));
-	link->pe = pe;
+	link = job_alloc(net->job, "the network", 1, sizeof(*link));
+	if (link)
+		*link = (struct link){ net, pe,
+				       .queue = queue_open(net->job, "the network", &ops, link) };
+	if (!link || !link->queue) {
+		free(link);
+		return NULL;
+	}
 	link_list(link, LINKS_ALL);
-	store_release(&net.links[pe], link); /* pairs with link_of() in issue.c */
+	net->links[pe] = link;
 	return link;
 }
 
@@ -46,18 +93,18 @@ static void free_sends(struct send_request *send)
 	}
 }
 
-void links_close(void)
+void links_close(struct net *net)
 {
-	for (struct link *link = net.lists[LINKS_ALL], *next; link; link = next) {
+	for (struct link *link = net->lists[LINKS_ALL], *next; link; link = next) {
 		next = link->next[LINKS_ALL];
 		free_sends(link->oldest);
+		queue_close(link->queue);
 		free(link->reply);
+		free(link->status);
+		free(link->waits);
 		free(link);
 	}
-	memset(net.lists, 0, sizeof(net.lists));
-	free_sends(spares);
-	spares = NULL;
-	spare_count = 0;
+	free_sends(net->spares);
 }
 
 static bool is_copy(const struct send_request *send)
@@ -67,14 +114,18 @@ static bool is_copy(const struct send_request *send)
 
 static struct send_request *add_send(struct link *link)
 {
-	struct send_request *send = spares ?: self_alloc("the network", 1, sizeof(*send));
+	struct net *net = link->net;
+	struct send_request *send =
+		net->spares ?: job_alloc(net->job, "the network", 1, sizeof(*send));
 
-	spare_count -= !!spares;
-	spares = send->next;
+	if (!send)
+		return NULL;
+	net->spare_count -= !!net->spares;
+	net->spares = send->next;
 	memset(send, 0, offsetof(struct send_request, ams));
 	send->link = link;
-	send->serial = link->issued + 1;
-	store_relaxed(&link->issued, send->serial);
+	queue_post(link->queue, 1);
+	send->serial = link_issued(link);
 	*(link->oldest ? &link->newest->next : &link->oldest) = send;
 	link->newest = send;
 	link->unstarted = link->unstarted ?: send;
@@ -83,6 +134,8 @@ static struct send_request *add_send(struct link *link)
 
 static void ask_with(struct send_request *send)
 {
+	if (!send)
+		return;
 	send->head.kind = MESSAGE_ASKING;
 	send->link->asked = send->serial;
 }
@@ -96,16 +149,19 @@ static struct send_request *open_message(struct link *link, size_t bytes, size_t
 	    send->results + results <= MESSAGE_BYTES)
 		return send;
 	send = add_send(link);
-	if (send->serial % ASK_EVERY == 0)
+	if (send && send->serial % ASK_EVERY == 0)
 		ask_with(send);
 	return send;
 }
 
-void link_am(struct link *link, const struct active_message *am, const void *data, void *result)
+bool link_am(struct link *link, const struct active_message *am, const void *data, void *result)
 {
 	struct send_request *send = open_message(link, am_bytes(am), padded(am->result));
-	char *at = mempcpy(send->ams + send->used, am, sizeof(*am));
+	char *at;
 
+	if (!send)
+		return false;
+	at = mempcpy(send->ams + send->used, am, sizeof(*am));
 	if (am->result) {
 		at = mempcpy(at, &result, sizeof(result));
 		ask_with(send);
@@ -114,41 +170,60 @@ void link_am(struct link *link, const struct active_message *am, const void *dat
 		memcpy(at, data, am->data);
 	send->used += am_bytes(am);
 	send->results += padded(am->result);
+	return true;
 }
 
 void link_ask(struct link *link, uint64_t serial)
 {
-	if (link->asked < serial && link->done < serial)
+	if (link->asked < serial && link_done(link) < serial)
 		ask_with(open_message(link, 0, 0));
 }
 
-void link_copy(struct link *link, const struct wire_copy *copy)
+bool link_copy(struct link *link, const struct wire_copy *copy)
 {
-	uint64_t fences = load_relaxed(&net.fences);
+	uint64_t fences = load_relaxed(&link->net->fences);
 	struct send_request *send;
 
-	link_ask(link, link->issued);
+	link_ask(link, link_issued(link));
 	send = add_send(link);
+	if (!send)
+		return false;
 	send->copy = *copy;
 	send->fenced = link->fences != fences;
 	link->fences = fences;
 	link->asked = send->serial;
+	return true;
+}
+
+/* A copy that has started cannot be called back, so the connection must go. */
+void link_abandon(struct link *link)
+{
+	const struct send_request *send = link->oldest;
+
+	link->abandoned = link_issued(link);
+	while (send && !is_copy(send))
+		send = send->next;
+	if (!send)
+		return;
+	store_relaxed(&link->broken, true);
+	if (link->endpoint)
+		link->net->ops->disconnect(link->endpoint);
 }
 
 static void retire(struct link *link)
 {
 	struct send_request *send = link->oldest;
+	struct net *net = link->net;
 
 	link->oldest = send->next;
-	exchange(&link->done, send->serial); /* pairs with link_has_done(), and with the bell */
-	bell_ring(&net.bell);
-	if (spare_count == MOST_SPARES) {
+	queue_complete(link->queue, 1);
+	if (net->spare_count == MOST_SPARES) {
 		free(send);
 		return;
 	}
-	send->next = spares;
-	spares = send;
-	spare_count++;
+	send->next = net->spares;
+	net->spares = send;
+	net->spare_count++;
 }
 
 static const char *deliver_results(const struct send_request *send, const char *results)
@@ -160,7 +235,8 @@ static const char *deliver_results(const struct send_request *send, const char *
 		memcpy(&am, send->ams + at, sizeof(am));
 		if (am.result) {
 			memcpy(&dest, send->ams + at + sizeof(am), sizeof(dest));
-			copy_bytes(dest, results, am.result);
+			if (send->serial > send->link->abandoned)
+				copy_bytes(dest, results, am.result);
 			results += padded(am.result);
 		}
 		at += am_bytes(&am);
@@ -172,12 +248,12 @@ void link_take_reply(struct link *link, uint64_t serial, const char *results, si
 {
 	const char *end = results + bytes;
 
-	while (link->done < serial) {
+	while (link_done(link) < serial) {
 		const struct send_request *send = link->oldest;
 
 		if (send == link->unstarted || is_copy(send) ||
 		    send->results > (size_t)(end - results)) {
-			health_blame(link->pe, "it sent a reply that fits no request");
+			health_blame(link->net, link->pe, "it sent a reply that fits no request");
 			return;
 		}
 		results = deliver_results(send, results);
@@ -199,12 +275,15 @@ void link_copied(struct wire_copy *copy)
 		link_list(link, LINKS_STIRRED);
 }
 
-static struct endpoint *end_of(struct link *link)
+static struct endpoint *endpoint_of(struct link *link)
 {
-	if (!link->end && !link->broken)
-		link->end = net.ops->connect(
-			net.wire, net.addresses + (size_t)link->pe * net.address_bytes, link->pe);
-	return link->end;
+	struct net *net = link->net;
+
+	if (!link->endpoint && !link->broken)
+		link->endpoint = net->ops->connect(
+			net->wire, net->addresses + (size_t)link->pe * net->address_bytes,
+			link->pe);
+	return link->endpoint;
 }
 
 static bool may_start(const struct link *link, const struct send_request *send)
@@ -216,23 +295,26 @@ static void start(struct link *link, struct send_request *send)
 {
 	link->unstarted = send->next;
 	if (is_copy(send)) {
-		send->copy.end = end_of(link);
-		net.ops->copy(&send->copy);
+		send->copy.end = endpoint_of(link);
+		link->net->ops->copy(&send->copy);
 		return;
 	}
-	send->head =
-		(struct message){ (uint32_t)self.rank, send->head.kind, send->serial, link->sent };
+	send->head = (struct message){ (uint32_t)link->net->job->rank, send->head.kind,
+				       send->serial, link->sent };
 	link->sent = send->serial;
-	net.ops->send(end_of(link), &send->head, sizeof(send->head) + send->used, false);
+	link->net->ops->send(endpoint_of(link), &send->head, sizeof(send->head) + send->used,
+			     false);
 }
 
 static void send_reply(struct link *link)
 {
-	struct message head = { (uint32_t)self.rank, MESSAGE_REPLY, link->served };
-	char *reply = link->reply ?: self_alloc("the network", 1, sizeof(head));
+	struct message head = { (uint32_t)link->net->job->rank, MESSAGE_REPLY, link->served };
+	char *reply = link->reply ?: job_alloc(link->net->job, "the network", 1, sizeof(head));
 
+	if (!reply)
+		return;
 	memcpy(reply, &head, sizeof(head));
-	net.ops->send(end_of(link), reply, sizeof(head) + link->reply_bytes, true);
+	link->net->ops->send(endpoint_of(link), reply, sizeof(head) + link->reply_bytes, true);
 	link->reply = NULL;
 	link->reply_bytes = 0;
 	link->reply_due = false;
@@ -246,38 +328,11 @@ void link_tend(struct link *link)
 		start(link, link->unstarted);
 }
 
-void links_tend_stirred(void)
+void links_tend_stirred(struct net *net)
 {
-	for (struct link *link; (link = net.lists[LINKS_STIRRED]);) {
-		store_relaxed(&net.lists[LINKS_STIRRED], link->next[LINKS_STIRRED]);
+	for (struct link *link; (link = net->lists[LINKS_STIRRED]);) {
+		store_relaxed(&net->lists[LINKS_STIRRED], link->next[LINKS_STIRRED]);
 		link->listed[LINKS_STIRRED] = false;
 		link_tend(link);
 	}
-}
-
-static void describe(const void *subject, struct shmemdev_status_wait *record)
-{
-	const struct link *link = subject;
-
-	record->object = (uint64_t)link->pe;
-	append(record->detail, sizeof(record->detail), " for an answer from PE %d on %s", link->pe,
-	       host_name(link->pe));
-}
-
-void link_wait(const char *call, struct link *link, uint64_t serial)
-{
-	static const struct wait_kind answer = { SHMEMDEV_WAIT_NETWORK, WAIT_YIELD, describe };
-	struct waiter waiter;
-
-	wait_begin(&waiter, &answer, call, &net.bell, link);
-	while (!link_has_done(link, serial))
-		wait_pause(&waiter);
-	wait_end(&waiter);
-}
-
-void link_wait_unlocked(const char *call, struct link *link, uint64_t serial)
-{
-	pthread_mutex_unlock(&net.lock);
-	link_wait(call, link, serial);
-	pthread_mutex_lock(&net.lock);
 }

@@ -1,20 +1,29 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A link is our traffic with one PE: a queue of sends, each a message of orders or a one-sided
- * copy. The network orders neither kind against the other, so a send starts only once those of
- * the other kind before it are done.
+ * The network's inside. A link is our traffic with one PE: a queue of send requests, numbered from
+ * 1. Each is a message, which holds active messages for the target's CPU to carry out, or a
+ * one-sided copy.
  *
- * net.lock guards all of this and the wire. It is never held across a wait.
+ *	origin                                            target
+ *	  1  message: put, put, add  ------------------>   serves them
+ *	  2  message: get; "asking"  ------------------>   serves it
+ *	                             <------------------   reply: "up to 2", with the get's data
+ *	  3  copy, which starts now  ==================>   memory
+ *
+ * A message is complete when a reply covers it. Replies cost the target time, so it sends one only
+ * when a message asks: for a result, for a quiet, or to free our buffers. A copy is complete when
+ * the wire says so. The network keeps messages in order, but orders neither kind against the other,
+ * so a send request starts only once those of the other kind before it are complete.
+ *
+ * net->lock guards all of this and the wire. It is never held across a wait.
  */
 #ifndef SHMEMDEV_LINK_H
 #define SHMEMDEV_LINK_H
 
-#include <pthread.h>
-
-#include "base/bell.h"
-#include "net/message.h"
 #include "net/net.h"
+#include "net/protocol.h"
 #include "plugin/wire.h"
+#include "progress/request.h"
 
 struct send_request {
 	struct wire_copy copy; /* first, as an event names it; of no bytes in a message */
@@ -22,7 +31,7 @@ struct send_request {
 	struct link *link;
 	uint64_t serial;
 	bool fenced, copied;
-	size_t used, results; /* bytes of @orders, and of the reply to them */
+	size_t used, results; /* bytes of @ams, and of the reply to them */
 	struct message head;
 	char ams[MESSAGE_BYTES];
 };
@@ -36,20 +45,22 @@ enum link_list {
 };
 
 struct link {
+	struct net *net;
 	int pe;
-	struct endpoint *end;
+	struct endpoint *endpoint;
 	struct link *next[LINK_LISTS];
 	bool listed[LINK_LISTS];
 
-	/* What we ask. The numbers are sends' serials; @done may be read without the lock. */
+	/* What we ask. The numbers are serials of send requests. */
 	struct send_request *oldest, *unstarted, *newest;
-	uint64_t issued, done;
+	struct queue *queue; /* counts them */
 	uint64_t asked; /* up to here, sends will be done without more ado */
 	uint64_t owed; /* the last that a quiet must wait for */
 	uint64_t sent; /* the last message */
 	bool quieted; /* a quiet followed the last operation, and so may well follow the next */
-	uint64_t fences; /* net.fences at the last copy */
+	uint64_t fences; /* net->fences at the last copy */
 	struct key_table *keys;
+	uint64_t abandoned; /* up to here, nobody waits for results any more */
 
 	/* What we are asked */
 	uint64_t served;
@@ -60,50 +71,115 @@ struct link {
 	/* See health.c */
 	bool broken;
 	uint64_t done_before, silence;
+
+	/* See remote_status.c */
+	struct status_copy *status;
+	struct shmemdev_status_wait *waits;
 };
 
 struct net {
 	pthread_mutex_t lock;
+	struct job *job;
 	const struct wire_ops *ops;
 	struct wire *wire;
-	struct net_area areas[NET_AREAS];
+	struct wire_events events;
 	char *addresses;
 	size_t address_bytes;
 	struct link **links; /* for each PE; NULL until it is used */
 	struct link *lists[LINK_LISTS];
 	uint64_t fences; /* counted without the lock */
-	struct bell bell; /* rung when a link's @done moves */
+	struct send_request *spares;
+	int spare_count;
+	struct key_table *keys; /* of our own memory */
+	bool closing; /* no message is served any more */
+
+	struct driver {
+		pthread_t thread;
+		bool started, stopping;
+		uint64_t polls; /* by the program's threads */
+		uint32_t sleepers; /* those asleep in a wait */
+		/* Under the lock */
+		bool asleep; /* on the wire's descriptor */
+		bool holding; /* a message is being filled */
+	} driver;
+
+	struct health {
+		bool closed;
+		uint64_t next_round;
+		uint64_t verdict_at; /* UINT64_MAX until a PE is blamed */
+		int lost;
+		char why[256];
+	} health;
+
+	pthread_mutex_t status_lock; /* for remote_status.c; taken before @lock */
 };
 
-extern HIDDEN struct net net;
+/* Unless said otherwise, what follows needs the lock. NULL and false follow an error of the job. */
 
-struct link *link_to(int pe);
+static inline uint64_t link_issued(const struct link *link)
+{
+	return queue_posted(link->queue);
+}
+
+/* It needs no lock. */
+static inline uint64_t link_done(const struct link *link)
+{
+	return queue_done(link->queue);
+}
+
+struct link *link_to(struct net *net, int pe);
 void link_list(struct link *link, enum link_list list);
-void links_close(void);
+void links_close(struct net *net);
 
-/* These queue, and link_tend() starts. @result is where the order's result goes. */
-void link_am(struct link *link, const struct active_message *am, const void *data, void *result);
-void link_copy(struct link *link, const struct wire_copy *copy);
-/* Sees to it that @done will reach @serial. */
+/* These queue, and link_tend() starts. @result is where the active message's result goes. */
+bool link_am(struct link *link, const struct active_message *am, const void *data, void *result);
+bool link_copy(struct link *link, const struct wire_copy *copy);
+/* Sees to it that the send request @serial will complete. */
 void link_ask(struct link *link, uint64_t serial);
+/* What has been issued is to touch no local buffer any more. */
+void link_abandon(struct link *link);
 
 /* Sends the reply that is due, and starts what may start. Not for use within an event. */
 void link_tend(struct link *link);
-void links_tend_stirred(void);
+void links_tend_stirred(struct net *net);
 
-/* Events */
+/* Drops the lock meanwhile. Returns 0 or JOB_FAILED. */
+int link_wait(const char *call, struct link *link, uint64_t serial);
+
+/* Events of the wire */
 void link_take_reply(struct link *link, uint64_t serial, const char *results, size_t bytes);
 void link_copied(struct wire_copy *copy);
+void serve_message(const void *data, size_t bytes, struct wire_events *events);
 
-/* Called without the lock. */
-void link_wait(const char *call, struct link *link, uint64_t serial);
-/* Called with it, and drops it meanwhile. */
-void link_wait_unlocked(const char *call, struct link *link, uint64_t serial);
+/* In driver.c. The first two, and the job's network operations, take the lock themselves. */
+int driver_open(struct net *net, const char *call);
+void driver_close(struct net *net);
+bool driver_poll(struct job *job);
+void driver_doze(struct job *job, bool asleep);
+/* These start a link's send requests now, or within a moment. */
+void driver_start(struct link *link);
+void driver_hold(struct link *link);
+/* Has the network's thread look at the links again. */
+void driver_rouse(struct net *net);
 
-static inline bool link_has_done(const struct link *link, uint64_t serial)
-{
-	/* Pairs with retire(), and so acquires the results. */
-	return load_acquire(&link->done) >= serial;
-}
+/* In health.c. Stops using @pe, and has the job fail shortly. */
+void health_blame(struct net *net, int pe, const char *why);
+/* Whether health_check() has become due before @deadline */
+bool health_is_alarmed(struct net *net, uint64_t deadline);
+/* For the network's thread, without the lock. Returns when to call it again. */
+uint64_t health_check(struct net *net, uint64_t now);
+
+/* In keys.c. Fills in @offer for our chunk at @offset. False if there is no such chunk. */
+bool keys_offer(struct net *net, uint64_t offset, struct key_offer *offer);
+/*
+ * Cuts @copy down to the chunk at @offset, and sets its key and remote address. False if the peer
+ * offers none. It may have to ask, and then drops the lock while it waits.
+ */
+bool keys_aim(const char *call, struct link *link, uint64_t offset, struct wire_copy *copy);
+void keys_close(struct net *net);
+
+/* In remote_status.c: more of the job's network operations, without the lock */
+void remote_status_read(struct job *job, void (*read)(const struct jobfile *, void *), void *arg);
+void remote_status_announce_end(struct job *job, enum shmemdev_end_kind kind, int status);
 
 #endif

@@ -1,74 +1,84 @@
 // SPDX-License-Identifier: MIT
 /* The network's start and end. No connection is made until a PE is first used. */
-#include "net/net.h"
-
 #include <stdlib.h>
 
-#include "boot/boot.h"
-#include "job/self.h"
-#include "net/driver.h"
-#include "net/health.h"
-#include "net/keys.h"
-#include "net/remote_status.h"
-#include "net/serve.h"
+#include "net/link.h"
 #include "plugin/load.h"
 
-static size_t longest_address(const char *call, size_t ours)
+static int exchange_addresses(struct net *net, const char *call)
 {
-	size_t *all = self_alloc(call, (size_t)self.npes, sizeof(*all)), longest = 0;
-
-	boot->allgather(call, &ours, all, sizeof(ours));
-	for (int pe = 0; pe < self.npes; pe++)
-		longest = max_u64(longest, all[pe]);
-	free(all);
-	return longest;
-}
-
-static void exchange_addresses(const char *call)
-{
-	size_t bytes;
-	const void *address = net.ops->address(net.wire, &bytes);
+	struct job *job = net->job;
+	size_t bytes, *all;
+	const void *address = net->ops->address(net->wire, &bytes);
 	char *ours;
 
-	net.address_bytes = longest_address(call, bytes);
-	net.addresses = self_alloc(call, (size_t)self.npes, net.address_bytes);
-	ours = memcpy(self_alloc(call, 1, net.address_bytes), address, bytes);
-	boot->allgather(call, ours, net.addresses, net.address_bytes);
+	all = job_allgather(job, call, &bytes, sizeof(bytes));
+	if (!all)
+		return JOB_FAILED;
+	for (int pe = 0; pe < job->npes; pe++)
+		net->address_bytes = max_u64(net->address_bytes, all[pe]);
+	free(all);
+	ours = job_alloc(job, call, 1, net->address_bytes);
+	if (ours)
+		net->addresses =
+			job_allgather(job, call, memcpy(ours, address, bytes), net->address_bytes);
 	free(ours);
+	return job_error(job);
 }
 
-void net_open(const char *call, const struct net_area *areas)
+static void on_broken(int pe, const char *why, struct wire_events *events)
 {
-	static const struct wire_events events = { serve_message, link_copied, health_blame };
-	static const struct network hooks = { driver_poll, driver_doze, remote_status_gather,
-					      remote_status_announce_end };
-
-	memset(net.areas, 0, sizeof(net.areas));
-	for (int i = 0; areas[i].size; i++)
-		net.areas[i] = areas[i];
-	net.wire = plugin_wire(call, &events, &net.ops);
-	net.links = self_alloc(call, (size_t)self.npes, sizeof(struct link *));
-	exchange_addresses(call);
-	health_open();
-	driver_open(call);
-	store_release(&self.network, &hooks);
+	health_blame(container_of(events, struct net, events), pe, why);
 }
 
-void net_close(const char *call)
+int net_open(struct job *job, const char *call)
 {
-	if (!net.wire)
+	static const struct network_ops ops = { driver_poll, driver_doze, remote_status_read,
+						remote_status_announce_end };
+	struct net *net;
+
+	if (job->hosts.count == 1)
+		return 0;
+	net = job_alloc(job, call, 1, sizeof(*net));
+	if (!net)
+		return JOB_FAILED;
+	*net = (struct net){ .job = job,
+			     .events = { serve_message, link_copied, on_broken },
+			     .links =
+				     job_alloc(job, call, (size_t)job->npes, sizeof(struct link *)),
+			     .health.verdict_at = UINT64_MAX };
+	job->net = net;
+	net->wire = plugin_wire(job, call, &net->events, &net->ops);
+	if (!net->wire || exchange_addresses(net, call) || driver_open(net, call))
+		return JOB_FAILED;
+	store_release(&job->network, &ops);
+	return 0;
+}
+
+void net_close(struct job *job, const char *call)
+{
+	struct net *net = job->net;
+
+	if (!net)
 		return;
 	/* Our last signals may still be on their way, and no PE may go while another needs it. */
-	health_close();
-	boot->allgather(call, NULL, NULL, 0);
-	store_release(&self.network, NULL);
-	driver_close();
-	keys_close();
-	net.ops->close(net.wire);
-	net.wire = NULL;
-	links_close();
-	remote_status_close();
-	free(net.links);
-	free(net.addresses);
-	net.links = NULL;
+	store_release(&net->health.closed, true);
+	job_boot_barrier(job, call);
+	/* The monitor tells the other hosts of a failure, and must be done with that. */
+	if (job_error(job))
+		monitor_stop(job);
+	store_release(&job->network, NULL);
+	driver_close(net);
+	/* After a failure, traffic may still come and go while the wire closes. */
+	net->closing = true;
+	for (struct link *link = net->lists[LINKS_ALL]; link; link = link->next[LINKS_ALL])
+		link_abandon(link);
+	keys_close(net);
+	if (net->wire)
+		net->ops->close(net->wire);
+	links_close(net);
+	free(net->links);
+	free(net->addresses);
+	free(net);
+	job->net = NULL;
 }

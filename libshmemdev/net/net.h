@@ -1,27 +1,18 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Operations on PEs of other hosts. A "offset" is a number that names memory alike on every PE.
- * What one PE asks of another is done in order, except that large transfers may pass each other
- * between two fences. Any thread may call these. A failure ends the job.
+ * Operations on PEs of other hosts, whose memory is named by symmetric offsets. What one PE asks of
+ * another is done in order, except that large transfers may pass each other between two fences. Any
+ * thread may call these. In a job on one host, all but net_issue() may be called, and do nothing.
  */
 #ifndef SHMEMDEV_NET_H
 #define SHMEMDEV_NET_H
 
 #include "base/copy.h"
+#include "job/job.h"
 
-/* Memory of ours that other PEs may name */
-struct net_area {
-	uint64_t offset;
-	char *start;
-	size_t size;
-	bool bulk; /* large transfers may go straight to it; it starts on a page */
-};
-
-#define NET_AREAS 12
-
-/* Both are collective. @areas ends with one of no size. */
-void net_open(const char *call, const struct net_area *areas);
-void net_close(const char *call);
+/* Both are collective. */
+int net_open(struct job *job, const char *call);
+void net_close(struct job *job, const char *call);
 
 enum net_flag {
 	NET_BLOCK = 1 << 0, /* return only when the local buffer is free, or filled */
@@ -41,22 +32,17 @@ struct net_op {
 	uint64_t operand, cond;
 };
 
-/* Names an operation, and with it all before it on the same PE. It has NET_TICKET set. */
-#define NET_TICKET ((uint64_t)1 << 61)
+/* Sets @id, unless that is NULL, to a request for the operation and all before it on its PE. */
+int net_issue(struct job *job, const char *call, const struct net_op *op, uint64_t *id);
 
-uint64_t net_issue(const char *call, const struct net_op *op);
-bool net_knows(uint64_t ticket);
-bool net_test(uint64_t ticket);
-void net_wait(const char *call, uint64_t ticket);
-
-void net_fence(void);
+void net_fence(struct job *job);
 /* Sends what is held back. */
-void net_push(void);
+void net_push(struct job *job);
 /* Waits until all that was issued, by any thread, is done at its target. */
-void net_quiet(const char *call);
-bool net_is_quiet(void);
+int net_quiet(struct job *job, const char *call);
+bool net_is_quiet(struct job *job);
 
 /* Every PE calls it before it gives back the pages that lie wholly in this range. */
-void net_forget(uint64_t offset, size_t bytes);
+void net_forget(struct job *job, uint64_t offset, size_t bytes);
 
 #endif

@@ -1,144 +1,189 @@
 // SPDX-License-Identifier: MIT
-#include "net/remote_status.h"
-
+/*
+ * What a job file tells the PEs of one host, for those of several: the status records, and that the
+ * job is over. This runs when something is wrong, so it never waits for long or relies on an answer.
+ */
 #include <stdlib.h>
 
-#include "base/clock.h"
-#include "job/hosts.h"
-#include "net/driver.h"
+#include "net/link.h"
+#include "status/report.h"
 
 #define PATIENCE SEC
 /* A launcher kills the others at the first exit with an error, and they have output to flush. */
 #define HEAD_START (100 * MSEC)
 
-/* Taken before net.lock */
-static pthread_mutex_t gather_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct status_copy *copies;
-static struct jobfile view;
-
 /* A failure may strike a thread that holds the lock. */
-static bool lock_net(void)
+static bool lock_net(struct net *net)
 {
-	for (uint64_t deadline = clock_now() + PATIENCE; pthread_mutex_trylock(&net.lock);) {
-		if (clock_now() > deadline)
-			return false;
-		clock_sleep(20 * USEC);
-	}
-	return true;
+	bool locked = false;
+
+	clock_wait_for(locked = !pthread_mutex_trylock(&net->lock), PATIENCE);
+	return locked;
 }
 
-static bool is_awaited(int pe, const uint64_t *serials)
+static bool has_answered(struct link *link, uint64_t serial)
 {
-	return serials[pe] && !load_relaxed(&net.links[pe]->broken) &&
-	       !link_has_done(net.links[pe], serials[pe]);
+	for (int polls = 0; link_done(link) < serial && polls < 32; polls++)
+		driver_poll(link->net->job);
+	return link_done(link) >= serial || load_relaxed(&link->broken);
 }
 
-/* Sends @order to the PEs of other job files, or only to the first of each host, and waits. */
-static void tell(const struct active_message *am, const void *data, bool to_all)
+/*
+ * Has @ask queue active messages for the PEs of other job files, or only for the first of each host,
+ * and waits for them.
+ */
+static void ask_all(struct job *job, bool every_pe, void (*ask)(struct link *, void *), void *arg)
 {
-	uint64_t *serials = calloc((size_t)self.npes, sizeof(*serials)), deadline;
+	uint64_t *serials = calloc((size_t)job->npes, sizeof(*serials)), deadline;
+	struct net *net = job->net;
 
-	if (!serials || !lock_net()) {
+	if (!serials || !lock_net(net)) {
 		free(serials);
 		return;
 	}
-	for (int pe = 0; pe < self.npes; pe++) {
-		struct link *link;
-
-		if (!pe_is_elsewhere(pe) || (!to_all && local_rank_of(pe)))
+	for (int pe = 0; pe < job->npes; pe++) {
+		if (!pe_is_elsewhere(job, pe) || (!every_pe && local_rank_of(job, pe)) ||
+		    !link_to(net, pe))
 			continue;
-		link = link_to(pe);
-		link_am(link, am, data, am->result ? &copies[pe] : NULL);
-		serials[pe] = link->issued;
-		link_ask(link, link->issued);
-		driver_start(link);
+		ask(net->links[pe], arg);
+		serials[pe] = link_issued(net->links[pe]);
+		link_ask(net->links[pe], serials[pe]);
+		driver_start(net->links[pe]);
 	}
-	pthread_mutex_unlock(&net.lock);
+	pthread_mutex_unlock(&net->lock);
 	deadline = clock_now() + PATIENCE;
-	for (int pe = 0; pe < self.npes; pe++)
-		while (is_awaited(pe, serials) && clock_now() < deadline)
-			if (!driver_poll())
-				clock_sleep(100 * USEC);
+	for (int pe = 0; pe < job->npes; pe++) {
+		if (!serials[pe])
+			continue;
+		clock_wait_for(has_answered(net->links[pe], serials[pe]),
+			       deadline - min_u64(deadline, clock_now()));
+	}
 	free(serials);
 }
 
-static bool spans_job_files(void)
+static bool spans_job_files(const struct job *job)
 {
-	for (int host = 0; host < hosts.count; host++)
-		if (pe_is_elsewhere(hosts.host[host].first))
+	for (int host = 0; host < job->hosts.count; host++)
+		if (pe_is_elsewhere(job, job->hosts.host[host].first))
 			return true;
 	return false;
 }
 
-void remote_status_announce_end(enum shmemdev_end_kind kind, int status)
+static void ask_to_end(struct link *link, void *end)
 {
-	struct active_message am = { .data = sizeof(struct job_end), .kind = AM_END };
+	link_am(link, &(struct active_message){ .data = sizeof(struct job_end), .kind = AM_END },
+		end, NULL);
+}
 
-	if (!spans_job_files())
+void remote_status_announce_end(struct job *job, enum shmemdev_end_kind kind, int status)
+{
+	if (!spans_job_files(job))
 		return;
-	tell(&am, &(struct job_end){ kind, status }, false);
+	ask_all(job, false, ask_to_end, &(struct job_end){ kind, status });
 	if (kind == SHMEMDEV_END_EXIT)
 		clock_sleep(HEAD_START);
 }
 
-/* Hosts' clocks have nothing in common, and a process id means nothing here. */
-static void adopt(struct shmemdev_status_pe *status, struct status_copy *copy, uint64_t now)
-{
-	*status = copy->status;
-	status->pid_namespace = 0;
-	for (int slot = 0; slot < SHMEMDEV_STATUS_WAITS; slot++) {
-		__u64 *since = &status->waits[slot].since;
-
-		if (*since)
-			*since = now - min_u64(copy->now - *since, now - 1);
-	}
-	copy->arrived = 0;
-}
-
-static size_t view_bytes(void)
-{
-	return sizeof(*view.head) + (size_t)self.npes * sizeof(view.head->pe[0]);
-}
-
-static bool make_view(void)
-{
-	copies = copies ?: calloc((size_t)self.npes, sizeof(*copies));
-	view.head = view.head ?: aligned_alloc(_Alignof(struct jobfile_head), view_bytes());
-	view.npes = self.npes;
-	return copies && view.head;
-}
-
-static void fill_view(void)
+/* An answer may come late, so its place stays with the link. */
+static void ask_for_status(struct link *link, void *unused)
 {
 	struct active_message am = { .result = sizeof(struct status_copy), .kind = AM_STATUS };
-	uint64_t asked_at = clock_now();
 
-	tell(&am, NULL, true);
-	memcpy(view.head, self.job.head, view_bytes());
-	pthread_mutex_lock(&net.lock);
-	for (int pe = 0; pe < self.npes; pe++)
-		if (copies[pe].arrived)
-			adopt(&view.head->pe[pe].status, &copies[pe], asked_at);
-	pthread_mutex_unlock(&net.lock);
+	(void)unused;
+	link->status = link->status ?: malloc(sizeof(*link->status));
+	if (!link->status)
+		return;
+	link->status->arrived = false;
+	link_am(link, &am, NULL, link->status);
 }
 
-const struct jobfile *remote_status_gather(void)
+static uint32_t more_waits_of(const struct link *link)
 {
-	const struct jobfile *job = &self.job;
+	if (!link->status || !link->status->arrived)
+		return 0;
+	return (uint32_t)min_u64(link->status->more_waits, SHMEMDEV_STATUS_MORE_WAITS);
+}
 
-	pthread_mutex_lock(&gather_lock);
-	if (spans_job_files() && make_view()) {
-		fill_view();
-		job = &view;
+static void ask_for_more_waits(struct link *link, void *unused)
+{
+	struct active_message am = { .result = sizeof(*link->waits), .kind = AM_WAIT };
+
+	(void)unused;
+	if (more_waits_of(link) && !link->waits)
+		link->waits = calloc(SHMEMDEV_STATUS_MORE_WAITS, sizeof(*link->waits));
+	for (; link->waits && am.offset < more_waits_of(link); am.offset++) {
+		link->waits[am.offset].since = 0;
+		link_am(link, &am, NULL, &link->waits[am.offset]);
 	}
-	pthread_mutex_unlock(&gather_lock);
-	return job;
 }
 
-void remote_status_close(void)
+/* Hosts' clocks have nothing in common. */
+static void adopt_waits(struct shmemdev_status_wait *waits, uint32_t count, uint64_t their_now,
+			uint64_t now)
 {
-	free(copies);
+	for (uint32_t slot = 0; slot < count; slot++)
+		if (waits[slot].since)
+			waits[slot].since =
+				now -
+				min_u64(their_now - min_u64(waits[slot].since, their_now), now - 1);
+}
+
+static void adopt(struct jobfile *view, const struct link *link, uint64_t now)
+{
+	struct shmemdev_status_pe *status = &view->head->pe[link->pe].status;
+	uint32_t count = link->waits && view->more ? more_waits_of(link) : 0;
+	struct shmemdev_status_more_waits *more;
+
+	*status = link->status->status;
+	status->pid_namespace = 0; /* its process id means nothing here */
+	adopt_waits(status->waits, SHMEMDEV_STATUS_WAITS, link->status->now, now);
+	more = count ? malloc(sizeof(*more) + count * sizeof(*link->waits)) : NULL;
+	if (!more)
+		return;
+	more->count = count;
+	memcpy(more->waits, link->waits, count * sizeof(*link->waits));
+	adopt_waits(more->waits, count, link->status->now, now);
+	view->more[link->pe] = more;
+}
+
+/* Fills in @view, unless it is NULL. Returns how many further waits the PEs have told of. */
+static uint32_t adopt_all(struct net *net, struct jobfile *view, uint64_t now)
+{
+	uint32_t more_waits = 0;
+
+	if (!lock_net(net))
+		return 0;
+	for (const struct link *link = net->lists[LINKS_ALL]; link; link = link->next[LINKS_ALL]) {
+		more_waits += more_waits_of(link);
+		if (view && link->status && link->status->arrived)
+			adopt(view, link, now);
+	}
+	pthread_mutex_unlock(&net->lock);
+	return more_waits;
+}
+
+void remote_status_read(struct job *job, void (*read)(const struct jobfile *, void *), void *arg)
+{
+	size_t bytes = sizeof(struct jobfile_head) + (size_t)job->npes * sizeof(struct jobfile_pe);
+	struct jobfile view = job->file;
+	uint64_t asked_at;
+
+	view.head =
+		spans_job_files(job) ? aligned_alloc(_Alignof(struct jobfile_head), bytes) : NULL;
+	if (!view.head) {
+		read(&job->file, arg);
+		return;
+	}
+	pthread_mutex_lock(&job->net->status_lock);
+	asked_at = clock_now();
+	ask_all(job, true, ask_for_status, NULL);
+	if (adopt_all(job->net, NULL, 0))
+		ask_all(job, true, ask_for_more_waits, NULL);
+	memcpy(view.head, job->file.head, bytes);
+	report_copy_more_waits(&view);
+	adopt_all(job->net, &view, asked_at);
+	pthread_mutex_unlock(&job->net->status_lock);
+	read(&view, arg);
+	report_free_more_waits(&view);
 	free(view.head);
-	copies = NULL;
-	view.head = NULL;
 }

@@ -1,20 +1,15 @@
 // SPDX-License-Identifier: MIT
-#include "net/serve.h"
-
+/* The target's side: carries out active messages with this CPU, and so atomically to its PEs. */
 #include <stdlib.h>
 
-#include "base/clock.h"
-#include "job/self.h"
-#include "net/health.h"
-#include "net/keys.h"
+#include "net/link.h"
 
-static char *locate(uint64_t offset, size_t bytes)
+static char *locate(const struct job *job, uint64_t offset, size_t bytes)
 {
-	for (const struct net_area *area = net.areas; area->size; area++)
-		if (offset - area->offset < area->size &&
-		    bytes <= area->size - (offset - area->offset))
-			return area->start + (offset - area->offset);
-	return NULL;
+	if (segment_of(offset) >= SEGMENTS ||
+	    !range_admits(offset_within(offset), bytes, job->segments[segment_of(offset)].size))
+		return NULL;
+	return symmetric_address(job, offset);
 }
 
 static void *room_for_result(struct link *link, size_t bytes)
@@ -22,8 +17,11 @@ static void *room_for_result(struct link *link, size_t bytes)
 	size_t used = sizeof(struct message) + link->reply_bytes;
 	char *reply = realloc(link->reply, used + padded(bytes));
 
-	if (!reply)
-		self_fail("the network", "out of private memory for a reply to PE %d", link->pe);
+	if (!reply) {
+		job_fail(link->net->job, "the network",
+			 "out of private memory for a reply to PE %d", link->pe);
+		return NULL;
+	}
 	link->reply = reply;
 	link->reply_bytes += padded(bytes);
 	return memset(reply + used, 0, padded(bytes));
@@ -52,13 +50,13 @@ static void apply_atomic(const struct active_message *am, void *word, const char
 }
 
 /* For the profile of a PE that waits on its memory */
-static void note_writer(int pe)
+static void note_writer(struct job *job, int pe)
 {
-	if (load_relaxed(&self.shared->clues.waits))
-		store_relaxed(&self.shared->clues.last_writer, (uint32_t)pe + 1);
+	if (load_relaxed(&job->shared->clues.waits))
+		store_relaxed(&job->shared->clues.last_writer, (uint32_t)pe + 1);
 }
 
-/* The bytes that it touches, or more than any area has if it is malformed. */
+/* The bytes that it touches, or more than any segment has if it is malformed. */
 static size_t extent_of(const struct active_message *am)
 {
 	if (am->kind < OP_FETCH || am->kind == AM_MERGE)
@@ -66,15 +64,16 @@ static size_t extent_of(const struct active_message *am)
 	return am->width == 2 || am->width == 4 || am->width == 8 ? am->width : SIZE_MAX;
 }
 
-static bool serve_memory(int from, const struct active_message *am, const char *data, void *result)
+static bool serve_memory(struct job *job, int from, const struct active_message *am,
+			 const char *data, void *result)
 {
-	char *there = locate(am->offset, extent_of(am));
+	char *there = locate(job, am->offset, extent_of(am));
 	bool writes = am->kind != OP_GET && am->kind != OP_FETCH;
 
 	if (!there)
 		return false;
 	if (writes && !am->wakes)
-		note_writer(from);
+		note_writer(job, from);
 	/* A fence between two puts is only their order here. Pairs with watch_load(). */
 	__atomic_thread_fence(__ATOMIC_RELEASE);
 	if (am->kind == OP_PUT)
@@ -87,43 +86,61 @@ static bool serve_memory(int from, const struct active_message *am, const char *
 		copy_bytes(result, there, am->result);
 
 	if (am->wakes)
-		bell_ring(&self.shared->bell);
+		bell_ring(&job->shared->bell);
 	else if (writes)
-		bell_ring_for(&self.shared->bell, am->offset);
+		bell_ring_for(&job->shared->bell, am->offset);
 	return true;
 }
 
 static bool serve_end(const struct link *link, const char *data)
 {
+	struct jobfile *file = &link->net->job->file;
 	struct job_end end;
 
 	memcpy(&end, data, sizeof(end));
-	if (jobfile_claim_end(&self.job, link->pe, (enum shmemdev_end_kind)end.kind, end.status))
-		jobfile_release(&self.job);
+	if (jobfile_claim_end(file, link->pe, (enum shmemdev_end_kind)end.kind, end.status))
+		jobfile_release(file);
 	return true;
 }
 
-static bool serve_status(struct status_copy *copy)
+static bool serve_status(struct job *job, struct status_copy *copy)
 {
-	copy->status = self.shared->status;
-	copy->now = clock_now();
-	copy->arrived = 1;
+	const struct shmemdev_status_more_waits *more = load_acquire(&job->more_waits);
+
+	*copy = (struct status_copy){ clock_now(), job->shared->status, true,
+				      more ? load_relaxed(&more->count) : 0 };
+	return true;
+}
+
+static bool serve_wait(struct job *job, uint64_t number, struct shmemdev_status_wait *copy)
+{
+	const struct shmemdev_status_more_waits *more = load_acquire(&job->more_waits);
+
+	if (more && number < SHMEMDEV_STATUS_MORE_WAITS)
+		*copy = more->waits[number];
 	return true;
 }
 
 static bool serve_am(struct link *link, const struct active_message *am, const char *data)
 {
 	void *result = am->result ? room_for_result(link, am->result) : NULL;
+	struct job *job = link->net->job;
 
+	if (am->result && !result)
+		return false;
 	switch (am->kind) {
 	case AM_KEY:
-		return am->result == sizeof(struct key_offer) && keys_offer(am->offset, result);
+		return am->result == sizeof(struct key_offer) &&
+		       keys_offer(link->net, am->offset, result);
 	case AM_STATUS:
-		return am->result == sizeof(struct status_copy) && serve_status(result);
+		return am->result == sizeof(struct status_copy) && serve_status(job, result);
+	case AM_WAIT:
+		return am->result == sizeof(struct shmemdev_status_wait) &&
+		       serve_wait(job, am->offset, result);
 	case AM_END:
 		return am->data == sizeof(struct job_end) && serve_end(link, data);
 	default:
-		return am->kind <= AM_MERGE && serve_memory(link->pe, am, data, result);
+		return am->kind <= AM_MERGE && serve_memory(job, link->pe, am, data, result);
 	}
 }
 
@@ -145,11 +162,12 @@ static bool serve_ams(struct link *link, const char *at, const char *end)
 static void take_ams(struct link *link, const struct message *head, const char *ams, size_t bytes)
 {
 	if (head->previous != link->served) {
-		health_blame(link->pe, "its messages came out of order; try another UCX_TLS");
+		health_blame(link->net, link->pe,
+			     "its messages came out of order; try another UCX_TLS");
 		return;
 	}
 	if (!serve_ams(link, ams, ams + bytes)) {
-		health_blame(link->pe, "it named memory that this PE does not have");
+		health_blame(link->net, link->pe, "it named memory that this PE does not have");
 		return;
 	}
 	link->served = head->serial;
@@ -159,19 +177,20 @@ static void take_ams(struct link *link, const struct message *head, const char *
 	}
 }
 
-void serve_message(const void *data, size_t bytes)
+void serve_message(const void *data, size_t bytes, struct wire_events *events)
 {
+	struct net *net = container_of(events, struct net, events);
 	const char *body = (const char *)data + sizeof(struct message);
 	struct message head;
 	struct link *link;
 
-	if (bytes < sizeof(head))
+	if (bytes < sizeof(head) || net->closing)
 		return;
 	memcpy(&head, data, sizeof(head));
-	if (head.from >= (uint32_t)self.npes)
+	if (head.from >= (uint32_t)net->job->npes)
 		return;
-	link = link_to((int)head.from);
-	if (link->broken)
+	link = link_to(net, (int)head.from);
+	if (!link || link->broken)
 		return;
 	if (head.kind == MESSAGE_REPLY)
 		link_take_reply(link, head.serial, body, bytes - sizeof(head));

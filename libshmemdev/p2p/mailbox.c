@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "p2p/mailbox.h"
 
-#include "route/remote.h"
+#include "mem/window.h"
+#include "net/net.h"
 
 #define SLOTS 6
 
@@ -21,19 +22,29 @@ struct mailbox {
 
 _Static_assert(sizeof(struct mailbox) <= MAILBOX_BYTES, "a mailbox fits its place");
 
-/* Two hosts each have a copy of the box, and what one PE writes is repeated in the other's. */
-static void repeat(const struct peer *peer, struct net_op op, const void *field)
+static struct mailbox *mailbox_of(const struct job *job, int from, int to)
 {
-	op.pe = peer->pe;
-	op.offset = PLACE_MAIL + (uint64_t)((const char *)field - (char *)window_mailbox(0, 0));
-	op.flags |= NET_SIGNAL;
-	net_issue("a message", &op);
+	return (struct mailbox *)symmetric_address(job, window_mailbox(job, from, to));
 }
 
-static void announce(const struct peer *peer, const uint64_t *count, unsigned int flags)
+/*
+ * Two hosts each have a copy of the box, and what one PE writes is repeated in the other's. An
+ * error stays in the job, where the caller's wait finds it.
+ */
+static void repeat(struct job *job, const struct peer *peer, struct net_op op, const void *field)
+{
+	op.pe = peer->pe;
+	op.offset = OFFSET_OF_SEGMENT(SEGMENT_MAIL) +
+		    (uint64_t)((const char *)field - job->segments[SEGMENT_MAIL].start);
+	op.flags |= NET_SIGNAL;
+	net_issue(job, "a message", &op, NULL);
+}
+
+static void announce(struct job *job, const struct peer *peer, const uint64_t *count,
+		     unsigned int flags)
 {
 	if (peer->remote)
-		repeat(peer,
+		repeat(job, peer,
 		       (struct net_op){ OP_SWAP, flags, .bytes = sizeof(*count),
 					.operand = *count },
 		       count);
@@ -41,9 +52,9 @@ static void announce(const struct peer *peer, const uint64_t *count, unsigned in
 		bell_ring_for(peer->bell, OFFSET_SYNC);
 }
 
-bool mailbox_post(const struct peer *peer, const struct notice *notice)
+bool mailbox_post(struct job *job, const struct peer *peer, const struct notice *notice)
 {
-	struct mailbox *box = window_mailbox(self.rank, peer->pe);
+	struct mailbox *box = mailbox_of(job, job->rank, peer->pe);
 	struct slot *slot = &box->slots[box->posted % SLOTS];
 
 	/* Pairs with the update in mailbox_take(). */
@@ -54,16 +65,16 @@ bool mailbox_post(const struct peer *peer, const struct notice *notice)
 	slot->notice = *notice;
 	exchange(&slot->number, ++box->posted);
 	if (peer->remote)
-		repeat(peer,
+		repeat(job, peer,
 		       (struct net_op){ OP_PUT, NET_MORE, .bytes = sizeof(*notice), &slot->notice },
 		       &slot->notice);
-	announce(peer, &slot->number, 0);
+	announce(job, peer, &slot->number, 0);
 	return true;
 }
 
-bool mailbox_take(const struct peer *peer, struct notice *notice)
+bool mailbox_take(struct job *job, const struct peer *peer, struct notice *notice)
 {
-	struct mailbox *box = window_mailbox(peer->pe, self.rank);
+	struct mailbox *box = mailbox_of(job, peer->pe, job->rank);
 	const struct slot *slot = &box->slots[box->taken % SLOTS];
 
 	/* Pairs with the exchange in mailbox_post(), and so acquires a delivery's data too. */
@@ -71,6 +82,6 @@ bool mailbox_take(const struct peer *peer, struct notice *notice)
 		return false;
 	*notice = slot->notice;
 	fetch_add(&box->taken, 1);
-	announce(peer, &box->taken, NET_HOLD);
+	announce(job, peer, &box->taken, NET_HOLD);
 	return true;
 }

@@ -3,301 +3,409 @@
  * The receiver sends an invitation; the sender puts the data straight into place and answers.
  * Nothing is buffered, so no length is special. A PE empties a partner's mailbox whenever it has
  * any message open with it, so a full one delays messages but cannot block them.
+ *
+ * A channel holds the messages with one partner on one team. They match in order, so each
+ * direction is a request queue, and no step searches through the open messages.
  */
 #include "p2p/message.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <sys/queue.h>
 
-#include "coll/move.h"
-#include "coll/outcome.h"
-#include "job/death.h"
+#include "coll/steps.h"
 #include "p2p/mailbox.h"
-#include "progress/wait.h"
 
 /* The most that a send copies in the call that starts it */
 #define PROMPT_BYTES (64 * KIB)
-
-enum stage {
-	UNINVITED, /* a send */
-	DUE, /* its notice is to be posted */
-	INVITING, /* a receive */
-	DONE,
-};
+/* When some message of a destroyed team has no partner, those that do get this long to finish. */
+#define MATCHING_TIME (200 * MSEC)
 
 struct message {
-	TAILQ_ENTRY(message) link;
+	struct request request;
 	struct envelope envelope;
-	uint64_t name;
-	enum stage stage;
+	struct channel *channel;
 	struct notice notice;
+	STAILQ_ENTRY(message) link; /* in its partner's @due */
 };
 
 struct invitation {
-	TAILQ_ENTRY(invitation) link;
+	STAILQ_ENTRY(invitation) link;
 	struct notice notice;
 };
 
-/* Its lists have the oldest first. */
+struct channel {
+	LIST_ENTRY(channel) link;
+	uint64_t key; /* see key_of() */
+	int pe;
+	struct queue *queues[2]; /* receives and sends; NULL until there has been one */
+	struct message *unsent; /* the first send that has not had its invitation */
+	STAILQ_HEAD(, invitation) invitations;
+};
+
 struct partner {
-	LIST_ENTRY(partner) link; /* in @busy, while it has messages */
-	TAILQ_HEAD(, message) messages;
-	TAILQ_HEAD(, invitation) invitations;
+	LIST_ENTRY(partner) link; /* in @busy, while @open is not 0 */
+	const struct peer *peer; /* the world's, so that it outlasts any team */
+	size_t open;
+	LIST_HEAD(, channel) channels;
+	STAILQ_HEAD(, message) due; /* whose notices wait for room in the mailbox */
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct group *carrier;
-static struct partner *partners; /* one for each PE, from the first message on */
-static LIST_HEAD(, partner) busy;
-
-static const struct peer *peer_of(const struct partner *partner)
-{
-	return group_peer(carrier, (int)(partner - partners));
-}
-
-static void accept_answer(struct partner *partner, const struct notice *answer)
-{
-	struct message *message;
-
-	TAILQ_FOREACH(message, &partner->messages, link) {
-		if (message->stage == INVITING && message->notice.channel == answer->channel) {
-			message->stage = DONE;
-			return;
-		}
-	}
-}
-
-static void read_mail(const char *call, struct partner *partner)
-{
-	struct invitation *invitation;
-	struct notice notice;
-
-	while (mailbox_take(peer_of(partner), &notice)) {
-		if (notice.place == OFFSET_NONE) {
-			accept_answer(partner, &notice);
-			continue;
-		}
-		invitation = self_alloc(call, 1, sizeof(*invitation));
-		invitation->notice = notice;
-		TAILQ_INSERT_TAIL(&partner->invitations, invitation, link);
-	}
-}
-
-static void deliver(const struct envelope *send, const struct notice *invitation)
-{
-	struct coll coll;
-
-	if (invitation->bytes != send->bytes)
-		self_fail(send->call, "it sends %zu bytes to PE %d, which receives %zu",
-			  send->bytes, send->pe, (size_t)invitation->bytes);
-	coll_begin(&coll, send->call, carrier, COLL_BARRIER, 0, 0);
-	move_put(&coll, send->pe, symmetric_address(invitation->place), send->buffer, send->bytes);
-}
-
-static void try_send(struct partner *partner, struct message *message)
-{
-	struct invitation *invitation;
-
-	TAILQ_FOREACH(invitation, &partner->invitations, link) {
-		if (invitation->notice.channel != message->notice.channel)
-			continue;
-		deliver(&message->envelope, &invitation->notice);
-		message->stage = DUE;
-		TAILQ_REMOVE(&partner->invitations, invitation, link);
-		free(invitation);
-		return;
-	}
-}
-
-static void retire(struct partner *partner, struct message *message)
-{
-	if (message->stage != DONE)
-		outcome_record(message->envelope.call, message->name, SHMEMX_ERR_PE_FAILED);
-	TAILQ_REMOVE(&partner->messages, message, link);
-	if (TAILQ_EMPTY(&partner->messages))
-		LIST_REMOVE(partner, link);
-	free(message);
-}
+struct messages {
+	pthread_mutex_t lock; /* for all of this, and the channels' queues */
+	uint64_t recoveries;
+	LIST_HEAD(, partner) busy;
+	struct partner partners[];
+};
 
 /* A recovery gives every team new channels, on which no notice from before it can match. */
-static uint64_t channel_of(const struct envelope *envelope)
+static uint64_t key_of(const struct group *group)
 {
-	return load_relaxed(&self.shared->rounds) << 40 ^ envelope->team;
+	return group->job->messages->recoveries << 48 ^ group->id;
 }
 
-/* No message may overtake another: once one is held back, so are all behind it. */
-static void advance(struct partner *partner, size_t most)
+static struct message *first_of(const struct queue *queue)
 {
-	struct message *message = TAILQ_FIRST(&partner->messages), *next;
-	/* Before the mail is read, which then holds all that a lost partner has delivered. */
-	bool lost = self.survives && pe_is_lost(peer_of(partner)->pe);
-	bool may_send = !lost, may_post = true;
+	return queue ? (struct message *)queue->first : NULL;
+}
 
-	read_mail(message->envelope.call, partner);
-	for (; message; message = next) {
-		next = TAILQ_NEXT(message, link);
-		if (message->notice.channel != channel_of(&message->envelope)) {
-			retire(partner, message);
+static struct message *any_of(const struct channel *channel)
+{
+	return first_of(channel->queues[false]) ?: first_of(channel->queues[true]);
+}
+
+static void free_channel(struct channel *channel)
+{
+	for (struct invitation *invitation; (invitation = STAILQ_FIRST(&channel->invitations));
+	     free(invitation))
+		STAILQ_REMOVE_HEAD(&channel->invitations, link);
+	queue_close(channel->queues[false]);
+	queue_close(channel->queues[true]);
+	LIST_REMOVE(channel, link);
+	free(channel);
+}
+
+/* NULL after an error. A channel that is idle stays until the partner needs another. */
+static struct channel *channel_of(struct job *job, const char *call, struct partner *partner,
+				  uint64_t key)
+{
+	struct channel *channel, *next;
+
+	LIST_FOREACH(channel, &partner->channels, link)
+	if (channel->key == key)
+		return channel;
+	for (channel = LIST_FIRST(&partner->channels); channel; channel = next) {
+		next = LIST_NEXT(channel, link);
+		if (!any_of(channel) && STAILQ_EMPTY(&channel->invitations))
+			free_channel(channel);
+	}
+	channel = job_alloc(job, call, 1, sizeof(*channel));
+	if (!channel)
+		return NULL;
+	channel->key = key;
+	channel->pe = partner->peer->pe;
+	STAILQ_INIT(&channel->invitations);
+	LIST_INSERT_HEAD(&partner->channels, channel, link);
+	return channel;
+}
+
+static void complete(struct partner *partner, struct queue *queue, int status)
+{
+	request_complete(queue, status);
+	bell_ring_for(&queue->job->shared->bell, OFFSET_SYNC);
+	if (!--partner->open)
+		LIST_REMOVE(partner, link);
+}
+
+static void fail_all(struct partner *partner)
+{
+	struct channel *channel;
+
+	STAILQ_INIT(&partner->due);
+	LIST_FOREACH(channel, &partner->channels, link)
+	{
+		channel->unsent = NULL;
+		for (int sending = 0; sending < 2; sending++)
+			while (first_of(channel->queues[sending]))
+				complete(partner, channel->queues[sending], SHMEMX_ERR_PE_FAILED);
+	}
+}
+
+static int read_mail(struct job *job, struct partner *partner)
+{
+	struct notice notice;
+
+	while (mailbox_take(job, partner->peer, &notice)) {
+		struct channel *channel = channel_of(job, "a message", partner, notice.channel);
+		struct invitation *invitation;
+
+		if (!channel)
+			return JOB_FAILED;
+		if (notice.offset == OFFSET_NONE) {
+			/* A recovery may have failed the receive. */
+			if (first_of(channel->queues[false]))
+				complete(partner, channel->queues[false], 0);
 			continue;
 		}
-		if (message->stage == UNINVITED)
-			may_send = may_send && message->envelope.bytes <= most;
-		if (message->stage == UNINVITED && may_send)
-			try_send(partner, message);
-		if (message->stage == DUE)
-			may_post = may_post && mailbox_post(peer_of(partner), &message->notice);
-		if (message->stage == DUE && may_post)
-			message->stage = message->envelope.sending ? DONE : INVITING;
-		if (message->stage == DONE || lost)
-			retire(partner, message);
+		invitation = job_alloc(job, "a message", 1, sizeof(*invitation));
+		if (!invitation)
+			return JOB_FAILED;
+		invitation->notice = notice;
+		STAILQ_INSERT_TAIL(&channel->invitations, invitation, link);
 	}
+	return 0;
 }
 
-static void advance_all(void)
+static int copy(struct job *job, const struct peer *peer, const struct envelope *send,
+		const struct notice *invitation)
 {
-	for (struct partner *partner = LIST_FIRST(&busy), *next; partner; partner = next) {
-		next = LIST_NEXT(partner, link);
-		advance(partner, SIZE_MAX);
+	char *dest = symmetric_address(job, invitation->offset), *there;
+
+	if (invitation->bytes != send->bytes)
+		return job_fail(job, send->call, "it sends %zu bytes to PE %d, which receives %zu",
+				send->bytes, peer->pe, (size_t)invitation->bytes);
+	if (job->profiler)
+		profile_transfer(job, peer->pe, send->bytes, false);
+	if (!peer_reach(peer, dest, send->bytes, &there))
+		return route_to(
+			job, peer,
+			&(struct op){ OP_PUT, send->call, dest, send->buffer, send->bytes });
+	copy_bytes(there, send->buffer, send->bytes);
+	return 0;
+}
+
+/* Stops at the first send of more than @most bytes. */
+static int deliver(struct job *job, struct partner *partner, struct channel *channel, size_t most)
+{
+	struct invitation *invitation;
+	struct message *send;
+
+	while ((send = channel->unsent) && send->envelope.bytes <= most &&
+	       (invitation = STAILQ_FIRST(&channel->invitations))) {
+		if (copy(job, partner->peer, &send->envelope, &invitation->notice))
+			return JOB_FAILED;
+		STAILQ_REMOVE_HEAD(&channel->invitations, link);
+		free(invitation);
+		channel->unsent = (struct message *)send->request.next;
+		STAILQ_INSERT_TAIL(&partner->due, send, link);
 	}
+	return 0;
 }
 
-static struct partner *partner_for(const char *call, int pe)
+static void advance_partner(struct job *job, struct partner *partner, size_t most)
 {
-	if (!partners) {
-		partners = self_alloc(call, (size_t)self.npes, sizeof(*partners));
-		for (int i = 0; i < self.npes; i++) {
-			TAILQ_INIT(&partners[i].messages);
-			TAILQ_INIT(&partners[i].invitations);
-		}
+	/* Before the mail is read, which then holds all that a lost partner has delivered. */
+	bool lost = pe_is_lost(job, partner->peer->pe);
+	struct channel *channel;
+	struct message *message;
+
+	if (job_error(job) || read_mail(job, partner))
+		return;
+	LIST_FOREACH(channel, &partner->channels, link)
+	if (!lost && deliver(job, partner, channel, most))
+		return;
+	while ((message = STAILQ_FIRST(&partner->due)) &&
+	       mailbox_post(job, partner->peer, &message->notice) && !job_error(job)) {
+		STAILQ_REMOVE_HEAD(&partner->due, link);
+		if (message->envelope.sending)
+			complete(partner, message->channel->queues[true], 0);
 	}
-	return &partners[pe];
+	if (lost)
+		fail_all(partner);
 }
 
-uint64_t message_start(const struct envelope *envelope)
+/* Drops the lock, and returns whether any message is left. */
+static bool advance_all(struct job *job, size_t most)
 {
-	uint64_t name = name_make(NAME_MESSAGE | (uint64_t)envelope->pe << NAME_SERIAL_BITS);
-	struct message *message = self_alloc(envelope->call, 1, sizeof(*message));
-	struct partner *partner;
-
-	message->envelope = *envelope;
-	message->name = name;
-	message->stage = envelope->sending ? UNINVITED : DUE;
-	message->notice = (struct notice){ channel_of(envelope), OFFSET_NONE, envelope->bytes };
-	if (!envelope->sending)
-		message->notice.place =
-			require_symmetric(envelope->call, envelope->buffer, envelope->bytes);
-	pthread_mutex_lock(&lock);
-	partner = partner_for(envelope->call, envelope->pe);
-	if (TAILQ_EMPTY(&partner->messages))
-		LIST_INSERT_HEAD(&busy, partner, link);
-	TAILQ_INSERT_TAIL(&partner->messages, message, link);
-	advance(partner, PROMPT_BYTES);
-	pthread_mutex_unlock(&lock);
-	return name;
-}
-
-bool messages_poll(void)
-{
+	struct messages *messages = job->messages;
 	bool left;
 
-	if (pthread_mutex_trylock(&lock))
-		return true;
-	advance_all();
-	left = !LIST_EMPTY(&busy);
-	pthread_mutex_unlock(&lock);
+	for (struct partner *partner = LIST_FIRST(&messages->busy), *next; partner;
+	     partner = next) {
+		next = LIST_NEXT(partner, link);
+		advance_partner(job, partner, most);
+	}
+	left = !LIST_EMPTY(&messages->busy);
+	pthread_mutex_unlock(&messages->lock);
 	return left;
 }
 
-void messages_abandon(void)
+bool messages_poll(struct job *job)
 {
-	pthread_mutex_lock(&lock);
-	advance_all();
-	pthread_mutex_unlock(&lock);
+	pthread_mutex_lock(&job->messages->lock);
+	return advance_all(job, SIZE_MAX);
 }
 
-/* Advances all, and drops the lock. If @name is then unfinished, gives its envelope. */
-static bool look_for(uint64_t name, struct envelope *envelope)
+static int advance(struct awaited *awaited)
 {
-	uint64_t pe = (name & ~NAME_MESSAGE) >> NAME_SERIAL_BITS;
-	const struct message *message = NULL;
+	struct job *job = awaited->waiter.job;
+	/* A long copy to another host waits for that host, so it is left to the progress thread. */
+	bool hurried = awaited->blocking && awaited->deadline != SHMEMX_NO_DEADLINE && job->network;
 
-	advance_all();
-	if (partners && pe < (uint64_t)self.npes)
-		message = TAILQ_FIRST(&partners[pe].messages);
-	while (message && message->name != name)
-		message = TAILQ_NEXT(message, link);
-	if (message)
-		*envelope = message->envelope;
-	pthread_mutex_unlock(&lock);
-	return message;
+	if (!awaited->noted && !hurried)
+		fetch_add(&job->attention, 1);
+	awaited->noted = true;
+	if (awaited->blocking && !hurried)
+		messages_poll(job);
+	else if (!pthread_mutex_trylock(&job->messages->lock))
+		advance_all(job, hurried ? PROMPT_BYTES : SIZE_MAX);
+	return 0;
 }
 
-bool message_test(uint64_t name)
+/* Another thread may be in a copy. It starts none once the job has failed. */
+static void leave(struct awaited *awaited, int err)
 {
-	struct envelope envelope;
-
-	return !pthread_mutex_trylock(&lock) && !look_for(name, &envelope);
+	if (err == JOB_FAILED)
+		messages_poll(awaited->waiter.job);
 }
 
 /* To the hang report it is a collective at which the partner has not arrived. */
 static void describe(const void *subject, struct shmemdev_status_wait *record)
 {
-	const struct envelope *envelope = subject;
+	const struct awaited *awaited = subject;
+	struct job *job = awaited->waiter.job;
+	const struct message *message;
 
-	record->object = hash_mix(hash_mix(NAME_MESSAGE, (uint64_t)self.rank), envelope->team);
-	record->members[envelope->pe / 64] = 1ULL << (envelope->pe % 64);
-	append(record->detail, sizeof(record->detail), " for PE %d to %s %zu bytes", envelope->pe,
-	       envelope->sending ? "receive" : "send", envelope->bytes);
+	pthread_mutex_lock(&job->messages->lock);
+	message = request_is_done(awaited->id) ? NULL : first_of(awaited->queue);
+	if (message) {
+		int pe = message->channel->pe;
+
+		record->object =
+			hash_mix(hash_mix(UINT64_MAX, (uint64_t)job->rank), message->channel->key);
+		record->members[pe / 64] = 1ULL << (pe % 64);
+		describe_wait(record, " for PE %d to %s %zu bytes", pe,
+			      message->envelope.sending ? "receive" : "send",
+			      message->envelope.bytes);
+	}
+	pthread_mutex_unlock(&job->messages->lock);
 }
 
-void message_wait(const char *call, uint64_t name)
+/* With the lock. It takes over @message unless it fails. */
+static int post(struct group *group, struct partner *partner, struct message *message, uint64_t *id)
 {
-	static const struct wait_kind kind = { SHMEMDEV_WAIT_COLLECTIVE, WAIT_YIELD, describe,
-					       coll_watch };
-	struct envelope envelope = { 0 };
-	struct waiter waiter;
+	static const struct queue_ops ops = {
+		{ SHMEMDEV_WAIT_COLLECTIVE, WAIT_YIELD, describe, wait_watch_sync },
+		.on_own_bell = true,
+		.advance = advance,
+		.leave = leave,
+	};
+	const struct envelope *envelope = &message->envelope;
+	struct job *job = group->job;
+	struct channel *channel = channel_of(job, envelope->call, partner, key_of(group));
+	struct queue **queue = channel ? &channel->queues[envelope->sending] : NULL;
+	uint64_t ends[2] = { (uint64_t)job->rank, (uint64_t)partner->peer->pe };
+	uint64_t pair = hash_mix(hash_mix(1, ends[envelope->sending]), ends[!envelope->sending]);
 
-	wait_begin(&waiter, &kind, call, NULL, &envelope);
-	while (pthread_mutex_lock(&lock), look_for(name, &envelope))
-		wait_pause(&waiter);
-	wait_end(&waiter);
+	if (!queue || (!*queue && !(*queue = queue_open(job, envelope->call, &ops, channel))))
+		return JOB_FAILED;
+	message->channel = channel;
+	message->notice.channel = channel->key;
+	*id = request_post(*queue, &message->request);
+	group->unmatched += envelope->sending ? pair : -pair;
+	if (!partner->open++)
+		LIST_INSERT_HEAD(&job->messages->busy, partner, link);
+	if (envelope->sending)
+		channel->unsent = channel->unsent ?: message;
+	else
+		STAILQ_INSERT_TAIL(&partner->due, message, link);
+	advance_partner(job, partner, PROMPT_BYTES);
+	return 0;
 }
 
-void messages_open(struct group *world)
+int message_start(struct group *group, const struct envelope *envelope, uint64_t *id)
 {
-	carrier = world;
+	struct notice notice = { .offset = OFFSET_NONE, .bytes = envelope->bytes };
+	const char *call = envelope->call;
+	struct job *job = group->job;
+	struct messages *messages = job->messages;
+	struct message *message;
+
+	if (require_local(job, call, "the buffer", envelope->buffer, envelope->bytes) ||
+	    require_rank(call, "PE", group, envelope->rank) ||
+	    (!envelope->sending &&
+	     require_symmetric(job, call, envelope->buffer, envelope->bytes, &notice.offset)))
+		return JOB_FAILED;
+	message = job_alloc(job, call, 1, sizeof(*message));
+	if (!message)
+		return JOB_FAILED;
+	*message =
+		(struct message){ .request.call = call, .envelope = *envelope, .notice = notice };
+	pthread_mutex_lock(&messages->lock);
+	if (post(group, &messages->partners[group_peer(group, envelope->rank)->pe], message, id))
+		free(message);
+	pthread_mutex_unlock(&messages->lock);
+	return job_error(job);
 }
 
-/* The name of an unfinished message, or 0 */
-static uint64_t any_open(void)
+void messages_abandon(struct job *job)
 {
-	uint64_t name;
+	struct messages *messages = job->messages;
 
-	pthread_mutex_lock(&lock);
-	name = LIST_EMPTY(&busy) ? 0 : TAILQ_FIRST(&LIST_FIRST(&busy)->messages)->name;
-	pthread_mutex_unlock(&lock);
-	return name;
+	pthread_mutex_lock(&messages->lock);
+	for (struct partner *partner; (partner = LIST_FIRST(&messages->busy));) {
+		read_mail(job, partner);
+		fail_all(partner);
+	}
+	messages->recoveries++;
+	pthread_mutex_unlock(&messages->lock);
 }
 
-void messages_drain(const char *call)
+/* Copies an open message of @team, or of any team, to @found. */
+static bool find_open(struct messages *messages, const struct group *team, struct message *found)
 {
-	uint64_t name;
+	const struct message *message = NULL;
+	const struct partner *partner;
+	const struct channel *channel;
 
-	while ((name = any_open()))
-		message_wait(call, name);
+	pthread_mutex_lock(&messages->lock);
+	LIST_FOREACH(partner, &messages->busy, link)
+	LIST_FOREACH(channel, &partner->channels, link)
+	if (!message && (!team || channel->key == key_of(team)))
+		message = any_of(channel);
+	if (message)
+		*found = *message;
+	pthread_mutex_unlock(&messages->lock);
+	return message;
 }
 
-void messages_close(void)
+int messages_drain(struct job *job, const char *call, const struct group *team, bool matched)
 {
-	for (int pe = 0; partners && pe < self.npes; pe++) {
-		struct invitation *invitation = TAILQ_FIRST(&partners[pe].invitations), *next;
+	struct message open;
+	int err = 0;
 
-		for (; invitation; invitation = next) {
-			next = TAILQ_NEXT(invitation, link);
-			free(invitation);
+	while (!err && find_open(job->messages, team, &open))
+		err = request_wait_until(call, open.request.id,
+					 matched ? SHMEMX_NO_DEADLINE :
+						   clock_now() + MATCHING_TIME);
+	if (err != SHMEMX_ERR_TIMEOUT)
+		return err;
+	return job_fail(job, call,
+			"the team still has a %s of %zu bytes, which its PE %d has not %s",
+			open.envelope.call, open.envelope.bytes, open.envelope.rank,
+			open.envelope.sending ? "received" : "sent");
+}
+
+int messages_open(struct job *job, const char *call)
+{
+	job->messages = job_alloc(
+		job, call, 1, sizeof(struct messages) + (size_t)job->npes * sizeof(struct partner));
+	for (int pe = 0; job->messages && pe < job->npes; pe++) {
+		job->messages->partners[pe].peer = group_peer(job->world, pe);
+		STAILQ_INIT(&job->messages->partners[pe].due);
+	}
+	return job_error(job);
+}
+
+void messages_close(struct job *job)
+{
+	for (int pe = 0; job->messages && pe < job->npes; pe++) {
+		for (struct channel *channel = LIST_FIRST(&job->messages->partners[pe].channels),
+				    *next;
+		     channel; channel = next) {
+			next = LIST_NEXT(channel, link);
+			free_channel(channel);
 		}
 	}
-	free(partners);
-	partners = NULL;
+	free(job->messages);
+	job->messages = NULL;
 }

@@ -1,33 +1,34 @@
 /* SPDX-License-Identifier: MIT */
-/* Paired sends and receives. Any thread may call these. */
-#ifndef SHMEMDEV_MESSAGE_H
-#define SHMEMDEV_MESSAGE_H
+/* Paired sends and receives. Any thread may call these. Those that return int give 0 or JOB_FAILED. */
+#ifndef SHMEMDEV_P2P_MESSAGE_H
+#define SHMEMDEV_P2P_MESSAGE_H
 
 #include "coll/group.h"
 
 struct envelope {
 	const char *call;
-	uint64_t team; /* its group's id */
-	int pe; /* the partner, in the world */
+	int rank; /* the partner's, in the team */
 	bool sending;
 	void *buffer;
 	size_t bytes;
 };
 
-/* @world carries the data, so that a message can outlive its team. */
-void messages_open(struct group *world);
-/* Waits for all that are unfinished. */
-void messages_drain(const char *call);
-void messages_close(void);
+int messages_open(struct job *job, const char *call);
+void messages_close(struct job *job);
+
+/*
+ * Gives the message's request as @id. A send adds a number for its pair of PEs to the group's
+ * @unmatched, and a receive takes that off. So the members' sum is 0 if all have their partners.
+ */
+int message_start(struct group *group, const struct envelope *envelope, uint64_t *id);
+
+/* Advances all without waiting for a partner. Returns whether any is left. */
+bool messages_poll(struct job *job);
+
+/* Waits for all, or for those of a @team that is being destroyed, which must be @matched. */
+int messages_drain(struct job *job, const char *call, const struct group *team, bool matched);
+
 /* After the first round of a recovery: fails all, and returns once none is being copied. */
-void messages_abandon(void);
-
-/* Returns the message's name. */
-uint64_t message_start(const struct envelope *envelope);
-
-/* Advances all without waiting. Returns whether any may be left. */
-bool messages_poll(void);
-bool message_test(uint64_t name);
-void message_wait(const char *call, uint64_t name);
+void messages_abandon(struct job *job);
 
 #endif

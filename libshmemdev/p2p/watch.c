@@ -5,8 +5,6 @@
 
 #include "route/peer.h"
 
-#define tell(record, ...) append((record)->detail, sizeof((record)->detail), __VA_ARGS__)
-
 static void describe(const void *subject, struct shmemdev_status_wait *record)
 {
 	static const char *const signs[] = {
@@ -15,62 +13,57 @@ static void describe(const void *subject, struct shmemdev_status_wait *record)
 	};
 	const struct watch *watch = subject;
 
-	record->object = symmetric_offset(watch->ivars, 1);
+	record->object = symmetric_offset(watch->job, watch->ivars, 1);
 	record->tag = hash_mix(hash_mix(watch->nelems, (uint64_t)watch->cmp), watch->value);
-	tell(record, " for ");
+	describe_wait(record, " for ");
 	if (watch->nelems > 1)
-		tell(record, "%zu values at ", watch->nelems);
-	tell(record, "%p to be %s ", watch->ivars, signs[watch->cmp]);
+		describe_wait(record, "%zu values at ", watch->nelems);
+	describe_wait(record, "%p to be %s ", watch->ivars, signs[watch->cmp]);
 	if (watch->values)
-		tell(record, "a vector");
+		describe_wait(record, "a vector");
 	else if (watch->width < 0)
-		tell(record, "%" PRId64, (int64_t)watch->value);
+		describe_wait(record, "%" PRId64, (int64_t)watch->value);
 	else
-		tell(record, "%" PRIu64, watch->value);
+		describe_wait(record, "%" PRIu64, watch->value);
 }
 
 static void range(const void *subject, uint64_t *first, uint64_t *last)
 {
 	const struct watch *watch = subject;
-	uint64_t offset = symmetric_offset(watch->ivars, 1);
+	uint64_t offset = symmetric_offset(watch->job, watch->ivars, 1);
 
 	/* An atomic on a wider word that holds ours counts too. */
 	*first = round_down(offset, 8);
 	*last = size_add(offset, watch->nelems * (size_t)abs(watch->width) - 1);
 }
 
-static const struct wait_kind memory = { SHMEMDEV_WAIT_MEMORY, WAIT_YIELD, describe, range };
+/* A put rings no bell. */
+static const struct wait_kind memory = { SHMEMDEV_WAIT_MEMORY, WAIT_YIELD, describe, range,
+					 .polled = true };
 
-uint64_t watch_wait(const void *ivar, int cmp, uint64_t value, int width, const char *call)
+ALWAYS_INLINE int begin(struct waiter *waiter, const struct watch *watch)
 {
-	PROFILE_SPAN(call, PROFILE_OTHER, 0);
-	struct watch watch = { call, ivar, 1, .width = width, .cmp = cmp, .value = value };
-	struct waiter waiter;
-	uint64_t seen;
-
-	watch_require(call, cmp, ivar, 1, width);
-	wait_begin(&waiter, &memory, call, NULL, &watch);
-	while (seen = watch_load(ivar, 0, width), !watch_holds(seen, cmp, value, width))
-		wait_pause(&waiter);
-	wait_end(&waiter);
-	return seen;
+	wait_begin(waiter, watch->job, &memory, watch->call, NULL, watch);
+	return watch_require(watch->job, watch->call, watch->cmp, watch->ivars, watch->nelems,
+			     watch->width);
 }
 
-int watch_wait_until(const char *call, const void *ivar, int width, int cmp, uint64_t value,
-		     uint64_t deadline)
+int watch_until(const struct watch *watch, const uint64_t *deadline, uint64_t *seen)
 {
-	PROFILE_SPAN(call, PROFILE_OTHER, 0);
-	struct watch watch = { call, ivar, 1, .width = width, .cmp = cmp, .value = value };
+	PROFILE_SPAN(watch->job, watch->call, PROFILE_OTHER, 0);
+	const void *ivar = watch->ivars;
+	int width = watch->width, cmp = watch->cmp;
 	struct waiter waiter;
-	int err = 0;
+	uint64_t now = 0, value = watch->value;
+	int err = begin(&waiter, watch);
 
-	watch_require(call, cmp, ivar, 1, width);
-	wait_begin(&waiter, &memory, call, NULL, &watch);
-	while (!err && !watch_holds(watch_load(ivar, 0, width), cmp, value, width))
-		err = wait_pause_until(&waiter, deadline);
+	while (!err && (now = watch_load(ivar, 0, width), !watch_holds(now, cmp, value, width)))
+		err = deadline ? wait_pause_until(&waiter, *deadline) : wait_pause(&waiter);
 	wait_end(&waiter);
 	if (err)
-		wait_note_poll();
+		wait_note_poll(watch->job);
+	if (seen)
+		*seen = now;
 	return err;
 }
 
@@ -87,35 +80,30 @@ static bool is_met(const struct watch *watch, size_t i)
 			   watch->width);
 }
 
-static void begin(struct waiter *waiter, const struct watch *watch)
-{
-	watch_require(watch->call, watch->cmp, watch->ivars, watch->nelems, watch->width);
-	wait_begin(waiter, &memory, watch->call, NULL, watch);
-}
-
 /* After a look that found nothing: whether to look again. */
-static bool again(struct waiter *waiter, enum watch_mode mode)
+static bool again(struct waiter *waiter, enum watch_mode mode, int *err)
 {
 	if (mode == WATCH_WAIT)
-		wait_pause(waiter);
+		*err = wait_pause(waiter);
 	else
-		wait_note_poll();
-	return mode == WATCH_WAIT;
+		wait_note_poll(waiter->job);
+	return mode == WATCH_WAIT && !*err;
 }
 
-bool watch_all(const struct watch *watch, enum watch_mode mode)
+int watch_all(const struct watch *watch, enum watch_mode mode, size_t *result)
 {
-	PROFILE_SPAN(watch->call, PROFILE_OTHER, 0);
+	PROFILE_SPAN(watch->job, watch->call, PROFILE_OTHER, 0);
 	struct waiter waiter;
+	int err = begin(&waiter, watch);
 	size_t i = 0;
 
-	begin(&waiter, watch);
 	do {
-		while (i < watch->nelems && (!is_included(watch, i) || is_met(watch, i)))
+		while (!err && i < watch->nelems && (!is_included(watch, i) || is_met(watch, i)))
 			i++;
-	} while (i < watch->nelems && again(&waiter, mode));
+	} while (!err && i < watch->nelems && again(&waiter, mode, &err));
 	wait_end(&waiter);
-	return i == watch->nelems;
+	*result = i == watch->nelems;
+	return err;
 }
 
 /* Looks once at each element from @start round, until it has @most; SIZE_MAX for an empty set. */
@@ -135,44 +123,46 @@ static size_t scan(const struct watch *watch, size_t start, size_t *indices, siz
 	return empty ? SIZE_MAX : found;
 }
 
-static size_t find(const struct watch *watch, enum watch_mode mode, size_t start, size_t *indices,
-		   size_t most)
+static int find(const struct watch *watch, enum watch_mode mode, size_t start, size_t *indices,
+		size_t most, size_t *count)
 {
-	PROFILE_SPAN(watch->call, PROFILE_OTHER, 0);
+	PROFILE_SPAN(watch->job, watch->call, PROFILE_OTHER, 0);
 	struct waiter waiter;
-	size_t found;
+	int err = begin(&waiter, watch);
+	size_t found = 0;
 
-	begin(&waiter, watch);
-	do
-		found = scan(watch, start, indices, most);
-	while (!found && again(&waiter, mode));
+	while (!err && !(found = scan(watch, start, indices, most)) && again(&waiter, mode, &err))
+		continue;
 	wait_end(&waiter);
-	return found == SIZE_MAX ? 0 : found;
+	*count = found == SIZE_MAX ? 0 : found;
+	return err;
 }
 
-size_t watch_some(const struct watch *watch, enum watch_mode mode, size_t *indices)
+int watch_some(const struct watch *watch, enum watch_mode mode, size_t *indices, size_t *result)
 {
-	return find(watch, mode, 0, indices, SIZE_MAX);
+	return find(watch, mode, 0, indices, SIZE_MAX, result);
 }
 
 /*
  * To be fair, a repeated call goes on after the index that it last returned. A different call
  * starts at random: one cursor for both could settle into a cycle that skips an element for ever.
  */
-size_t watch_any(const struct watch *watch, enum watch_mode mode)
+int watch_any(const struct watch *watch, enum watch_mode mode, size_t *result)
 {
 	static THREAD_LOCAL uint64_t last_key, dice;
 	static THREAD_LOCAL size_t cursor;
 	uint64_t key = hash_mix(hash_mix((uintptr_t)watch->ivars, watch->nelems),
 				(uintptr_t)watch->status ^ (uintptr_t)watch->values);
-	size_t index;
+	size_t found;
+	int err;
 
 	key = hash_mix(hash_mix(key, (uint64_t)watch->cmp), watch->value);
 	if (key != last_key && watch->nelems)
 		cursor = (hash_mix(hash_mix(0, ++dice), 0) >> 16) % watch->nelems;
 	last_key = key;
-	if (!find(watch, mode, cursor, &index, 1))
-		return SIZE_MAX;
-	cursor = index + 1;
-	return index;
+	*result = SIZE_MAX;
+	err = find(watch, mode, cursor, result, 1, &found);
+	if (found)
+		cursor = *result + 1;
+	return err;
 }

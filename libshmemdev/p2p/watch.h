@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* Waits and tests on this PE's own memory. */
-#ifndef SHMEMDEV_WATCH_H
-#define SHMEMDEV_WATCH_H
+/* Waits and tests on this PE's own memory. Those that return int give 0 or JOB_FAILED. */
+#ifndef SHMEMDEV_P2P_WATCH_H
+#define SHMEMDEV_P2P_WATCH_H
 
 #include <stdlib.h>
 
@@ -13,6 +13,7 @@
 #define WIDTH_OF(T) ((T)-1 < 1 ? -(int)sizeof(T) : (int)sizeof(T))
 
 struct watch {
+	struct job *job;
 	const char *call;
 	const void *ivars;
 	size_t nelems;
@@ -47,41 +48,28 @@ ALWAYS_INLINE bool watch_holds(uint64_t seen, int cmp, uint64_t value, int width
 	return cmp & (seen == value ? SHMEM_CMP_EQ : less ? SHMEM_CMP_LT : SHMEM_CMP_GT);
 }
 
-ALWAYS_INLINE void watch_require(const char *call, int cmp, const void *ivars, size_t nelems,
-				 int width)
+ALWAYS_INLINE int watch_require(struct job *job, const char *call, int cmp, const void *ivars,
+				size_t nelems, int width)
 {
-	self_require_running(call);
-	alloc_require(call, ivars, size_mul(nelems, (size_t)abs(width)));
 	if (unlikely(cmp < SHMEM_CMP_LT || cmp > SHMEM_CMP_GE))
-		self_fail(call, "%d is not one of the SHMEM_CMP_ constants", cmp);
+		return job_fail(job, call, "%d is not one of the SHMEM_CMP_ constants", cmp);
+	return alloc_require(job, call, ivars, size_mul(nelems, (size_t)abs(width)));
 }
 
-ALWAYS_INLINE bool watch_test(const char *call, const void *ivar, int width, int cmp,
-			      uint64_t value)
-{
-	PROFILE_SPAN(call, PROFILE_OTHER, 0);
-
-	watch_require(call, cmp, ivar, 1, width);
-	if (watch_holds(watch_load(ivar, 0, width), cmp, value, width))
-		return true;
-	wait_note_poll();
-	return false;
-}
-
-/* Returns the value that satisfied the comparison. */
-uint64_t watch_wait(const void *ivar, int cmp, uint64_t value, int width, const char *call);
-
-/* Returns 0 or a SHMEMX_ERR_ code. */
-int watch_wait_until(const char *call, const void *ivar, int width, int cmp, uint64_t value,
-		     uint64_t deadline);
+/*
+ * Waits for one element, and gives the value that satisfied it to @seen, if that is not NULL. With a
+ * @deadline it can also return a SHMEMX_ERR_ code.
+ */
+int watch_until(const struct watch *watch, const uint64_t *deadline, uint64_t *seen);
 
 enum watch_mode {
 	WATCH_TEST,
 	WATCH_WAIT
 };
 
-bool watch_all(const struct watch *watch, enum watch_mode mode);
-size_t watch_any(const struct watch *watch, enum watch_mode mode);
-size_t watch_some(const struct watch *watch, enum watch_mode mode, size_t *indices);
+/* These give what the routines of their names return as @result. */
+int watch_all(const struct watch *watch, enum watch_mode mode, size_t *result);
+int watch_any(const struct watch *watch, enum watch_mode mode, size_t *result);
+int watch_some(const struct watch *watch, enum watch_mode mode, size_t *indices, size_t *result);
 
 #endif

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "job/self.h"
+#include "job/job.h"
 #include "plugin/wire.h"
 
 struct plugin {
@@ -21,7 +21,7 @@ static void find(const char *file, char path[PATH_MAX])
 	const char *slash = NULL;
 	Dl_info info;
 
-	if (dladdr(&self, &info) && info.dli_fname)
+	if (dladdr((void *)find, &info) && info.dli_fname)
 		slash = strrchr(info.dli_fname, '/');
 	if (slash)
 		snprintf(path, PATH_MAX, "%.*s/%s", (int)(slash - info.dli_fname), info.dli_fname,
@@ -30,7 +30,7 @@ static void find(const char *file, char path[PATH_MAX])
 		snprintf(path, PATH_MAX, "%s", file);
 }
 
-static const void *load(const char *call, const struct plugin *plugin)
+static const void *load(struct job *job, const char *call, const struct plugin *plugin)
 {
 	/* A direct reference would draw a warning from every static link. */
 	void *(*open_library)(const char *path, int flags) = dlsym(RTLD_DEFAULT, "dlopen");
@@ -38,23 +38,29 @@ static const void *load(const char *call, const struct plugin *plugin)
 	char path[PATH_MAX];
 	void *library;
 
-	if (!open_library)
-		self_fail(call, "%s, which a static program cannot load; link without -static",
-			  plugin->need);
+	if (!open_library) {
+		job_fail(job, call, "%s, which a static program cannot load; link without -static",
+			 plugin->need);
+		return NULL;
+	}
 	find(plugin->file, path);
 	/* Global, as their own components look for their symbols. */
 	library = open_library(path, RTLD_NOW | RTLD_GLOBAL);
 	version = library ? dlsym(library, plugin->table) : NULL;
 	if (!version)
-		self_fail(call, "%s, but its plug-in does not load: %s; install %s and build again",
-			  plugin->need, dlerror(), plugin->package);
-	if (strcmp(*version, SHMEMDEV_VERSION) != 0)
-		self_fail(call, "%s is of version %s, not " SHMEMDEV_VERSION "; install both anew",
-			  path, *version);
-	return version;
+		job_fail(job, call,
+			 "%s, but its plug-in does not load: %s; install %s and build again",
+			 plugin->need, dlerror(), plugin->package);
+	else if (strcmp(*version, SHMEMDEV_VERSION) != 0)
+		job_fail(job, call,
+			 "%s is of version %s, not " SHMEMDEV_VERSION "; install both anew", path,
+			 *version);
+	else
+		return version;
+	return NULL;
 }
 
-static const struct wire_ops *load_ucx(const char *call)
+static const struct wire_ops *load_ucx(struct job *job, const char *call)
 {
 	static const struct plugin ucx = { "libshmemdev-ucx.so", "shmemdev_wire",
 					   "the job needs UCX for the network", "libucx-dev" };
@@ -65,33 +71,35 @@ static const struct wire_ops *load_ucx(const char *call)
 	/* As it loads, UCX would take SIGSEGV, SIGHUP and more from the program. */
 	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
 		ours[i] = !getenv(signals[i]) && !setenv(signals[i], i ? "0" : "", 0);
-	table = load(call, &ucx);
+	table = load(job, call, &ucx);
 	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
 		if (ours[i])
 			unsetenv(signals[i]);
 	return table;
 }
 
-struct wire *plugin_wire(const char *call, const struct wire_events *events,
+struct wire *plugin_wire(struct job *job, const char *call, struct wire_events *events,
 			 const struct wire_ops **ops)
 {
 	struct wire *wire;
 	const char *why;
 
-	*ops = load_ucx(call);
+	*ops = load_ucx(job, call);
+	if (!*ops)
+		return NULL;
 	wire = (*ops)->open(events, &why);
 	if (!wire)
-		self_fail(
-			call,
+		job_fail(
+			job, call,
 			"UCX does not start: %s; check UCX_TLS and UCX_NET_DEVICES against ucx_info -d",
 			why);
 	return wire;
 }
 
-const struct launcher_ops *plugin_launcher(const char *call)
+const struct launcher_ops *plugin_launcher(struct job *job, const char *call)
 {
 	static const struct plugin pmix = { "libshmemdev-pmix.so", "shmemdev_launcher",
 					    "the job's launcher needs PMIx", "libpmix-dev" };
 
-	return load(call, &pmix);
+	return load(job, call, &pmix);
 }

@@ -8,13 +8,14 @@
 
 #define PLUGIN_TABLE __attribute__((visibility("default")))
 
+struct job;
 struct wire_events;
 struct wire_ops;
 
-/* These fail the job, and say what to install, if the plug-in cannot be loaded. */
-const struct launcher_ops *plugin_launcher(const char *call);
+/* These return NULL, with a job error that says what to install, if the plug-in cannot be loaded. */
+const struct launcher_ops *plugin_launcher(struct job *job, const char *call);
 /* Also opens a wire. */
-struct wire *plugin_wire(const char *call, const struct wire_events *events,
+struct wire *plugin_wire(struct job *job, const char *call, struct wire_events *events,
 			 const struct wire_ops **ops);
 
 #endif

@@ -25,17 +25,17 @@ struct wire_copy {
 	bool put;
 };
 
-/* These come from within the calls below, and may call only expose(). */
+/* These come from within the calls below, and may call only expose(). Embed it in their state. */
 struct wire_events {
-	void (*message)(const void *data, size_t bytes);
+	void (*message)(const void *data, size_t bytes, struct wire_events *events);
 	void (*copied)(struct wire_copy *copy);
-	void (*broken)(int peer, const char *why);
+	void (*broken)(int peer, const char *why, struct wire_events *events);
 };
 
 struct wire_ops {
 	const char *version;
 	/* Returns NULL, and the reason in @why, if there is no network to use. */
-	struct wire *(*open)(const struct wire_events *events, const char **why);
+	struct wire *(*open)(struct wire_events *events, const char **why);
 	/* Drops all connections. Regions and keys must be gone. */
 	void (*close)(struct wire *wire);
 	const void *(*address)(struct wire *wire, size_t *bytes);
@@ -60,6 +60,8 @@ struct wire_ops {
 	void (*wake)(struct wire *wire);
 	/* Called until it returns true: all that was sent has then left this process. */
 	bool (*flush)(struct wire *wire);
+	/* Drops a connection, whose copies then touch no local buffer any more. */
+	void (*disconnect)(struct endpoint *end);
 };
 
 #endif

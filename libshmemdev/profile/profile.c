@@ -6,9 +6,6 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "base/clock.h"
-#include "profile/table.h"
-
 /* Reading the clock costs far more than a small transfer, so one in this many is timed for all. */
 #define SAMPLE 16
 /* Unwinding costs more still. It is done once for this much time in the library. */
@@ -16,6 +13,7 @@
 #define REGION_DEPTH 32
 
 struct span {
+	struct job *job;
 	struct profile_entry *entry;
 	uint64_t began, stalled; /* the clock and the thread's total at its start */
 	uint64_t weight; /* how many calls its time stands for; 0 if it is not timed */
@@ -29,8 +27,6 @@ struct region {
 	struct region *outer;
 };
 
-struct profile *profile;
-
 static THREAD_LOCAL struct {
 	struct span span;
 	struct region *region; /* the innermost */
@@ -39,8 +35,6 @@ static THREAD_LOCAL struct {
 	uint16_t number; /* from 1 */
 } thread;
 
-static uint64_t most_events;
-static uint64_t clock_cost; /* what a span measures when it has nothing in it */
 static uint16_t threads;
 
 /* Locked additions would cost more than all the rest. A second thread's first few may be lost. */
@@ -64,79 +58,108 @@ static uint64_t measure_clock(void)
 	return least;
 }
 
-void profile_open(const char *call)
+static struct profiler *make_profiler(struct job *job, const char *call)
 {
-	const struct profile_plan *plan = &self.job.head->profile;
-	static struct profile *record;
+	const struct profile_plan *plan = &job->file.head->profile;
+	struct profiler *profiler = job_alloc(job, call, 1, sizeof(*profiler));
+	void *record;
 
-	if (!plan->offset && !vars.profile.value)
-		return;
-	if (!record && plan->offset)
-		record = mmap(NULL, plan->stride, PROT_READ | PROT_WRITE, MAP_SHARED, self.job.fd,
-			      (off_t)(plan->offset + plan->stride * (uint64_t)self.rank));
-	else if (!record)
-		record = self_alloc(call, 1, profile_bytes(self.npes, 0));
-	if (record == MAP_FAILED)
-		self_fail(call, "cannot map the profile: %m");
+	if (!profiler)
+		return NULL;
+	if (plan->offset)
+		record = mmap(NULL, plan->stride, PROT_READ | PROT_WRITE, MAP_SHARED, job->file.fd,
+			      (off_t)(plan->offset + plan->stride * (uint64_t)job->rank));
+	else
+		record = mmap(NULL, profile_bytes(JOBFILE_MAX_PES, 0), PROT_READ | PROT_WRITE,
+			      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (record == MAP_FAILED) {
+		job_fail(job, call, "cannot map the profile: %m");
+		free(profiler);
+		return NULL;
+	}
 	/* The first unwinding loads a library. */
 	site_caller();
-	most_events = plan->most_events;
-	clock_cost = measure_clock();
-	profile = record;
-	profile->began = clock_now();
+	profiler->record = record;
+	profiler->mapped = plan->offset ? plan->stride : profile_bytes(JOBFILE_MAX_PES, 0);
+	profiler->most_events = plan->most_events;
+	profiler->clock_cost = measure_clock();
+	return profiler;
 }
 
-static void hand_in(const char *folder)
+int profile_open(struct job *job, const char *call)
+{
+	if (!job->file.head->profile.offset && !job->vars.profile.value)
+		return 0;
+	job->profile_store = job->profile_store ?: make_profiler(job, call);
+	if (!job->profile_store)
+		return JOB_FAILED;
+	job->profiler = job->profile_store;
+	job->profiler->record->began = clock_now();
+	return 0;
+}
+
+static void hand_in(const struct job *job, const char *folder)
 {
 	char path[PATH_MAX];
 	bool written;
 	FILE *file;
 
-	snprintf(path, sizeof(path), "%s/%d", folder, self.rank);
+	snprintf(path, sizeof(path), "%s/%d", folder, job->rank);
 	file = fopen(path, "we");
-	written = file && fwrite(profile, profile_bytes(self.npes, 0), 1, file);
+	written = file && fwrite(job->profiler->record, profile_bytes(job->npes, 0), 1, file);
 	if ((file && fclose(file)) || !written)
-		self_warn("the profile", "cannot write %s: %m; all hosts must share that folder",
-			  path);
+		job_warn(job, "the profile",
+			 "cannot write %s: %m; all hosts must share that folder", path);
 }
 
-void profile_close(void)
+void profile_close(struct job *job)
 {
 	const char *folder = getenv(PROFILE_FOLDER_VARIABLE);
+	struct profile *record = job->profiler ? job->profiler->record : NULL;
 
-	if (!profile)
+	if (!record)
 		return;
-	profile->elapsed += clock_now() - profile->began;
-	profile->began = 0;
-	if (folder)
-		hand_in(folder);
-	profile = NULL;
+	record->elapsed += clock_now() - record->began;
+	record->began = 0;
+	if (folder && job->terminate)
+		hand_in(job, folder);
+	job->profiler = NULL;
 }
 
-static uint64_t weigh(enum profile_kind kind, uint64_t bytes)
+void profile_free(struct job *job)
 {
-	if (kind > PROFILE_ATOMIC || bytes > PROFILE_SMALL_BYTES || most_events)
+	if (job->profile_store)
+		munmap(job->profile_store->record, job->profile_store->mapped);
+	free(job->profile_store);
+	job->profile_store = NULL;
+}
+
+static uint64_t weigh(const struct profiler *profiler, enum profile_kind kind, uint64_t bytes)
+{
+	if (kind > PROFILE_ATOMIC || bytes > PROFILE_SMALL_BYTES || profiler->most_events)
 		return 1;
 	return (hash_mix(0, ++thread.dice) >> 32) % SAMPLE ? 0 : SAMPLE;
 }
 
-static void begin(struct span *span, struct profile_entry *entry, uint64_t weight)
+static void begin(struct span *span, struct job *job, struct profile_entry *entry, uint64_t weight)
 {
 	if (unlikely(!thread.number))
 		thread.number = fetch_add(&threads, 1) + 1;
-	*span = (struct span){ entry,	       weight ? clock_now() : 0,
-			       thread.stalled, weight,
-			       .pe = -1,       .counts = true };
+	*span = (struct span){
+		job,	  entry,	 weight ? clock_now() : 0, thread.stalled, weight,
+		.pe = -1, .counts = true
+	};
 }
 
 static void trace(const struct span *span, uint64_t time)
 {
+	struct profile *profile = span->job->profiler->record;
 	uint64_t index = fetch_add(&profile->events, 1);
 	struct profile_event *event;
 
-	if (index >= most_events)
+	if (index >= span->job->profiler->most_events)
 		return;
-	event = &profile_events(profile, self.npes)[index];
+	event = &profile_events(profile, span->job->npes)[index];
 	*event = (struct profile_event){ 0,
 					 time,
 					 span->bytes,
@@ -158,21 +181,23 @@ static uint64_t end(const struct span *span)
 	if (!span->weight)
 		return 0;
 	time = clock_now() - span->began;
-	time -= span->weight > 1 ? min_u64(time, clock_cost) : 0;
+	time -= span->weight > 1 ? min_u64(time, span->job->profiler->clock_cost) : 0;
 	add(&entry->time, time * span->weight);
 	add(&entry->stalled, (thread.stalled - span->stalled) * span->weight);
 	add(&entry->histogram[min_u64(63 - (uint64_t)__builtin_clzll(time | 1),
 				      PROFILE_BUCKETS - 1)],
 	    span->counts * span->weight);
-	if (most_events)
+	if (span->job->profiler->most_events)
 		trace(span, time);
 	return time * span->weight;
 }
 
-bool profile_enter(const char *call, enum profile_kind kind, uint64_t bytes, int pe)
+bool profile_enter(struct job *job, const char *call, enum profile_kind kind, uint64_t bytes,
+		   int pe)
 {
 	if (!thread.depth++) {
-		begin(&thread.span, profile_routine(profile, call, kind), weigh(kind, bytes));
+		begin(&thread.span, job, profile_routine(job->profiler, call, kind),
+		      weigh(job->profiler, kind, bytes));
 		thread.span.bytes = bytes;
 		thread.span.pe = pe;
 	}
@@ -181,30 +206,31 @@ bool profile_enter(const char *call, enum profile_kind kind, uint64_t bytes, int
 
 void profile_uncount(void)
 {
-	if (profile && thread.depth == 1)
+	if (thread.depth == 1)
 		thread.span.counts = false;
 }
 
 void profile_leave(void)
 {
-	if (--thread.depth || !profile)
+	if (--thread.depth || !thread.span.job->profiler)
 		return;
 	thread.unplaced += end(&thread.span);
 	if (thread.unplaced < SITE_QUANTUM)
 		return;
-	profile_charge_site(profile, thread.span.entry, thread.unplaced);
+	profile_charge_site(thread.span.job->profiler, thread.span.entry, thread.unplaced);
 	thread.unplaced = 0;
 }
 
-void profile_transfer(int pe, uint64_t bytes, bool writes)
+void profile_transfer(struct job *job, int pe, uint64_t bytes, bool writes)
 {
-	struct profile_clues *clues = &self.job.head->pe[pe].clues;
+	struct profile_link *link = &job->profiler->record->links[pe];
+	struct profile_clues *clues = &record_of(job, pe)->clues;
 
-	add(&profile->links[pe].operations, 1);
-	add(&profile->links[pe].bytes, bytes);
+	add(&link->operations, 1);
+	add(&link->bytes, bytes);
 	if (writes && load_relaxed(&clues->waits) &&
-	    load_relaxed(&clues->last_writer) != (uint32_t)self.rank + 1)
-		store_relaxed(&clues->last_writer, (uint32_t)self.rank + 1);
+	    load_relaxed(&clues->last_writer) != (uint32_t)job->rank + 1)
+		store_relaxed(&clues->last_writer, (uint32_t)job->rank + 1);
 }
 
 uint64_t profile_stall(uint64_t time)
@@ -212,34 +238,38 @@ uint64_t profile_stall(uint64_t time)
 	return thread.stalled += time;
 }
 
-void profile_blame(int pe, uint64_t time)
+void profile_blame(struct job *job, int pe, uint64_t time)
 {
-	if (pe >= 0 && pe < self.npes && pe != self.rank)
-		add(&profile->links[pe].waited, time);
+	if (pe >= 0 && pe < job->npes && pe != job->rank)
+		add(&job->profiler->record->links[pe].waited, time);
 }
 
-void profile_region_begin(const char *call, const char *label)
+int profile_region_begin(struct job *job, const char *call, const char *label)
 {
 	struct region *region;
 
 	if (thread.region_depth == REGION_DEPTH)
-		self_fail(call, "regions can nest %d deep at most; is an end missing?",
-			  REGION_DEPTH);
-	region = self_alloc(call, 1, sizeof(*region));
+		return job_fail(job, call, "regions can nest %d deep at most; is an end missing?",
+				REGION_DEPTH);
+	region = job_alloc(job, call, 1, sizeof(*region));
+	if (!region)
+		return JOB_FAILED;
 	region->outer = thread.region;
 	thread.region = region;
 	thread.region_depth++;
-	begin(&region->span, profile_region(profile, label), 1);
+	begin(&region->span, job, profile_region(job->profiler, label), 1);
+	return 0;
 }
 
-void profile_region_end(const char *call)
+int profile_region_end(struct job *job, const char *call)
 {
 	struct region *region = thread.region;
 
 	if (!region)
-		self_fail(call, "this thread is in no region");
+		return job_fail(job, call, "this thread is in no region");
 	end(&region->span);
 	thread.region = region->outer;
 	thread.region_depth--;
 	free(region);
+	return 0;
 }

@@ -6,16 +6,33 @@
 #ifndef SHMEMDEV_PROFILE_H
 #define SHMEMDEV_PROFILE_H
 
-#include "job/self.h"
+#include "job/job.h"
 
-/* NULL unless this PE is profiled */
-extern HIDDEN struct profile *profile;
+#define PROFILE_CACHE_SLOTS (4 * PROFILE_ROUTINES)
 
-void profile_open(const char *call);
-void profile_close(void);
+struct profiler {
+	struct profile *record;
+	size_t mapped;
+	uint64_t most_events;
+	uint64_t clock_cost; /* what a span measures when it has nothing in it */
+	unsigned int arrivals; /* at collectives */
+	pthread_mutex_t lock; /* for new entries and sites */
+	/* Finds a routine's entry without the lock. Each slot is filled once, @call last. */
+	struct {
+		const char *call;
+		ptrdiff_t entry;
+	} cache[PROFILE_CACHE_SLOTS];
+	const void *site_addresses[PROFILE_SITES];
+};
+
+/* Sets job->profiler, if this PE is to be profiled. The figures add up until profile_free(). */
+int profile_open(struct job *job, const char *call);
+void profile_close(struct job *job);
+void profile_free(struct job *job);
 
 /* @pe is the target, or -1. Returns true. */
-bool profile_enter(const char *call, enum profile_kind kind, uint64_t bytes, int pe);
+bool profile_enter(struct job *job, const char *call, enum profile_kind kind, uint64_t bytes,
+		   int pe);
 void profile_leave(void);
 
 ALWAYS_INLINE void profile_end_span(const bool *entered)
@@ -25,21 +42,29 @@ ALWAYS_INLINE void profile_end_span(const bool *entered)
 }
 
 /* A declaration, whose span lasts to the end of its block. */
-#define PROFILE_SPAN(call, kind, bytes)                                   \
+#define PROFILE_SPAN(job, call, kind, bytes)                              \
 	bool profile_entered __attribute__((cleanup(profile_end_span))) = \
-		unlikely(profile) && profile_enter(call, kind, bytes, -1)
+		unlikely((job)->profiler) && profile_enter(job, call, kind, bytes, -1)
 
 /* The current span is a part of a routine that makes its own, and so is no call. */
 void profile_uncount(void);
 
-/* The rest need @profile. A write is what a PE that waits on its memory may have waited for. */
-void profile_transfer(int pe, uint64_t bytes, bool writes);
+/* The rest need a profiler. A write is what a PE that waits on its memory may have waited for. */
+void profile_transfer(struct job *job, int pe, uint64_t bytes, bool writes);
 
 /* Adds to the time that the calling thread has waited, and returns all of it. */
 uint64_t profile_stall(uint64_t time);
-void profile_blame(int pe, uint64_t time);
+void profile_blame(struct job *job, int pe, uint64_t time);
 
-void profile_region_begin(const char *call, const char *label);
-void profile_region_end(const char *call);
+int profile_region_begin(struct job *job, const char *call, const char *label);
+int profile_region_end(struct job *job, const char *call);
+
+/* In table.c: these find, or make, a record. @call is remembered by its address. */
+struct profile_entry *profile_routine(struct profiler *profiler, const char *call,
+				      enum profile_kind kind);
+struct profile_entry *profile_region(struct profiler *profiler, const char *label);
+/* Adds @time to the site from which the calling thread entered @routine, if there is room. */
+void profile_charge_site(struct profiler *profiler, const struct profile_entry *routine,
+			 uint64_t time);
 
 #endif

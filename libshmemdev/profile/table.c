@@ -1,21 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include "profile/table.h"
-
-#include <pthread.h>
+/* The profile's records of routines, regions and call sites. Any thread may ask for one. */
 #include <stdio.h>
 #include <string.h>
 
-#define CACHE_SLOTS (4 * PROFILE_ROUTINES)
-
-static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
-
-/* Read without the lock. Each slot is filled once, @call last. */
-static struct {
-	const char *call;
-	ptrdiff_t entry;
-} cache[CACHE_SLOTS];
-
-static const void *site_addresses[PROFILE_SITES];
+#include "profile/profile.h"
 
 static struct profile_entry *named(struct profile_entry *entry, int count, const char *name,
 				   enum profile_kind kind)
@@ -32,35 +20,36 @@ static struct profile_entry *named(struct profile_entry *entry, int count, const
 	return entry;
 }
 
-struct profile_entry *profile_routine(struct profile *table, const char *call,
+struct profile_entry *profile_routine(struct profiler *profiler, const char *call,
 				      enum profile_kind kind)
 {
-	size_t slot = (hash_mix(0, (uintptr_t)call) >> 32) % CACHE_SLOTS;
+	struct profile *table = profiler->record;
+	size_t slot = (hash_mix(0, (uintptr_t)call) >> 32) % PROFILE_CACHE_SLOTS;
 	struct profile_entry *entry;
 
-	for (int tries = 0; tries < 8 && load_acquire(&cache[slot].call); tries++) {
-		if (cache[slot].call == call)
-			return &table->entries[cache[slot].entry];
-		slot = (slot + 1) % CACHE_SLOTS;
+	for (int tries = 0; tries < 8 && load_acquire(&profiler->cache[slot].call); tries++) {
+		if (profiler->cache[slot].call == call)
+			return &table->entries[profiler->cache[slot].entry];
+		slot = (slot + 1) % PROFILE_CACHE_SLOTS;
 	}
-	pthread_mutex_lock(&table_lock);
+	pthread_mutex_lock(&profiler->lock);
 	entry = named(table->entries, PROFILE_ROUTINES, call, kind);
-	if (!cache[slot].call) {
-		cache[slot].entry = entry - table->entries;
-		store_release(&cache[slot].call, call);
+	if (!profiler->cache[slot].call) {
+		profiler->cache[slot].entry = entry - table->entries;
+		store_release(&profiler->cache[slot].call, call);
 	}
-	pthread_mutex_unlock(&table_lock);
+	pthread_mutex_unlock(&profiler->lock);
 	return entry;
 }
 
-struct profile_entry *profile_region(struct profile *table, const char *label)
+struct profile_entry *profile_region(struct profiler *profiler, const char *label)
 {
 	struct profile_entry *entry;
 
-	pthread_mutex_lock(&table_lock);
-	entry = named(table->entries + PROFILE_ROUTINES, PROFILE_REGIONS,
+	pthread_mutex_lock(&profiler->lock);
+	entry = named(profiler->record->entries + PROFILE_ROUTINES, PROFILE_REGIONS,
 		      *label ? label : "(unnamed)", PROFILE_REGION);
-	pthread_mutex_unlock(&table_lock);
+	pthread_mutex_unlock(&profiler->lock);
 	return entry;
 }
 
@@ -81,22 +70,24 @@ static bool describe_site(struct profile *table, struct profile_site *record, co
 	return false;
 }
 
-void profile_charge_site(struct profile *table, const struct profile_entry *routine, uint64_t time)
+void profile_charge_site(struct profiler *profiler, const struct profile_entry *routine,
+			 uint64_t time)
 {
+	struct profile *table = profiler->record;
 	const void *address = site_caller();
 
-	pthread_mutex_lock(&table_lock);
+	pthread_mutex_lock(&profiler->lock);
 	for (int i = 0; address && i < PROFILE_SITES; i++) {
 		struct profile_site *site = &table->sites[i];
 
-		if (site->time && site_addresses[i] != address)
+		if (site->time && profiler->site_addresses[i] != address)
 			continue;
 		if (site->time || describe_site(table, site, address)) {
-			site_addresses[i] = address;
+			profiler->site_addresses[i] = address;
 			site->entry = (uint32_t)(routine - table->entries);
 			site->time += time;
 		}
 		break;
 	}
-	pthread_mutex_unlock(&table_lock);
+	pthread_mutex_unlock(&profiler->lock);
 }

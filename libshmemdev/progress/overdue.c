@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
-#include "progress/overdue.h"
-
-#include "job/death.h"
-#include "job/error.h"
+/* What happens when a wait goes on for too long: one report, or with a time limit an error. */
+#include "progress/wait.h"
 #include "status/hang.h"
 
 #define REPORT_AFTER (60 * SEC)
@@ -13,103 +11,125 @@
 /* Who ends a wait on memory is unknown, so after a death the living get this long to do it. */
 #define DEATH_GRACE SEC
 
-/* The module times one wait of each PE. */
-static struct waiter *watched;
+struct account {
+	const struct waiter *waiter;
+	char text[500];
+	int pe; /* the first that it names, or -1 */
+};
 
-static uint64_t report_after(void)
+static uint64_t report_after(const struct job *job)
 {
-	return vars.report_after.set ? vars.report_after.value : REPORT_AFTER;
+	return job->vars.report_after.set ? job->vars.report_after.value : REPORT_AFTER;
 }
 
 static uint64_t timeout_of(const struct waiter *waiter)
 {
-	return waiter->deadline == SHMEMX_NO_DEADLINE ? vars.timeout.value : 0;
+	return waiter->deadline == SHMEMX_NO_DEADLINE ? waiter->job->vars.timeout.value : 0;
 }
 
 static void tell_watchdog(struct waiter *waiter, bool again)
 {
+	struct job *job = waiter->job;
 	struct waiter *current = NULL;
 
-	if (self.watchdog &&
-	    (compare_exchange(&watched, &current, waiter) || (again && current == waiter)))
-		self.watchdog->watch(waiter->call, waiter->counted,
-				     timeout_of(waiter) ?: report_after());
+	if (job->watchdog &&
+	    (compare_exchange(&job->watched, &current, waiter) || (again && current == waiter)))
+		job->watchdog->watch(job, waiter->call, waiter->counted,
+				     timeout_of(waiter) ?: report_after(job));
 }
 
 void overdue_forget(struct waiter *waiter)
 {
-	if (load_relaxed(&watched) != waiter)
+	struct job *job = waiter->job;
+
+	if (load_relaxed(&job->watched) != waiter)
 		return;
-	if (self.watchdog)
-		self.watchdog->unwatch();
-	store_release(&watched, NULL);
+	if (job->watchdog)
+		job->watchdog->unwatch(job);
+	store_release(&job->watched, NULL);
 }
 
-/* Returns the first PE that it names, or -1. */
-static int word_wait(const struct waiter *waiter, char *text, size_t size)
+static void blame(const struct jobfile *file, void *arg)
 {
-	append(text, size, "has waited %s", time_words(waiter->counted).text);
+	struct account *account = arg;
+
+	account->pe =
+		hang_blame(file, account->waiter->record, account->text, sizeof(account->text));
+}
+
+static void word_wait(struct account *account)
+{
+	const struct waiter *waiter = account->waiter;
+
+	append(account->text, sizeof(account->text), "has waited %s",
+	       time_words(waiter->counted).text);
 	if (!waiter->record)
-		return -1;
-	append(text, size, "%s",
-	       waiter->kind->kind == SHMEMDEV_WAIT_MEMORY ? waiter->record->detail : "");
-	return hang_blame(self_whole_job(), waiter->record, text, size);
+		return;
+	if (waiter->kind->kind == SHMEMDEV_WAIT_MEMORY ||
+	    waiter->kind->kind == SHMEMDEV_WAIT_STREAM)
+		append(account->text, sizeof(account->text), "%s", waiter->record->detail);
+	job_read_status(waiter->job, blame, account);
 }
 
-static void check_timeout(struct waiter *waiter)
+static int check_timeout(struct waiter *waiter)
 {
+	struct account account = { waiter, .pe = -1 };
 	uint64_t timeout = timeout_of(waiter);
-	char text[500] = "";
-	int pe;
 
 	if (!timeout || waiter->counted - waiter->excused <= timeout)
-		return;
+		return 0;
 	tell_watchdog(waiter, true);
-	append(text, sizeof(text), "timed out (SHMEMDEV_TIMEOUT=%s): it ", vars.timeout.text);
-	pe = word_wait(waiter, text, sizeof(text));
-	error_timeout(waiter->call, pe, waiter->counted, text);
+	append(account.text, sizeof(account.text), "timed out (SHMEMDEV_TIMEOUT=%s): it ",
+	       waiter->job->vars.timeout.text);
+	word_wait(&account);
 	waiter->excused = waiter->counted;
+	return job_timed_out(waiter->job, waiter->call, account.pe, waiter->counted, account.text);
 }
 
-static void check_deaths(struct waiter *waiter)
+static int check_deaths(struct waiter *waiter)
 {
-	if (waiter->returns_errors || !wait_is_blind(waiter) || !deaths_are_pending()) {
-		waiter->all_alive = waiter->counted;
-	} else if (waiter->counted - waiter->all_alive > DEATH_GRACE) {
-		error_death(waiter->call, death_victim(self.deaths + 1), waiter->counted);
-		waiter->all_alive = waiter->counted;
-	}
+	struct job *job = waiter->job;
+	bool doomed = !waiter->returns_errors && wait_is_blind(waiter) && deaths_are_pending(job);
+
+	if (doomed && waiter->counted - waiter->all_alive <= DEATH_GRACE)
+		return 0;
+	waiter->all_alive = waiter->counted;
+	if (!doomed)
+		return 0;
+	return job_lost_pe(job, waiter->call, death_victim(job, job->deaths + 1), waiter->counted);
 }
 
 static void check_report(struct waiter *waiter)
 {
-	__u32 *reported = &self.job.head->status.reported;
-	char text[400] = "";
+	struct job *job = waiter->job;
+	__u32 *reported = &job->file.head->status.reported;
+	struct account account = { waiter };
 
-	if (!report_after() || waiter->counted <= report_after() || load_relaxed(reported) ||
+	if (!report_after(job) || waiter->counted <= report_after(job) || load_relaxed(reported) ||
 	    exchange(reported, 1))
 		return;
 	tell_watchdog(waiter, true);
-	word_wait(waiter, text, sizeof(text));
-	self_warn(waiter->call,
-		  "%s; the job goes on, and this is said once (SHMEMDEV_TIMEOUT sets a limit)",
-		  text);
-	error_report();
+	word_wait(&account);
+	job_warn(job, waiter->call,
+		 "%s; the job goes on, and this is said once (SHMEMDEV_TIMEOUT sets a limit)",
+		 account.text);
+	job_print_report(job);
 }
 
-void overdue_check(struct waiter *waiter, uint64_t now)
+int overdue_check(struct waiter *waiter, uint64_t now)
 {
 	uint64_t gap = now - waiter->counted_to;
 
 	waiter->counted_to = now;
-	if (load_relaxed(&self.job.head->status.holds)) {
+	if (load_relaxed(&waiter->job->file.head->status.holds)) {
 		overdue_forget(waiter);
-		return;
+		return 0;
 	}
 	waiter->counted += min_u64(gap, LONGEST_GAP);
 	if (waiter->counted > WATCH_AFTER)
 		tell_watchdog(waiter, gap > LONGEST_GAP);
-	check_deaths(waiter);
-	check_timeout(waiter);
+	if (check_deaths(waiter) || check_timeout(waiter))
+		return JOB_FAILED;
 	check_report(waiter);
+	return 0;
 }

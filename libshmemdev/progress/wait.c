@@ -1,29 +1,102 @@
 // SPDX-License-Identifier: MIT
 #include "progress/wait.h"
 
-#include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/site.h"
-#include "job/death.h"
-#include "progress/overdue.h"
 #include "progress/yield.h"
 
 #define SHORTEST_SLEEP (10 * USEC)
+/* No bell rings for a failure of the job or for a death, so sleepers look this often. */
 #define LONGEST_SLEEP (100 * MSEC)
+#define LONGEST_SLEEP_SURVIVING (10 * MSEC)
+#define IDLE_SLEEP (3600 * SEC)
 /* A profiled wait comes here at once, to be timed, and does its spinning here. */
 #define PROFILED_SPIN (20 * USEC)
-/* A death rings no bell. */
-#define LONGEST_SLEEP_SURVIVING (10 * MSEC)
 
-/* Held to change the range on the PE's own bell, which all its sleeping threads share. */
-static pthread_mutex_t range_lock = PTHREAD_MUTEX_INITIALIZER;
+#define MORE_WAITS_BYTES                             \
+	(sizeof(struct shmemdev_status_more_waits) + \
+	 SHMEMDEV_STATUS_MORE_WAITS * sizeof(struct shmemdev_status_wait))
+
+THREAD_LOCAL void (*wait_flush)(void);
 
 static THREAD_LOCAL struct yield_history yields;
 
-void (*wait_prelude)(void);
+/* The table keeps its place in the job file from one start to the next. */
+static struct shmemdev_status_more_waits *map_more_waits(struct job *job)
+{
+	uint64_t offset = (uint64_t)job->shared->status.more_waits << SHMEMDEV_STATUS_MORE_SHIFT;
+	void *table;
+
+	if (!jobfile_has_descriptor(&job->file) ||
+	    (!offset && jobfile_reserve(&job->file, MORE_WAITS_BYTES,
+					1 << SHMEMDEV_STATUS_MORE_SHIFT, &offset)))
+		return NULL;
+	store_release(&job->shared->status.more_waits,
+		      (uint32_t)(offset >> SHMEMDEV_STATUS_MORE_SHIFT));
+	table = mmap(NULL, MORE_WAITS_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, job->file.fd,
+		     (off_t)offset);
+	return table == MAP_FAILED ? NULL : table;
+}
+
+void waits_close(struct job *job)
+{
+	if (job->more_waits)
+		munmap(job->more_waits, MORE_WAITS_BYTES);
+	job->more_waits = NULL;
+}
+
+static struct shmemdev_status_wait *take_among(struct shmemdev_status_wait *records, int count,
+					       uint32_t kind)
+{
+	for (int slot = 0; slot < count; slot++) {
+		uint32_t unused = SHMEMDEV_WAIT_NONE;
+
+		if (!load_relaxed(&records[slot].kind) &&
+		    compare_exchange(&records[slot].kind, &unused, kind))
+			return &records[slot];
+	}
+	return NULL;
+}
+
+static struct shmemdev_status_wait *take_record(struct job *job, uint32_t kind)
+{
+	struct shmemdev_status_wait *record =
+		take_among(job->shared->status.waits, SHMEMDEV_STATUS_WAITS, kind);
+	struct shmemdev_status_more_waits *more;
+
+	if (record)
+		return record;
+	pthread_mutex_lock(&job->lock);
+	more = job->more_waits ?: map_more_waits(job);
+	store_release(&job->more_waits, more); /* pairs with the load in withdraw() */
+	record = more ? take_among(more->waits, SHMEMDEV_STATUS_MORE_WAITS, kind) : NULL;
+	if (record && record >= more->waits + more->count)
+		store_relaxed(&more->count, (uint32_t)(record - more->waits) + 1);
+	pthread_mutex_unlock(&job->lock);
+	return record;
+}
+
+static void withdraw(struct waiter *waiter)
+{
+	struct shmemdev_status_more_waits *more = load_acquire(&waiter->job->more_waits);
+
+	overdue_forget(waiter);
+	if (!waiter->record)
+		return;
+	store_relaxed(&waiter->record->since, 0);
+	store_release(&waiter->record->kind, SHMEMDEV_WAIT_NONE);
+	waiter->record = NULL;
+	if (!more || !load_relaxed(&more->count))
+		return;
+	pthread_mutex_lock(&waiter->job->lock);
+	while (more->count && !load_relaxed(&more->waits[more->count - 1].kind))
+		store_relaxed(&more->count, more->count - 1);
+	pthread_mutex_unlock(&waiter->job->lock);
+}
 
 static uint32_t caller_offset(void)
 {
@@ -34,58 +107,87 @@ static uint32_t caller_offset(void)
 
 void wait_publish(struct waiter *waiter)
 {
-	for (int slot = 0; !waiter->record && slot < SHMEMDEV_STATUS_WAITS; slot++) {
-		struct shmemdev_status_wait *record = &self.shared->status.waits[slot];
-		uint32_t unused = SHMEMDEV_WAIT_NONE;
+	struct shmemdev_status_wait *record;
 
-		if (!compare_exchange(&record->kind, &unused, waiter->kind->kind))
-			continue;
-		record->object = 0;
-		record->turn = 0;
-		record->tag = 0;
-		record->caller = self.checked ? caller_offset() : 0;
-		record->detail[0] = '\0';
-		memset(record->members, 0, sizeof(record->members));
-		snprintf(record->call, sizeof(record->call), "%s", waiter->call);
-		if (waiter->kind->describe)
-			waiter->kind->describe(waiter->subject, record);
-		/* Pairs with report_read_wait(). */
-		store_release(&record->since, waiter->began ?: clock_now());
-		waiter->record = record;
-	}
+	if (waiter->record)
+		return;
+	record = take_record(waiter->job, waiter->kind->kind);
+	if (!record)
+		return;
+	record->object = 0;
+	record->turn = 0;
+	record->tag = 0;
+	record->caller = waiter->job->checked ? caller_offset() : 0;
+	record->detail[0] = '\0';
+	memset(record->members, 0, sizeof(record->members));
+	snprintf(record->call, sizeof(record->call), "%s", waiter->call);
+	if (waiter->kind->describe)
+		waiter->kind->describe(waiter->subject, record);
+	/* Pairs with copy_wait() in report.c. */
+	store_release(&record->since,
+		      waiter->began ? waiter->counted_to - waiter->counted : clock_now());
+	waiter->record = record;
+}
+
+static bool is_idle(const struct waiter *waiter)
+{
+	return waiter->kind->kind == SHMEMDEV_WAIT_NONE;
+}
+
+static void restart_clock(struct waiter *waiter, uint64_t now)
+{
+	waiter->counted = 0;
+	waiter->counted_to = now;
+	waiter->excused = 0;
+	waiter->all_alive = 0;
+}
+
+void wait_note_progress(struct waiter *waiter)
+{
+	if (!waiter->began)
+		return;
+	withdraw(waiter);
+	restart_clock(waiter, clock_now());
 }
 
 static void begin_stall(const struct waiter *waiter)
 {
+	struct profile_clues *clues = &waiter->job->shared->clues;
+
 	if (waiter->kind->kind != SHMEMDEV_WAIT_MEMORY)
 		return;
-	store_relaxed(&self.shared->clues.last_writer, 0);
-	fetch_add(&self.shared->clues.waits, 1);
+	store_relaxed(&clues->last_writer, 0);
+	fetch_add(&clues->waits, 1);
 }
 
 static void end_stall(const struct waiter *waiter)
 {
+	struct profile_clues *clues = &waiter->job->shared->clues;
 	uint64_t time = clock_now() - waiter->began;
 
 	profile_stall(time);
 	if (waiter->kind->kind != SHMEMDEV_WAIT_MEMORY)
 		return;
-	fetch_add(&self.shared->clues.waits, -1);
-	profile_blame((int)load_relaxed(&self.shared->clues.last_writer) - 1, time);
+	fetch_add(&clues->waits, -1);
+	profile_blame(waiter->job, (int)load_relaxed(&clues->last_writer) - 1, time);
 }
 
 void wait_finish(struct waiter *waiter)
 {
-	if (profile && waiter->began)
+	if (!is_idle(waiter) && waiter->job->profiler && waiter->began)
 		end_stall(waiter);
-	overdue_forget(waiter);
-	if (!waiter->record)
-		return;
-	store_relaxed(&waiter->record->since, 0);
-	store_release(&waiter->record->kind, SHMEMDEV_WAIT_NONE);
-	waiter->record = NULL;
+	withdraw(waiter);
+	waiter->began = 0;
 }
 
+void wait_watch_sync(const void *subject, uint64_t *first, uint64_t *last)
+{
+	(void)subject;
+	*first = OFFSET_SYNC;
+	*last = OFFSET_SYNC;
+}
+
+/* All sleeping threads of a PE share its bell, whose range must cover what each of them watches. */
 static uint32_t arm_own_bell(const struct waiter *waiter, struct bell *bell)
 {
 	uint64_t first = 0, last = UINT64_MAX;
@@ -93,7 +195,7 @@ static uint32_t arm_own_bell(const struct waiter *waiter, struct bell *bell)
 
 	if (waiter->kind->watch)
 		waiter->kind->watch(waiter->subject, &first, &last);
-	pthread_mutex_lock(&range_lock);
+	pthread_mutex_lock(&waiter->job->lock);
 	if (bell_is_armed(bell)) {
 		first = min_u64(first, bell->first);
 		last = max_u64(last, bell->last);
@@ -101,88 +203,94 @@ static uint32_t arm_own_bell(const struct waiter *waiter, struct bell *bell)
 	store_relaxed(&bell->first, first);
 	store_relaxed(&bell->last, last);
 	armed = bell_arm(bell);
-	pthread_mutex_unlock(&range_lock);
+	pthread_mutex_unlock(&waiter->job->lock);
 	return armed;
 }
 
-/* Plain puts ring no bell, so a wait on memory must look again: often at first, then rarely. */
+/* A wait that no bell may end must look again: often at first, then rarely. */
 static uint64_t sleep_span(const struct waiter *waiter, uint64_t waited)
 {
-	if (waiter->kind->kind != SHMEMDEV_WAIT_MEMORY)
-		return self.survives ? LONGEST_SLEEP_SURVIVING : LONGEST_SLEEP;
-	if (waited < SEC)
-		return min_u64(max_u64(waited / 8, SHORTEST_SLEEP), MSEC);
-	return min_u64(waited / 250, 20 * MSEC);
+	if (waiter->kind->polled)
+		return waited < SEC ? min_u64(max_u64(waited / 8, SHORTEST_SLEEP), MSEC) :
+				      min_u64(waited / 250, 20 * MSEC);
+	if (is_idle(waiter) && waiter->bell)
+		return IDLE_SLEEP;
+	if (waiter->job->survives)
+		return LONGEST_SLEEP_SURVIVING;
+	return is_idle(waiter) ? IDLE_SLEEP : LONGEST_SLEEP;
 }
 
-static void sleep_on(struct bell *bell, uint32_t armed, uint64_t deadline)
+static int arm_or_sleep(struct waiter *waiter, const struct network_ops *network, uint64_t now)
 {
-	const struct network *network = self.network;
+	struct job *job = waiter->job;
+	struct bell *bell = waiter->bell ?: &job->shared->bell;
 
+	if (!is_idle(waiter))
+		wait_publish(waiter);
+	if (!waiter->armed) {
+		/* The caller tests its condition once more before the sleep. */
+		waiter->armed = waiter->bell ? bell_arm(bell) : arm_own_bell(waiter, bell);
+		return 0;
+	}
+	if (!is_idle(waiter) && overdue_check(waiter, now))
+		return JOB_FAILED;
 	if (network)
-		network->doze(true);
-	futex_wait(&bell->word, armed, deadline, FUTEX_ANYONE);
+		network->doze(job, true);
+	futex_wait(&bell->word, waiter->armed,
+		   min_u64(now + sleep_span(waiter, now - waiter->began), waiter->deadline),
+		   FUTEX_ANYONE);
 	if (network)
-		network->doze(false);
+		network->doze(job, false);
+	if (load_relaxed(&bell->word) != waiter->armed)
+		waiter->armed = 0;
+	return 0;
 }
 
-static void yield_or_sleep(struct waiter *waiter, uint64_t deadline, bool returns_errors)
+static int yield_or_sleep(struct waiter *waiter, uint64_t deadline, bool returns_errors)
 {
-	struct bell *bell = waiter->bell ?: &self.shared->bell;
+	struct job *job = waiter->job;
+	const struct network_ops *network = is_idle(waiter) ? NULL : job->network;
 	uint64_t now = clock_now(), waited;
 
 	if (!waiter->began) {
 		wait_prepare();
 		waiter->began = now;
 		waiter->armed = 0;
-		waiter->counted = 0;
-		waiter->counted_to = now;
-		waiter->excused = 0;
-		waiter->all_alive = 0;
 		waiter->deadline = deadline;
 		waiter->returns_errors = returns_errors;
-		if (profile)
+		restart_clock(waiter, now);
+		if (!is_idle(waiter) && job->profiler)
 			begin_stall(waiter);
 	}
 	waited = now - waiter->began;
-	if (self.network && waited < waiter->kind->yield_for && self.network->poll())
-		return;
-	if (profile && !self.oversubscribed && waited < PROFILED_SPIN) {
-		cpu_relax();
-		return;
+	if (waited < waiter->kind->yield_for && !job_error(job)) {
+		if (network && network->poll(job))
+			return 0;
+		if (job->profiler && !job->oversubscribed && waited < PROFILED_SPIN) {
+			cpu_relax();
+			return 0;
+		}
+		if (yield_pays(&yields, now)) {
+			sched_yield();
+			yield_note(&yields, now, clock_now());
+			return 0;
+		}
 	}
-	if (waited < waiter->kind->yield_for && yield_pays(&yields, now)) {
-		sched_yield();
-		yield_note(&yields, now, clock_now());
-		return;
-	}
-	self_check_exit();
-	wait_publish(waiter);
-	if (waiter->armed) {
-		overdue_check(waiter, now);
-		sleep_on(bell, waiter->armed, min_u64(now + sleep_span(waiter, waited), deadline));
-		if (load_relaxed(&bell->word) != waiter->armed)
-			waiter->armed = 0;
-	} else {
-		/* The caller tests its condition once more before the sleep. */
-		waiter->armed = waiter->bell ? bell_arm(bell) : arm_own_bell(waiter, bell);
-	}
+	/* An idle thread stays through another PE's exit, as our exit handlers may yet need it. */
+	return (is_idle(waiter) ? job_error(job) : job_check_end(job, waiter->call)) ?:
+		       arm_or_sleep(waiter, network, now);
 }
 
-void wait_slowly(struct waiter *waiter)
+int wait_slowly(struct waiter *waiter)
 {
-	yield_or_sleep(waiter, SHMEMX_NO_DEADLINE, false);
+	return yield_or_sleep(waiter, SHMEMX_NO_DEADLINE, false);
 }
 
 int wait_pause_until(struct waiter *waiter, uint64_t deadline)
 {
-	if (wait_is_blind(waiter) && deaths_are_pending())
+	if (wait_is_blind(waiter) && deaths_are_pending(waiter->job))
 		return SHMEMX_ERR_PE_FAILED;
 	if (deadline != SHMEMX_NO_DEADLINE && clock_now() >= deadline)
-		return SHMEMX_ERR_TIMEOUT;
-	if (waiter->spins)
-		wait_pause(waiter);
-	else
-		yield_or_sleep(waiter, deadline, true);
-	return 0;
+		return job_error(waiter->job) ?: SHMEMX_ERR_TIMEOUT;
+	return waiter->spins ? wait_pause(waiter) : yield_or_sleep(waiter, deadline, true);
 }

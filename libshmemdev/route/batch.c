@@ -1,14 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "route/batch.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "net/net.h"
-#include "progress/wait.h"
-
-static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct batch *batches;
 
 /* memcpy() may write a byte twice, and any of the merged words may be a flag: see copy_bytes(). */
 ALWAYS_INLINE void store(const struct deferred *entry)
@@ -33,13 +28,15 @@ static void perform_until(struct batch *batch, unsigned int end)
 		atomic_apply((enum op_kind)entry->kind, entry->there, entry->bytes, entry->operand,
 			     0);
 		if (bell_is_armed(entry->bell))
-			peer_wake(entry->bell, entry->word, 0);
+			peer_wake(batch->job, entry->bell, entry->word);
 	}
 	batch->tail = end;
 }
 
 void batch_flush(struct batch *batch)
 {
+	if (load_acquire(&batch->owner))
+		batch_take_over(batch);
 	perform_until(batch, batch->head);
 }
 
@@ -48,53 +45,65 @@ void batch_make_room(struct batch *batch)
 	perform_until(batch, batch->tail + BATCH_BURST);
 }
 
-/* What the thread waits for may be the answer to something that it has queued. */
 static void flush_own(void)
 {
-	pthread_mutex_lock(&list_lock);
-	for (struct batch *batch = batches; batch; batch = batch->next)
-		if (load_relaxed(&batch->owner) == __builtin_thread_pointer())
-			batch_flush(batch);
-	pthread_mutex_unlock(&list_lock);
+	wait_flush = NULL;
+	pthread_mutex_lock(&contexts.lock);
+	for_each_ctx(ctx) {
+		if (!ctx->batch || ctx->batch->owner != __builtin_thread_pointer())
+			continue;
+		perform_until(ctx->batch, ctx->batch->head);
+		/* Pairs with batch_flush(), by a thread that the program hands the context to. */
+		store_release(&ctx->batch->owner, NULL);
+	}
+	pthread_mutex_unlock(&contexts.lock);
 }
 
-void batch_start(const char *call, struct ctx *ctx)
+bool batch_take_over(struct batch *batch)
+{
+	if (!batch || (load_relaxed(&batch->owner) == __builtin_thread_pointer() && wait_flush))
+		return false;
+	pthread_mutex_lock(&contexts.lock);
+	store_relaxed(&batch->owner, __builtin_thread_pointer());
+	pthread_mutex_unlock(&contexts.lock);
+	wait_flush = flush_own;
+	return true;
+}
+
+static void set_batch(struct ctx *owner, struct batch *batch)
+{
+	pthread_mutex_lock(&contexts.lock);
+	owner->batch = batch;
+	contexts.sessions += batch ? 1 : -1;
+	ctx_update(owner);
+	if (contexts.sessions == !!batch)
+		for_each_ctx(ctx)
+			ctx_update(ctx);
+	pthread_mutex_unlock(&contexts.lock);
+}
+
+int batch_start(const char *call, struct ctx *ctx)
 {
 	struct batch *batch;
 
-	if (ctx->batch || self.checked || profile)
-		return;
-	batch = aligned_alloc(_Alignof(struct batch), sizeof(*batch));
+	if (ctx->batch || ctx->job->checked || ctx->job->profiler)
+		return 0;
+	batch = job_alloc_aligned(ctx->job, call, sizeof(*batch));
 	if (!batch)
-		self_fail(call, "out of private memory for a session");
-	batch->head = 0;
-	batch->tail = 0;
-	batch->owner = NULL;
-	pthread_mutex_lock(&list_lock);
-	batch->next = batches;
-	batches = batch;
-	store_relaxed(&wait_prelude, flush_own);
-	pthread_mutex_unlock(&list_lock);
-	ctx->batch = batch;
-	ctx_set_direct(ctx, 0);
+		return JOB_FAILED;
+	batch->job = ctx->job;
+	set_batch(ctx, batch);
+	return 0;
 }
 
 void batch_stop(struct ctx *ctx)
 {
-	struct batch *batch = ctx->batch, **link = &batches;
+	struct batch *batch = ctx->batch;
 
 	if (!batch)
 		return;
 	batch_flush(batch);
-	net_push();
-	pthread_mutex_lock(&list_lock);
-	while (*link != batch)
-		link = &(*link)->next;
-	*link = batch->next;
-	store_relaxed(&wait_prelude, batches ? flush_own : NULL);
-	pthread_mutex_unlock(&list_lock);
+	net_push(ctx->job);
+	set_batch(ctx, NULL);
 	free(batch);
-	ctx->batch = NULL;
-	if (!ctx->last)
-		ctx_reopen(ctx);
 }

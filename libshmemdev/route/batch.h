@@ -2,7 +2,8 @@
 /*
  * Sessions with SHMEM_CTX_SESSION_BATCH. A small put or a non-fetching atomic starts a prefetch and
  * joins a queue, whose older half is done when it fills, so that cache misses overlap.
- * Anything else on the context, and any wait by the thread that last added to it, empties it.
+ * Anything else on the context empties it. So does whatever may be a poll, on any context, by the
+ * thread that last added to it: a wait, a test, a get, a fetching atomic or a collective.
  */
 #ifndef SHMEMDEV_BATCH_H
 #define SHMEMDEV_BATCH_H
@@ -27,14 +28,17 @@ struct deferred {
 
 struct batch {
 	unsigned int head, tail;
-	void *owner; /* the thread that last added to it */
-	struct batch *next; /* among all */
+	void *owner; /* the thread that last added to it, or NULL once that has emptied it */
+	struct job *job;
 	struct deferred queue[BATCH_ENTRIES];
 };
 
-void batch_start(const char *call, struct ctx *ctx);
+int batch_start(const char *call, struct ctx *ctx);
 void batch_stop(struct ctx *ctx);
 void batch_flush(struct batch *batch);
+
+/* Makes the calling thread the owner, and returns whether it was not. @batch may be NULL. */
+bool batch_take_over(struct batch *batch);
 
 /* Does the oldest entries of a full queue. */
 void batch_make_room(struct batch *batch);
@@ -53,7 +57,6 @@ ALWAYS_INLINE struct deferred *batch_add(struct batch *batch, enum op_kind kind,
 	struct deferred *entry = &batch->queue[batch->head % BATCH_ENTRIES];
 
 	prefetch_for_write(there);
-	store_relaxed(&batch->owner, __builtin_thread_pointer());
 	batch->head++;
 	entry->there = there;
 	entry->kind = kind;
@@ -67,15 +70,20 @@ ALWAYS_INLINE void batch_added(struct batch *batch)
 		batch_make_room(batch);
 }
 
-/* With traffic on the ring, an operation must be held against its fence. */
+/*
+ * With traffic on the ring, an operation must be held against its fence. Only the owner adds,
+ * and a new thread that has a dead owner's address is told apart by @wait_flush.
+ */
 ALWAYS_INLINE bool batch_admits(const struct ctx *ctx, int pe, const void *address, size_t bytes,
 				char **there)
 {
-	return ctx->batch && !ctx->last && (unsigned int)pe < (unsigned int)ctx->npes &&
+	return ctx->batch &&
+	       likely(load_relaxed(&ctx->batch->owner) == __builtin_thread_pointer()) &&
+	       likely(wait_flush) && !ctx->last && (unsigned int)pe < (unsigned int)ctx->npes &&
 	       peer_reach(&ctx->peers[pe], address, bytes, there);
 }
 
-/* These return whether they have taken the operation. */
+/* These return whether they have taken the operation. If not, try again after batch_take_over(). */
 
 ALWAYS_INLINE bool batch_put(struct ctx *ctx, int pe, void *dest, const void *source, size_t bytes)
 {

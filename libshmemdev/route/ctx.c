@@ -1,110 +1,125 @@
 // SPDX-License-Identifier: MIT
 #include "route/ctx.h"
 
-#include <pthread.h>
-
-#include "progress/wait.h"
 #include "route/batch.h"
-#include "route/inlined.h"
 #include "route/route.h"
 #include "shmemx.h"
 
-struct ctx ctx_table[CTX_SLOTS];
+struct contexts contexts;
+struct shmemx_direct shmemx_direct_v1[SHMEMX_DIRECT_PES];
 
-/* Guards the taking and freeing of slots; no transfer takes it. */
-static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
-static size_t slots_touched;
-
-void ctx_set_direct(struct ctx *ctx, unsigned int direct)
+/* Keeps the table that -DSHMEMX_INLINE code reads in step with the default context. */
+static void update_inlined(const struct peer *peers, unsigned int direct)
 {
-	if (ctx == ctx_of(SHMEM_CTX_DEFAULT) && direct != ctx->direct)
-		inlined_follow(ctx->peers, direct);
-	store_release(&ctx->direct, direct);
+	direct = (unsigned int)min_u64(direct, SHMEMX_DIRECT_PES);
+	for (unsigned int pe = direct; pe < contexts.inlined_open; pe++)
+		store_relaxed(&shmemx_direct_v1[pe].limit, 0);
+	for (unsigned int pe = 0; pe < direct; pe++) {
+		struct shmemx_direct *entry = &shmemx_direct_v1[pe];
+
+		entry->start = (uintptr_t)peers[pe].direct[SEGMENT_HEAP].start;
+		entry->base = peers[pe].direct[SEGMENT_HEAP].base;
+		entry->sleeps = &peers[pe].bell->word;
+		/* Pairs with the load in shmemdev_reach(). */
+		store_release(&entry->limit, peers[pe].direct[SEGMENT_HEAP].limit);
+	}
+	contexts.inlined_open = direct;
 }
 
-void ctx_reopen(struct ctx *ctx)
+static void set_direct(struct ctx *ctx, unsigned int reading, unsigned int writing)
 {
-	bool closed = self.checked || profile || ctx->batch || ctx->remote;
-
-	ctx_set_direct(ctx, closed ? 0 : (unsigned int)ctx->npes);
+	if (ctx == ctx_of(SHMEM_CTX_DEFAULT) && reading != ctx->direct[READING] &&
+	    load_relaxed(&contexts.inlined))
+		update_inlined(ctx->peers, reading);
+	/* These pair with route_is_direct(), and pass on the work of the engine. */
+	store_release(&ctx->direct[READING], reading);
+	store_release(&ctx->direct[WRITING], writing);
 }
 
-shmem_ctx_t ctx_create(shmem_team_t team, const struct peer *peers, int npes, long options)
+/* A read may be a poll for the answer to what another context's session holds back. */
+void ctx_update(struct ctx *ctx)
 {
-	size_t slot = 1;
+	bool closed = !ctx->job || ctx->job->checked || ctx->job->profiler || ctx->batch ||
+		      ctx->remote || ctx->last;
+	unsigned int direct = closed ? 0 : (unsigned int)ctx->npes;
 
-	pthread_mutex_lock(&table_lock);
-	while (slot < CTX_SLOTS && ctx_table[slot].npes)
+	set_direct(ctx, contexts.sessions ? 0 : direct, direct);
+}
+
+struct ctx *ctx_create(struct job *job, shmem_team_t team, const struct peer *peers, int npes,
+		       long options)
+{
+	size_t slot = (uintptr_t)SHMEM_CTX_DEFAULT + (team != SHMEM_TEAM_WORLD);
+	struct ctx *ctx = NULL;
+
+	pthread_mutex_lock(&contexts.lock);
+	while (slot < CTX_SLOTS && contexts.table[slot].job)
 		slot++;
 	if (slot < CTX_SLOTS) {
-		ctx_table[slot] = (struct ctx){
-			.npes = npes,
+		ctx = &contexts.table[slot];
+		*ctx = (struct ctx){
 			.peers = peers,
+			.offload_bytes = job->offload_bytes,
+			.job = job,
+			.npes = npes,
 			.team = team,
 			.priority = options & SHMEMX_CTX_HIGH_PRIORITY ? SHMEMDEV_PRIORITY_HIGH :
 									 SHMEMDEV_PRIORITY_NORMAL,
 			.is_private = options & SHMEM_CTX_PRIVATE,
 			.orders_stores = !(options & SHMEM_CTX_NOSTORE),
 		};
-		ctx_reopen(&ctx_table[slot]);
-		slots_touched = max_u64(slots_touched, slot + 1);
+		ctx_update(ctx);
+		contexts.slots_touched = max_u64(contexts.slots_touched, slot + 1);
 	}
-	pthread_mutex_unlock(&table_lock);
-	return (shmem_ctx_t)(slot % CTX_SLOTS);
+	pthread_mutex_unlock(&contexts.lock);
+	return ctx;
 }
 
-void ctx_destroy(const char *call, struct ctx *ctx)
+int ctx_destroy(const char *call, struct ctx *ctx)
 {
+	int err;
+
 	batch_stop(ctx);
-	route_quiet(call, ctx);
-	ctx_set_direct(ctx, 0);
-	pthread_mutex_lock(&table_lock);
+	err = job_error(ctx->job) ?: route_quiet(call, ctx);
+	pthread_mutex_lock(&contexts.lock);
+	set_direct(ctx, 0, 0);
 	*ctx = (struct ctx){ 0 };
-	pthread_mutex_unlock(&table_lock);
+	pthread_mutex_unlock(&contexts.lock);
+	return err;
 }
 
-static struct ctx *find_on_team(shmem_team_t team, size_t from)
+int ctx_destroy_on_team(const char *call, shmem_team_t team)
 {
-	struct ctx *found = NULL;
+	int err = 0;
 
-	pthread_mutex_lock(&table_lock);
-	for (size_t slot = from; !found && slot < slots_touched; slot++)
-		if (ctx_table[slot].team == team)
-			found = &ctx_table[slot];
-	pthread_mutex_unlock(&table_lock);
-	return found;
-}
-
-void ctx_destroy_on_team(const char *call, shmem_team_t team)
-{
-	for (struct ctx *ctx = ctx_table; (ctx = find_on_team(team, (size_t)(ctx - ctx_table)));)
-		ctx_destroy(call, ctx);
+	pthread_mutex_lock(&contexts.lock);
+	for_each_ctx(ctx) {
+		if (!ctx->job || ctx->team != team)
+			continue;
+		pthread_mutex_unlock(&contexts.lock);
+		err |= ctx_destroy(call, ctx);
+		pthread_mutex_lock(&contexts.lock);
+	}
+	pthread_mutex_unlock(&contexts.lock);
+	return err;
 }
 
 void ctx_close_all(void)
 {
-	for (size_t slot = 0; slot < slots_touched; slot++) {
-		ctx_table[slot].batch = NULL;
-		ctx_set_direct(&ctx_table[slot], 0);
+	for_each_ctx(ctx) {
+		ctx->batch = NULL;
+		ctx->job = NULL;
+		set_direct(ctx, 0, 0);
 	}
-	wait_prelude = NULL;
+	wait_flush = NULL;
 }
 
-void ctx_require(const char *call, const struct ctx *ctx)
+const struct peer *ctx_peer(const char *call, const struct ctx *ctx, int pe)
 {
-	self_require_running(call);
-	if (ctx == ctx_of(SHMEM_CTX_INVALID))
-		self_fail(call, "the context is SHMEM_CTX_INVALID");
-	if (!ctx->npes)
-		self_fail(call, "the context was destroyed, or never created");
-}
-
-const struct peer *ctx_require_peer(const char *call, const struct ctx *ctx, int pe)
-{
-	ctx_require(call, ctx);
-	if (pe < 0 || pe >= ctx->npes)
-		self_fail(call, "PE %d is out of range (the %s has %d PE%s)", pe,
-			  ctx->team == SHMEM_TEAM_WORLD ? "job" : "context's team", ctx->npes,
-			  ctx->npes == 1 ? "" : "s");
-	return &ctx->peers[pe];
+	if (pe >= 0 && pe < ctx->npes)
+		return &ctx->peers[pe];
+	job_fail(ctx->job, call, "PE %d is out of range (the %s has %d PE%s)", pe,
+		 ctx->peers == ctx->job->ctx->peers ? "job" : "context's team", ctx->npes,
+		 ctx->npes == 1 ? "" : "s");
+	return NULL;
 }

@@ -2,69 +2,46 @@
 #include "route/peer.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
 
-#include "job/self.h"
+#include "mem/image.h"
 #include "mem/statics.h"
-#include "route/policy.h"
+#include "mem/window.h"
 
-static char *heap_of(int pe)
+/* Whether payloads must take the ring */
+static bool is_far(const struct job *job, int pe)
 {
-	return pe == self.rank || pe_is_remote(pe) ? window.heap : window_heap_of(pe);
+	return job->reach != REACH_ALL && pe != job->rank &&
+	       locality_reach(&job->shared->locality, &record_of(job, pe)->locality) > job->reach;
 }
 
-void peer_init(struct peer *peer, int pe, int sync_slot)
+void peer_init(struct peer *peer, const struct job *job, int pe)
 {
-	bool far = policy_is_far(pe);
-	const char *why;
-
-	if (pe_is_remote(pe)) {
-		*peer = (struct peer){ .bell = &self.job.head->pe[pe].bell,
-				       .pe = pe,
-				       .remote = true,
-				       .slot = (uint16_t)sync_slot };
-		return;
+	*peer = (struct peer){ .bell = &record_of(job, pe)->bell,
+			       .pe = pe,
+			       .remote = pe_is_remote(job, pe) };
+	peer->far = !peer->remote && is_far(job, pe);
+	for (int i = 0; i < DIRECT_SEGMENTS && i < job->user_segments && !peer->remote; i++) {
+		peer->direct[i].start = job->segments[i].start;
+		peer->direct[i].base = job->segments[i].bases[pe];
+		peer->direct[i].limit =
+			peer->direct[i].base && !peer->far ? job->segments[i].size : 0;
 	}
-	*peer = (struct peer){
-		.heap = heap_of(pe),
-		.heap_limit = far ? 0 : window.heap_size,
-		.statics = statics_of(pe, &why),
-		.bell = &self.job.head->pe[pe].bell,
-		.sync = window_sync_block(pe, sync_slot),
-		.pe = pe,
-		.far = far,
-		.slot = (uint16_t)sync_slot,
-	};
-	/* Further segments are rare, and take the slow path. */
-	peer->statics_limit = peer->statics && !far ? image.segment[0].size : 0;
 }
 
-static char *find(int pe, const void *address, size_t bytes, enum access access)
+char *peer_find(const struct job *job, int pe, const void *address, size_t bytes,
+		enum access access)
 {
-	uint64_t offset = symmetric_offset(address, bytes);
-	const char *why;
-	char *statics;
+	uint64_t offset = symmetric_offset(job, address, bytes);
+	char *base;
 
-	if (offset < OFFSET_STATICS)
-		return heap_of(pe) + offset;
 	if (offset != OFFSET_NONE) {
-		statics = statics_of(pe, &why);
-		return statics ? statics + (offset - OFFSET_STATICS) : NULL;
+		base = job->segments[segment_of(offset)].bases[pe];
+		return base ? base + offset_within(offset) : NULL;
 	}
 	/* One executable has the same constants everywhere, so ours will do. */
-	if (access == READING && image_is_constant(address, bytes) && statics_same_program(pe))
+	if (access == READING && image_is_constant(address, bytes) && statics_same_program(job, pe))
 		return (char *)address;
 	return NULL;
-}
-
-char *peer_find(int pe, const void *address, size_t bytes, enum access access)
-{
-	return pe_is_remote(pe) ? NULL : find(pe, address, bytes, access);
-}
-
-bool peer_has(int pe, const void *address, size_t bytes, enum access access)
-{
-	return find(pe, address, bytes, access);
 }
 
 static bool on_our_stack(const void *address)
@@ -80,69 +57,63 @@ static bool on_our_stack(const void *address)
 	return (uintptr_t)address - (uintptr_t)stack < size;
 }
 
-static NORETURN void fail_asymmetric(const char *call, const void *address)
+static int fail_asymmetric(struct job *job, const char *call, const void *address)
 {
-	static const char remedy[] = "use shmem_malloc, or a global or static of the executable";
-	const char *place = "in private memory", *library = "";
+	const char *where = "in private memory", *library = "";
 	Dl_info info;
 
 	if (!address)
-		self_fail(call, "address NULL is not symmetric; did shmem_malloc fail?");
+		return job_fail(job, call, "address NULL is not symmetric; did shmem_malloc fail?");
 	if (on_our_stack(address)) {
-		place = "on the stack";
-	} else if ((uintptr_t)address - (uintptr_t)window.all <
-		   window.heap_size * (size_t)host_around(self.rank).local_size) {
-		place = "a pointer from shmem_ptr";
-	} else if (dladdr(address, &info)) {
-		place = "in the shared library ";
+		where = "on the stack";
+	} else if ((uintptr_t)address - (uintptr_t)job->window->all <
+		   heap_size(job) * (size_t)host_around(job, job->rank).size) {
+		where = "a pointer from shmem_ptr";
+	} else if (job->statics && dladdr(address, &info)) {
+		where = "in the shared library ";
 		library = info.dli_fname;
 	}
-	self_fail(call, "address %p is not symmetric: it is %s%s; %s", address, place, library,
-		  remedy);
+	return job_fail(job, call, "address %p is not symmetric: it is %s%s; use shmem_malloc%s",
+			address, where, library,
+			job->statics ? ", or a global or static of the executable" : "");
 }
 
-static NORETURN COLD void fail_unreachable(const char *call, int pe, const void *address,
-					   size_t bytes, enum access access)
+static COLD int fail_unreachable(struct job *job, const char *call, int pe, const void *address,
+				 size_t bytes, enum access access)
 {
-	uint64_t start = symmetric_offset(address, 1);
+	uint64_t start = symmetric_offset(job, address, 1);
 	bool constant = image_is_constant(address, 1);
-	const char *why;
+	bool in_heap = start != OFFSET_NONE && job->segments[segment_of(start)].kind == MEMORY_HEAP;
 
 	if (start == OFFSET_NONE && !constant)
-		fail_asymmetric(call, address);
+		return fail_asymmetric(job, call, address);
 	if (constant && access == WRITING)
-		self_fail(call, "address %p is a constant, and cannot be written", address);
-	if (start >= OFFSET_STATICS && !statics_of(pe, &why))
-		self_fail(
-			call,
+		return job_fail(job, call, "address %p is a constant, and cannot be written",
+				address);
+	if (!in_heap && statics_obstacle(job, pe))
+		return job_fail(
+			job, call,
 			"address %p is a global or static, and those of PE %d are not symmetric: %s; use shmem_malloc",
-			address, pe, why);
+			address, pe, statics_obstacle(job, pe));
 	if (bytes == SIZE_MAX)
-		self_fail(call, "the length at address %p overflows; is a count negative?",
-			  address);
-	self_fail(call, "%zu bytes at address %p run past the end of %s", bytes, address,
-		  start < OFFSET_STATICS ? "the symmetric heap" : "the program's static data");
+		return job_fail(job, call,
+				"the length at address %p overflows; is a count negative?",
+				address);
+	return job_fail(job, call, "%zu bytes at address %p run past the end of %s", bytes, address,
+			in_heap ? "the symmetric heap" : "the program's static data");
 }
 
-char *peer_check(const char *call, int pe, const void *address, size_t bytes, enum access access)
+char *peer_check(struct job *job, const char *call, int pe, const void *address, size_t bytes,
+		 enum access access)
 {
-	char *there = find(pe, address, bytes, access);
+	char *there = peer_find(job, pe, address, bytes, access);
 
 	if (unlikely(!there))
-		fail_unreachable(call, pe, address, bytes, access);
+		fail_unreachable(job, call, pe, address, bytes, access);
 	return there;
 }
 
-char *peer_locate(const char *call, int pe, const void *address, size_t bytes, enum access access)
+void peer_wake(const struct job *job, struct bell *bell, const void *address)
 {
-	if (unlikely(pe_is_remote(pe)))
-		self_fail(call, "PE %d is on %s, and this call needs memory that the two share", pe,
-			  host_name(pe));
-	return peer_check(call, pe, address, bytes, access);
-}
-
-uint64_t peer_wake(struct bell *bell, const void *address, uint64_t result)
-{
-	bell_ring_for(bell, symmetric_offset(address, 1));
-	return result;
+	bell_ring_for(bell, symmetric_offset(job, address, 1));
 }

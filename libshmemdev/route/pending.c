@@ -1,54 +1,54 @@
 // SPDX-License-Identifier: MIT
-#include "route/pending.h"
-
-#include <pthread.h>
-
+/*
+ * A context's unfinished ring or network traffic. While it has any, its direct path is closed, so
+ * that every operation can be held against the last fence.
+ */
 #include "net/net.h"
-#include "profile/profile.h"
 #include "route/batch.h"
+#include "route/route.h"
 
 /* With no limit, a stream of small puts could keep itself on the ring for ever. */
 #define FOLLOWERS 64
 
-/* Keeps a context's @direct in step with its tickets. It is never held across a wait. */
-static pthread_mutex_t state_lock = PTHREAD_MUTEX_INITIALIZER;
-
-static bool stores_expected;
-
-static void record(struct ctx *ctx, ticket_t ticket, bool fences)
+static void record(struct ctx *ctx, uint64_t id, bool fences)
 {
-	pthread_mutex_lock(&state_lock);
-	ctx_set_direct(ctx, 0);
-	store_relaxed(&ctx->last, max_u64(ctx->last, ticket));
+	pthread_mutex_lock(&contexts.lock);
+	store_relaxed(&ctx->last, max_u64(ctx->last, id));
+	ctx_update(ctx);
 	if (fences)
-		store_relaxed(&ctx->fence, max_u64(ctx->fence, ticket));
-	pthread_mutex_unlock(&state_lock);
+		store_relaxed(&ctx->fence, max_u64(ctx->fence, id));
+	pthread_mutex_unlock(&contexts.lock);
 }
 
-/* Returns whether nothing is pending. */
-static bool settle(struct ctx *ctx)
+static bool has_completed(const char *call, uint64_t id)
 {
-	ticket_t last = load_acquire(&ctx->last);
+	return !request_advance(call, id) && request_is_done(id);
+}
+
+/* Returns whether nothing is pending on the ring. */
+static bool settle(const char *call, struct ctx *ctx)
+{
+	uint64_t last = load_acquire(&ctx->last);
 
 	if (ctx->batch)
 		batch_flush(ctx->batch);
-	if (!last || !queue_test(last))
+	if (!last || !has_completed(call, last))
 		return !last;
-	pthread_mutex_lock(&state_lock);
+	pthread_mutex_lock(&contexts.lock);
 	if (ctx->last == last) {
 		/* Releases pass the engine's work on to the threads that find these clear. */
 		store_relaxed(&ctx->to_self, false);
 		store_release(&ctx->last, 0);
 		store_release(&ctx->fence, 0);
-		ctx_reopen(ctx);
+		ctx_update(ctx);
 	}
-	pthread_mutex_unlock(&state_lock);
+	pthread_mutex_unlock(&contexts.lock);
 	return true;
 }
 
-void pending_add(struct ctx *ctx, ticket_t ticket, bool to_self)
+void pending_add(struct ctx *ctx, uint64_t id, bool to_self)
 {
-	record(ctx, ticket, false);
+	record(ctx, id, false);
 	if (to_self)
 		store_relaxed(&ctx->to_self, true);
 }
@@ -59,34 +59,38 @@ void pending_add_remote(struct ctx *ctx)
 	full_fence();
 	if (load_relaxed(&ctx->remote))
 		return;
-	pthread_mutex_lock(&state_lock);
+	pthread_mutex_lock(&contexts.lock);
 	store_relaxed(&ctx->remote, true);
-	ctx_reopen(ctx);
-	pthread_mutex_unlock(&state_lock);
+	ctx_update(ctx);
+	pthread_mutex_unlock(&contexts.lock);
 }
 
 /* The network does not tell contexts apart, so this waits for the others' traffic too. */
-static void complete_remote(const char *call, struct ctx *ctx)
+static int complete_remote(const char *call, struct ctx *ctx)
 {
-	net_quiet(call);
-	pthread_mutex_lock(&state_lock);
-	if (exchange(&ctx->remote, false) && !net_is_quiet())
+	if (net_quiet(ctx->job, call))
+		return JOB_FAILED;
+	if (!load_relaxed(&ctx->remote))
+		return 0;
+	pthread_mutex_lock(&contexts.lock);
+	if (exchange(&ctx->remote, false) && !net_is_quiet(ctx->job))
 		store_relaxed(&ctx->remote, true);
-	if (!ctx->last)
-		ctx_reopen(ctx);
-	pthread_mutex_unlock(&state_lock);
+	ctx_update(ctx);
+	pthread_mutex_unlock(&contexts.lock);
+	return 0;
 }
 
-void pending_expect_stores(const char *call)
+int pending_expect_stores(struct job *job, const char *call)
 {
 	/* An earlier fence may only have been queued. */
-	if (!load_relaxed(&stores_expected) && !exchange(&stores_expected, true))
-		queue_drain(call);
+	if (!load_relaxed(&job->stores_expected) && !exchange(&job->stores_expected, true))
+		return rings_drain(job, call);
+	return 0;
 }
 
-bool pending_blocks_direct(struct ctx *ctx)
+bool pending_blocks_direct(const char *call, struct ctx *ctx)
 {
-	return !settle(ctx) && !queue_test(load_acquire(&ctx->fence));
+	return !settle(call, ctx) && !has_completed(call, load_acquire(&ctx->fence));
 }
 
 bool pending_may_follow(struct ctx *ctx)
@@ -94,57 +98,59 @@ bool pending_may_follow(struct ctx *ctx)
 	return fetch_add(&ctx->followers, 1) < FOLLOWERS;
 }
 
-void pending_follow(struct ctx *ctx, ticket_t ticket)
+void pending_follow(struct ctx *ctx, uint64_t id)
 {
-	record(ctx, ticket, true);
+	record(ctx, id, true);
 }
 
-void pending_wait_for_fence(const char *call, struct ctx *ctx)
+int pending_drain(const char *call, struct ctx *ctx)
 {
-	queue_wait(call, load_acquire(&ctx->fence));
+	if (complete_remote(call, ctx))
+		return JOB_FAILED;
+	if (settle(call, ctx))
+		return 0;
+	if (request_wait(call, load_acquire(&ctx->last)))
+		return JOB_FAILED;
+	settle(call, ctx);
+	return 0;
 }
 
-void pending_fence(const char *call, struct ctx *ctx)
+int pending_fence(const char *call, struct ctx *ctx)
 {
-	PROFILE_SPAN(call, PROFILE_OTHER, 0);
-	struct request request;
+	PROFILE_SPAN(ctx->job, call, PROFILE_OTHER, 0);
+	struct chain chain;
+	uint64_t id;
 
-	ctx_require(call, ctx);
-	if (hosts_are_many())
-		net_fence();
-	if (settle(ctx))
-		return;
+	net_fence(ctx->job);
+	if (settle(call, ctx))
+		return 0;
 	/* A fence orders the program's own stores too, and nothing but waiting holds those back. */
-	if (ctx->orders_stores && (load_relaxed(&stores_expected) || load_relaxed(&ctx->to_self))) {
-		pending_quiet(call, ctx);
-		return;
-	}
-	request_begin(&request, call, ctx->priority);
-	request_add(&request, SHMEMDEV_OP_FENCE, NULL, 0, 0);
-	record(ctx, queue_submit(&request), true);
+	if (ctx->orders_stores &&
+	    (load_relaxed(&ctx->job->stores_expected) || load_relaxed(&ctx->to_self)))
+		return pending_drain(call, ctx);
+	chain_begin(&chain, ctx->job, call, ctx->priority);
+	chain_add(&chain, SHMEMDEV_OP_FENCE, NULL, 0, 0);
+	if (chain_submit(&chain, &id))
+		return JOB_FAILED;
+	record(ctx, id, true);
 	store_relaxed(&ctx->followers, 0);
+	return 0;
 }
 
-void pending_quiet(const char *call, struct ctx *ctx)
+int pending_quiet(const char *call, struct ctx *ctx)
 {
-	PROFILE_SPAN(call, PROFILE_OTHER, 0);
+	PROFILE_SPAN(ctx->job, call, PROFILE_OTHER, 0);
 
-	ctx_require(call, ctx);
-	if (hosts_are_many())
-		complete_remote(call, ctx);
-	if (settle(ctx))
-		return;
-	queue_wait(call, load_acquire(&ctx->last));
-	settle(ctx);
+	return pending_drain(call, ctx);
 }
 
-void pending_complete(const char *call, struct ctx *ctx)
+int pending_complete(const char *call, struct ctx *ctx)
 {
-	ctx_require(call, ctx);
-	if (!settle(ctx) || hosts_are_many()) {
-		PROFILE_SPAN(call, PROFILE_COLLECTIVE, 0);
+	if (!settle(call, ctx) || !net_is_quiet(ctx->job) || load_relaxed(&ctx->remote)) {
+		PROFILE_SPAN(ctx->job, call, PROFILE_COLLECTIVE, 0);
 
 		profile_uncount();
-		pending_quiet(call, ctx);
+		return pending_drain(call, ctx);
 	}
+	return 0;
 }

@@ -3,28 +3,42 @@
 #include "route/route.h"
 
 #include "mem/alloc_check.h"
-#include "profile/profile.h"
 #include "route/batch.h"
-#include "route/offload.h"
-#include "route/remote.h"
+
+static bool is_transfer(const struct op *op)
+{
+	return op->kind == OP_PUT || op->kind == OP_GET;
+}
+
+static enum access access_of(const struct op *op)
+{
+	return op->kind == OP_GET || op->kind == OP_FETCH ? READING : WRITING;
+}
 
 /* A direct operation must not overtake ring traffic from before a fence. Collectives have no @ctx. */
-static void keep_order(const char *call, struct ctx *ctx)
+static int keep_order(const char *call, struct ctx *ctx)
 {
-	if (ctx && pending_blocks_direct(ctx))
-		pending_wait_for_fence(call, ctx);
+	if (!ctx || !pending_blocks_direct(call, ctx))
+		return 0;
+	return request_wait(call, load_acquire(&ctx->fence));
 }
 
-static uint64_t do_atomic(const struct peer *peer, const struct op *op)
+static int do_atomic(struct job *job, const struct peer *peer, struct op *op)
 {
-	enum access access = op->kind == OP_FETCH ? READING : WRITING;
-	char *there = peer_locate(op->call, peer->pe, op->dest, op->bytes, access);
-	uint64_t old = atomic_apply(op->kind, there, op->bytes, op->operand, op->cond);
+	char *there = peer_check(job, op->call, peer->pe, op->dest, op->bytes, access_of(op));
+	uint64_t old;
 
-	return access == WRITING ? peer_wake(peer->bell, op->dest, old) : old;
+	if (!there)
+		return JOB_FAILED;
+	old = atomic_apply(op->kind, there, op->bytes, op->operand, op->cond);
+	op->result = op->fetching ? old : 0;
+	if (op->kind != OP_FETCH && bell_is_armed(peer->bell))
+		peer_wake(job, peer->bell, op->dest);
+	return 0;
 }
 
-bool route_resolve(const struct peer *peer, const struct op *op, struct transfer *transfer)
+int route_resolve(struct job *job, const struct peer *peer, const struct op *op,
+		  struct transfer *transfer)
 {
 	struct strides strides = op->strides ? *op->strides : (struct strides){ .blocks = 1 };
 	bool put = op->kind == OP_PUT;
@@ -32,27 +46,119 @@ bool route_resolve(const struct peer *peer, const struct op *op, struct transfer
 	size_t span, lead;
 	char *there;
 
+	transfer->bytes = 0;
 	if (!op->bytes || !strides.blocks)
-		return false;
+		return 0;
 	span = strided_span(op->bytes, strides.blocks, put ? strides.dest : strides.source, &lead);
-	there = peer_check(op->call, peer->pe, (char *)((uintptr_t)remote - lead), span,
-			   put ? WRITING : READING) +
-		lead;
+	there = peer_check(job, op->call, peer->pe, (char *)((uintptr_t)remote - lead), span,
+			   access_of(op));
+	if (!there)
+		return JOB_FAILED;
+	there += lead;
 	*transfer = (struct transfer){ put ? there : op->dest, put ? op->source : there, op->bytes,
 				       strides };
 	if (!transfer->dest || !transfer->source)
-		self_fail(op->call, "the local buffer is NULL");
+		return job_fail(job, op->call, "the local buffer is NULL");
 	if (strides.dest == (ptrdiff_t)op->bytes && strides.source == (ptrdiff_t)op->bytes) {
 		transfer->bytes = span;
 		transfer->strides.blocks = 1;
 	}
-	return true;
+	return 0;
 }
 
-static bool may_ride(const struct op *op)
+int route_check(struct ctx *ctx, int pe, const struct op *op)
 {
-	return policy.private_on_ring ||
-	       symmetric_offset(op->kind == OP_PUT ? op->source : op->dest, 1) != OFFSET_NONE;
+	const struct peer *peer = ctx_peer(op->call, ctx, pe);
+	struct transfer transfer;
+
+	if (!peer || (op->signal && route_check(ctx, pe, op->signal)))
+		return JOB_FAILED;
+	if (is_transfer(op))
+		return route_resolve(ctx->job, peer, op, &transfer);
+	return peer_check(ctx->job, op->call, peer->pe, op->dest, op->bytes, access_of(op)) ?
+		       0 :
+		       JOB_FAILED;
+}
+
+static bool may_ride(const struct job *job, const struct op *op)
+{
+	return !job->vars.direct_disable.value ||
+	       symmetric_offset(job, op->kind == OP_PUT ? op->source : op->dest, 1) != OFFSET_NONE;
+}
+
+/* Whether the ring can do the atomic @op, or a put of one word, as a signal. */
+static bool rides_as_signal(const struct op *op)
+{
+	if (op->kind == OP_PUT ? op->strides || op->signal || !op->source :
+				 op->fetching || (op->kind != OP_SWAP && op->kind != OP_ADD))
+		return false;
+	return (op->bytes == 4 || op->bytes == 8) && (uintptr_t)op->dest % op->bytes == 0;
+}
+
+static uint64_t value_of(const struct op *op)
+{
+	uint64_t wide;
+	uint32_t narrow;
+
+	if (op->kind != OP_PUT)
+		return op->operand;
+	memcpy(op->bytes == 4 ? (void *)&narrow : &wide, op->source, op->bytes);
+	return op->bytes == 4 ? narrow : wide;
+}
+
+static int chain_signal(struct chain *chain, const struct peer *peer, const struct op *op)
+{
+	char *there = peer_check(chain->job, op->call, peer->pe, op->dest, op->bytes, WRITING);
+
+	if (!there)
+		return JOB_FAILED;
+	chain_add(chain, op->kind == OP_ADD ? SHMEMDEV_OP_SIGNAL_ADD : SHMEMDEV_OP_SIGNAL_SET,
+		  there, value_of(op), op->bytes);
+	chain->bell = peer->bell;
+	chain->offset = symmetric_offset(chain->job, op->dest, op->bytes);
+	return 0;
+}
+
+/* Leaves the last descriptors in @chain, with room for a signal. */
+static int chain_transfer(struct chain *chain, struct op *op, const struct transfer *transfer)
+{
+	const struct strides *strides = &transfer->strides;
+	bool rides = may_ride(chain->job, op);
+	int err = 0;
+
+	for (ptrdiff_t i = 0; !err && i < (ptrdiff_t)strides->blocks; i++) {
+		char *dest = transfer->dest + i * strides->dest;
+		const char *source = transfer->source + i * strides->source;
+
+		if (chain->count == CHAIN_DESCS - 1 && chain_submit(chain, &op->result))
+			return JOB_FAILED;
+		if (rides)
+			chain_add(chain, SHMEMDEV_OP_COPY, dest, (uintptr_t)source,
+				  transfer->bytes);
+		else
+			err = chain_copy_staged(chain, dest, source, transfer->bytes,
+						op->kind == OP_PUT);
+	}
+	return err;
+}
+
+static int ride(struct job *job, struct ctx *ctx, const struct peer *peer, struct op *op,
+		const struct transfer *transfer)
+{
+	struct chain chain;
+
+	chain_begin(&chain, job, op->call, ctx ? ctx->priority : SHMEMDEV_PRIORITY_NORMAL);
+	if (chain_transfer(&chain, op, transfer) ||
+	    (op->signal && chain_signal(&chain, peer, op->signal)))
+		return JOB_FAILED;
+	if (!chain.count)
+		return 0;
+	if (chain_submit(&chain, &op->result))
+		return JOB_FAILED;
+	if (!ctx || !op->nonblocking)
+		return request_wait(op->call, op->result);
+	pending_add(ctx, op->result, peer->pe == job->rank);
+	return 0;
 }
 
 /* A PE may put to itself from the same place, which the engine refuses. */
@@ -62,171 +168,105 @@ static bool overlaps(const struct transfer *transfer)
 	       (uintptr_t)transfer->source - (uintptr_t)transfer->dest < transfer->bytes;
 }
 
-static ticket_t ride(struct ctx *ctx, const struct peer *peer, const struct op *op,
-		     const struct transfer *transfer)
-{
-	struct request request;
-	ticket_t ticket;
-
-	request_begin(&request, op->call, ctx ? ctx->priority : SHMEMDEV_PRIORITY_NORMAL);
-	if (may_ride(op))
-		offload_copy(&request, transfer);
-	else
-		offload_staged(&request, transfer, op->kind == OP_PUT);
-	if (op->signal)
-		offload_signal(&request, peer, op->signal);
-	if (!request.count)
-		return 0;
-	ticket = queue_submit(&request);
-	if (ctx && op->nonblocking)
-		pending_add(ctx, ticket, peer->pe == self.rank);
-	else
-		queue_wait(op->call, ticket);
-	return ticket;
-}
-
-static ticket_t do_transfer(struct ctx *ctx, const struct peer *peer, const struct op *op)
+static int do_transfer(struct job *job, struct ctx *ctx, const struct peer *peer, struct op *op)
 {
 	struct transfer transfer;
-	bool moves = route_resolve(peer, op, &transfer);
 
-	if (moves && !overlaps(&transfer) &&
-	    (peer->far || (op->nonblocking && op->bytes >= policy.offload_bytes && may_ride(op))))
-		return ride(ctx, peer, op, &transfer);
-	keep_order(op->call, ctx);
-	if (moves)
+	if (route_resolve(job, peer, op, &transfer))
+		return JOB_FAILED;
+	if (transfer.bytes && !overlaps(&transfer) &&
+	    (peer->far ||
+	     (op->nonblocking && op->bytes >= job->offload_bytes && may_ride(job, op))))
+		return ride(job, ctx, peer, op, &transfer);
+	if (keep_order(op->call, ctx))
+		return JOB_FAILED;
+	if (transfer.bytes)
 		copy_strided(transfer.dest, transfer.source, transfer.bytes, &transfer.strides);
 	get_done();
-	if (op->signal)
-		do_atomic(peer, op->signal);
-	return 0;
+	return op->signal ? do_atomic(job, peer, op->signal) : 0;
 }
 
-static uint64_t dispatch(struct ctx *ctx, const struct peer *peer, const struct op *op)
+static int dispatch(struct job *job, struct ctx *ctx, const struct peer *peer, struct op *op)
 {
 	if (peer->remote)
-		return remote_do(ctx, peer, op);
-	if (op->kind == OP_PUT || op->kind == OP_GET)
-		return do_transfer(ctx, peer, op);
-	keep_order(op->call, ctx);
-	return do_atomic(peer, op);
+		return remote_do(job, ctx, peer, op);
+	if (is_transfer(op))
+		return do_transfer(job, ctx, peer, op);
+	return keep_order(op->call, ctx) ?: do_atomic(job, peer, op);
 }
 
-uint64_t route_to(const struct peer *peer, const struct op *op)
+int route_to(struct job *job, const struct peer *peer, struct op *op)
 {
-	return dispatch(NULL, peer, op);
+	return dispatch(job, NULL, peer, op);
 }
 
 /* Queues a flag behind the data that it announces, so that the caller need not wait for either. */
-static NOINLINE ticket_t follow_fence(struct ctx *ctx, const struct peer *peer, const struct op *op)
+static NOINLINE int follow_fence(struct ctx *ctx, const struct peer *peer, struct op *op)
 {
-	struct request request;
-	ticket_t ticket;
+	struct chain chain;
 
-	request_begin(&request, op->call, ctx->priority);
-	offload_signal(&request, peer, op);
-	ticket = queue_submit(&request);
-	pending_follow(ctx, ticket);
-	return ticket;
+	chain_begin(&chain, ctx->job, op->call, ctx->priority);
+	if (chain_signal(&chain, peer, op) || chain_submit(&chain, &op->result))
+		return JOB_FAILED;
+	pending_follow(ctx, op->result);
+	return 0;
 }
 
-static void check_side(const struct op *op, const char *start, ptrdiff_t stride)
+static int check_side(struct job *job, const struct op *op, const char *start, ptrdiff_t stride)
 {
 	size_t blocks = op->strides ? op->strides->blocks : 1, lead, span;
 
 	if (!op->bytes || !blocks)
-		return;
+		return 0;
 	span = strided_span(op->bytes, blocks, stride, &lead);
-	alloc_check(op->call, start - lead, span);
+	return alloc_check(job, op->call, start - lead, span);
 }
 
 /* The local buffer may be in the heap too. */
-static COLD void check(const struct op *op)
+static COLD int check_allocations(struct job *job, const struct op *op)
 {
-	if (op->kind != OP_PUT && op->kind != OP_GET) {
-		alloc_check_word(op->call, op->dest, op->bytes);
-		return;
-	}
-	check_side(op, op->dest, op->strides ? op->strides->dest : 0);
-	check_side(op, op->source, op->strides ? op->strides->source : 0);
-	if (op->signal)
-		alloc_check_word(op->call, op->signal->dest, op->signal->bytes);
+	if (!is_transfer(op))
+		return alloc_check_word(job, op->call, op->dest, op->bytes);
+	return check_side(job, op, op->dest, op->strides ? op->strides->dest : 0)	      ?:
+		       check_side(job, op, op->source, op->strides ? op->strides->source : 0) ?:
+		       op->signal ? check_allocations(job, op->signal) :
+				    0;
 }
 
-static uint64_t route(struct ctx *ctx, const struct peer *peer, const struct op *op)
+static int route(struct ctx *ctx, const struct peer *peer, struct op *op)
 {
 	if (ctx->batch)
 		batch_flush(ctx->batch);
-	if (unlikely(self.checked))
-		check(op);
-	if (!peer->remote && offload_can_signal(op) && pending_blocks_direct(ctx) &&
+	if (op->kind == OP_GET || op->fetching)
+		wait_prepare();
+	if (unlikely(ctx->job->checked) && check_allocations(ctx->job, op))
+		return JOB_FAILED;
+	if (!peer->remote && rides_as_signal(op) && pending_blocks_direct(op->call, ctx) &&
 	    pending_may_follow(ctx))
 		return follow_fence(ctx, peer, op);
-	return dispatch(ctx, peer, op);
+	return dispatch(ctx->job, ctx, peer, op);
 }
 
-static uint64_t route_profiled(struct ctx *ctx, const struct peer *peer, const struct op *op)
+static int route_profiled(struct ctx *ctx, const struct peer *peer, struct op *op)
 {
 	enum profile_kind kind = op->kind == OP_PUT ? PROFILE_PUT :
 				 op->kind == OP_GET ? PROFILE_GET :
 						      PROFILE_ATOMIC;
 	size_t bytes = size_mul(op->bytes, op->strides ? op->strides->blocks : 1);
-	uint64_t result;
+	int err;
 
-	profile_transfer(peer->pe, bytes, op->kind != OP_GET && op->kind != OP_FETCH);
-	profile_enter(op->call, kind, bytes, peer->pe);
-	result = route(ctx, peer, op);
+	profile_transfer(ctx->job, peer->pe, bytes, access_of(op) == WRITING);
+	profile_enter(ctx->job, op->call, kind, bytes, peer->pe);
+	err = route(ctx, peer, op);
 	profile_leave();
-	return result;
+	return err;
 }
 
-uint64_t route_slow(struct ctx *ctx, int pe, const struct op *op)
+int route_slow(struct ctx *ctx, int pe, struct op *op)
 {
-	const struct peer *peer = ctx_require_peer(op->call, ctx, pe);
+	const struct peer *peer = ctx_peer(op->call, ctx, pe);
 
-	return unlikely(profile) ? route_profiled(ctx, peer, op) : route(ctx, peer, op);
-}
-
-ALWAYS_INLINE void copy_slowly(enum op_kind kind, bool nonblocking, void *dest, const void *source,
-			       size_t bytes, int pe, struct ctx *ctx, const char *call)
-{
-	if (kind != OP_PUT || !batch_put(ctx, pe, dest, source, bytes))
-		route_slow(ctx, pe,
-			   &(struct op){ kind, call, dest, source, bytes,
-					 .nonblocking = nonblocking });
-}
-
-#define DEFINE_SLOW_COPY(name, kind, nonblocking)                                        \
-	void name(void *dest, const void *source, size_t bytes, int pe, struct ctx *ctx, \
-		  const char *call)                                                      \
-	{                                                                                \
-		copy_slowly(kind, nonblocking, dest, source, bytes, pe, ctx, call);      \
-	}
-DEFINE_SLOW_COPY(route_put_slow, OP_PUT, false)
-DEFINE_SLOW_COPY(route_get_slow, OP_GET, false)
-DEFINE_SLOW_COPY(route_put_nbi_slow, OP_PUT, true)
-DEFINE_SLOW_COPY(route_get_nbi_slow, OP_GET, true)
-
-static NOINLINE uint64_t atomic_slowly(void *word, uint64_t operand, uint64_t cond,
-				       struct atomic_form form, struct ctx *ctx, const char *call)
-{
-	struct op op = {
-		.kind = form.kind,
-		.call = call,
-		.dest = word,
-		.bytes = form.bytes,
-		.operand = operand,
-		.cond = cond,
-		.fetching = form.fetching,
-	};
-
-	return route_slow(ctx, form.pe, &op);
-}
-
-uint64_t route_atomic_slow(void *word, uint64_t operand, uint64_t cond, struct atomic_form form,
-			   struct ctx *ctx, const char *call)
-{
-	if (!form.fetching && batch_atomic(ctx, form.pe, form.kind, word, form.bytes, operand))
-		return 0;
-	return atomic_slowly(word, operand, cond, form, ctx, call);
+	if (!peer)
+		return JOB_FAILED;
+	return unlikely(ctx->job->profiler) ? route_profiled(ctx, peer, op) : route(ctx, peer, op);
 }

@@ -1,15 +1,25 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Puts, gets and atomics. Each is the direct path, inlined, or else one call of route_slow(),
- * which checks everything and picks the route.
+ * which checks everything and picks the route. What returns int gives 0 or JOB_FAILED.
  */
-#ifndef SHMEMDEV_ROUTE_H
-#define SHMEMDEV_ROUTE_H
+#ifndef SHMEMDEV_ROUTE_ROUTE_H
+#define SHMEMDEV_ROUTE_ROUTE_H
 
 #include "base/copy.h"
-#include "route/pending.h"
-#include "route/policy.h"
-#include "route/strides.h"
+#include "route/ctx.h"
+
+/* Transfers of equal blocks at fixed distances */
+struct strides {
+	size_t blocks;
+	ptrdiff_t dest, source; /* in bytes */
+};
+
+/* Scales strides that count elements of @element bytes. */
+int strides_scale(struct job *job, const char *call, struct strides *strides, size_t element);
+/* The bytes that @blocks blocks cover at @stride, and in @lead how many lie below the first. */
+size_t strided_span(size_t bytes, size_t blocks, ptrdiff_t stride, size_t *lead);
+void copy_strided(char *dest, const char *source, size_t bytes, const struct strides *strides);
 
 struct op {
 	enum op_kind kind;
@@ -18,124 +28,93 @@ struct op {
 	const void *source;
 	size_t bytes; /* of each block, if there are @strides */
 	const struct strides *strides;
-	const struct op *signal; /* an atomic that follows a put's data */
+	struct op *signal; /* an atomic that follows a put's data */
 	uint64_t operand, cond;
 	bool nonblocking; /* a put or get that need not be done until the next quiet */
 	bool fetching; /* an atomic whose old value is wanted */
+	uint64_t result; /* that value; for anything else, the id of a request */
 };
 
-/* Returns a fetching atomic's old value, and a ticket for anything else. */
-uint64_t route_slow(struct ctx *ctx, int pe, const struct op *op);
+/* @pe counts in the context's team. */
+int route_slow(struct ctx *ctx, int pe, struct op *op);
+
+/* Checks @pe and the remote side of @op, for a caller that does it later or in parts. */
+int route_check(struct ctx *ctx, int pe, const struct op *op);
 
 /*
  * For collectives and locks: on no context, and blocking. What it writes on another host is there
  * before whatever is sent there next, and by the end of the next synchronisation.
  */
-uint64_t route_to(const struct peer *peer, const struct op *op);
+int route_to(struct job *job, const struct peer *peer, struct op *op);
+
+ALWAYS_INLINE bool route_is_direct(const struct ctx *ctx, enum access access, int pe,
+				   const void *address, size_t bytes, char **there)
+{
+	/* Pairs with set_direct() in ctx.c. */
+	return likely((unsigned int)pe < load_acquire(&ctx->direct[access])) &&
+	       peer_reach(&ctx->peers[(unsigned int)pe], address, bytes, there);
+}
+
+/* Whether a transfer that could be direct is not worth handing to the engine */
+ALWAYS_INLINE bool route_keeps(const struct ctx *ctx, size_t bytes, bool nonblocking)
+{
+	return !nonblocking || likely(bytes < ctx->offload_bytes);
+}
+
+/* Whether nothing is held back or under way, so that a fence or a quiet has no more to do */
+ALWAYS_INLINE bool route_is_open(const struct ctx *ctx)
+{
+	return likely(load_acquire(&ctx->direct[WRITING]));
+}
+
+/* In pending.c: the slow halves of fence and quiet. The last is a quiet that is a part of @call. */
+COLD int pending_fence(const char *call, struct ctx *ctx);
+COLD int pending_quiet(const char *call, struct ctx *ctx);
+COLD int pending_complete(const char *call, struct ctx *ctx);
+/* The same as a quiet, but no profile counts it. */
+int pending_drain(const char *call, struct ctx *ctx);
+
+/* Enough for a caller that goes on to a sequentially consistent update, as a barrier does. */
+ALWAYS_INLINE int route_complete(const char *call, struct ctx *ctx)
+{
+	return route_is_open(ctx) ? 0 : pending_complete(call, ctx);
+}
+
+ALWAYS_INLINE int route_quiet(const char *call, struct ctx *ctx)
+{
+	int err = route_is_open(ctx) ? 0 : pending_quiet(call, ctx);
+
+	full_fence();
+	return err;
+}
+
+/* The program is getting a pointer into another PE, and can then store there behind our back. */
+int pending_expect_stores(struct job *job, const char *call);
+
+/* What follows is for this folder. */
 
 /* A put or get with both ends resolved to our own addresses, as by peer_check(). */
 struct transfer {
 	char *dest;
 	const char *source;
-	size_t bytes;
+	size_t bytes; /* 0 if there is nothing to move */
 	struct strides strides;
 };
 
-/* Returns false if there is nothing to move. */
-bool route_resolve(const struct peer *peer, const struct op *op, struct transfer *transfer);
+int route_resolve(struct job *job, const struct peer *peer, const struct op *op,
+		  struct transfer *transfer);
 
-/* The rest of an atomic's arguments, in one register. */
-struct atomic_form {
-	int pe;
-	uint8_t kind, bytes;
-	bool fetching;
-};
+/* The network route. With no @ctx, a put is done at the target by the next net_quiet(). */
+int remote_do(struct job *job, struct ctx *ctx, const struct peer *peer, struct op *op);
 
-/* route_slow() with arguments in registers, so that the fast path needs no stack frame. */
-typedef void slow_copy(void *dest, const void *source, size_t bytes, int pe, struct ctx *ctx,
-		       const char *call);
-slow_copy route_put_slow, route_get_slow, route_put_nbi_slow, route_get_nbi_slow;
-uint64_t route_atomic_slow(void *word, uint64_t operand, uint64_t cond, struct atomic_form form,
-			   struct ctx *ctx, const char *call);
-
-ALWAYS_INLINE bool route_is_direct(const struct ctx *ctx, int pe, const void *address, size_t bytes,
-				   char **there)
-{
-	/* Pairs with settle() in pending.c. */
-	return likely((unsigned int)pe < load_acquire(&ctx->direct)) &&
-	       peer_reach(&ctx->peers[(unsigned int)pe], address, bytes, there);
-}
-
-ALWAYS_INLINE bool route_keeps(size_t bytes, bool nonblocking)
-{
-	return !nonblocking || likely(bytes < policy.offload_bytes);
-}
-
-ALWAYS_INLINE void route_put(const char *call, struct ctx *ctx, void *dest, const void *source,
-			     size_t bytes, int pe, bool nonblocking)
-{
-	char *there;
-
-	if (route_is_direct(ctx, pe, dest, bytes, &there) && route_keeps(bytes, nonblocking))
-		copy_bytes(there, source, bytes);
-	else
-		(nonblocking ? route_put_nbi_slow : route_put_slow)(dest, source, bytes, pe, ctx,
-								    call);
-}
-
-ALWAYS_INLINE void route_get(const char *call, struct ctx *ctx, void *dest, const void *source,
-			     size_t bytes, int pe, bool nonblocking)
-{
-	char *there;
-
-	if (route_is_direct(ctx, pe, source, bytes, &there) && route_keeps(bytes, nonblocking)) {
-		copy_bytes(dest, there, bytes);
-		get_done();
-	} else {
-		(nonblocking ? route_get_nbi_slow : route_get_slow)(dest, source, bytes, pe, ctx,
-								    call);
-	}
-}
-
-ALWAYS_INLINE uint64_t route_atomic(const char *call, struct ctx *ctx, struct atomic_form form,
-				    void *word, uint64_t operand, uint64_t cond)
-{
-	struct bell *bell;
-	uint64_t old;
-	char *there;
-
-	if (!route_is_direct(ctx, form.pe, word, form.bytes, &there))
-		return route_atomic_slow(word, operand, cond, form, ctx, call);
-	/* Loaded first: nothing after a locked instruction starts until it is done. */
-	bell = ctx->peers[(unsigned int)form.pe].bell;
-	old = atomic_apply(form.kind, there, form.bytes, operand, cond);
-	/* An old value that is kept turns a bitwise update into a loop of compare-and-swap. */
-	old = form.fetching ? old : 0;
-	if (form.kind != OP_FETCH && bell_is_armed(bell))
-		return peer_wake(bell, word, old);
-	return old;
-}
-
-/* Pairs with the acquire in the target's wait or test. */
-ALWAYS_INLINE void route_fence(const char *call, struct ctx *ctx)
-{
-	if (unlikely(!load_acquire(&ctx->direct)))
-		pending_fence(call, ctx);
-	__atomic_thread_fence(__ATOMIC_RELEASE);
-}
-
-/* Enough for a caller that goes on to a sequentially consistent update, as a barrier does. */
-ALWAYS_INLINE void route_complete(const char *call, struct ctx *ctx)
-{
-	if (unlikely(!load_acquire(&ctx->direct)))
-		pending_complete(call, ctx);
-}
-
-ALWAYS_INLINE void route_quiet(const char *call, struct ctx *ctx)
-{
-	if (unlikely(!load_acquire(&ctx->direct)))
-		pending_quiet(call, ctx);
-	full_fence();
-}
+/* These follow the issue of an operation that may not be done yet. */
+void pending_add(struct ctx *ctx, uint64_t id, bool to_self);
+void pending_add_remote(struct ctx *ctx);
+/* The same for a small one that was queued behind a fence: no direct one may overtake it either. */
+void pending_follow(struct ctx *ctx, uint64_t id);
+/* Whether one more may queue there, as opposed to waiting for the fence */
+bool pending_may_follow(struct ctx *ctx);
+/* Whether a direct operation would now overtake fenced traffic. Reopens the direct path if it can. */
+bool pending_blocks_direct(const char *call, struct ctx *ctx);
 
 #endif

@@ -1,18 +1,15 @@
 // SPDX-License-Identifier: MIT
-#include "route/strides.h"
+/* Transfers of equal blocks at fixed distances. */
+#include "route/route.h"
 
-#include "base/copy.h"
-#include "job/self.h"
-
-struct strides strides_of(const char *call, size_t blocks, ptrdiff_t dst, ptrdiff_t sst,
-			  size_t element)
+int strides_scale(struct job *job, const char *call, struct strides *strides, size_t element)
 {
-	struct strides strides = { .blocks = blocks };
+	ptrdiff_t dst = strides->dest, sst = strides->source;
 
-	if (__builtin_mul_overflow(dst, element, &strides.dest) ||
-	    __builtin_mul_overflow(sst, element, &strides.source))
-		self_fail(call, "the strides %td and %td overflow", dst, sst);
-	return strides;
+	if (__builtin_mul_overflow(dst, element, &strides->dest) ||
+	    __builtin_mul_overflow(sst, element, &strides->source))
+		return job_fail(job, call, "the strides %td and %td overflow", dst, sst);
+	return 0;
 }
 
 ALWAYS_INLINE void copy_blocks(char *dest, const char *source, size_t bytes, struct strides strides)

@@ -115,9 +115,8 @@ static bool has_arrived(const struct jobfile *job, int pe, const struct shmemdev
 {
 	struct shmemdev_status_wait wait;
 
-	for (int slot = 0; slot < SHMEMDEV_STATUS_WAITS; slot++)
-		if (report_read_wait(job, pe, slot, &wait) && wait.kind == kind_of(at) &&
-		    wait.object == at->object && wait.turn == at->turn)
+	for_each_wait(job, pe, &wait)
+		if (wait.kind == kind_of(at) && wait.object == at->object && wait.turn == at->turn)
 			return true;
 	return false;
 }
@@ -160,20 +159,33 @@ int hang_blame(const struct jobfile *job, const struct shmemdev_status_wait *wai
 	return first;
 }
 
-static size_t survey(const struct jobfile *job, struct entry *entries)
+/* The list grows, and is cut short if memory runs out. */
+static void add_entry(struct entry **entries, size_t *count, const struct entry *entry)
+{
+	struct entry *grown = *entries;
+
+	if (!(*count & (*count - 1)))
+		grown = reallocarray(*entries, 2 * *count ?: 1, sizeof(*entry));
+	if (!grown)
+		return;
+	grown[(*count)++] = *entry;
+	*entries = grown;
+}
+
+static size_t list_entries(const struct jobfile *job, struct entry **entries)
 {
 	size_t count = 0;
 
 	for (int pe = 0; pe < job->npes; pe++) {
 		enum condition condition = condition_of(job, pe);
+		struct entry waiting = { pe, WAITING };
 		size_t before = count;
 
-		for (int slot = 0; condition <= ASLEEP && slot < SHMEMDEV_STATUS_WAITS; slot++) {
-			entries[count] = (struct entry){ pe, WAITING };
-			count += report_read_wait(job, pe, slot, &entries[count].wait);
-		}
+		if (condition <= ASLEEP)
+			for_each_wait(job, pe, &waiting.wait)
+				add_entry(entries, &count, &waiting);
 		if (count == before)
-			entries[count++] = (struct entry){ pe, condition };
+			add_entry(entries, &count, &(struct entry){ pe, condition });
 	}
 	return count;
 }
@@ -245,8 +257,8 @@ static int blocker_of(const struct jobfile *job, int pe)
 {
 	struct shmemdev_status_wait wait;
 
-	for (int slot = 0; slot < SHMEMDEV_STATUS_WAITS; slot++)
-		if (report_read_wait(job, pe, slot, &wait) && wait.kind == SHMEMDEV_WAIT_LOCK)
+	for_each_wait(job, pe, &wait)
+		if (wait.kind == SHMEMDEV_WAIT_LOCK)
 			return holder_of(job, wait.object);
 	return -1;
 }
@@ -280,10 +292,11 @@ static bool word_lock_cycle(const struct jobfile *job, char *line)
 	return false;
 }
 
-void hang_report(const struct jobfile *job, void (*print)(const char *line))
+void hang_report(const struct jobfile *job, hang_print *print, void *arg)
 {
-	struct entry *entries = calloc((size_t)job->npes * SHMEMDEV_STATUS_WAITS, sizeof(*entries));
-	struct entry *end = entries ? entries + survey(job, entries) : NULL;
+	struct entry *entries = NULL;
+	size_t count = list_entries(job, &entries);
+	struct entry *end = count ? entries + count : entries;
 	struct pe_set rest = { 0 };
 	char line[LINE_BYTES];
 	int lines = 0;
@@ -299,15 +312,15 @@ void hang_report(const struct jobfile *job, void (*print)(const char *line))
 			}
 			*line = '\0';
 			word_group(job, entry, end, line);
-			print(line);
+			print(arg, line);
 		}
 	}
 	free(entries);
 	*line = '\0';
 	set_words(line, sizeof(line), &rest, "waits for something else", "wait for other things");
 	if (set_count(&rest))
-		print(line);
+		print(arg, line);
 	*line = '\0';
 	if (word_lock_cycle(job, line))
-		print(line);
+		print(arg, line);
 }

@@ -5,8 +5,10 @@
 
 #include "status/jobfile.h"
 
+typedef void hang_print(void *arg, const char *line);
+
 /* Gives @print each line, with no prefix or newline. PEs in the same state share a line. */
-void hang_report(const struct jobfile *job, void (*print)(const char *line));
+void hang_report(const struct jobfile *job, hang_print *print, void *arg);
 
 /*
  * Appends whom @wait is for, as in "; PE 2 has not arrived", where that can be told.

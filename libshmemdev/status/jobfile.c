@@ -218,7 +218,9 @@ bool jobfile_claim_end(struct jobfile *job, int rank, enum shmemdev_end_kind kin
 
 void jobfile_hold(struct jobfile *job)
 {
-	life_hold(&job->head->status.life);
+	static struct life_list list;
+
+	life_hold(&job->head->status.life, &list);
 }
 
 void jobfile_release(struct jobfile *job)

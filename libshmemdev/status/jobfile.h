@@ -14,6 +14,7 @@
 #include <stdint.h>
 
 #include "base/bell.h"
+#include "base/machine.h"
 #include "shmemdev_status.h"
 #include "status/profile_layout.h"
 
@@ -23,33 +24,24 @@
 #define JOBFILE_MAX_PES SHMEMDEV_STATUS_MAX_PES
 
 #define JOBFILE_LOCK_BELLS 64
-#define JOBFILE_FORFEITS 32
 #define JOBFILE_MAIL_BYTES 320
 #define JOBFILE_HOST_BYTES 64
 
 /*
  * What the PEs need to find each other lies between the status records. It is no ABI: a library
- * refuses a file of another JOBFILE_LAYOUT, so raise that with any change to these structures.
+ * refuses a file of another JOBFILE_LAYOUT, so raise that with any change that moves a member.
  */
 #define JOBFILE_LAYOUT 3
 
-/* Levels of the machine, from the smallest */
-enum place_level {
-	PLACE_CACHE, /* the last-level cache */
-	PLACE_NUMA,
-	PLACE_PACKAGE,
-	PLACE_LEVELS
-};
-
 struct jobfile_pe {
 	struct shmemdev_status_pe status;
-	/* From the launcher: 1 + the number of the part that it is bound within, or 0 for none */
-	uint32_t place[PLACE_LEVELS];
+	struct locality locality; /* the PE finds it, unless the launcher simulates a machine */
 	char host[JOBFILE_HOST_BYTES]; /* its name, unless oshrun made the file */
 	struct bell bell;
 	struct profile_clues clues;
 	CACHE_ALIGNED uint64_t rounds; /* bootstrap rounds that this rank has entered */
-	uint64_t forfeits[JOBFILE_FORFEITS]; /* see core/forfeit.h */
+	uint64_t abandoned; /* how much of its table of abandoned tickets has been used */
+	char error[248]; /* why it has ended the job */
 	char mail[2][JOBFILE_MAIL_BYTES];
 };
 
@@ -62,7 +54,7 @@ struct jobfile_head {
 	uint64_t arrivals; /* at bootstrap rounds, over the job's life */
 	/* A bootstrap round, and below it the deaths settled after that round */
 	uint64_t agreement;
-	CACHE_ALIGNED uint64_t forfeits; /* at least as many as all PEs have */
+	CACHE_ALIGNED uint64_t abandoned; /* tickets: at least as many as all PEs have */
 	struct bell boot_bell;
 	struct bell lock_bells[JOBFILE_LOCK_BELLS];
 	struct jobfile_pe pe[];
@@ -74,6 +66,7 @@ struct jobfile {
 	int npes;
 	int creator; /* in the process that made it: its id */
 	struct jobfile_head *head;
+	struct shmemdev_status_more_waits **more; /* NULL, or private copies: see report.h */
 };
 
 /* These return 0 or a negative errno. */

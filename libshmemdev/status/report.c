@@ -1,25 +1,113 @@
 // SPDX-License-Identifier: MIT
 #include "status/report.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/text.h"
 
-bool report_read_wait(const struct jobfile *job, int rank, int slot,
+/* A file that claims thousands of waits for each of thousands of PEs is not believed. */
+#define MOST_COPIED (8 * SHMEMDEV_STATUS_MORE_WAITS)
+
+static size_t more_bytes(int count)
+{
+	return offsetof(struct shmemdev_status_more_waits, waits) +
+	       (size_t)count * sizeof(struct shmemdev_status_wait);
+}
+
+/* Reads from a PE's table of further waits, which only that PE has mapped. */
+static bool read_more(const struct jobfile *job, int rank, size_t offset, void *to, size_t bytes)
+{
+	/* Pairs with map_more_waits(). */
+	uint64_t table = load_acquire(&job->head->pe[rank].status.more_waits);
+
+	if (job->more)
+		return job->more[rank] && memcpy(to, (char *)job->more[rank] + offset, bytes);
+	return table &&
+	       pread(job->fd, to, bytes, (off_t)((table << SHMEMDEV_STATUS_MORE_SHIFT) + offset)) ==
+		       (ssize_t)bytes;
+}
+
+static int wait_slots(const struct jobfile *job, int rank)
+{
+	uint32_t count;
+
+	if (!read_more(job, rank, 0, &count, sizeof(count)))
+		count = 0;
+	return SHMEMDEV_STATUS_WAITS + (int)min_u64(count, SHMEMDEV_STATUS_MORE_WAITS);
+}
+
+void report_copy_more_waits(struct jobfile *job)
+{
+	struct shmemdev_status_more_waits **more = calloc((size_t)job->npes, sizeof(void *));
+
+	for (int rank = 0, left = MOST_COPIED; more && rank < job->npes; rank++) {
+		int count = wait_slots(job, rank) - SHMEMDEV_STATUS_WAITS;
+
+		count = count < left ? count : left;
+		left -= count;
+		more[rank] = count ? calloc(1, more_bytes(count)) : NULL;
+		if (more[rank])
+			more[rank]->count =
+				read_more(job, rank, 0, more[rank], more_bytes(count)) ? count : 0;
+	}
+	job->more = more;
+	job->fd = -1;
+}
+
+void report_free_more_waits(struct jobfile *job)
+{
+	for (int rank = 0; job->more && rank < job->npes; rank++)
+		free(job->more[rank]);
+	free(job->more);
+	job->more = NULL;
+}
+
+/* Sets @since to what the record has once it is copied. If that differs, the copy is torn. */
+static bool copy_wait(const struct jobfile *job, int rank, int slot,
+		      struct shmemdev_status_wait *wait, __u64 *since)
+{
+	struct shmemdev_status_wait *shared = job->head->pe[rank].status.waits;
+	size_t offset;
+
+	if (slot >= SHMEMDEV_STATUS_WAITS) {
+		offset = more_bytes(slot - SHMEMDEV_STATUS_WAITS);
+		return read_more(job, rank, offset, wait, sizeof(*wait)) &&
+		       read_more(job, rank, offset, since, sizeof(*since));
+	}
+	*since = load_acquire(&shared[slot].since); /* pairs with wait_publish() */
+	if (!*since)
+		return false;
+	*wait = shared[slot];
+	wait->since = *since;
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	*since = load_relaxed(&shared[slot].since);
+	return true;
+}
+
+static bool read_wait(const struct jobfile *job, int rank, int slot,
 		      struct shmemdev_status_wait *wait)
 {
-	struct shmemdev_status_wait *shared = &job->head->pe[rank].status.waits[slot];
-	uint64_t since = load_acquire(&shared->since); /* pairs with wait_publish() */
+	struct shmemdev_status_wait raw;
+	__u64 since;
 
-	if (!since)
+	if (!copy_wait(job, rank, slot, &raw, &since) || !since || since != raw.since)
 		return false;
-	*wait = *shared;
-	printable(wait->call, sizeof(wait->call), shared->call, sizeof(shared->call));
-	printable(wait->detail, sizeof(wait->detail), shared->detail, sizeof(shared->detail));
-	/* If the record was reused meanwhile, the copy is torn. */
-	__atomic_thread_fence(__ATOMIC_ACQUIRE);
-	return load_relaxed(&shared->since) == since;
+	*wait = raw;
+	printable(wait->call, sizeof(wait->call), raw.call, sizeof(raw.call));
+	printable(wait->detail, sizeof(wait->detail), raw.detail, sizeof(raw.detail));
+	return true;
+}
+
+bool report_next_wait(const struct jobfile *job, int rank, int *slot,
+		      struct shmemdev_status_wait *wait)
+{
+	while (*slot < SHMEMDEV_STATUS_WAITS || *slot < wait_slots(job, rank))
+		if (read_wait(job, rank, (*slot)++, wait))
+			return true;
+	return false;
 }
 
 bool report_longest_wait(const struct jobfile *job, int rank, struct shmemdev_status_wait *wait)
@@ -27,9 +115,8 @@ bool report_longest_wait(const struct jobfile *job, int rank, struct shmemdev_st
 	struct shmemdev_status_wait next;
 	bool found = false;
 
-	for (int slot = 0; slot < SHMEMDEV_STATUS_WAITS; slot++) {
-		if (!report_read_wait(job, rank, slot, &next) ||
-		    (found && next.since > wait->since))
+	for_each_wait(job, rank, &next) {
+		if (found && next.since > wait->since)
 			continue;
 		*wait = next;
 		found = true;

@@ -5,9 +5,19 @@
 
 #include "status/jobfile.h"
 
-/* Copies record @slot of PE @rank, with its text made safe; false if it holds no wait. */
-bool report_read_wait(const struct jobfile *job, int rank, int slot,
+/*
+ * For a private copy of the status records: copies the further waits too, from @job's descriptor,
+ * as far as memory allows. The second call frees them.
+ */
+void report_copy_more_waits(struct jobfile *job);
+void report_free_more_waits(struct jobfile *job);
+
+/* Copies PE @rank's first wait from record *@slot on, with its text made safe, and moves past it. */
+bool report_next_wait(const struct jobfile *job, int rank, int *slot,
 		      struct shmemdev_status_wait *wait);
+
+#define for_each_wait(job, rank, wait) \
+	for (int slot_ = 0; report_next_wait(job, rank, &slot_, wait);)
 
 /* The same for the longest wait of PE @rank. */
 bool report_longest_wait(const struct jobfile *job, int rank, struct shmemdev_status_wait *wait);

@@ -2,259 +2,314 @@
 #include "stream/stream.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-#include "core/team.h"
-#include "job/thread.h"
-#include "progress/wait.h"
+#include "p2p/watch.h"
 
-#define STREAM_SLOTS 256 /* slot 0 is SHMEMX_STREAM_INVALID */
-
-struct stream {
-	struct bell bell; /* rung as @done grows */
-	uint64_t submitted, done;
-	int error;
-	struct ctx *ctx; /* NULL if the slot is free; changes under table_lock */
-	pthread_t thread;
-
-	pthread_mutex_t lock; /* for the rest, and for writing @submitted */
-	/* Not a wait of pe/wait.h: an idle stream is no hang, and has no time limit. */
-	pthread_cond_t has_work;
-	struct work *first, *last; /* @first stays while it runs */
-	bool stopping;
+struct streams {
+	struct stream *table[STREAM_SLOTS];
 };
 
-static struct stream streams[STREAM_SLOTS];
-static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
-static cpu_set_t spare_cpus;
-static THREAD_LOCAL struct stream *serving;
-
-static int number_of(const struct stream *stream)
-{
-	return (int)(stream - streams);
-}
-
-static shmemx_stream_t handle_of(const struct stream *stream)
-{
-	return (shmemx_stream_t)(uintptr_t)number_of(stream);
-}
-
-static struct stream *stream_of(const char *call, shmemx_stream_t handle)
-{
-	uintptr_t slot = (uintptr_t)handle;
-
-	self_require_running(call);
-	if (handle == SHMEMX_STREAM_INVALID)
-		self_fail(call, "the stream is SHMEMX_STREAM_INVALID");
-	if (slot >= STREAM_SLOTS || !load_acquire(&streams[slot].ctx))
-		self_fail(call, "stream %zu was destroyed, or never created", (size_t)slot);
-	return &streams[slot];
-}
-
-static mark_t end_of(const struct stream *stream)
-{
-	return load_relaxed(&stream->submitted) * STREAM_SLOTS + (uint64_t)number_of(stream);
-}
-
-bool mark_is_known(mark_t mark)
-{
-	return mark <= end_of(&streams[mark % STREAM_SLOTS]);
-}
-
-bool mark_is_reached(mark_t mark)
-{
-	/* Pairs with retire(). */
-	return load_acquire(&streams[mark % STREAM_SLOTS].done) >= mark / STREAM_SLOTS;
-}
-
-static void describe(const void *subject, struct shmemdev_status_wait *record)
-{
-	struct stream *stream = (struct stream *)subject;
-	const char *call;
-
-	pthread_mutex_lock(&stream->lock);
-	call = stream->first ? stream->first->call : "nothing";
-	pthread_mutex_unlock(&stream->lock);
-	record->object = (uint64_t)number_of(stream);
-	for (const char *letter = call; *letter; letter++)
-		record->tag = hash_mix(record->tag, (unsigned char)*letter);
-	append(record->detail, sizeof(record->detail), " for stream %d, which is in %s",
-	       number_of(stream), call);
-}
-
-/* Each piece of work is a wait of its own, so that a stream that moves is never overdue. */
-void mark_wait(const char *call, mark_t mark)
-{
-	static const struct wait_kind kind = { SHMEMDEV_WAIT_STREAM, WAIT_YIELD, describe };
-	struct stream *stream = &streams[mark % STREAM_SLOTS];
-	struct waiter waiter;
-	uint64_t done;
-
-	while ((done = load_acquire(&stream->done)) < mark / STREAM_SLOTS) {
-		if (stream == serving)
-			self_fail(call, "a callback cannot wait for its own stream, number %d",
-				  number_of(stream));
-		wait_begin(&waiter, &kind, call, &stream->bell, stream);
-		while (load_relaxed(&stream->done) == done)
-			wait_pause(&waiter);
-		wait_end(&waiter);
-	}
-}
+struct work {
+	struct request request;
+	/* Completes it. Returns 0, JOB_FAILED, or an error for stream_synchronize(). */
+	int (*run)(struct work *work, struct ctx *ctx);
+	union {
+		struct {
+			int pe;
+			struct op op, signal;
+			char scalar[sizeof(long double)];
+		};
+		struct watch watch;
+		uint64_t id;
+		struct {
+			void (*callback)(void *arg);
+			void *arg;
+		};
+	};
+};
 
 /* NULL once the stream is to end. */
 static struct work *next_work(struct stream *stream)
 {
+	static const struct wait_kind idle = { SHMEMDEV_WAIT_NONE };
+	struct queue *queue = stream->queue;
+	struct waiter waiter;
 	struct work *work;
+	int err = 0;
 
-	pthread_mutex_lock(&stream->lock);
-	while (!stream->first && !stream->stopping)
-		pthread_cond_wait(&stream->has_work, &stream->lock);
-	work = stream->first;
-	pthread_mutex_unlock(&stream->lock);
+	wait_begin(&waiter, queue->job, &idle, "a stream", &stream->has_work, NULL);
+	waiter.spins = 0;
+	while (!err && request_is_done(queue_end(queue)) && !load_ordered(&stream->stopping))
+		err = wait_pause(&waiter);
+	wait_end(&waiter);
+	pthread_mutex_lock(&queue->lock);
+	work = job_error(queue->job) ? NULL : (struct work *)queue->first;
+	pthread_mutex_unlock(&queue->lock);
 	return work;
 }
 
-static void retire(struct stream *stream, struct work *work, int error)
-{
-	int none = 0;
-
-	if (error)
-		compare_exchange(&stream->error, &none, error);
-	pthread_mutex_lock(&stream->lock);
-	stream->first = work->next;
-	pthread_mutex_unlock(&stream->lock);
-	free(work);
-	/* Releases the work's results to mark_is_reached() and mark_wait(). */
-	fetch_add(&stream->done, 1);
-	bell_ring(&stream->bell);
-}
-
+/* After an error of the job the work stays open, so that nobody takes it for a success. */
 static void *serve(void *arg)
 {
+	struct stream *stream = arg;
+	struct queue *queue = stream->queue;
 	struct work *work;
+	int err;
 
-	serving = arg;
-	if (CPU_COUNT(&spare_cpus))
-		sched_setaffinity(0, sizeof(spare_cpus), &spare_cpus);
-	while ((work = next_work(serving)))
-		retire(serving, work, work->run(work, serving->ctx));
+	queue_served = queue;
+	if (CPU_COUNT(&queue->job->spare))
+		sched_setaffinity(0, sizeof(queue->job->spare), &queue->job->spare);
+	while ((work = next_work(stream)) && (err = work->run(work, stream->ctx)) != JOB_FAILED) {
+		int none = 0;
+
+		if (err)
+			compare_exchange(&stream->error, &none, err);
+		pthread_mutex_lock(&queue->lock);
+		request_complete(queue, 0);
+		pthread_mutex_unlock(&queue->lock);
+	}
 	return NULL;
 }
 
-void stream_submit(shmemx_stream_t handle, struct work *work)
+static int advance(struct awaited *awaited)
 {
-	struct stream *stream = stream_of(work->call, handle);
-
-	pthread_mutex_lock(&stream->lock);
-	*(stream->first ? &stream->last->next : &stream->first) = work;
-	stream->last = work;
-	store_relaxed(&stream->submitted, stream->submitted + 1);
-	pthread_mutex_unlock(&stream->lock);
-	pthread_cond_signal(&stream->has_work);
+	if (!awaited->blocking || awaited->queue != queue_served)
+		return 0;
+	return job_fail(awaited->waiter.job, awaited->waiter.call,
+			"a callback cannot wait for its own stream, number %d",
+			((struct stream *)awaited->owner)->number);
 }
 
-mark_t stream_end(const char *call, shmemx_stream_t handle)
+/* The stream lasts while its queue has the request. */
+static void describe(const void *subject, struct shmemdev_status_wait *record)
 {
-	return end_of(stream_of(call, handle));
-}
+	const struct awaited *awaited = subject;
+	const struct stream *stream = awaited->owner;
+	struct queue *queue = awaited->queue;
 
-int stream_synchronize(const char *call, shmemx_stream_t handle)
-{
-	struct stream *stream = stream_of(call, handle);
-
-	mark_wait(call, end_of(stream));
-	return exchange(&stream->error, 0);
-}
-
-static struct stream *take_slot(struct ctx *ctx)
-{
-	struct stream *stream = &streams[1];
-
-	pthread_mutex_lock(&table_lock);
-	while (stream < streams + STREAM_SLOTS && stream->ctx)
-		stream++;
-	if (stream < streams + STREAM_SLOTS) {
-		pthread_mutex_init(&stream->lock, NULL);
-		pthread_cond_init(&stream->has_work, NULL);
-		stream->stopping = false;
-		stream->error = 0;
-		store_release(&stream->ctx, ctx); /* pairs with stream_of() */
-	} else {
-		stream = NULL;
+	pthread_mutex_lock(&queue->lock);
+	if (!request_is_done(awaited->id)) {
+		record->object = (uint64_t)stream->number;
+		for (const char *letter = queue->first->call; *letter; letter++)
+			record->tag = hash_mix(record->tag, (unsigned char)*letter);
+		describe_wait(record, " for stream %d, which is in %s", stream->number,
+			      queue->first->call);
 	}
-	pthread_mutex_unlock(&table_lock);
-	return stream;
+	pthread_mutex_unlock(&queue->lock);
 }
 
-static void free_slot(const char *call, struct stream *stream)
+struct stream *stream_find(const struct job *job, size_t number)
 {
-	ctx_destroy(call, stream->ctx);
-	pthread_mutex_lock(&table_lock);
-	store_relaxed(&stream->ctx, NULL);
-	pthread_mutex_unlock(&table_lock);
+	struct streams *streams = load_acquire(&job->streams);
+
+	return streams && number < STREAM_SLOTS ? load_acquire(&streams->table[number]) : NULL;
 }
 
-shmemx_stream_t stream_create(const char *call, long options)
+static bool take_slot(struct job *job, struct stream *stream)
 {
-	shmem_ctx_t ctx = ctx_create(SHMEM_TEAM_WORLD, world_group()->peers, self.npes, options);
-	struct stream *stream = ctx ? take_slot(ctx_of(ctx)) : NULL;
+	pthread_mutex_lock(&job->lock);
+	if (!job->streams)
+		store_release(&job->streams, calloc(1, sizeof(struct streams)));
+	for (int slot = 1; job->streams && !stream->number && slot < STREAM_SLOTS; slot++) {
+		if (!job->streams->table[slot]) {
+			stream->number = slot;
+			store_release(&job->streams->table[slot], stream);
+		}
+	}
+	pthread_mutex_unlock(&job->lock);
+	return stream->number;
+}
+
+static int free_stream(struct job *job, const char *call, struct stream *stream)
+{
+	int err = stream->ctx ? ctx_destroy(call, stream->ctx) : 0;
+
+	pthread_mutex_lock(&job->lock);
+	if (stream->number)
+		store_relaxed(&job->streams->table[stream->number], NULL);
+	pthread_mutex_unlock(&job->lock);
+	queue_close(stream->queue);
+	free(stream);
+	return err;
+}
+
+struct stream *stream_create(struct job *job, const char *call, long options)
+{
+	static const struct queue_ops ops = { { SHMEMDEV_WAIT_STREAM, WAIT_YIELD, describe },
+					      .spins_anew = true,
+					      .advance = advance };
+	struct stream *stream = job_alloc_aligned(job, call, sizeof(*stream));
 	int err;
 
-	if (!stream) {
-		self_warn(call, "a PE can have %d streams and %d contexts at most; destroy some",
-			  STREAM_SLOTS - 1, CTX_SLOTS - 1);
-		if (ctx)
-			ctx_destroy(call, ctx_of(ctx));
-		return SHMEMX_STREAM_INVALID;
-	}
-	err = thread_start(&stream->thread, "shmemdev-stream", serve, stream);
-	if (!err)
-		return handle_of(stream);
-	self_warn(call, THREAD_REFUSED, strerror(err));
-	free_slot(call, stream);
-	return SHMEMX_STREAM_INVALID;
+	if (!stream)
+		return NULL;
+	stream->queue = queue_open(job, call, &ops, stream);
+	stream->ctx = ctx_create(job, job->ctx->team, job->ctx->peers, job->npes, options);
+	if (!stream->queue || !stream->ctx || !take_slot(job, stream))
+		job_warn(job, call,
+			 "a PE can have %d streams and %d contexts at most; destroy some",
+			 STREAM_SLOTS - 1, CTX_SLOTS - 1);
+	else if ((err = thread_start(job, &stream->thread, "shmemdev-stream", serve, stream)))
+		job_warn(job, call, THREAD_REFUSED, strerror(err));
+	else
+		return stream;
+	free_stream(job, call, stream);
+	return NULL;
+}
+
+int stream_synchronize(const char *call, struct stream *stream)
+{
+	return request_wait(call, queue_end(stream->queue)) ?: exchange(&stream->error, 0);
 }
 
 /* A callback may add to the stream while we wait. */
-static void drain(const char *call, const struct stream *stream)
+static int drain(const char *call, const struct stream *stream)
 {
-	do
-		mark_wait(call, end_of(stream));
-	while (!mark_is_reached(end_of(stream)));
+	int err = 0;
+
+	while (!err && !request_is_done(queue_end(stream->queue)))
+		err = request_wait(call, queue_end(stream->queue));
+	return err;
 }
 
-void stream_destroy(const char *call, shmemx_stream_t handle)
+static int stop(const char *call, struct stream *stream)
 {
-	struct stream *stream = stream_of(call, handle);
-
-	drain(call, stream);
-	pthread_mutex_lock(&stream->lock);
-	stream->stopping = true;
-	pthread_mutex_unlock(&stream->lock);
-	pthread_cond_signal(&stream->has_work);
+	(void)exchange(&stream->stopping, true);
+	bell_ring(&stream->has_work);
 	pthread_join(stream->thread, NULL);
-	free_slot(call, stream);
+	return free_stream(stream->queue->job, call, stream);
 }
 
-void streams_open(const cpu_set_t *spare)
+int stream_destroy(const char *call, struct stream *stream)
 {
-	spare_cpus = *spare;
+	return drain(call, stream) ?: stop(call, stream);
 }
 
-/* All finish before any ends, since a callback on one may use another. */
-void streams_close(const char *call)
+/* A callback on one stream may add to another. */
+int streams_drain(struct job *job, const char *call)
 {
 	uint64_t before, after = 0;
 
 	do {
 		before = after;
 		after = 0;
-		for (int slot = 1; slot < STREAM_SLOTS; slot++) {
-			drain(call, &streams[slot]);
-			after += load_acquire(&streams[slot].submitted);
+		for (size_t slot = 1; job->streams && slot < STREAM_SLOTS; slot++) {
+			const struct stream *stream = stream_find(job, slot);
+
+			if (stream && drain(call, stream))
+				return JOB_FAILED;
+			after += stream ? queue_posted(stream->queue) : 0;
 		}
 	} while (after != before);
-	for (int slot = 1; slot < STREAM_SLOTS; slot++)
-		if (load_relaxed(&streams[slot].ctx))
-			stream_destroy(call, handle_of(&streams[slot]));
+	return 0;
+}
+
+void streams_close(struct job *job, const char *call)
+{
+	for (size_t slot = 1; job->streams && slot < STREAM_SLOTS; slot++)
+		if (stream_find(job, slot))
+			stop(call, stream_find(job, slot));
+	free(job->streams);
+	job->streams = NULL;
+}
+
+/* If @coll is not NULL, it joins its team's backlog behind the stream's earlier work. */
+static int submit(const char *call, struct stream *stream, const struct work *model,
+		  const struct coll *coll)
+{
+	struct queue *queue = stream->queue;
+	struct work *work = job_alloc(queue->job, call, 1, sizeof(*work));
+	int err;
+
+	if (!work)
+		return JOB_FAILED;
+	*work = *model;
+	work->request.call = call;
+	pthread_mutex_lock(&queue->lock);
+	err = job_error(queue->job) ?: coll ? coll_post(coll, queue_end(queue), &work->id) : 0;
+	if (err)
+		free(work);
+	else
+		request_post(queue, &work->request);
+	pthread_mutex_unlock(&queue->lock);
+	full_fence(); /* pairs with the one in bell_arm() */
+	bell_ring(&stream->has_work);
+	return err;
+}
+
+static int run_op(struct work *work, struct ctx *ctx)
+{
+	if (work->op.signal)
+		work->op.signal = &work->signal;
+	if (work->op.kind == OP_PUT && !work->op.source)
+		work->op.source = work->scalar;
+	return route_slow(ctx, work->pe, &work->op) ?: pending_drain(work->op.call, ctx);
+}
+
+int stream_op(struct stream *stream, int pe, const struct op *op, bool scalar)
+{
+	struct work work = { .run = run_op, .pe = pe, .op = *op };
+
+	if (route_check(stream->ctx, pe, op))
+		return JOB_FAILED;
+	/* The stream waits for it, so the engine may as well take a large transfer. */
+	work.op.nonblocking = true;
+	if (op->signal)
+		work.signal = *op->signal;
+	if (scalar) {
+		memcpy(work.scalar, op->source, op->bytes);
+		work.op.source = NULL;
+	}
+	return submit(op->call, stream, &work, NULL);
+}
+
+static int run_watch(struct work *work, struct ctx *ctx)
+{
+	(void)ctx;
+	return watch_until(&work->watch, NULL, NULL);
+}
+
+int stream_signal_wait(const char *call, struct stream *stream, const uint64_t *sig_addr, int cmp,
+		       uint64_t value)
+{
+	struct job *job = stream->ctx->job;
+	struct work work = { .run = run_watch,
+			     .watch = { job, call, sig_addr, 1, .width = WIDTH_OF(uint64_t),
+					.cmp = cmp, .value = value } };
+
+	if (watch_require(job, call, cmp, sig_addr, 1, WIDTH_OF(uint64_t)) ||
+	    !peer_check(job, call, job->rank, sig_addr, sizeof(*sig_addr), READING))
+		return JOB_FAILED;
+	return submit(call, stream, &work, NULL);
+}
+
+static int run_request(struct work *work, struct ctx *ctx)
+{
+	(void)ctx;
+	return request_wait(work->request.call, work->id) ?: request_take_status(work->id);
+}
+
+int stream_request_wait(const char *call, struct stream *stream, uint64_t id)
+{
+	return submit(call, stream, &(struct work){ .run = run_request, .id = id }, NULL);
+}
+
+int stream_collective(struct stream *stream, const struct coll *coll)
+{
+	return submit(coll->call, stream, &(struct work){ .run = run_request }, coll);
+}
+
+static int run_callback(struct work *work, struct ctx *ctx)
+{
+	work->callback(work->arg);
+	return job_error(ctx->job);
+}
+
+int stream_callback(const char *call, struct stream *stream, void (*callback)(void *), void *arg)
+{
+	if (!callback)
+		return job_fail(stream->ctx->job, call, "the callback is NULL");
+	return submit(call, stream,
+		      &(struct work){ .run = run_callback, .callback = callback, .arg = arg },
+		      NULL);
 }

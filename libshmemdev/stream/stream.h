@@ -1,41 +1,44 @@
 /* SPDX-License-Identifier: MIT */
-/* Streams: queues of work, each with a thread and a context. stream_work.h has the kinds of work. */
-#ifndef SHMEMDEV_STREAM_H
-#define SHMEMDEV_STREAM_H
-
-#include <sched.h>
-
-#include "route/ctx.h"
-#include "shmemdev/streams.h"
-
 /*
- * A stream's slot and a count of its work; 0 has been reached. The counts of a slot go on from one
- * stream to the next, so a mark stays valid for ever.
+ * Streams: request queues of work, each with a thread and a context. An event is a request's id.
+ * What returns int gives 0 or JOB_FAILED. Work is checked as it is submitted, and copied.
  */
-typedef uint64_t mark_t;
+#ifndef SHMEMDEV_STREAM_STREAM_H
+#define SHMEMDEV_STREAM_STREAM_H
 
-/* The first member of each kind of work. The stream frees it. */
-struct work {
-	const char *call;
-	/* Completes it. Returns 0, or an error for stream_synchronize(). */
-	int (*run)(struct work *work, struct ctx *ctx);
-	struct work *next;
+#include "coll/coll.h"
+
+#define STREAM_SLOTS 256 /* slot 0 is SHMEMX_STREAM_INVALID */
+
+struct stream {
+	struct bell has_work;
+	struct queue *queue;
+	struct ctx *ctx;
+	pthread_t thread;
+	int number; /* its slot, and so its handle */
+	int error; /* of the first collective that has failed since the last stream_synchronize() */
+	bool stopping;
 };
 
-/* The streams' threads run on the @spare CPUs, if there are any. */
-void streams_open(const cpu_set_t *spare);
-void streams_close(const char *call);
+/* Says why, if it returns NULL. */
+struct stream *stream_create(struct job *job, const char *call, long options);
+int stream_destroy(const char *call, struct stream *stream);
+/* NULL if the job has none with that number */
+struct stream *stream_find(const struct job *job, size_t number);
+int streams_drain(struct job *job, const char *call);
+/* Once they are drained, or the job has failed */
+void streams_close(struct job *job, const char *call);
 
-/* Says why, if it returns SHMEMX_STREAM_INVALID. */
-shmemx_stream_t stream_create(const char *call, long options);
-void stream_destroy(const char *call, shmemx_stream_t handle);
+/* It may also return the error of a collective. */
+int stream_synchronize(const char *call, struct stream *stream);
 
-void stream_submit(shmemx_stream_t handle, struct work *work);
-mark_t stream_end(const char *call, shmemx_stream_t handle);
-int stream_synchronize(const char *call, shmemx_stream_t handle);
-
-bool mark_is_known(mark_t mark);
-bool mark_is_reached(mark_t mark);
-void mark_wait(const char *call, mark_t mark);
+/* A put, with its signal if it has one, a get or a signal. A @scalar source is read now. */
+int stream_op(struct stream *stream, int pe, const struct op *op, bool scalar);
+int stream_signal_wait(const char *call, struct stream *stream, const uint64_t *sig_addr, int cmp,
+		       uint64_t value);
+int stream_request_wait(const char *call, struct stream *stream, uint64_t id);
+int stream_callback(const char *call, struct stream *stream, void (*callback)(void *), void *arg);
+/* @coll has been initialised. */
+int stream_collective(struct stream *stream, const struct coll *coll);
 
 #endif

@@ -28,6 +28,7 @@ routed() {
 	on 3 moves mixed 40
 	on 3 moves long-blocks 3
 	on 3 reductions floating 1
+	on 3 forms mixed 1
 	on 3 overlap traffic 2
 	on 3 overlap chain 6
 	on 3 overlap semaphores
@@ -155,6 +156,9 @@ check "rows and single additions are atomic against each other" on 2 numbers con
 check "reduce-scatter and reduce to a root, on the standard's types" on '1 2 5' reductions standard
 check "floating reductions round once, with NaNs" on '1 2 3 5' reductions floating 2
 check "type and op constants name the typed routines" on 2 reductions constants
+check "members may each take another form of any collective" on '1 2 5' forms mixed 3
+check "a reduction of any type takes a private source" on '2 3' forms private 3
+check "reductions that take a type and an op are the typed ones" on 3 forms untyped 3
 check "gather, scatter and all-to-alls, blocking or not" moves
 check "long blocks of an all-to-all" on '1 2 3' moves long-blocks 20
 check "an allgather larger than the cache" on '2 3' moves huge

@@ -35,7 +35,7 @@ static inline uint64_t datum(uint64_t salt, int pe, size_t i)
 	return x ^ x >> 32;
 }
 
-/* None, a few, about what a board holds, or several pieces */
+/* None, a few, about what a scratch holds, or several pieces */
 static inline size_t roll_count(void)
 {
 	static const size_t most[] = { 1, 4, 40, 300, 5000 };

@@ -144,20 +144,47 @@ static double apply(shmemx_op_t op, double a, double b)
 	return op == SHMEMX_OP_PROD ? a * b : a + b;
 }
 
-/* In rank order, in float unless the type is double, and rounded to the type once */
+/* Each member's host, named by its lowest PE */
+static int hosts[MOST_PES];
+
+static void learn_hosts(void)
+{
+	static int ours;
+
+	ours = shmem_team_translate_pe(SHMEM_TEAM_SHARED, 0, WORLD);
+	CHECK(!shmem_team_sync(team) && !shmem_int_fcollect(team, hosts, &ours, 1));
+}
+
+static double step(const struct routine *routine, bool first, double so_far, double value)
+{
+	double result = first ? value : apply(routine->op, so_far, value);
+
+	return routine->format->size == 8 ? result : (float)result;
+}
+
+/*
+ * Each host's members in rank order, and then the hosts; in float unless the type is double, and
+ * rounded to the type once. A maximum or minimum is what plain rank order gives.
+ */
 static double model(const struct routine *routine, uint64_t salt, size_t i)
 {
+	bool by_host = routine->op != SHMEMX_OP_MAX && routine->op != SHMEMX_OP_MIN,
+	     done[MOST_PES] = { 0 };
 	const struct format *format = routine->format;
 	unsigned char *term = private + ROOM / 2;
-	double result = 0;
+	double result = 0, part = 0;
 
-	for (int pe = 0; pe < npes; pe++) {
-		double value;
-
-		make_term(format, term, datum(salt, pe, i));
-		value = get_number(format, term, 0);
-		result = pe ? apply(routine->op, result, value) : value;
-		result = format->size == 8 ? result : (float)result;
+	for (int first = 0; first < npes; first++) {
+		if (done[first])
+			continue;
+		for (int pe = first; pe < npes; pe++) {
+			if (by_host && hosts[pe] != hosts[first])
+				continue;
+			make_term(format, term, datum(salt, pe, i));
+			part = step(routine, pe == first, part, get_number(format, term, 0));
+			done[pe] = true;
+		}
+		result = step(routine, !first, result, part);
 	}
 	if (routine->op == SHMEMX_OP_AVG)
 		result = format->size == 8 ? result / npes : (float)(result / npes);
@@ -187,6 +214,8 @@ static void floating_round(size_t number)
 	struct call call = roll_call(number % FORMS, routine->size);
 	uint64_t salt = test_random(&dice);
 
+	if (!number)
+		learn_hosts();
 	for (size_t i = 0; i < inputs_of(&call); i++)
 		make_term(routine->format, source + i * routine->size, datum(salt, me, i));
 	if (datum(salt, me, SIZE_MAX) % 2)

@@ -16,7 +16,8 @@ $(FUZZ_OBJ)/output.o: override CC := $(subst fuzzer-no-link,address,$(CC))
 
 $(FUZZ)/machine $(FUZZ)/replay_machine: $(call objects_in,tools/shmemtool,process)
 $(FUZZ)/machine $(FUZZ)/replay_machine: WRAPPED := open fopen
-$(FUZZ)/network $(FUZZ)/replay_network: $(call objects_in,libshmemdev/net,serve link)
+$(FUZZ)/network $(FUZZ)/replay_network: $(call objects_in,libshmemdev/net,serve link) \
+	$(call objects_in,libshmemdev/progress,request)
 $(FUZZ)/oshrun_hosts: $(call objects_in,tools/oshrun,util)
 $(FUZZ)/oshrun_lines: $(call objects_in,tools/oshrun,lines util)
 $(FUZZ)/oshrun_options: $(call objects_in,tools/oshrun,options util)
@@ -28,7 +29,6 @@ $(FUZZ)/shmemtool_arguments: $(filter-out %/main.o,$(SHMEMTOOL_OBJS))
 $(FUZZ)/shmemtool_netlink: $(call objects_in,tools/shmemtool,decode tree)
 $(FUZZ)/status $(FUZZ)/replay_status: $(call objects_in,tools/shmemtool,status process tree)
 $(FUZZ)/status $(FUZZ)/replay_status: WRAPPED := clock_gettime
-$(FUZZ)/unique_id: $(call objects_in,libshmemdev/boot,uid)
 
 define fuzz_link
 $(call say,LD,$@)
@@ -41,7 +41,7 @@ $(FUZZ_TARGETS): $(FUZZ)/%: $(FUZZ_OBJ)/targets/%.o $(FUZZ_COMMON)
 	$(fuzz_link) -fsanitize=fuzzer
 
 # These also run on their seeds alone, which hold past findings, in an ordinary build.
-FUZZ_REPLAYS := $(addprefix $(FUZZ)/replay_,machine network status)
+FUZZ_REPLAYS := $(addprefix $(FUZZ)/replay_,machine network status unique_id)
 test-programs: $(if $(strip $(SHMEMTOOL_LIBS)),$(FUZZ_REPLAYS))
 
 $(FUZZ_REPLAYS): $(FUZZ)/replay_%: $(FUZZ_OBJ)/targets/%.o $(FUZZ_OBJ)/replay.o $(FUZZ_COMMON)

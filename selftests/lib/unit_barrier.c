@@ -30,7 +30,9 @@ static void touch(const void *address, bool writes);
 
 static struct sync_block blocks[MOST_PES];
 static struct peer peers[MOST_PES];
+static uint64_t offsets[MOST_PES];
 static struct bell unheard;
+static struct job job;
 
 static struct line {
 	long busy_until, version;
@@ -49,30 +51,34 @@ static int running;
 static long crossings; /* accesses to a line that another package wrote last */
 
 /* What those files need of the rest of the library */
-struct self self;
-struct window window;
-struct image image;
-
-void *self_alloc(const char *call, size_t count, size_t size)
+void *job_alloc(struct job *unused, const char *call, size_t count, size_t size)
 {
+	(void)unused;
 	(void)call;
 	return calloc(count, size);
 }
 
-char *peer_locate(const char *call, int pe, const void *address, size_t bytes, enum access access)
+char *peer_find(const struct job *unused, int pe, const void *address, size_t bytes,
+		enum access access)
 {
-	check_failed(call, pe + (int)bytes + (int)access, address);
+	(void)unused;
+	check_failed(__func__, pe + (int)bytes + (int)access, address);
 }
 
-void coll_fail_mismatch(const struct coll *coll)
+bool coll_fail_mismatch(const struct coll *coll)
 {
 	check_failed(coll->call, 0, "the calls match");
+}
+
+void group_wake(const struct group *group)
+{
+	check_failed(__func__, group->rank, "nobody sleeps");
 }
 
 static void touch(const void *address, bool writes)
 {
 	size_t offset = (uintptr_t)address - (uintptr_t)blocks;
-	int package = (int)self.job.head->pe[running].place[PLACE_PACKAGE];
+	int package = (int)PART_AT(&record_of(&job, running)->locality, SHMEMX_LEVEL_PACKAGE);
 	struct member *member = &members[running];
 	struct line *line;
 
@@ -93,8 +99,10 @@ static void set_up(int size)
 	memset(blocks, 0, sizeof(blocks));
 	memset(lines, 0, sizeof(lines));
 	crossings = 0;
-	for (int pe = 0; pe < size; pe++)
-		peers[pe] = (struct peer){ .sync = &blocks[pe], .bell = &unheard, .pe = pe };
+	for (int pe = 0; pe < size; pe++) {
+		peers[pe] = (struct peer){ .bell = &unheard, .pe = pe };
+		offsets[pe] = OFFSET_SYNC + (size_t)pe * sizeof(blocks[0]);
+	}
 	for (int pe = 0; pe < size; pe++) {
 		struct member *member = &members[pe];
 
@@ -103,6 +111,8 @@ static void set_up(int size)
 						      .rank = pe,
 						      .peers = peers,
 						      .step = 1,
+						      .job = &job,
+						      .blocks = offsets,
 						      .home = blocks } };
 		member->group.tree = tree_plan("test", &member->group);
 		coll_begin(&member->coll, "test", &member->group, COLL_BARRIER, 0, 0);
@@ -134,18 +144,13 @@ static long simulate(bool (*barrier)(struct coll *coll), int size, uint64_t *dic
 	return end;
 }
 
-static bool flat(struct coll *coll)
-{
-	return barrier_flat(coll);
-}
-
 static void critical_path(const char *unused)
 {
 	(void)unused;
 	printf("%4s %6s %6s\n", "PEs", "flat", "tree");
 	for (int log = 2; log <= 8; log += 2) {
-		long counter = simulate(flat, 1 << log, NULL);
-		long tree = simulate(barrier_tree, 1 << log, NULL);
+		long counter = simulate(pass_flat, 1 << log, NULL);
+		long tree = simulate(pass_tree, 1 << log, NULL);
 
 		printf("%4d %6ld %6ld\n", 1 << log, counter, tree);
 		CHECK(counter >= 1 << log && tree <= 6L * log);
@@ -157,8 +162,9 @@ static void packages(const char *unused)
 {
 	(void)unused;
 	for (int pe = 0; pe < MOST_PES; pe++)
-		self.job.head->pe[pe].place[PLACE_PACKAGE] = 1 + (uint32_t)pe % 2;
-	simulate(barrier_tree, MOST_PES, NULL);
+		PART_AT(&record_of(&job, pe)->locality, SHMEMX_LEVEL_PACKAGE) =
+			1 + (uint32_t)pe % 2;
+	simulate(pass_tree, MOST_PES, NULL);
 	CHECK(crossings >= 2 && crossings <= 4);
 }
 
@@ -168,14 +174,14 @@ static void random_machines(const char *unused)
 
 	(void)unused;
 	for (int machine = 0; machine < 60; machine++) {
-		for (int level = 0; level < PLACE_LEVELS; level++) {
+		for (int level = 0; level < LOCALITY_LEVELS; level++) {
 			uint64_t parts = 1 + test_random(&dice) % 9;
 
 			for (int pe = 0; pe < MOST_PES; pe++)
-				self.job.head->pe[pe].place[level] =
+				record_of(&job, pe)->locality.part[level] =
 					(uint32_t)(test_random(&dice) % parts);
 		}
-		simulate(barrier_tree, 1 + (int)(test_random(&dice) % MOST_PES), &dice);
+		simulate(pass_tree, 1 + (int)(test_random(&dice) % MOST_PES), &dice);
 	}
 }
 
@@ -186,6 +192,7 @@ int main(int argc, char **argv)
 						  { "random-machines", random_machines },
 						  { 0 } };
 
-	CHECK(!jobfile_create(&self.job, MOST_PES));
+	CHECK(!jobfile_create(&job.file, MOST_PES));
+	job.segments[SEGMENT_SYNC].start = (char *)blocks;
 	return run_case(cases, argc, argv);
 }

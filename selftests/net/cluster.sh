@@ -29,12 +29,18 @@ export SHMEMDEV_LAUNCHER=$OPENMPI/mpirun SEED=${SEED:-$RANDOM}
 echo "# SEED=$SEED"
 
 # launch LAYOUT: sets $pes and $launcher. A layout is the PEs of each host, as in 2+2; or a count
-# and "apart", for that many on this host with SHMEMDEV_SHM_DISABLE.
+# and "apart", for that many on this host with SHMEMDEV_SHM_DISABLE; or a count and "dealt", for
+# that many dealt in turn to two hosts.
 launch() {
 	local count hosts=() counts
 	if [[ $1 == *apart ]]; then
 		pes=${1%apart}
 		launcher=(env UCX_NET_DEVICES=lo SHMEMDEV_SHM_DISABLE=1 oshrun -n "$pes")
+		return
+	fi
+	if [[ $1 == *dealt ]]; then
+		pes=${1%dealt}
+		launcher=(oshrun --host "node1:$pes,node2:$pes" --map-by node -n "$pes" -x SEED)
 		return
 	fi
 	pes=$(($1))
@@ -49,6 +55,12 @@ launch() {
 on() {
 	launch "$1"
 	run "${launcher[@]}" "${@:2}"
+}
+
+# runs LAYOUT PROGRAM ARGUMENT...: a program of the build has to succeed.
+runs() {
+	on "$1" "$BUILD/$2" "${@:3}"
+	expect_status 0
 }
 
 all_passed() {

@@ -9,7 +9,7 @@
 # Each of the atomics' round trips can lose a time slice to whatever else the machine runs.
 export LIMIT=300
 
-for layout in 3apart 2+2 2+1+2; do
+for layout in 3apart 1+2 2+2 2+1+2 4dealt; do
 	check_conformance "$layout" "${ALL_PROGRAMS[@]}"
 	check "global_exit on $layout" ends_the_job "$layout"
 done

@@ -5,18 +5,12 @@
 # shellcheck source=selftests/net/cluster.sh
 . "$(dirname "$0")/cluster.sh"
 
-# runs LAYOUT PROGRAM ARGUMENT...
-runs() {
-	on "$1" "$BUILD/$2" "${@:3}"
-	expect_status 0
-}
-
 # check_each PROGRAM 'ARGUMENT...'...
 check_each() {
 	local arguments words
 	for arguments in "${@:2}"; do
 		read -ra words <<<"$arguments"
-		check "$1 $arguments on 2+1" runs 2+1 "selftests/$1" "${words[@]}"
+		check "$1 $arguments on $layout" runs "$layout" "selftests/$1" "${words[@]}"
 	done
 }
 
@@ -25,13 +19,16 @@ example() {
 	expect_out "^$1: .* match the serial result"
 }
 
-check_each ai/numbers rma atomic-add 'accumulate 8'
-check_each ai/reductions standard 'floating 1'
-check_each ai/moves 'mixed 40' 'long-blocks 3'
-check_each ai/overlap 'chain 6' unattended crossed 'traffic 2' semaphores
-check_each ai/teams 'colors 10'
-check_each accel/streams order overlap collectives mixed barrier finalize
-check_each accel/thread_groups transfers reductions
+for layout in 2+1 1+2 2+2 5dealt; do
+	check_each ai/numbers rma atomic-add 'accumulate 8'
+	check_each ai/reductions standard 'floating 1'
+	check_each ai/forms 'mixed 2' 'private 1'
+	check_each ai/moves 'mixed 40' 'long-blocks 3'
+	check_each ai/overlap 'chain 6' unattended crossed 'traffic 2' semaphores
+	check_each ai/teams 'colors 10'
+	check_each accel/streams order overlap collectives mixed barrier finalize
+	check_each accel/thread_groups transfers reductions
+done
 for name in moe attention embedding reshard workqueue; do
 	check "example: $name on 2+2" example "$name"
 done

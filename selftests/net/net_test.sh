@@ -35,7 +35,7 @@ session_shares_packets() {
 }
 
 dealt_round() {
-	pes=5
+	passes 5dealt "$TRAFFIC" layout ababa
 	printf 'node%d slots=2\n' 1 2 3 >"$TMP/hostfile"
 	run oshrun --hostfile "$TMP/hostfile" --map-by node -n 5 "$TRAFFIC" layout abcab
 	all_passed
@@ -44,6 +44,15 @@ dealt_round() {
 	all_passed
 	run oshrun --host 'node1, node2' -n 5 "$TRAFFIC" layout aaabb
 	all_passed
+}
+
+# PEs that can run on one CPU only share all that it has.
+near_under_mpirun() {
+	local cpu
+	cpu=$(awk '/^Cpus_allowed_list/ { split($2, first, /[-,]/); print first[1] }' /proc/self/status)
+	[[ -d /sys/devices/system/cpu/cpu$cpu/cache/index3 ]] || skip "the kernel shows no third-level cache"
+	on 2+2 taskset -c "$cpu" "$BUILD/selftests/ai/teams" levels 12222
+	expect_status 0
 }
 
 loads_only_what_it_needs() {
@@ -239,6 +248,7 @@ shows_a_host() {
 check "PEs know their hosts" passes 2+2 "$TRAFFIC" layout aabb
 check "PEs dealt round a hostfile know their hosts" dealt_round
 check "SHMEMDEV_SHM_DISABLE parts the PEs of one host" passes 3apart "$TRAFFIC" layout abc
+check "PEs find their caches and nodes under mpirun" near_under_mpirun
 check "mpirun starts a job on one host" passes 3 "$TRAFFIC" layout aaa
 check "a job starts from a unique id" starts_from_an_id
 check "MPI and SHMEM share a program" beside_mpi

@@ -27,7 +27,11 @@ static inline void pass_id(const char *path, bool makes, shmemx_uniqueid_t *id)
 
 	snprintf(draft, sizeof(draft), "%s.draft", path);
 	if (makes) {
-		CHECK(!shmemx_get_uniqueid(id));
+		shmemx_uniqueid_t spare;
+
+		/* Each call makes another, and the later spoils nothing. */
+		CHECK(!shmemx_get_uniqueid(id) && !shmemx_get_uniqueid(&spare));
+		CHECK(memcmp(id, &spare, sizeof(spare)) != 0);
 		file = fopen(draft, "w");
 		CHECK(file && fwrite(id, sizeof(*id), 1, file) == 1 && !fclose(file));
 		CHECK(!rename(draft, path));

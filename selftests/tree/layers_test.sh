@@ -42,14 +42,25 @@ only_plugins_know_their_libraries() {
 		'libshmemdev/plugin/modules/pmix.c libshmemdev/plugin/modules/ucx.c'
 }
 
+# The constructor is in api/, and the monitor calls there.
+only_api_ends_the_process() {
+	local file enders='exit|_exit|_Exit|quick_exit|abort|__assert_fail|v?errx?|error|kill|pthread_exit'
+	for file in libshmemdev/*/*.c libshmemdev/plugin/modules/*.c; do
+		[[ $file == */modules/* && ! -e $BUILD/obj/${file%.c}.o ]] ||
+			nm -u "$BUILD/obj/${file%.c}.o" | sed -En "s#^ *U ($enders)\$#$file#p"
+	done | sort -u >"$TMP/enders"
+	expect_equal "$(xargs <"$TMP/enders")" 'libshmemdev/api/exit.c libshmemdev/api/process.c'
+	expect_equal "$(grep -rlE -- '(->|\.)terminate\(' libshmemdev)" libshmemdev/job/monitor.c
+}
+
+check "only api/ and the monitor can end the process" only_api_ends_the_process
 check "every folder of the library has a layer" all_are_listed
 for i in "${!LAYERS[@]}"; do
 	check "${LAYERS[i]} includes nothing above it" may_include "${LAYERS[@]:i}"
 done
 check "the module shares only uapi" may_include kmod uapi
 check "oshrun takes only the job file and the base" may_include tools/oshrun libshmemdev/{status,base} uapi
-check "shmemtool takes those, and the rule for distances" \
-	may_include tools/shmemtool libshmemdev/{status,base} uapi
+check "and so does shmemtool" may_include tools/shmemtool libshmemdev/{status,base,include} uapi
 check "shmemperf is an ordinary program" may_include tools/shmemperf libshmemdev/include uapi
 check "the examples are ordinary programs" may_include examples libshmemdev/include uapi
 check "only the plug-ins know UCX and PMIx" only_plugins_know_their_libraries

@@ -237,7 +237,7 @@ int binding_plan(const struct binding_policy *policy, int npes)
 {
 	bool unbound = policy->bind_to->type == HWLOC_OBJ_MACHINE && !policy->cpu_list;
 
-	if (unbound && npes)
+	if (unbound && npes && !getenv("HWLOC_SYNTHETIC"))
 		return npes;
 	if (!load_topology(policy))
 		die(STATUS_FAILED, "cannot read the topology; give -n and --bind-to none");
@@ -249,28 +249,27 @@ int binding_plan(const struct binding_policy *policy, int npes)
 	return npes;
 }
 
-/* 1 + the number of the first object of @type that holds all of @cpus, or 0 */
-static uint32_t place_of(hwloc_const_cpuset_t cpus, hwloc_obj_type_t type)
+/* 1 + the number of the first object of @type that holds PE @rank, or else a number of its own */
+static uint32_t part_of(int rank, hwloc_obj_type_t type)
 {
 	hwloc_obj_t object = NULL;
 
 	while ((object = hwloc_get_next_obj_by_type(topology, type, object)))
-		if (hwloc_bitmap_isincluded(cpus, object->cpuset))
+		if (hwloc_bitmap_isincluded(plan ? plan[rank] : allowed, object->cpuset))
 			return object->logical_index + 1;
-	return 0;
+	return UINT16_MAX - (uint32_t)rank;
 }
 
+/* On a real machine each PE finds out for itself. */
 void binding_describe(struct jobfile *job)
 {
-	static const hwloc_obj_type_t types[PLACE_LEVELS] = {
-		[PLACE_CACHE] = HWLOC_OBJ_L3CACHE,
-		[PLACE_NUMA] = HWLOC_OBJ_NUMANODE,
-		[PLACE_PACKAGE] = HWLOC_OBJ_PACKAGE,
-	};
-
-	for (int rank = 0; plan && rank < job->npes; rank++)
-		for (int level = 0; level < PLACE_LEVELS; level++)
-			job->head->pe[rank].place[level] = place_of(plan[rank], types[level]);
+	if (!allowed || hwloc_topology_is_thissystem(topology))
+		return;
+	for (int rank = 0; rank < job->npes; rank++)
+		job->head->pe[rank].locality =
+			(struct locality){ { part_of(rank, HWLOC_OBJ_L3CACHE),
+					     part_of(rank, HWLOC_OBJ_NUMANODE),
+					     part_of(rank, HWLOC_OBJ_PACKAGE) } };
 }
 
 void binding_report(int npes)

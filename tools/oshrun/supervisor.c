@@ -87,8 +87,9 @@ static void interrupt(struct supervisor *supervisor, int signo, int64_t grace)
 		enter(supervisor, DRAINING, LAST_OUTPUT_MS);
 }
 
-static void print_report_line(const char *line)
+static void print_report_line(void *unused, const char *line)
 {
+	(void)unused;
 	output_message("shmemdev:   %s", line);
 }
 
@@ -98,7 +99,7 @@ static void receive_signals(struct supervisor *supervisor)
 
 	if (news.wants_report) {
 		output_message("shmemdev: the state of the job, as SIGUSR1 asks:");
-		hang_report(&supervisor->job, print_report_line);
+		hang_report(&supervisor->job, print_report_line, NULL);
 	}
 	if (news.ending)
 		interrupt(supervisor, news.ending, supervisor->options->grace_ms);

@@ -15,6 +15,7 @@
 #include "base/machine.h"
 #include "process.h"
 #include "shmemtool.h"
+#include "status/report.h"
 
 #define LINK_TEXT "/memfd:shmemdev-job (deleted)"
 
@@ -152,12 +153,13 @@ static bool copy_records(int fd, const struct stat *file, struct job_copy *copy)
 			  (off_t)(status.pe_offset + rank * status.pe_size)) < 0)
 			break;
 	*copy = (struct job_copy){
-		.job = { .fd = -1,
+		.job = { .fd = fd,
 			 .inode = file->st_ino,
 			 .npes = (int)status.nr_pes,
 			 .head = head },
 		.owner = file->st_uid,
 	};
+	report_copy_more_waits(&copy->job);
 	return true;
 }
 
@@ -175,6 +177,13 @@ static pid_t our_pid_of(const struct shmemdev_status_pe *pe, uid_t owner,
 	return 0;
 }
 
+/* They hold addresses, which would give away the layout of the process. */
+static void hide_details(struct shmemdev_status_wait *waits, size_t count)
+{
+	for (size_t slot = 0; slot < count; slot++)
+		waits[slot].detail[0] = '\0';
+}
+
 static void make_ours(struct job_copy *copy, const struct holders *holders)
 {
 	for (int rank = 0; rank < copy->job.npes; rank++) {
@@ -182,9 +191,11 @@ static void make_ours(struct job_copy *copy, const struct holders *holders)
 
 		pe->pid = pe->pid ? (uint32_t)our_pid_of(pe, copy->owner, holders) : 0;
 		pe->pid_namespace = pe->pid ? machine_pid_namespace() : 0;
-		/* They hold addresses, which would give away the layout of the process. */
-		for (int slot = 0; copy->owner != geteuid() && slot < SHMEMDEV_STATUS_WAITS; slot++)
-			pe->waits[slot].detail[0] = '\0';
+		if (copy->owner == geteuid())
+			continue;
+		hide_details(pe->waits, SHMEMDEV_STATUS_WAITS);
+		if (copy->job.more && copy->job.more[rank])
+			hide_details(copy->job.more[rank]->waits, copy->job.more[rank]->count);
 	}
 }
 
@@ -230,6 +241,7 @@ void jobfiles_visit(pid_t pid, void (*visit)(const struct job_copy *copy, void *
 		if ((pid && !includes(&same, pid)) || !copy_job(&same, &copy))
 			continue;
 		visit(&copy, data);
+		report_free_more_waits(&copy.job);
 		free(copy.job.head);
 	}
 	free(found.all);

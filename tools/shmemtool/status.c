@@ -10,10 +10,10 @@
 #include "status/report.h"
 
 const char *const distance_names[] = {
-	[DISTANCE_LOC] = "LOC",
-	[DISTANCE_CACHE] = "CACHE",
-	[DISTANCE_NUMA] = "NUMA",
-	[DISTANCE_SYS] = "SYS",
+	[SHMEMX_LEVEL_SELF] = "LOC",
+	[SHMEMX_LEVEL_CACHE] = "CACHE",
+	[SHMEMX_LEVEL_NUMA] = "NUMA",
+	[REACH_ALL] = "SYS",
 };
 
 /* Finding whom a wait is for takes a look at every PE, and neighbours mostly share theirs. */
@@ -41,12 +41,10 @@ static void add_waits(json_object *pe, const struct jobfile *file, int rank, str
 	struct shmemdev_status_wait record;
 	uint64_t now = clock_now();
 
-	for (int slot = 0; slot < SHMEMDEV_STATUS_WAITS; slot++) {
+	for_each_wait(file, rank, &record) {
 		const char *blame;
 		json_object *wait;
 
-		if (!report_read_wait(file, rank, slot, &record))
-			continue;
 		wait = push(waits, new_object());
 		put_text(wait, "call", "%s", record.call);
 		if (*record.detail)
@@ -99,7 +97,7 @@ static void add_heap(json_object *pe, const struct shmemdev_status_pe *status)
 
 static void add_routing(json_object *job, const struct shmemdev_status *status)
 {
-	put_text(job, "reach", "%s", distance_names[min_u64(status->reach, DISTANCE_SYS)]);
+	put_text(job, "reach", "%s", distance_names[min_u64(status->reach, REACH_ALL)]);
 	if (status->offload_bytes <= INT64_MAX)
 		put_number(job, "offload_bytes", status->offload_bytes);
 }
@@ -117,7 +115,7 @@ void status_add(json_object *job, const struct jobfile *file)
 {
 	const struct shmemdev_status_pe *first = first_here(file);
 	struct blame last = { 0 };
-	size_t seat = 0;
+	size_t local_rank = 0;
 
 	if (!get(job, "heap_size") && first->heap_size)
 		put_number(job, "heap_size", first->heap_size);
@@ -126,12 +124,12 @@ void status_add(json_object *job, const struct jobfile *file)
 		add_routing(job, &file->head->status);
 	for (int rank = 0; rank < file->npes; rank++) {
 		const struct shmemdev_status_pe *status = &file->head->pe[rank].status;
-		json_object *pe = item_at(get(job, "pes"), seat);
+		json_object *pe = item_at(get(job, "pes"), local_rank);
 
 		/* The module numbers the PEs of this host from 0. */
 		if (status->state == SHMEMDEV_PE_ELSEWHERE || !pe)
 			continue;
-		seat++;
+		local_rank++;
 		put_number(pe, "rank", (uint64_t)rank);
 		if (!has_text(pe, "state", "dead"))
 			put_text(pe, "state", "%s", state_of(status));
@@ -145,15 +143,12 @@ void status_add(json_object *job, const struct jobfile *file)
 	}
 }
 
-static json_object *report;
-
-static void add_line(const char *line)
+static void add_line(void *report, const char *line)
 {
 	push(report, new_text(line));
 }
 
 void status_add_report(json_object *job, const struct jobfile *file)
 {
-	report = put(job, "report", new_list());
-	hang_report(file, add_line);
+	hang_report(file, add_line, put(job, "report", new_list()));
 }

@@ -8,7 +8,7 @@
 #include "tree.h"
 
 /* As SHMEMDEV_P2P_LEVEL spells them */
-extern const char *const distance_names[DISTANCE_SYS + 1];
+extern const char *const distance_names[REACH_ALL + 1];
 
 /* @job has a PE for each of @file's. Where the module has said the same thing, its word stands. */
 void status_add(json_object *job, const struct jobfile *file);

@@ -10,7 +10,7 @@
 
 /* There are as many cells as pairs of PEs, so they share these few strings. */
 struct cells {
-	json_object *distance[DISTANCE_SYS + 1];
+	json_object *distance[REACH_ALL + 1];
 	json_object *direct, *engine, *unknown;
 };
 
@@ -30,36 +30,32 @@ static void put_cpus(json_object *pe, const cpu_set_t *cpus)
 	put_text(pe, "cpus", "%s", text);
 }
 
-/* Finding a place reads files for each CPU, and PEs that are not bound all have the same. */
-static struct place locate(json_object *pe)
+static struct locality locate(json_object *pe)
 {
-	static cpu_set_t last_cpus;
-	static struct place last;
+	struct locality locality = { 0 };
 	pid_t pid = (pid_t)get_number(pe, "pid");
 	cpu_set_t cpus;
 
 	if (!pid || sched_getaffinity(pid, sizeof(cpus), &cpus))
-		return (struct place){ -1, -1 };
-	if (!CPU_EQUAL(&cpus, &last_cpus))
-		last = machine_place(&cpus);
-	last_cpus = cpus;
+		return locality;
+	locality = machine_locality(&cpus);
 	put_cpus(pe, &cpus);
-	if (last.node >= 0)
-		put_number(pe, "node", (uint64_t)last.node);
-	return last;
+	if (PART_AT(&locality, SHMEMX_LEVEL_NUMA))
+		put_number(pe, "node", PART_AT(&locality, SHMEMX_LEVEL_NUMA) - 1);
+	return locality;
 }
 
 /* -1 if the job has not said */
 static int reach_of(json_object *job)
 {
-	int reach = DISTANCE_SYS;
+	int reach = REACH_ALL;
 
 	while (reach >= 0 && !has_text(job, "reach", distance_names[reach]))
 		reach--;
 	return reach;
 }
 
-static void add_row(json_object *job, size_t rank, const struct place *places,
+static void add_row(json_object *job, size_t rank, const struct locality *localities,
 		    const struct cells *cells)
 {
 	json_object *pe = item_at(get(job, "pes"), rank);
@@ -69,8 +65,8 @@ static void add_row(json_object *job, size_t rank, const struct place *places,
 	int reach = reach_of(job);
 
 	for (size_t peer = 0; peer < nr_pes; peer++) {
-		int distance =
-			peer == rank ? DISTANCE_LOC : place_distance(&places[rank], &places[peer]);
+		int distance = peer == rank ? SHMEMX_LEVEL_SELF :
+					      locality_reach(&localities[rank], &localities[peer]);
 		json_object *route = distance > reach ? cells->engine : cells->direct;
 
 		push(distances, json_object_get(cells->distance[distance]));
@@ -81,13 +77,13 @@ static void add_row(json_object *job, size_t rank, const struct place *places,
 static void add_topology(json_object *job, const struct cells *cells)
 {
 	size_t nr_pes = length_of(get(job, "pes"));
-	struct place *places = checked(calloc(nr_pes, sizeof(*places)));
+	struct locality *localities = checked(calloc(nr_pes, sizeof(*localities)));
 
 	for (size_t rank = 0; rank < nr_pes; rank++)
-		places[rank] = locate(item_at(get(job, "pes"), rank));
+		localities[rank] = locate(item_at(get(job, "pes"), rank));
 	for (size_t rank = 0; rank < nr_pes; rank++)
-		add_row(job, rank, places, cells);
-	free(places);
+		add_row(job, rank, localities, cells);
+	free(localities);
 }
 
 static int run_topo(const struct request *request)
@@ -99,7 +95,7 @@ static int run_topo(const struct request *request)
 		.unknown = push(owner, new_text("unknown")),
 	};
 
-	for (int distance = 0; distance <= DISTANCE_SYS; distance++)
+	for (int distance = 0; distance <= REACH_ALL; distance++)
 		cells.distance[distance] = push(owner, new_text(distance_names[distance]));
 	for_each_item(job, get(result, "jobs"))
 		add_topology(job, &cells);

@@ -123,7 +123,7 @@ void shmemx_signal_wait_until_on_stream(uint64_t *sig_addr, int cmp, uint64_t cm
 int shmemx_barrier_on_stream(shmem_team_t team, shmemx_stream_t stream);
 
 /**
- * shmemx_barrier_all_on_stream() - shmemx_barrier_on_stream() on SHMEM_TEAM_WORLD.
+ * shmemx_barrier_all_on_stream() - shmemx_barrier_on_stream() on the PEs of shmem_barrier_all().
  * @stream: The stream.
  */
 void shmemx_barrier_all_on_stream(shmemx_stream_t stream);
@@ -132,34 +132,23 @@ void shmemx_barrier_all_on_stream(shmemx_stream_t stream);
  * DOC: Typed routines on streams
  *
  * These take the arguments of the standard routine and then a stream, and return at once. Buffers
- * are read and written when the stream gets there; a _p's value is copied. Collectives return as
- * shmemx_barrier_on_stream() does. Those of one team run in the order of their calls, whichever
- * streams they are on, and a blocking one waits for those that were queued before it.
+ * are read and written when the stream gets there; a _p's value is copied. The collectives are in
+ * collectives.h.
  *
  * - shmemx_TYPE_{p,put,get,put_signal}_on_stream, shmemx_{putmem,getmem,putmem_signal}_on_stream
- * - shmemx_TYPE_{broadcast,fcollect,alltoall}_on_stream, and the same with "mem"
- * - shmemx_TYPE_{and,or,xor,max,min,sum,prod}_reduce_on_stream
  */
 /* clang-format off */
 #define SHMEMDEV_QUEUED(R, name, ...) R name##_on_stream(__VA_ARGS__, shmemx_stream_t stream);
-#define SHMEMDEV_QUEUED_ON_TEAM(name, T, ...) \
-	SHMEMDEV_QUEUED(int, name, shmem_team_t team, T *dest, const T *source, __VA_ARGS__)
 #define SHMEMDEV_QUEUED_MOVES(S, N, T) \
 	SHMEMDEV_QUEUED(void, shmemx##N##_put##S, T *dest, const T *source, size_t nelems, int pe) \
 	SHMEMDEV_QUEUED(void, shmemx##N##_get##S, T *dest, const T *source, size_t nelems, int pe) \
 	SHMEMDEV_QUEUED(void, shmemx##N##_put##S##_signal, T *dest, const T *source, \
-			size_t nelems, uint64_t *sig_addr, uint64_t sig_value, int sig_op, int pe) \
-	SHMEMDEV_QUEUED_ON_TEAM(shmemx##N##_broadcast##S, T, size_t nelems, int PE_root) \
-	SHMEMDEV_QUEUED_ON_TEAM(shmemx##N##_fcollect##S, T, size_t nelems) \
-	SHMEMDEV_QUEUED_ON_TEAM(shmemx##N##_alltoall##S, T, size_t nelems)
+			size_t nelems, uint64_t *sig_addr, uint64_t sig_value, int sig_op, int pe)
 #define SHMEMDEV_QUEUED_P(unused, N, T) SHMEMDEV_QUEUED(void, shmemx##N##_p, T *dest, T value, int pe)
-#define SHMEMDEV_QUEUED_REDUCE(op, N, T) \
-	SHMEMDEV_QUEUED_ON_TEAM(shmemx##N##op##_reduce, T, size_t nelems)
 
 SHMEMDEV_RMA_TYPES(SHMEMDEV_QUEUED_P, )
 SHMEMDEV_RMA_TYPES(SHMEMDEV_QUEUED_MOVES, )
 SHMEMDEV_QUEUED_MOVES(mem, , void)
-SHMEMDEV_REDUCTIONS(SHMEMDEV_QUEUED_REDUCE)
 /* clang-format on */
 
 SHMEMDEV_END_DECLS

@@ -41,11 +41,9 @@ void shmemx_thread_group_sync(shmemx_thread_group_t group, int rank);
  * These take the arguments of the standard routine, which are the same in every thread, and then
  * the group and the caller's rank. The work starts when all threads have called, so each may have
  * written a part of the source, and none returns until all of it is done. Together they count as
- * one call of the standard routine on the default context. A reduction is by_group on every member
- * of its team, whose groups may differ in size; its result has the bits of the standard one's.
+ * one call of the standard routine on the default context. The reductions are in collectives.h.
  *
  * - shmemx_TYPE_{put,get,put_signal}_by_group, shmemx_{putmem,getmem,putmem_signal}_by_group
- * - shmemx_TYPE_{and,or,xor,max,min,sum,prod}_reduce_by_group
  */
 /* clang-format off */
 #define SHMEMDEV_SHARED(R, name, ...) \
@@ -55,13 +53,9 @@ void shmemx_thread_group_sync(shmemx_thread_group_t group, int rank);
 	SHMEMDEV_SHARED(void, shmemx##N##_get##S, T *dest, const T *source, size_t nelems, int pe) \
 	SHMEMDEV_SHARED(void, shmemx##N##_put##S##_signal, T *dest, const T *source, \
 			size_t nelems, uint64_t *sig_addr, uint64_t sig_value, int sig_op, int pe)
-#define SHMEMDEV_SHARED_REDUCE(op, N, T) \
-	SHMEMDEV_SHARED(int, shmemx##N##op##_reduce, shmem_team_t team, T *dest, const T *source, \
-			size_t nelems)
 
 SHMEMDEV_RMA_TYPES(SHMEMDEV_SHARED_MOVES, )
 SHMEMDEV_SHARED_MOVES(mem, , void)
-SHMEMDEV_REDUCTIONS(SHMEMDEV_SHARED_REDUCE)
 /* clang-format on */
 
 SHMEMDEV_END_DECLS

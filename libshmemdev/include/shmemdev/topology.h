@@ -11,7 +11,7 @@
 /**
  * typedef shmemx_level_t - A part of the machine, from the smallest: one PE, the CPUs of one
  * last-level cache, a NUMA node, a package, a host, the whole job. Within a host, a PE is in the
- * part that oshrun has bound it within. If there is none at some level, it is alone there.
+ * part that holds all the CPUs that it may run on. If no part of some level does, it is alone there.
  */
 typedef enum {
 	SHMEMX_LEVEL_SELF,

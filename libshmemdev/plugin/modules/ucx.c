@@ -15,7 +15,7 @@
 #define MESSAGE_ID 0
 
 struct wire {
-	const struct wire_events *events;
+	struct wire_events *events;
 	ucp_context_h context;
 	ucp_worker_h worker;
 	ucp_address_t *address;
@@ -49,7 +49,7 @@ static void check(struct endpoint *end, ucs_status_t status)
 	if (status == UCS_OK || end->broken)
 		return;
 	end->broken = true;
-	end->wire->events->broken(end->peer, ucs_status_string(status));
+	end->wire->events->broken(end->peer, ucs_status_string(status), end->wire->events);
 }
 
 static ucs_status_t on_message(void *arg, const void *header, size_t header_bytes, void *data,
@@ -60,7 +60,7 @@ static ucs_status_t on_message(void *arg, const void *header, size_t header_byte
 	(void)header;
 	(void)header_bytes;
 	(void)param;
-	wire->events->message(data, bytes);
+	wire->events->message(data, bytes, wire->events);
 	return UCS_OK;
 }
 
@@ -113,6 +113,7 @@ static void close_end(struct endpoint *end)
 	void *request = end->ep ? ucp_ep_close_nbx(end->ep, &param) : NULL;
 
 	end->broken = true;
+	end->ep = NULL;
 	if (!UCS_PTR_IS_PTR(request))
 		return;
 	while (ucp_request_check_status(request) == UCS_INPROGRESS)
@@ -177,7 +178,7 @@ static ucs_status_t open_with_defaults(struct wire *wire)
 	return status;
 }
 
-static struct wire *wire_open(const struct wire_events *events, const char **why)
+static struct wire *wire_open(struct wire_events *events, const char **why)
 {
 	struct wire *wire = calloc(1, sizeof(*wire));
 	ucs_status_t status = wire ? open_with_defaults(wire) : UCS_ERR_NO_MEMORY;
@@ -216,7 +217,7 @@ static struct endpoint *wire_connect(struct wire *wire, const void *address, int
 	};
 
 	if (!end) {
-		wire->events->broken(peer, ucs_status_string(UCS_ERR_NO_MEMORY));
+		wire->events->broken(peer, ucs_status_string(UCS_ERR_NO_MEMORY), wire->events);
 		return NULL;
 	}
 	*end = (struct endpoint){ .next = wire->ends, .wire = wire, .peer = peer };
@@ -397,4 +398,5 @@ PLUGIN_TABLE const struct wire_ops shmemdev_wire = {
 	.arm = wire_arm,
 	.wake = wire_wake,
 	.flush = wire_flush,
+	.disconnect = close_end,
 };

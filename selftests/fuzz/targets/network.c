@@ -1,52 +1,71 @@
 // SPDX-License-Identifier: MIT
 /*
- * Messages from a peer, each after a byte for its length, to a PE that has one area and awaits the
+ * Messages from a peer, each after a byte for its length, to a PE that has one segment and awaits the
  * replies to two gets and the end of a copy. It may blame the peer, but must touch nothing else.
  */
 #include <sanitizer/asan_interface.h>
 
 #include "../fuzz.h"
-#include "net/health.h"
-#include "net/keys.h"
-#include "net/serve.h"
-#include "progress/wait.h"
+#include "net/link.h"
 
 #define PES 2
 #define AREA_BYTES 60
 #define GUARD_BYTES 256
 #define GET_BYTES 5
 
-struct self self;
-void (*wait_prelude)(void);
+THREAD_LOCAL void (*wait_flush)(void);
 
+static struct job job;
+static struct net net;
 static struct wire_copy *under_way;
 
-void self_fail_with(void (*explain)(void), const char *call, const char *format, ...)
+int job_fail_with(struct job *failed, void (*explain)(struct job *, const void *), const void *arg,
+		  const char *call, const char *format, ...)
 {
 	broken(__FILE__, __LINE__, format);
 }
 
-void *self_alloc(const char *call, size_t count, size_t size)
+void *job_alloc(struct job *owner, const char *call, size_t count, size_t size)
 {
 	return calloc(count, size);
 }
 
-void wait_slowly(struct waiter *waiter)
+static NORETURN void never_waits(void)
 {
-	REQUIRE(!"a message never makes its reader wait");
+	broken(__FILE__, __LINE__, "a message never makes its reader wait");
+}
+
+int wait_pause_until(struct waiter *waiter, uint64_t deadline)
+{
+	never_waits();
 }
 
 void wait_finish(struct waiter *waiter)
 {
-	wait_slowly(waiter);
+	never_waits();
 }
 
-void health_blame(int pe, const char *why)
+void wait_note_progress(struct waiter *waiter)
+{
+	never_waits();
+}
+
+bool driver_poll(struct job *polled)
+{
+	never_waits();
+}
+
+void driver_start(struct link *link)
+{
+	never_waits();
+}
+
+void health_blame(struct net *blamer, int pe, const char *why)
 {
 	net.links[pe]->broken = true;
 }
 
-bool keys_offer(uint64_t offset, struct key_offer *offer)
+bool keys_offer(struct net *asked, uint64_t offset, struct key_offer *offer)
 {
 	memset(offer, 1, sizeof(*offer));
 	return !offset;
@@ -89,9 +108,9 @@ static void deliver(struct input *input)
 	char *message = malloc(bytes);
 
 	take_bytes(input, message, bytes);
-	serve_message(message, bytes);
+	serve_message(message, bytes, &net.events);
 	free(message);
-	links_tend_stirred();
+	links_tend_stirred(&net);
 }
 
 void fuzz(struct input *input)
@@ -103,32 +122,33 @@ void fuzz(struct input *input)
 	char *first = malloc(GET_BYTES), *second = malloc(GET_BYTES);
 	char *area = calloc(AREA_BYTES + GUARD_BYTES, 1), *guard = area + AREA_BYTES;
 
-	REQUIRE(self.job.head || !jobfile_create(&self.job, PES));
-	self.npes = PES;
-	self.shared = &self.job.head->pe[0];
-	self.job.head->status.end_claim = 0;
+	REQUIRE(job.file.head || !jobfile_create(&job.file, PES));
+	job.npes = PES;
+	job.shared = &job.file.head->pe[0];
+	job.file.head->status.end_claim = 0;
 	memset(links, 0, sizeof(links));
 	under_way = NULL;
+	net.job = &job;
 	net.ops = &ops;
 	net.links = links;
 	net.addresses = "";
-	net.areas[0] = (struct net_area){ 0, area, AREA_BYTES };
+	job.segments[SEGMENT_HEAP] = (struct segment){ area, AREA_BYTES };
 	ASAN_POISON_MEMORY_REGION(guard, GUARD_BYTES);
 
-	ask(link_to(1), first, second);
+	ask(link_to(&net, 1), first, second);
 	while (input->size)
 		deliver(input);
 	/* Only the wire can say that a copy is done. */
-	REQUIRE(links[1]->done < links[1]->issued);
+	REQUIRE(link_done(links[1]) < link_issued(links[1]));
 	if (under_way)
 		link_copied(under_way);
-	REQUIRE(!under_way == (links[1]->done < links[1]->issued));
+	REQUIRE(!under_way == (link_done(links[1]) < link_issued(links[1])));
 
 	/* For a build without ASan */
 	ASAN_UNPOISON_MEMORY_REGION(guard, GUARD_BYTES);
 	REQUIRE(!*guard && !memcmp(guard, guard + 1, GUARD_BYTES - 1));
 
-	links_close();
+	links_close(&net);
 	free(area);
 	free(first);
 	free(second);

@@ -32,6 +32,7 @@ static const struct member pe_members[] = {
 	MEMBER(struct jobfile_pe, status.pid),
 	MEMBER(struct jobfile_pe, host),
 	MEMBER(struct jobfile_pe, status.heap_committed),
+	MEMBER(struct jobfile_pe, status.more_waits),
 };
 
 static const struct member wait_members[] = {
@@ -60,6 +61,11 @@ void die(int status, const char *format, ...)
 static void check_line(const char *line)
 {
 	REQUIRE(is_safe_text(line) && !strchr(line, '\n'));
+}
+
+static void check_report_line(void *unused, const char *line)
+{
+	check_line(line);
 }
 
 static void decide(struct judge *judge, struct verdict *last)
@@ -133,6 +139,7 @@ static void read_as_shmemtool(int fd)
 	status_add_report(tree, &copy.job);
 	REQUIRE(is_json(json_object_to_json_string(tree)));
 	json_object_put(tree);
+	report_free_more_waits(&copy.job);
 	free(copy.job.head);
 }
 
@@ -161,7 +168,7 @@ void fuzz(struct input *input)
 	REQUIRE(setlocale(LC_CTYPE, "C.UTF-8") && !jobfile_create(&job, PES));
 	now = 100;
 	play(input, &job);
-	hang_report(&job, check_line);
+	hang_report(&job, check_report_line, NULL);
 	read_as_shmemtool(job.fd);
 	join(&job, rank);
 	now = 0;

@@ -3,38 +3,36 @@
  * Starting from a unique id, on a wire that is the input. After a byte of settings, each letter
  * has a byte for its length. Its token is ours, unless that byte is odd.
  */
-#include <sanitizer/lsan_interface.h>
-
 #include "../fuzz.h"
-#include "boot/cluster.h"
-#include "job/self.h"
-#include "plugin/load.h"
-#include "plugin/wire.h"
+/* For its state, which only a whole start would otherwise clear. */
+#include "boot/uid.c" /* NOLINT(bugprone-suspicious-include) */
 
 #define PES 3
 #define SHARE 2
 
-struct self self;
-
-static const struct wire_events *events;
+static struct job main_job;
+static struct wire_events *events;
 static struct input *letters;
 static uint64_t token;
 static int connections[PES], sent;
 
-void self_fail_with(void (*explain)(void), const char *call, const char *format, ...)
+int job_fail_with(struct job *job, void (*explain)(struct job *, const void *), const void *arg,
+		  const char *call, const char *format, ...)
 {
-	exit(1);
+	return job->failed = JOB_FAILED;
 }
 
-/* A start that fails ends the process, and so need free nothing. */
-void *self_alloc(const char *call, size_t count, size_t size)
+void *job_alloc(struct job *job, const char *call, size_t count, size_t size)
 {
-	void *memory;
+	return calloc(count, size);
+}
 
-	__lsan_disable();
-	memory = calloc(count, size);
-	__lsan_enable();
-	return memory;
+int boot_join_with(struct job *job, const char *call, int rank, int npes,
+		   const struct boot_ops *ops, void *state)
+{
+	job->npes = npes;
+	job->boot_state = state;
+	return 0;
 }
 
 static void wire_close(struct wire *wire)
@@ -50,6 +48,7 @@ static const void *wire_address(struct wire *wire, size_t *bytes)
 
 static struct endpoint *wire_connect(struct wire *wire, const void *address, int peer)
 {
+	peer = peer % LABELS - 1;
 	REQUIRE(peer >= -1 && peer < PES && !connections[peer < 0 ? 0 : peer]++);
 	return (struct endpoint *)wire;
 }
@@ -69,12 +68,17 @@ static bool wire_progress(struct wire *wire)
 	char *letter = malloc(bytes);
 
 	take_bytes(letters, mempcpy(letter, &sender, sizeof(sender)), head / 2);
-	events->message(letter, bytes);
+	events->message(letter, bytes, events);
 	free(letter);
 	if (letters->size)
 		return true;
-	events->broken(0, "the input is over");
+	events->broken(uid.starts * LABELS + 1, "the input is over", events);
 	return head;
+}
+
+static int wire_arm(struct wire *wire)
+{
+	return -1;
 }
 
 static bool wire_flush(struct wire *wire)
@@ -82,7 +86,7 @@ static bool wire_flush(struct wire *wire)
 	return true;
 }
 
-struct wire *plugin_wire(const char *call, const struct wire_events *given,
+struct wire *plugin_wire(struct job *job, const char *call, struct wire_events *given,
 			 const struct wire_ops **its_ops)
 {
 	static const struct wire_ops ops = { .close = wire_close,
@@ -90,6 +94,7 @@ struct wire *plugin_wire(const char *call, const struct wire_events *given,
 					     .connect = wire_connect,
 					     .send = wire_send,
 					     .progress = wire_progress,
+					     .arm = wire_arm,
 					     .flush = wire_flush };
 
 	*its_ops = &ops;
@@ -104,13 +109,15 @@ static void start(void *all)
 	bool hub = settings & 8;
 	shmemx_uniqueid_t id;
 
-	uid_make("fuzz", &id);
+	uid_make(&main_job, "fuzz", &id);
 	id.opaque[0] += settings >> 7;
 	id.opaque[1] += !hub;
 	token = id.opaque[1];
-	uid_choose(&id, rank, PES);
-	REQUIRE(uid_open("fuzz") && rank >= 0 && rank < PES && !(settings >> 7));
-	uid_allgather("fuzz", "me", all, SHARE);
+	if (uid_join(&main_job, "fuzz", &(shmemx_init_attr_t){ &id, rank, PES }))
+		return;
+	REQUIRE(rank >= 0 && rank < PES && !(settings >> 7));
+	if (allgather(&main_job, "fuzz", "me", all, SHARE))
+		return;
 	REQUIRE(sent == (hub ? PES - 1 : 1));
 	REQUIRE(!hub || !memcmp((char *)all + rank * SHARE, "me", SHARE));
 }
@@ -122,7 +129,9 @@ void fuzz(struct input *input)
 	letters = input;
 	sent = 0;
 	memset(connections, 0, sizeof(connections));
-	contain(start, all);
-	uid_close();
+	main_job.failed = 0;
+	start(all);
+	while ((main_job.boot_state = uid.meetings))
+		leave(&main_job);
 	free(all);
 }

@@ -9,6 +9,7 @@
 #define VAR_OF(member, ...) &vars.member,
 #define MOST 8
 
+static struct vars vars;
 static const char *const names[] = { VARIABLES(NAME_OF) "SMA_INFO", "SMA_SYMMETRIC_SIZE",
 				     "SHMEM_SYMMETRIC_HEAP_SIZE" };
 static const struct var *const all[] = { VARIABLES(VAR_OF) };
@@ -19,7 +20,7 @@ static bool load(char **entries, char *error, size_t size)
 	bool loaded;
 
 	environ = entries;
-	loaded = vars_load(error, size);
+	loaded = vars_load(&vars, error, size);
 	environ = real;
 	return loaded;
 }
@@ -65,7 +66,7 @@ void fuzz(struct input *input)
 	if (load(entries, error, sizeof(error))) {
 		/* These index tables. */
 		REQUIRE(vars.backend.value <= BACKEND_MEMFD && vars.barrier.value <= BARRIER_TREE &&
-			vars.p2p_level.value <= DISTANCE_SYS);
+			vars.p2p_level.value <= REACH_ALL);
 		check_round_trip();
 	} else {
 		REQUIRE(names_one_of(error, entries));

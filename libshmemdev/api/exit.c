@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: MIT
+/* How the main job ends the process. Nothing below api/ does. */
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "api/api.h"
+#include "status/report.h"
+
+/* Time for a PE that is about to call shmem_global_exit itself to print its reason */
+#define LAST_WORDS (50 * MSEC)
+/* Time for a thread that sleeps in the library to wake, and leave through exit() */
+#define WAKING (200 * MSEC)
+/* Time for exit handlers, or for a flush */
+#define PATIENCE_SECONDS 5
+
+static struct {
+	bool begun; /* some thread is ending the process */
+	bool spoken; /* or is giving the job's error */
+	int status;
+	/* fcloseall() may take no lock, and two threads in it could write one buffer twice. */
+	pthread_mutex_t flush_lock;
+} ending;
+
+static THREAD_LOCAL bool in_exit;
+
+/* std::cout, std::clog and ostream::flush(), in programs that have them */
+extern void *cxx_cout[] __asm__("_ZSt4cout") __attribute__((weak, visibility("default")));
+extern void *cxx_clog[] __asm__("_ZSt4clog") __attribute__((weak, visibility("default")));
+extern void *cxx_flush(void *stream) __asm__("_ZNSo5flushEv")
+	__attribute__((weak, visibility("default")));
+
+static void flush_cxx(void **stream)
+{
+	/* One that was never constructed has no virtual table. */
+	if (cxx_flush && stream && *stream)
+		cxx_flush(stream);
+}
+
+static void give_up_flushing(int signo)
+{
+	(void)signo;
+	_exit(load_relaxed(&ending.status));
+}
+
+/*
+ * Before _exit(@status). fflush(NULL) would wait for a stream on which another thread is blocked;
+ * fcloseall() flushes as exit() does, which in newer C libraries can wait too.
+ */
+static void flush_output(int status)
+{
+	pthread_mutex_lock(&ending.flush_lock);
+	store_relaxed(&ending.status, status);
+	signal(SIGALRM, give_up_flushing);
+	alarm(PATIENCE_SECONDS);
+	flush_cxx(cxx_cout);
+	flush_cxx(cxx_clog);
+	fflush(stdout);
+	fcloseall();
+	pthread_mutex_unlock(&ending.flush_lock);
+}
+
+static void say_farewell(void)
+{
+	const struct watchdog_ops *watchdog = load_relaxed(&main_job.watchdog);
+
+	if (watchdog)
+		watchdog->farewell(&main_job);
+}
+
+static void tell_launcher(bool failed)
+{
+	if (main_job.phase != PHASE_FORKED && main_job.boot && main_job.boot->part)
+		main_job.boot->part(&main_job, failed);
+}
+
+static bool job_has_exited(void)
+{
+	return load_acquire(&main_job.file.head->status.end_kind) == SHMEMDEV_END_EXIT;
+}
+
+/* Another PE, or the launcher, has ended the job. Our output is flushed; no exit handler runs. */
+static NORETURN void follow(void)
+{
+	struct shmemdev_status *job = &main_job.file.head->status;
+	int status = load_acquire(&job->end_kind) ? job->end_status : 1;
+
+	say_farewell();
+	flush_output(status);
+	if (job_has_exited())
+		tell_launcher(false);
+	_exit(status);
+}
+
+/* The error is this PE's, and the first of the job. */
+static NORETURN void speak(void)
+{
+	const char *line = main_job.error.report;
+
+	store_release(&ending.begun, true);
+	if (exchange(&ending.spoken, true)) {
+		clock_sleep(2 * PATIENCE_SECONDS * SEC);
+		_exit(1);
+	}
+	fflush(stdout);
+	say("%s", main_job.error.message);
+	for (const char *end; (end = strchr(line, '\n')); line = end + 1)
+		say("  %.*s", (int)(end - line), line);
+	job_release(&main_job, SHMEMDEV_END_ERROR, 1);
+	flush_output(1);
+	tell_launcher(true);
+	if (main_job.vars.debug.value)
+		abort();
+	_exit(1);
+}
+
+/* exit() must not run twice. Another thread's call gets the time to finish. */
+static void try_exit(int status)
+{
+	if (!exchange(&ending.begun, true)) {
+		/* An exit is no error: its handlers may do whatever needs no other PE. */
+		store_release(&main_job.failed, 0);
+		store_release(&main_job.error.claimed, false);
+		in_exit = true;
+		exit(status);
+	}
+	if (!in_exit)
+		clock_sleep(PATIENCE_SECONDS * SEC);
+}
+
+void exit_on_error(void)
+{
+	while (load_acquire(&main_job.error.claimed) && !job_error(&main_job))
+		clock_sleep(MSEC);
+	if (job_error(&main_job) && main_job.error.first)
+		speak();
+	/* A PE that was waiting in the library exits as the caller of shmem_global_exit does. */
+	if (job_has_exited()) {
+		say_farewell();
+		try_exit(main_job.file.head->status.end_status);
+	}
+	follow();
+}
+
+void exit_with_job(void)
+{
+	struct shmemdev_status_wait wait;
+	uint64_t began = clock_now();
+
+	if (load_acquire(&main_job.error.claimed))
+		clock_wait_for(job_error(&main_job), PATIENCE_SECONDS * SEC);
+	if (job_error(&main_job) && main_job.error.first)
+		speak();
+	while (job_has_exited() && !exit_has_begun() &&
+	       clock_now() - began < (report_longest_wait(&main_job.file, main_job.rank, &wait) ?
+					      WAKING :
+					      LAST_WORDS))
+		clock_sleep(MSEC);
+	if (exit_has_begun())
+		clock_sleep(PATIENCE_SECONDS * SEC);
+	follow();
+}
+
+void exit_globally(int status)
+{
+	bool first = !exchange(&ending.begun, true);
+
+	fflush(stdout);
+	say_farewell();
+	if (main_job.phase == PHASE_RUNNING &&
+	    jobfile_claim_end(&main_job.file, main_job.rank, SHMEMDEV_END_EXIT, status))
+		job_release(&main_job, SHMEMDEV_END_EXIT, status);
+	if (first) {
+		in_exit = true;
+		exit(status);
+	}
+	try_exit(status);
+	flush_output(status);
+	_exit(status);
+}
+
+bool exit_has_begun(void)
+{
+	return load_acquire(&ending.begun);
+}
+
+int api_failed(void)
+{
+	if (load_acquire(&main_job.error.claimed) ||
+	    (exit_has_begun() && main_job.phase == PHASE_RUNNING))
+		exit_on_error();
+	return JOB_FAILED;
+}
+
+void api_fail_phase(const char *call)
+{
+	switch (main_job.phase) {
+	case PHASE_FINALIZED:
+		api_fail(call, "called after shmem_finalize");
+	case PHASE_FORKED:
+		api_fail(call, "called in a forked child, which is no member of the job");
+	default:
+		api_fail(call, "called before shmem_init");
+	}
+}

@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: MIT
+/* What is chosen once for each group: its barrier, and the hierarchy or tree that this needs. */
+#include <stdlib.h>
+
+#include "coll/barrier.h"
+
+/* Above this many members, with a CPU each, a tree beats N updates of one cache line. */
+#define FLAT_MEMBERS 8
+
+/* Also for a group on one host. NULL after an error. */
+static struct hierarchy *make_hierarchy(const char *call, const struct group *group)
+{
+	struct job *job = group->job;
+	size_t hosts = (size_t)job->hosts.count, words = (size_t)group->size + hosts + 1;
+	struct hierarchy *hierarchy =
+		job_alloc(job, call, 1, sizeof(*hierarchy) + words * sizeof(int));
+	/* For each host of the job: 1 + its number in the group, and how many members have a place */
+	struct {
+		int number, placed;
+	} *seen = hierarchy ? job_alloc(job, call, hosts, sizeof(*seen)) : NULL;
+
+	if (!seen) {
+		free(hierarchy);
+		return NULL;
+	}
+	hierarchy->ranks = (int *)(hierarchy + 1);
+	hierarchy->first = hierarchy->ranks + group->size;
+	for (int rank = 0; rank < group->size; rank++) {
+		int *number = &seen[host_of(job, group_peer(group, rank)->pe)].number;
+
+		*number = *number ?: ++hierarchy->hosts;
+		hierarchy->first[*number]++;
+	}
+	for (int host = 0; host < hierarchy->hosts; host++)
+		hierarchy->first[host + 1] += hierarchy->first[host];
+	for (int rank = 0; rank < group->size; rank++) {
+		__auto_type host = &seen[host_of(job, group_peer(group, rank)->pe)];
+
+		if (rank == group->rank) {
+			hierarchy->host = host->number - 1;
+			hierarchy->local_rank = host->placed;
+		}
+		hierarchy->ranks[hierarchy->first[host->number - 1] + host->placed++] = rank;
+	}
+	free(seen);
+	return hierarchy;
+}
+
+static bool spans_hosts(const struct group *group)
+{
+	for (int rank = 0; group->job->hosts.count > 1 && rank < group->size; rank++)
+		if (group_peer(group, rank)->remote)
+			return true;
+	return false;
+}
+
+static const struct barrier_ops *choose_barrier(const struct group *group,
+						enum barrier_choice choice)
+{
+	static const struct barrier_ops *const asked[] = {
+		[BARRIER_FLAT] = &flat_barrier,
+		[BARRIER_DISSEMINATION] = &dissemination_barrier,
+		[BARRIER_TREE] = &tree_barrier,
+	};
+
+	if (group->hierarchy)
+		return &hierarchical_barrier;
+	if (group->psync)
+		return &dissemination_barrier;
+	if (group->job->survives)
+		return &fault_tolerant_barrier;
+	if (choice != BARRIER_AUTO)
+		return asked[choice];
+	return group->job->oversubscribed || group->size <= FLAT_MEMBERS ? &flat_barrier :
+									   &tree_barrier;
+}
+
+int group_plan_team(const char *call, struct group *group, enum barrier_choice choice)
+{
+	struct job *job = group->job;
+
+	if (spans_hosts(group) && !(group->hierarchy = make_hierarchy(call, group)))
+		return JOB_FAILED;
+	group->barrier = choose_barrier(group, choice);
+	group->slow = (group->barrier != &flat_barrier) + !!job->profiler;
+	group->home = (struct sync_block *)group_words(
+		group, group->hierarchy ? leader_after(group->hierarchy, 0) : 0);
+	/* Across hosts a team cannot do without: see coll_allgather_words(). */
+	group->has_scratch = group->hierarchy || job->reach == REACH_ALL;
+	if (group->barrier == &tree_barrier && !(group->tree = tree_plan(call, group)))
+		return JOB_FAILED;
+	return 0;
+}
+
+/* Threads that race may both add the same set's, which does no harm. */
+static struct hierarchy *hierarchy_of_set(const char *call, const struct group *group)
+{
+	struct hierarchy **kept = &group->job->set_hierarchies, *hierarchy = load_acquire(kept);
+
+	for (; hierarchy; hierarchy = hierarchy->next)
+		if (hierarchy->start == group->peers->pe && hierarchy->size == group->size &&
+		    hierarchy->step == group->step)
+			return hierarchy;
+	hierarchy = make_hierarchy(call, group);
+	if (!hierarchy)
+		return NULL;
+	hierarchy->start = group->peers->pe;
+	hierarchy->size = group->size;
+	hierarchy->step = group->step;
+	while (!compare_exchange(kept, &hierarchy->next, hierarchy))
+		continue;
+	return hierarchy;
+}
+
+int group_plan_set(const char *call, struct group *group)
+{
+	if (spans_hosts(group) && !(group->hierarchy = hierarchy_of_set(call, group)))
+		return JOB_FAILED;
+	group->barrier = choose_barrier(group, BARRIER_AUTO);
+	group->slow = 1;
+	return 0;
+}
+
+void group_close(struct group *group)
+{
+	backlog_release(group);
+	free(group->tree);
+	free(group->hierarchy);
+}
+
+void groups_close(struct job *job)
+{
+	for (struct hierarchy *kept; (kept = job->set_hierarchies); free(kept))
+		job->set_hierarchies = kept->next;
+	for (struct queue *queue; (queue = job->backlogs); queue_close(queue))
+		job->backlogs = queue->next;
+}

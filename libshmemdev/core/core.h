@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: MIT */
+/* A job's life, and what it does as a whole. Those that return int give 0 or JOB_FAILED. */
+#ifndef SHMEMDEV_CORE_CORE_H
+#define SHMEMDEV_CORE_CORE_H
+
+#include "mem/statics.h"
+#include "shmemdev/defs.h"
+
+/*
+ * Makes a job of any @npes processes that have an allgather; each passes its own @rank. It has no
+ * statics, and never ends the process. Returns NULL if there is no memory even for its error.
+ * If it fails here, @boot's part() must make the other processes' allgather fail.
+ */
+struct job *job_create(const char *call, int rank, int npes, const struct boot_ops *boot,
+		       void *boot_state);
+/* Collective, unless the job has failed. No other thread of the program may be using it. */
+int job_destroy(struct job *job, const char *call);
+
+/* The parts of those two, for the process's own job. The first follows a join. */
+int job_start(struct job *job, const char *call, bool threaded, bool with_statics);
+/* Waits for all that is open, and for the other PEs. */
+int job_finish(struct job *job, const char *call);
+void job_close(struct job *job, const char *call);
+
+/* A nested start can raise the thread level, which decides how active sets synchronise. */
+int job_start_again(struct job *job, const char *call, bool threaded);
+
+/*
+ * In exchange.c: settles what all PEs must have alike. Sets @offers to each PE's statics, for
+ * free(), and @barrier to PE 0's choice.
+ */
+int job_exchange(struct job *job, const char *call, bool threaded, struct statics_offer **offers,
+		 enum barrier_choice *barrier);
+
+/* In info.c: what SHMEM_VERSION and SHMEM_INFO print */
+void info_at_start(struct job *job);
+void info_at_end(const struct job *job);
+
+/*
+ * In progress.c: the thread that advances non-blocking collectives and messages while the program
+ * is elsewhere. The kick follows the start of one, and the first kick starts the thread.
+ */
+int progress_open(struct job *job, const char *call);
+int progress_kick(struct job *job, const char *call);
+void progress_close(struct job *job);
+
+/* In recovery.c. The first is a barrier of the living, whoever dies. The second may return -1. */
+int recovery_meet(struct job *job, const char *call, bool finalizing);
+int recovery_shrink(struct job *job, const char *call, shmem_team_t *survivors);
+
+/* In breakpoint.c */
+int breakpoint_hold(struct job *job, const char *call);
+
+#endif

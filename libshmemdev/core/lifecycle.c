@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: MIT
+/* Opens a job's layers from the bottom up, and closes them from the top down. */
+#include <stdlib.h>
+
+#include "boot/boot.h"
+#include "core/core.h"
+#include "core/heap.h"
+#include "core/team.h"
+#include "lock/lock.h"
+#include "net/net.h"
+#include "p2p/message.h"
+#include "stream/stream.h"
+
+/* Below this, handing a copy over costs more than it saves: see docs/performance.md. */
+#define OFFLOAD_BYTES (512 * KIB)
+
+static void choose_routes(struct job *job)
+{
+	bool has_helper = CPU_COUNT(&job->spare) || job->window->dma_channels;
+
+	job->offload_bytes = has_helper ? OFFLOAD_BYTES : SIZE_MAX;
+	if (job->vars.offload_size.set)
+		job->offload_bytes = job->vars.offload_size.value;
+	if (job_leads_host(job)) {
+		job->file.head->status.offload_bytes = job->offload_bytes;
+		job->file.head->status.reach = job->reach;
+	}
+}
+
+static int open_layers(struct job *job, const char *call, const struct statics_offer *offers,
+		       enum barrier_choice barrier)
+{
+	bool one_host = job->hosts.count == 1;
+
+	/* With a network, a wait has better things to do than spin. */
+	job->spins = one_host && !job->oversubscribed ? WAIT_SPINS : 0;
+	job->locks = job->survives ? &robust_locks : one_host ? &ticket_locks : &queue_locks;
+	if (window_open(job, call) || (offers && statics_attach(job, call, offers)))
+		return JOB_FAILED;
+	choose_routes(job);
+	return heap_open(job, call)							    ?:
+		       rings_open(job, call, job->window->backend->engine, job->window->fd) ?:
+		       net_open(job, call)						    ?:
+		       teams_open(job, call, barrier)					    ?:
+		       messages_open(job, call)						    ?:
+		       progress_open(job, call);
+}
+
+/* After the first barrier, so that loading does not count as imbalance. */
+static int start_profile(struct job *job, const char *call)
+{
+	if (profile_open(job, call) || !job->profiler)
+		return job_error(job);
+	job->spins = 0;
+	job->world->slow++;
+	job->teams->slots[SLOT_SHARED]->group.slow++;
+	pthread_mutex_lock(&contexts.lock);
+	ctx_update(job->ctx);
+	pthread_mutex_unlock(&contexts.lock);
+	return 0;
+}
+
+int job_start(struct job *job, const char *call, bool threaded, bool with_statics)
+{
+	struct statics_offer *offers = NULL;
+	enum barrier_choice barrier;
+	char error[256];
+	int err;
+
+	if (!vars_load(&job->vars, error, sizeof(error)))
+		return job_fail(job, call, "%s", error);
+	err = job_exchange(job, call, threaded, &offers, &barrier) ?:
+		      open_layers(job, call, with_statics ? offers : NULL, barrier);
+	free(offers);
+	if (err)
+		return err;
+	info_at_start(job);
+	job_debug(job, call, "one of %d PEs, on %s, with a heap of %s at %p", job->npes,
+		  job->window->backend->name, size_words(heap_size(job)).text,
+		  (void *)heap_start(job));
+	job->phase = PHASE_RUNNING;
+	store_release(&job->shared->status.state, SHMEMDEV_PE_RUNNING);
+	/* A death by now is for the program's first collective to tell. */
+	coll_barrier(call, job->world, COLL_INIT, 0);
+	return job_error(job) ?: start_profile(job, call);
+}
+
+int job_start_again(struct job *job, const char *call, bool threaded)
+{
+	struct coll coll;
+	int first;
+
+	coll_begin(&coll, call, job->living, COLL_INIT, 0, 0);
+	if (!team_vote(&coll, threaded, &first))
+		job->threaded |= first >= 0;
+	return job_error(job);
+}
+
+int job_finish(struct job *job, const char *call)
+{
+	if (route_complete(call, job->ctx) || streams_drain(job, call) ||
+	    backlogs_drain(job, call, false) || messages_drain(job, call, NULL, true))
+		return JOB_FAILED;
+	streams_close(job, call);
+	progress_close(job);
+	if (rings_drain(job, call) || recovery_meet(job, call, true))
+		return JOB_FAILED;
+	profile_close(job);
+	heap_report_leaks(job, call);
+	/* PE 0 reads every PE's figures, which must stand until it has. */
+	info_at_end(job);
+	coll_barrier(call, job->living, COLL_FINALIZE, 0);
+	job_debug(job, call, "done");
+	return job_error(job);
+}
+
+/* Each part can have been opened in full, in part or not at all. */
+void job_close(struct job *job, const char *call)
+{
+	streams_close(job, call);
+	progress_close(job);
+	profile_close(job);
+	messages_close(job);
+	teams_close(job, call);
+	net_close(job, call);
+	rings_close(job, call);
+	/* A worker that could not be stopped still uses the job and its memory. */
+	if (job->rings) {
+		monitor_stop(job);
+		return;
+	}
+	tickets_close(job);
+	heap_close(job);
+	statics_detach(job);
+	window_close(job, call);
+	boot_leave(job);
+	job->deaths = 0;
+	job->stores_expected = false;
+	job->phase = PHASE_FINALIZED;
+}
+
+struct job *job_create(const char *call, int rank, int npes, const struct boot_ops *boot,
+		       void *boot_state)
+{
+	struct job *job = malloc(sizeof(*job));
+
+	if (!job)
+		return NULL;
+	*job = (struct job){ .phase = PHASE_STARTING,
+			     .rank = -1,
+			     .lock = PTHREAD_MUTEX_INITIALIZER };
+	if (!boot_join_with(job, call, rank, npes, boot, boot_state))
+		job_start(job, call, true, false);
+	if (job_error(job) && boot->part)
+		boot->part(job, true);
+	return job;
+}
+
+int job_destroy(struct job *job, const char *call)
+{
+	int err = job_error(job) ?: job_finish(job, call);
+
+	job_close(job, call);
+	if (job->rings)
+		return JOB_FAILED;
+	profile_free(job);
+	free(job);
+	return err;
+}

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: MIT
+/* Who is in a job and where, and the helpers that can fail it. */
+#include "job/job.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+uint64_t segments_find(const struct segment *segments, int count, const void *address, size_t bytes)
+{
+	for (int number = SEGMENT_STATICS; number < count; number++) {
+		size_t offset = (uintptr_t)address - (uintptr_t)segments[number].start;
+
+		if (range_admits(offset, bytes, segments[number].size))
+			return OFFSET_OF_SEGMENT(number) + offset;
+	}
+	return OFFSET_NONE;
+}
+
+static void *allocated(struct job *job, const char *call, void *memory, size_t bytes)
+{
+	if (!memory)
+		job_fail(job, call, "out of private memory (%s wanted)", size_words(bytes).text);
+	return memory;
+}
+
+void *job_alloc(struct job *job, const char *call, size_t count, size_t size)
+{
+	return allocated(job, call, calloc(count, size), size_mul(count, size));
+}
+
+void *job_alloc_aligned(struct job *job, const char *call, size_t size)
+{
+	void *memory = allocated(job, call, aligned_alloc(128, round_up(size, 128)), size);
+
+	return memory ? memset(memory, 0, size) : NULL;
+}
+
+void *job_allgather(struct job *job, const char *call, const void *mine, size_t bytes)
+{
+	void *all = job_alloc(job, call, (size_t)job->npes, bytes);
+
+	if (!job_error(job) && !job->boot->allgather(job, call, mine, all, bytes))
+		return all;
+	free(all);
+	return NULL;
+}
+
+int job_boot_barrier(struct job *job, const char *call)
+{
+	return job_error(job) ?: job->boot->allgather(job, call, NULL, NULL, 0);
+}
+
+void hosts_forget(struct job *job)
+{
+	free(job->hosts.host);
+	free(job->hosts.of);
+	job->hosts.host = NULL;
+	job->hosts.of = NULL;
+	job->hosts.count = 0;
+}
+
+int hosts_assign(struct job *job, const char *call, const uint64_t *ids)
+{
+	struct hosts *hosts = &job->hosts;
+
+	hosts_forget(job);
+	hosts->host = job_alloc(job, call, ids ? (size_t)job->npes : 1, sizeof(*hosts->host));
+	hosts->of = job_alloc(job, call, (size_t)job->npes, sizeof(*hosts->of));
+	if (!hosts->host || !hosts->of)
+		return JOB_FAILED;
+	for (int pe = 0; pe < job->npes; pe++) {
+		int host = 0;
+
+		while (ids && host < hosts->count && ids[hosts->host[host].first] != ids[pe])
+			host++;
+		if (host == hosts->count)
+			hosts->host[hosts->count++].first = pe;
+		hosts->of[pe] = (struct host_member){ host, hosts->host[host].size++ };
+	}
+	return 0;
+}
+
+int death_victim(const struct job *job, uint32_t number)
+{
+	for (int pe = 0; number && pe < job->npes; pe++)
+		if (death_of(job, pe) == number)
+			return pe;
+	return -1;
+}

@@ -1,0 +1,313 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A job is a set of PEs with their memory, teams and requests. A process can be in any number of
+ * them; that of shmem_init() is one static instance. Every layer keeps its state here, or behind
+ * a pointer here, and reaches it from a context or a group.
+ *
+ * A job's first error is sticky. Code below api/ records it with job_fail() and returns JOB_FAILED,
+ * and from then on every wait of the job returns that too. Only closing the job remains.
+ */
+#ifndef SHMEMDEV_JOB_JOB_H
+#define SHMEMDEV_JOB_JOB_H
+
+#include <pthread.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "base/vars.h"
+#include "job/segment.h"
+#include "shmemdev/resilience.h"
+#include "status/jobfile.h"
+
+/* Beside the SHMEMX_ERR_ codes, after which the job goes on */
+#define JOB_FAILED 3
+
+struct job;
+
+enum phase {
+	PHASE_FRESH,
+	PHASE_STARTING,
+	PHASE_RUNNING,
+	PHASE_FINALIZED,
+	PHASE_FORKED, /* in the child of a PE, which is no member of the job */
+};
+
+/* How the PEs reach each other before there is a heap */
+struct boot_ops {
+	/* Gives each PE everyone's @bytes, in rank order. With none it is a barrier of the living. */
+	int (*allgather)(struct job *job, const char *call, const void *mine, void *all,
+			 size_t bytes);
+	void (*leave)(struct job *job); /* or NULL */
+	void (*part)(struct job *job,
+		     bool failed); /* or NULL: tells the launcher that the job ends */
+};
+
+/* The module's watchdog. See SHMEMDEV_WATCH_WAIT. */
+struct watchdog_ops {
+	void (*watch)(struct job *job, const char *call, uint64_t waited, uint64_t limit);
+	void (*unwatch)(struct job *job);
+	/* The process is about to end with its job, which is no death. */
+	void (*farewell)(struct job *job);
+};
+
+/* What waits and reports need of the network */
+struct network_ops {
+	/* A thread that waits drives it. Returns false if that thread should yield the CPU. */
+	bool (*poll)(struct job *job);
+	void (*doze)(struct job *job, bool asleep);
+	/* Calls @read on a job file with the other hosts' records filled in, as far as they answer. */
+	void (*read_status)(struct job *job, void (*read)(const struct jobfile *, void *),
+			    void *arg);
+	void (*announce_end)(struct job *job, enum shmemdev_end_kind kind, int status);
+};
+
+/*
+ * Which PEs share memory. A PE's number counts through the whole job and names its status record.
+ * Its local rank counts within its host, and places its heap and sync blocks in that host's window.
+ */
+struct hosts {
+	int count;
+	int neighbours; /* PEs under our kernel, with which we share CPUs and memory */
+	struct host {
+		int first, size; /* the PE of local rank 0, and how many there are */
+	} * host; /* in the order of their first PEs */
+	struct host_member {
+		int host, local_rank;
+	} * of; /* each PE */
+};
+
+struct job_error {
+	bool claimed; /* a thread is filling this in, or has */
+	bool first; /* no other PE had ended the job, so it is for this one to say why */
+	char message[1000];
+	char report[12 * KIB]; /* further lines, each with its newline */
+};
+
+/* The thread that sleeps for as long as the PE is in the job: see monitor.c. */
+struct monitor {
+	pthread_t thread;
+	struct life_list life;
+	bool started, stopping;
+	bool finds_deaths; /* no launcher of ours does */
+	uint32_t alerts, heard;
+};
+
+struct job {
+	enum phase phase;
+	int rank, npes; /* @rank is -1 until it is known */
+	int failed; /* 0 or JOB_FAILED. Set last, when @error is complete. */
+	unsigned int spins; /* of a wait, before it first yields */
+	bool checked; /* SHMEMDEV_CHECK is set on some PE */
+	bool oversubscribed; /* PEs outnumber their CPUs */
+	bool survives; /* the launcher lets the job outlive a PE */
+	bool threaded; /* threads of some PE may be in collectives at once */
+	bool stores_expected; /* the program has had a pointer into another PE */
+	uint32_t deaths; /* how many of the job's the PEs have agreed on */
+	struct jobfile_pe *shared; /* our record in @file, once the rank is ours */
+	struct profiler *profiler; /* NULL unless this PE is being profiled */
+	struct group *world;
+	struct group *living; /* the world less the dead, who allocate and finalize */
+	struct ctx *ctx; /* the default context */
+	struct jobfile file;
+	struct segment segments[SEGMENTS];
+	int user_segments; /* how many of them, from the first, the program can name */
+	struct hosts hosts;
+	shmemx_level_t reach; /* payloads for PEs further away take the ring */
+	size_t offload_bytes; /* and so do non-blocking transfers of this size and up */
+	cpu_set_t spare; /* CPUs to which no PE is bound, for our threads; there may be none */
+
+	/* Chosen when the job is made */
+	const struct boot_ops *boot;
+	const struct lock_ops *locks;
+	const struct watchdog_ops *watchdog; /* or NULL */
+	const struct network_ops *network; /* or NULL */
+	/*
+	 * Set by the job's maker if the job owns the process. Only the monitor calls it, once the job
+	 * has failed or is over, and it does not return.
+	 */
+	void (*terminate)(void);
+
+	/* Each is private to its layer. */
+	void *boot_state;
+	struct window *window;
+	struct statics *statics;
+	struct allocator *allocator;
+	struct alloc_check *alloc_check;
+	struct rings *rings;
+	struct net *net; /* NULL on one host */
+	struct teams *teams;
+	struct queue *backlogs;
+	struct hierarchy *set_hierarchies;
+	struct messages *messages;
+	struct streams *streams;
+	struct progress *progress;
+	struct profiler *profile_store; /* kept from one start to the next */
+	void *held_locks;
+
+	/* See progress/ */
+	struct waiter *watched; /* the module times one wait of each PE */
+	struct shmemdev_status_more_waits *more_waits;
+	uint64_t attention; /* grows whenever the program posts, tests or waits for a request */
+
+	pthread_mutex_t lock; /* for short, rare updates; nothing is taken under it */
+	shmemx_error_handler_t handler;
+	void *handler_arg;
+	struct monitor monitor;
+	struct vars vars;
+	struct job_error error;
+};
+
+/* 0 or JOB_FAILED. Pairs with record() in error.c. */
+ALWAYS_INLINE int job_error(const struct job *job)
+{
+	return load_acquire(&job->failed);
+}
+
+/*
+ * Records the job's error, as "PE 2: call: text", unless it has one, and returns JOB_FAILED. On the
+ * first PE to fail, @explain may add lines by job_report_line() while all are as they were.
+ */
+COLD int job_fail_with(struct job *job, void (*explain)(struct job *job, const void *arg),
+		       const void *arg, const char *call, const char *format, ...) PRINTF(5, 6);
+#define job_fail(job, ...)                                   \
+	({                                                   \
+		job_fail_with(job, NULL, NULL, __VA_ARGS__); \
+		JOB_FAILED;                                  \
+	})
+void job_report_line(struct job *job, const char *format, ...) PRINTF(2, 3);
+
+/* job_error(), which first notes whether another PE has ended the job. */
+int job_check_end(struct job *job, const char *call);
+
+/* Lets the other PEs know that this one has ended the job, which it must have claimed. */
+void job_release(struct job *job, enum shmemdev_end_kind kind, int status);
+
+/* These ask the program's error handler, and return 0 if it says to go on. @pe may be -1. */
+COLD int job_timed_out(struct job *job, const char *call, int pe, uint64_t waited,
+		       const char *message);
+COLD int job_lost_pe(struct job *job, const char *call, int pe, uint64_t waited);
+
+/* Prints "shmemdev: PE 2: call: text". */
+void job_warn(const struct job *job, const char *call, const char *format, ...) PRINTF(3, 4);
+#define job_debug(job, ...) \
+	(unlikely((job)->vars.debug.value) ? job_warn(job, __VA_ARGS__) : (void)0)
+
+/* Calls @read on the records of all PEs. Across hosts it may take a second. */
+void job_read_status(struct job *job, void (*read)(const struct jobfile *, void *), void *arg);
+void job_print_report(struct job *job);
+
+/* Zeroed memory for free(); NULL after an error. The second starts on a pair of cache lines. */
+void *job_alloc(struct job *job, const char *call, size_t count, size_t size);
+void *job_alloc_aligned(struct job *job, const char *call, size_t size);
+
+/* Every PE's @bytes, for free(); NULL after an error. */
+void *job_allgather(struct job *job, const char *call, const void *mine, size_t bytes);
+int job_boot_barrier(struct job *job, const char *call);
+
+#define THREAD_REFUSED "cannot start a thread: %s; check ulimit -u"
+
+/* Starts a thread of the library, which takes none of the program's signals. Returns an errno. */
+int thread_start(struct job *job, pthread_t *thread, const char *name, void *(*run)(void *),
+		 void *arg);
+/* The same for one that the job cannot do without. Returns 0 or JOB_FAILED. */
+int thread_require(struct job *job, const char *call, pthread_t *thread, const char *name,
+		   void *(*run)(void *), void *arg);
+
+int monitor_start(struct job *job, const char *call, bool finds_deaths);
+void monitor_stop(struct job *job);
+/* The job has failed. */
+void monitor_alert(struct job *job);
+
+/* PEs with equal @ids share a host. With NULL, all do. */
+int hosts_assign(struct job *job, const char *call, const uint64_t *ids);
+void hosts_forget(struct job *job);
+
+static inline int host_of(const struct job *job, int pe)
+{
+	return job->hosts.of[pe].host;
+}
+
+static inline int local_rank_of(const struct job *job, int pe)
+{
+	return job->hosts.of[pe].local_rank;
+}
+
+static inline struct host host_around(const struct job *job, int pe)
+{
+	return job->hosts.host[host_of(job, pe)];
+}
+
+static inline bool job_leads_host(const struct job *job)
+{
+	return !local_rank_of(job, job->rank);
+}
+
+static inline bool pe_is_remote(const struct job *job, int pe)
+{
+	return host_of(job, pe) != host_of(job, job->rank);
+}
+
+static inline struct jobfile_pe *record_of(const struct job *job, int pe)
+{
+	return &job->file.head->pe[pe];
+}
+
+/* Whether @pe has another job file, so that its record in ours stays empty. */
+static inline bool pe_is_elsewhere(const struct job *job, int pe)
+{
+	return load_relaxed(&record_of(job, pe)->status.state) == SHMEMDEV_PE_ELSEWHERE;
+}
+
+/* For messages */
+static inline const char *host_name(const struct job *job, int pe)
+{
+	return *record_of(job, pe)->host ? record_of(job, pe)->host : "this host";
+}
+
+/*
+ * In a job that outlives its PEs, the launcher alone declares deaths, and numbers them, so all PEs
+ * see one order. A death is "settled" once the PEs have agreed on it, in shmemx_shrink().
+ *
+ * Returns 0, or the death's number. Pairs with declare_death(); the PE's memory is then final.
+ */
+static inline uint32_t death_of(const struct job *job, int pe)
+{
+	return load_acquire(&record_of(job, pe)->status.death);
+}
+
+static inline bool death_is_settled(const struct job *job, int pe)
+{
+	return job->deaths && death_of(job, pe) - 1 < job->deaths;
+}
+
+static inline bool deaths_are_pending(const struct job *job)
+{
+	return load_acquire(&job->file.head->status.deaths) > job->deaths;
+}
+
+/* The PE of death @number, or -1. */
+int death_victim(const struct job *job, uint32_t number);
+
+/* Whether @pe will enter no collective any more: it is dead, or waits for us in a recovery. */
+static inline bool pe_is_lost(const struct job *job, int pe)
+{
+	return job->survives && (death_of(job, pe) || load_acquire(&record_of(job, pe)->rounds) >
+							      load_relaxed(&job->shared->rounds));
+}
+
+/* OFFSET_NONE if the range is not symmetric and writable. */
+ALWAYS_INLINE uint64_t symmetric_offset(const struct job *job, const void *address, size_t bytes)
+{
+	size_t offset = (uintptr_t)address - (uintptr_t)job->segments[SEGMENT_HEAP].start;
+
+	if (range_admits(offset, bytes, job->segments[SEGMENT_HEAP].size))
+		return offset;
+	return segments_find(job->segments, job->user_segments, address, bytes);
+}
+
+static inline char *symmetric_address(const struct job *job, uint64_t offset)
+{
+	return job->segments[segment_of(offset)].start + offset_within(offset);
+}
+
+#endif

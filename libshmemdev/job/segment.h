@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A segment is a range of memory that every PE of a job has. A symmetric offset names a byte alike
+ * on all of them: it is the segment's number, and below that the distance from its start.
+ */
+#ifndef SHMEMDEV_JOB_SEGMENT_H
+#define SHMEMDEV_JOB_SEGMENT_H
+
+#include "base/compiler.h"
+
+enum segment_kind {
+	MEMORY_HEAP,
+	MEMORY_STATICS,
+	MEMORY_CONTROL, /* the library's own, which no program can name */
+};
+
+struct segment {
+	char *start; /* ours; on a page */
+	size_t size; /* 0 if it is unused */
+	enum segment_kind kind;
+	/*
+	 * Where we have mapped each PE's copy, or NULL if it is out of reach. For a PE of another host
+	 * ours stands in. Control segments have no such table.
+	 */
+	char **bases;
+	bool everywhere; /* no base is NULL */
+};
+
+enum {
+	SEGMENT_HEAP,
+	SEGMENT_STATICS, /* the first; further ones follow it */
+	SEGMENT_SYNC = 14, /* the sync blocks of all PEs of a host */
+	SEGMENT_MAIL,
+	SEGMENTS
+};
+
+#define SEGMENT_SHIFT 44
+#define OFFSET_OF_SEGMENT(number) ((uint64_t)(number) << SEGMENT_SHIFT)
+/* In a bell's range, it stands for every sync block, pSync and mailbox. */
+#define OFFSET_SYNC OFFSET_OF_SEGMENT(SEGMENT_SYNC)
+#define OFFSET_NONE UINT64_MAX
+
+static inline uint64_t segment_of(uint64_t offset)
+{
+	return offset >> SEGMENT_SHIFT;
+}
+
+static inline size_t offset_within(uint64_t offset)
+{
+	return offset & (OFFSET_OF_SEGMENT(1) - 1);
+}
+
+ALWAYS_INLINE bool range_admits(size_t offset, size_t bytes, size_t limit)
+{
+	/* Limits are whole pages, so an aligned scalar that starts below one ends below it. */
+	if (__builtin_constant_p(bytes) && bytes <= 16)
+		return likely(offset < limit);
+	return likely(offset < limit) && likely(bytes <= limit - offset);
+}
+
+/* The range's symmetric offset if it is in one of @count segments, after the heap; or OFFSET_NONE. */
+__attribute__((pure)) uint64_t segments_find(const struct segment *segments, int count,
+					     const void *address, size_t bytes);
+
+#endif

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What PEs send each other: a list of active messages, or the results of all that were served since
+ * the last reply. Hosts must agree on the byte order.
+ */
+#ifndef SHMEMDEV_NET_PROTOCOL_H
+#define SHMEMDEV_NET_PROTOCOL_H
+
+#include "base/copy.h"
+#include "shmemdev_status.h"
+
+/* With UCX's own header, a message fits one segment of InfiniBand. */
+#define MESSAGE_BYTES 8000
+
+enum message_kind {
+	MESSAGE_ACTIVE,
+	MESSAGE_ASKING, /* the same, and it wants a reply */
+	MESSAGE_REPLY,
+};
+
+struct message {
+	uint32_t from, kind;
+	uint64_t serial; /* of this message, or of the last that a reply covers */
+	uint64_t previous; /* of the message before it, which proves that none went missing */
+};
+
+/* Besides those of enum op_kind */
+enum {
+	AM_MERGE = OP_XOR + 1,
+	AM_KEY, /* the result is a struct key_offer for the chunk at the offset */
+	AM_STATUS, /* the result is a struct status_copy */
+	AM_WAIT, /* the result is the further wait record whose number is the offset */
+	AM_END, /* the data is a struct job_end */
+};
+
+/* It is followed by the sender's address for its result, if it has one, and then its data. */
+struct active_message {
+	uint64_t offset;
+	uint16_t data, result; /* in bytes; each is padded to whole words */
+	uint8_t kind;
+	uint8_t width; /* of an atomic, whose data is the operand and the comparand */
+	uint8_t wakes;
+};
+
+static inline size_t padded(size_t bytes)
+{
+	return round_up(bytes, 8);
+}
+
+static inline size_t am_bytes(const struct active_message *am)
+{
+	return sizeof(*am) + (am->result ? sizeof(void *) : 0) + padded(am->data);
+}
+
+struct key_offer {
+	uint64_t address; /* of the chunk, or 0 if it could not be registered */
+	char packed[504];
+};
+
+struct status_copy {
+	uint64_t now; /* by the clock that the record's times are of */
+	struct shmemdev_status_pe status;
+	uint32_t arrived; /* not 0 */
+	uint32_t more_waits; /* how many further wait records to ask for */
+};
+
+_Static_assert(sizeof(struct status_copy) <= MESSAGE_BYTES, "a status record fits a reply");
+
+struct job_end {
+	int32_t kind, status;
+};
+
+#endif
