@@ -24,7 +24,7 @@ check "ASan: a leak fails a run" notices leak 'LeakSanitizer: detected memory le
 check "ASan: undefined behaviour fails a run" notices misaligned 'api/.*misaligned address'
 check "ASan: conformance" is_clean conformance/conformance_test.sh \
 	'on [12] PEs$|^(barriers|collectives|locks) .*, with'
-for suite in lib/{library,resilience,together} engine/engine accel/{streams,thread_groups} ai/ai \
+for suite in lib/{core,library,resilience,together} engine/engine accel/{streams,thread_groups} ai/ai \
 	tools/{binding,ending,options,output,profile,shmemperf,signals} shmemtool/shmemtool; do
 	check "ASan: ${suite#*/}" is_clean "${suite}_test.sh"
 done

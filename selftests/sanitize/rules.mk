@@ -11,5 +11,6 @@ $(FAULTS): selftests/sanitize/faults.c $(LIBRARY) $(B)/bin/oshcc
 .PHONY: sanitized-programs threaded-programs
 sanitized-programs: test-programs $(FAULTS)
 threaded-programs: all $(FAULTS) $(addprefix $(B)/selftests/,accel/streams accel/thread_groups \
-	ai/misuse ai/overlap conformance/contexts conformance/global_exit conformance/threads \
-	conformance/ordering engine/ordering engine/transfers lib/sessions lib/together lib/variants/inlined)
+	ai/forms ai/misuse ai/overlap conformance/contexts conformance/global_exit conformance/threads \
+	conformance/ordering engine/ordering engine/transfers lib/jobs lib/requests lib/sessions \
+	lib/together lib/variants/inlined)
