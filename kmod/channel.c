@@ -3,14 +3,19 @@
  * DMA channels. A channel owns the transfers that are on it and releases them from a workqueue,
  * so their pins never depend on a process that may be stopped or dead.
  *
- * When a transfer hangs, the channel is terminated, which fails all that are on it. ioat and idxd
- * cannot do that. There the transfer goes into quarantine: its descriptor fails, but it keeps its
- * pins, mappings and module reference until its callbacks come, and the channel takes no more work
- * until then. The copy is never redone, as the late DMA would overwrite newer data.
+ * When a transfer hangs, the channel is terminated, which fails all that are on it. ioat cannot do
+ * that, nor idxd before Linux 7.0. There the transfer goes into quarantine: its descriptor fails,
+ * but it keeps its pins, mappings and module reference until its callbacks come, and the channel
+ * takes no more work until then. The copy is never redone, as the late DMA would overwrite newer
+ * data.
+ *
+ * Terminating a later idxd waits for the hardware without a limit, and takes the queue's interrupt
+ * away. So a channel that is not ordered, as only idxd's are not, is terminated only when all its
+ * transfers are in quarantine, and is then retired.
  */
 #include <linux/dma-mapping.h>
-#include <linux/dmaengine.h>
 #include <linux/module.h>
+#include <linux/sched.h>
 #include <linux/slab.h>
 
 #include "engine.h"
@@ -33,10 +38,17 @@ static int shmemdev_chan_node(struct dma_chan *chan)
 	return dev_to_node(chan->device->dev);
 }
 
+/* Without the channel's lock, this is a hint. */
+static bool shmemdev_channel_is_open(const struct shmemdev_channel *channel)
+{
+	return READ_ONCE(channel->state) == SHMEMDEV_CHANNEL_WORKING &&
+	       !READ_ONCE(channel->nr_quarantined);
+}
+
 static bool shmemdev_channel_suits(struct shmemdev_channel *channel,
 				   enum shmemdev_priority priority)
 {
-	if (READ_ONCE(channel->nr_quarantined))
+	if (!shmemdev_channel_is_open(channel))
 		return false;
 	/* Channels are first come, first served: the CPU is quicker than the back of the queue. */
 	return priority == SHMEMDEV_PRIORITY_NORMAL ||
@@ -55,13 +67,14 @@ static int shmemdev_channel_score(struct shmemdev_channel *channel, enum shmemde
 	return node == NUMA_NO_NODE || node == numa_node_id() ? load : load + REMOTE_LOAD;
 }
 
-/* Takes a place for one transfer on the best channel, or returns NULL. */
+/* Takes a place for one transfer on the best of the first @count channels, or returns NULL. */
 struct shmemdev_channel *shmemdev_channel_reserve(struct shmemdev_device *device,
+						  unsigned int count,
 						  enum shmemdev_priority priority)
 {
-	unsigned int i, count = shmemdev_active_channels(device);
 	struct shmemdev_channel *best = NULL;
 	int best_score = INT_MAX;
+	unsigned int i;
 
 	for (i = 0; i < count; i++) {
 		int score = shmemdev_channel_score(device->channels[i], priority);
@@ -80,11 +93,11 @@ void shmemdev_channel_unreserve(struct shmemdev_channel *channel, enum shmemdev_
 }
 
 /* From any context. The transfer may be gone when this returns. */
-void shmemdev_channel_put_pending(struct shmemdev_transfer *transfer)
+void shmemdev_channel_put_pending(struct shmemdev_transfer *transfer, int count)
 {
 	/* See shmemdev_channel_exit(). */
 	rcu_read_lock();
-	if (atomic_dec_and_test(&transfer->pending))
+	if (atomic_sub_and_test(count, &transfer->pending))
 		queue_work(channel_wq, &transfer->reaper);
 	rcu_read_unlock();
 }
@@ -104,7 +117,7 @@ static void shmemdev_channel_reap(struct work_struct *work)
 
 	mutex_lock(&channel->lock);
 	list_del(&transfer->node);
-	if (!transfer->queue)
+	if (transfer->quarantined)
 		shmemdev_channel_count_quarantined(channel, -1);
 	mutex_unlock(&channel->lock);
 	shmemdev_transfer_release(transfer);
@@ -112,50 +125,73 @@ static void shmemdev_channel_reap(struct work_struct *work)
 
 /*
  * Takes over a transfer before it is submitted, since idxd sleeps on a full queue and that hang
- * must be seen too. The caller has a share of the pending count, to put.
+ * must be seen too. Returns false if the channel has been closed since the place was taken.
  */
-void shmemdev_channel_adopt(struct shmemdev_transfer *transfer)
+bool shmemdev_channel_begin_submit(struct shmemdev_transfer *transfer)
 {
 	struct shmemdev_channel *channel = transfer->channel;
-
-	lockdep_assert_held_read(&channel->feed);
+	bool open;
 
 	INIT_WORK(&transfer->reaper, shmemdev_channel_reap);
 	atomic_set(&transfer->pending, 1);
-	transfer->started = ktime_get_ns();
+	transfer->submitter = current;
+	transfer->since = ktime_get_ns();
+
 	mutex_lock(&channel->lock);
-	list_add_tail(&transfer->node, &channel->transfers);
+	open = shmemdev_channel_is_open(channel);
+	if (open) {
+		list_add_tail(&transfer->node, &channel->transfers);
+		queue_delayed_work(channel_wq, &channel->watchdog, WATCHDOG_PERIOD);
+	}
 	mutex_unlock(&channel->lock);
-	queue_delayed_work(channel_wq, &channel->watchdog, WATCHDOG_PERIOD);
+	return open;
+}
+
+/* The transfer may be gone when this returns. */
+void shmemdev_channel_end_submit(struct shmemdev_transfer *transfer)
+{
+	struct shmemdev_channel *channel = transfer->channel;
+
+	mutex_lock(&channel->lock);
+	transfer->submitter = NULL;
+	transfer->since = ktime_get_ns();
+	mutex_unlock(&channel->lock);
+	shmemdev_channel_put_pending(transfer, 1);
 }
 
 static bool shmemdev_transfer_is_hung(const struct shmemdev_transfer *transfer)
 {
 	const struct shmemdev_device *device = transfer->channel->device;
 	u64 limit = (u64)shmemdev_setting(device, SHMEMDEV_SETTING_DMA_TIMEOUT) * NSEC_PER_MSEC;
-	u64 submitted = READ_ONCE(transfer->submitted), now = ktime_get_ns();
+	u64 age = ktime_get_ns() - transfer->since;
 
-	if (!transfer->queue || !atomic_read(&transfer->pending))
+	lockdep_assert_held(&transfer->channel->lock);
+
+	if (!atomic_read(&transfer->pending))
 		return false;
-	if (limit && now > (submitted ?: transfer->started) + limit)
+	if (transfer->quarantined || (limit && age > limit))
 		return true;
-	if (!shmemdev_deadline_passed(transfer->deadline))
-		return false;
-	if (submitted)
-		return now > submitted + DEADLINE_GRACE_NS;
-	return now > transfer->started + SUBMIT_GRACE_NS;
+	return shmemdev_deadline_passed(transfer->deadline) &&
+	       age > (transfer->submitter ? SUBMIT_GRACE_NS : DEADLINE_GRACE_NS);
 }
 
-static bool shmemdev_channel_is_hung(struct shmemdev_channel *channel)
+/* Gets a transfer going that waits for something that may never come. */
+static void shmemdev_transfer_prod(struct shmemdev_transfer *transfer)
 {
-	struct shmemdev_transfer *transfer;
-	bool hung = false;
+	lockdep_assert_held(&transfer->channel->lock);
 
-	mutex_lock(&channel->lock);
-	list_for_each_entry(transfer, &channel->transfers, node)
-		hung |= shmemdev_transfer_is_hung(transfer);
-	mutex_unlock(&channel->lock);
-	return hung;
+	if (!transfer->submitter) {
+		/* It was cut short of its interrupt. Asking makes the driver look, and call back. */
+		if (transfer->to_poll)
+			dmaengine_tx_status(transfer->channel->chan, transfer->to_poll, NULL);
+	} else if (ktime_get_ns() - transfer->since > jiffies_to_nsecs(WATCHDOG_PERIOD)) {
+		/*
+		 * idxd waits for room until a signal is pending, and a worker that is held there
+		 * posts no completion. Its system call restarts unnoticed.
+		 */
+		set_tsk_thread_flag(transfer->submitter, TIF_NOTIFY_SIGNAL);
+		wake_up_process(transfer->submitter);
+	}
 }
 
 static void shmemdev_channel_warn(struct shmemdev_channel *channel, const char *outcome)
@@ -164,62 +200,63 @@ static void shmemdev_channel_warn(struct shmemdev_channel *channel, const char *
 			    dma_chan_name(channel->chan), outcome);
 }
 
-static void shmemdev_channel_abort_all(struct shmemdev_channel *channel)
+static bool shmemdev_channel_must_terminate(struct shmemdev_channel *channel)
 {
 	struct shmemdev_transfer *transfer;
+	bool hung = false;
 
-	lockdep_assert_held_write(&channel->feed);
-
-	mutex_lock(&channel->lock);
 	list_for_each_entry(transfer, &channel->transfers, node) {
-		if (!atomic_read(&transfer->pending))
-			continue;
-		transfer->error = shmemdev_transfer_is_hung(transfer) ? -ETIMEDOUT : -EIO;
-		atomic_set(&transfer->pending, 0);
-		queue_work(channel_wq, &transfer->reaper);
+		if (transfer->submitter || (!channel->ordered && !transfer->quarantined))
+			return false;
+		hung |= shmemdev_transfer_is_hung(transfer);
 	}
-	mutex_unlock(&channel->lock);
+	return hung && channel->can_terminate;
 }
 
-/* Returns false if the hang remains. */
-static bool shmemdev_channel_terminate(struct shmemdev_channel *channel)
+/* Drops the lock while the driver works, which may take long. No submitter comes in meanwhile. */
+static void shmemdev_channel_terminate(struct shmemdev_channel *channel)
 {
-	struct dma_device *dma = channel->chan->device;
-	bool hung;
+	struct shmemdev_transfer *transfer;
+	int ret;
 
-	/* Without the second, a callback could still be running on a transfer that we free. */
-	if (!dma->device_terminate_all || !dma->device_synchronize)
-		return false;
-
-	down_write(&channel->feed);
-	/* What looked hung may have been a slow submitter, which is done now. */
-	hung = shmemdev_channel_is_hung(channel);
-	if (hung && !dmaengine_terminate_sync(channel->chan)) {
-		shmemdev_channel_abort_all(channel);
-		shmemdev_channel_warn(channel, "terminated the channel");
-		hung = false;
+	WRITE_ONCE(channel->state,
+		   channel->ordered ? SHMEMDEV_CHANNEL_TERMINATING : SHMEMDEV_CHANNEL_RETIRED);
+	mutex_unlock(&channel->lock);
+	ret = dmaengine_terminate_sync(channel->chan);
+	mutex_lock(&channel->lock);
+	if (channel->ordered)
+		WRITE_ONCE(channel->state, SHMEMDEV_CHANNEL_WORKING);
+	if (ret) {
+		channel->can_terminate = false;
+		return;
 	}
-	up_write(&channel->feed);
-	return !hung;
+
+	list_for_each_entry(transfer, &channel->transfers, node) {
+		int error = shmemdev_transfer_is_hung(transfer) ? -ETIMEDOUT : -EIO;
+
+		shmemdev_transfer_end_segments(transfer, ULONG_MAX, error);
+	}
+	shmemdev_channel_warn(channel,
+			      channel->ordered ? "terminated the channel" : "retired the channel");
 }
 
 static void shmemdev_channel_quarantine(struct shmemdev_channel *channel)
 {
 	struct shmemdev_transfer *transfer;
 
-	mutex_lock(&channel->lock);
 	list_for_each_entry(transfer, &channel->transfers, node) {
-		if (shmemdev_transfer_is_hung(transfer)) {
-			/* Stops a submitter that is still at work. */
-			WRITE_ONCE(transfer->error, -ETIMEDOUT);
+		/* A submitter that is only slow must not cost the others a termination. */
+		if (transfer->submitter && channel->can_terminate)
+			continue;
+		if (!transfer->quarantined && shmemdev_transfer_is_hung(transfer)) {
 			shmemdev_channel_count_quarantined(channel, 1);
-			shmemdev_transfer_report(transfer, -ETIMEDOUT);
+			shmemdev_transfer_quarantine(transfer);
+			shmemdev_channel_warn(channel, "the channel is out of use until it ends");
 		}
 	}
-	mutex_unlock(&channel->lock);
-	shmemdev_channel_warn(channel, "the channel is out of use until it ends");
 }
 
+/* Never waits for a submitter, which may itself be waiting for a hung transfer. */
 static void shmemdev_channel_watch(struct work_struct *work)
 {
 	struct shmemdev_channel *channel =
@@ -227,13 +264,15 @@ static void shmemdev_channel_watch(struct work_struct *work)
 	struct shmemdev_transfer *transfer;
 
 	mutex_lock(&channel->lock);
-	list_for_each_entry(transfer, &channel->transfers, node) {
-		if (transfer->queue)
-			queue_delayed_work(channel_wq, &channel->watchdog, WATCHDOG_PERIOD);
-	}
-	mutex_unlock(&channel->lock);
-	if (shmemdev_channel_is_hung(channel) && !shmemdev_channel_terminate(channel))
+	list_for_each_entry(transfer, &channel->transfers, node)
+		shmemdev_transfer_prod(transfer);
+	if (shmemdev_channel_must_terminate(channel))
+		shmemdev_channel_terminate(channel);
+	else
 		shmemdev_channel_quarantine(channel);
+	if (!list_empty(&channel->transfers))
+		queue_delayed_work(channel_wq, &channel->watchdog, WATCHDOG_PERIOD);
+	mutex_unlock(&channel->lock);
 }
 
 /* Where DMA is not coherent, it must not share a cache line with bytes that a CPU writes. */
@@ -286,7 +325,10 @@ int shmemdev_channel_acquire(struct shmemdev_device *device)
 			    dma_max_mapping_size(channel->dma_dev));
 	/* A power of two is a multiple of any alignment that it can hold. */
 	channel->max_segment = rounddown_pow_of_two(max_segment);
-	init_rwsem(&channel->feed);
+	channel->ordered = !dma_has_cap(DMA_COMPLETION_NO_ORDER, chan->device->cap_mask);
+	/* Without the second, the hardware could still be writing to pages that we unpin. */
+	channel->can_terminate =
+		chan->device->device_terminate_all && chan->device->device_synchronize;
 	mutex_init(&channel->lock);
 	INIT_LIST_HEAD(&channel->transfers);
 	INIT_DELAYED_WORK(&channel->watchdog, shmemdev_channel_watch);
@@ -319,4 +361,5 @@ void shmemdev_channel_exit(void)
 	if (had_channels)
 		synchronize_rcu_tasks();
 	destroy_workqueue(channel_wq);
+	shmemdev_transfer_exit();
 }

@@ -7,15 +7,18 @@
  *	ring.c		indices: descriptors in, completions out
  *	desc.c		what each descriptor does
  *	cpu.c, dma.c	the two movers, which copy one chunk at a time
- *	channel.c	DMA channels, and the transfers that are on them
+ *	transfer.c	one chunk as dmaengine descriptors
+ *	channel.c	DMA channels: places on them, and what happens when they hang
  *	span.c		pins for one chunk
  */
 #ifndef SHMEMDEV_ENGINE_H
 #define SHMEMDEV_ENGINE_H
 
-#include <linux/rwsem.h>
+#include <linux/dmaengine.h>
 
 #include "private.h"
+
+#define SHMEMDEV_MAX_SEGMENTS 64
 
 /**
  * struct shmemdev_slot - a descriptor that has been taken and has no completion yet
@@ -150,15 +153,23 @@ struct shmemdev_span {
 	struct page *pages[DIV_ROUND_UP(SHMEMDEV_ENGINE_CHUNK, PAGE_SIZE) + 1];
 };
 
+enum shmemdev_channel_state {
+	SHMEMDEV_CHANNEL_WORKING,
+	SHMEMDEV_CHANNEL_TERMINATING,
+	SHMEMDEV_CHANNEL_RETIRED,
+};
+
 /**
  * struct shmemdev_channel - a dmaengine channel, shared by all the engines of a device
  * @device: its owner
  * @chan: held exclusively
  * @dma_dev: against which pages are mapped
  * @max_segment: the most bytes in one dmaengine descriptor
+ * @ordered: its descriptors end in the order in which they came
+ * @can_terminate: its driver can abort them; under @lock
  * @load: transfers of each priority that hold a place, by shmemdev_channel_reserve()
- * @feed: held for reading to submit, and for writing to terminate
  * @lock: protects @transfers, and the members of a transfer that change while it is there
+ * @state: only a working one takes transfers; written under @lock
  * @transfers: submitted and not yet released
  * @nr_quarantined: how many of those are in quarantine; written under @lock
  * @watchdog: looks for hung ones
@@ -168,9 +179,11 @@ struct shmemdev_channel {
 	struct dma_chan *chan;
 	struct device *dma_dev;
 	size_t max_segment;
+	bool ordered;
+	bool can_terminate;
 	atomic_t load[SHMEMDEV_PRIORITIES];
-	struct rw_semaphore feed;
 	struct mutex lock; /* see above */
+	enum shmemdev_channel_state state;
 	struct list_head transfers;
 	unsigned int nr_quarantined;
 	struct delayed_work watchdog;
@@ -185,17 +198,22 @@ struct shmemdev_segment {
 
 /**
  * struct shmemdev_transfer - one move by DMA
+ * @rcu: frees it, as a late callback may be looking at it
+ * @id: names it to its callbacks
  * @node: in &shmemdev_channel.transfers
  * @reaper: releases it. Dirtying a page can wait for long, so each transfer has its own.
  * @channel: that carries it
- * @queue: to report to; NULL once it has, which on a channel's list means quarantine
+ * @queue: to report to
  * @slot: to report to
  * @priority: of its place on @channel
- * @started: when its submission began, in nanoseconds
- * @submitted: when that ended, or 0. The submitter may lose its CPU in between.
+ * @submitter: the task that is handing its segments to the driver, or NULL
+ * @since: when that began or, once @submitter is NULL, ended; in nanoseconds
  * @deadline: its descriptor's
- * @pending: callbacks to come, and one for the submitter. At 0, the hardware has let go.
- * @error: from a callback or from termination
+ * @quarantined: it has reported, though the hardware has not let go
+ * @to_poll: the last segment that the driver took, if that has no interrupt; otherwise 0
+ * @open: a bit for each segment that has not ended
+ * @pending: one for each of those, and one for the submitter. At 0, the hardware has let go.
+ * @error: with which a segment ended
  * @length: the bytes in @segments
  * @nr_segments: how many are mapped
  * @dest: pinned for writing
@@ -203,22 +221,27 @@ struct shmemdev_segment {
  * @segments: the move is cut short if it needs more
  */
 struct shmemdev_transfer {
+	struct rcu_head rcu;
+	u32 id;
 	struct list_head node;
 	struct work_struct reaper;
 	struct shmemdev_channel *channel;
 	struct shmemdev_queue *queue;
 	struct shmemdev_slot *slot;
 	enum shmemdev_priority priority;
-	u64 started;
-	u64 submitted;
+	struct task_struct *submitter;
+	u64 since;
 	u64 deadline;
+	bool quarantined;
+	dma_cookie_t to_poll;
+	atomic_long_t open;
 	atomic_t pending;
 	int error;
 	size_t length;
 	unsigned int nr_segments;
 	struct shmemdev_span dest;
 	struct shmemdev_span source;
-	struct shmemdev_segment segments[64];
+	struct shmemdev_segment segments[SHMEMDEV_MAX_SEGMENTS];
 };
 
 /* Only while the engine's file is open */
@@ -234,10 +257,12 @@ static inline bool shmemdev_deadline_passed(u64 deadline)
 
 /* channel.c */
 struct shmemdev_channel *shmemdev_channel_reserve(struct shmemdev_device *device,
+						  unsigned int count,
 						  enum shmemdev_priority priority);
 void shmemdev_channel_unreserve(struct shmemdev_channel *channel, enum shmemdev_priority priority);
-void shmemdev_channel_adopt(struct shmemdev_transfer *transfer);
-void shmemdev_channel_put_pending(struct shmemdev_transfer *transfer);
+bool shmemdev_channel_begin_submit(struct shmemdev_transfer *transfer);
+void shmemdev_channel_end_submit(struct shmemdev_transfer *transfer);
+void shmemdev_channel_put_pending(struct shmemdev_transfer *transfer, int count);
 
 /* cpu.c */
 shmemdev_mover_t shmemdev_cpu_move;
@@ -248,8 +273,6 @@ long shmemdev_desc_step(struct shmemdev_queue *queue);
 
 /* dma.c */
 shmemdev_mover_t shmemdev_dma_move;
-void shmemdev_transfer_report(struct shmemdev_transfer *transfer, int error);
-void shmemdev_transfer_release(struct shmemdev_transfer *transfer);
 
 /* engine.c */
 void shmemdev_engine_put(struct shmemdev_engine *engine);
@@ -267,6 +290,15 @@ int shmemdev_span_pin(struct shmemdev_span *span, unsigned long addr, size_t len
 void shmemdev_span_unpin(struct shmemdev_span *span, bool dirty);
 size_t shmemdev_span_run(const struct shmemdev_span *span, size_t at, size_t limit,
 			 struct page **page, unsigned int *offset);
+
+/* transfer.c */
+struct shmemdev_transfer *shmemdev_transfer_alloc(enum shmemdev_priority priority);
+size_t shmemdev_transfer_submit(struct shmemdev_transfer *transfer, size_t length);
+void shmemdev_transfer_end_segments(struct shmemdev_transfer *transfer, unsigned long segments,
+				    int error);
+void shmemdev_transfer_quarantine(struct shmemdev_transfer *transfer);
+void shmemdev_transfer_release(struct shmemdev_transfer *transfer);
+void shmemdev_transfer_exit(void);
 
 /* worker.c */
 void shmemdev_worker_wake(struct shmemdev_engine *engine);

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Netlink for devices: their settings, channels and counters. */
-#include <linux/dmaengine.h>
-
 #include "engine.h"
 #include "netlink.h"
 
@@ -60,7 +58,9 @@ static int shmemdev_nl_put_channel(struct sk_buff *skb, const struct shmemdev_ch
 	if (!nest || nla_put_string(skb, SHMEMDEV_A_NAME, dma_chan_name(channel->chan)) ||
 	    (node != NUMA_NO_NODE && nla_put_u32(skb, SHMEMDEV_A_NODE, node)) ||
 	    nla_put_u32(skb, SHMEMDEV_A_IN_FLIGHT, load) ||
-	    nla_put_u32(skb, SHMEMDEV_A_QUARANTINED, READ_ONCE(channel->nr_quarantined)))
+	    nla_put_u32(skb, SHMEMDEV_A_QUARANTINED, READ_ONCE(channel->nr_quarantined)) ||
+	    nla_put_u32(skb, SHMEMDEV_A_RETIRED,
+			READ_ONCE(channel->state) == SHMEMDEV_CHANNEL_RETIRED))
 		return -EMSGSIZE;
 	nla_nest_end(skb, nest);
 	return 0;

@@ -24,8 +24,7 @@
  *
  *	SHMEMDEV_ENGINE_RUNNING (only ever tried)
  *		mmap_lock
- *		shmemdev_channel.feed
- *			shmemdev_channel.lock
+ *		shmemdev_channel.lock
  *
  *	dma_buf.resv (an importer may hold it)
  *		shmemdev_dmabuf.lock

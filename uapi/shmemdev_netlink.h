@@ -56,7 +56,7 @@ enum shmemdev_msg {
  * @SHMEMDEV_A_MAX_RING_ENTRIES: u32
  * @SHMEMDEV_A_SETTINGS: a nest of u32, whose types are &enum shmemdev_setting
  * @SHMEMDEV_A_STATS: a nest of u64, whose types are &enum shmemdev_stat
- * @SHMEMDEV_A_CHANNEL: a nest of NAME, NODE, IN_FLIGHT and QUARANTINED
+ * @SHMEMDEV_A_CHANNEL: a nest of NAME, NODE, IN_FLIGHT, QUARANTINED and RETIRED
  * @SHMEMDEV_A_NAME: string, as in /sys/class/dma
  * @SHMEMDEV_A_NODE: u32, a NUMA node; absent if there is none
  * @SHMEMDEV_A_IN_FLIGHT: u32, DMA transfers under way
@@ -82,6 +82,7 @@ enum shmemdev_msg {
  * @SHMEMDEV_A_TIME: u64, nanoseconds of CLOCK_REALTIME
  * @SHMEMDEV_A_EVENT: u32, &enum shmemdev_event_type
  * @SHMEMDEV_A_VALUE: u64, &shmemdev_event.value; absent for a cookie, which may be an address
+ * @SHMEMDEV_A_RETIRED: u32, 1 if the channel gets no more work because it had to be terminated
  */
 enum shmemdev_attr {
 	SHMEMDEV_A_PAD = 1,
@@ -116,6 +117,7 @@ enum shmemdev_attr {
 	SHMEMDEV_A_TIME = 30,
 	SHMEMDEV_A_EVENT = 31,
 	SHMEMDEV_A_VALUE = 32,
+	SHMEMDEV_A_RETIRED = 33,
 };
 
 /**

@@ -40,10 +40,9 @@ static uint64_t soon(void)
 	return now() + 60 * MS * strtoul(getenv("SLOW") ?: "10", NULL, 10);
 }
 
-/* The bytes that the channel has been given */
-static long submitted(int channel)
+static long count_of(const char *path, int channel)
 {
-	FILE *file = fopen(PROVIDER "submitted", "r");
+	FILE *file = fopen(path, "r");
 	char line[256], *at = line;
 
 	require(file && fgets(line, sizeof(line), file));
@@ -51,6 +50,37 @@ static long submitted(int channel)
 	while (channel--)
 		at = strchr(at, ',') + 1;
 	return strtol(at, NULL, 10);
+}
+
+/* The bytes that the channel has been given */
+static long submitted(int channel)
+{
+	return count_of(PROVIDER "submitted", channel);
+}
+
+static long interrupts(void)
+{
+	return count_of(PROVIDER "interrupts", 0);
+}
+
+static bool is_retired(void)
+{
+	struct message request, reply = {};
+	struct genl genl;
+
+	open_genl(&genl);
+	request = device_request(&genl, SHMEMDEV_MSG_DEVICE_GET, 0);
+	require(!ask(&genl, &request, &reply) && !close(genl.fd));
+	return number_in(find_attr(attrs_of(&reply), SHMEMDEV_A_CHANNEL), SHMEMDEV_A_RETIRED) == 1;
+}
+
+/* Memory of which every page is a segment */
+static char *small_pages(size_t size)
+{
+	char *bytes = zeros(size);
+
+	require(!madvise(bytes, size, MADV_NOHUGEPAGE));
+	return bytes;
 }
 
 /* Returns once @desc, a copy of one chunk, is held on channel 0. */
@@ -83,7 +113,7 @@ FIXTURE_VARIANT_ADD(one, no_terminate) { .terminates = false };
 
 FIXTURE_SETUP(one)
 {
-	use_provider(variant->terminates ? "1" : "1 no-terminate");
+	use_provider(variant->terminates ? "1 ordered=1" : "1 no-terminate");
 	self->engine = new_engine(16);
 	self->ring = &self->engine.normal;
 	self->source = pattern(STEP);
@@ -131,12 +161,22 @@ TEST_F(one, failure_cancels_the_request)
 	EXPECT_EQ(0, pinned_pages());
 }
 
-TEST_F(one, refused_submission_fails_once)
+TEST_F(one, refusal_fails_once_whenever_its_callback_comes)
 {
-	set_mode("refuse");
+	static const char *const modes[] = { "refuse", "refuse-late", "refuse-mute" };
+	long references = module_users();
+
+	for (size_t i = 0; i < ARRAY_SIZE(modes); i++) {
+		set_mode(modes[i]);
+		submit(self->ring, copy(self->dest, self->source, STEP));
+		EXPECT_EQ(-EIO, await(self->ring));
+		EXPECT_EQ(0, pinned_pages() | statistic("quarantined") | self->dest[0]);
+		eventually(module_users() == references);
+	}
+	set_mode("normal");
 	submit(self->ring, copy(self->dest, self->source, STEP));
-	EXPECT_EQ(-EIO, await(self->ring));
-	EXPECT_EQ(0, pinned_pages() | statistic("quarantined"));
+	EXPECT_EQ(0, await(self->ring));
+	EXPECT_EQ(0, memcmp(self->dest, self->source, STEP));
 }
 
 TEST_F(one, hang_is_terminated_or_quarantined)
@@ -235,6 +275,91 @@ TEST_F(one, unmapped_in_flight_with_pins_capped)
 	set_mode("normal");
 	EXPECT_EQ(-EFAULT, await(self->ring));
 	EXPECT_EQ(0, pinned_pages());
+}
+
+/* One channel with room for a few segments, on which a submitter sleeps. */
+FIXTURE(full){};
+
+FIXTURE_VARIANT(full)
+{
+	const char *provider;
+	bool terminates, retires;
+};
+
+/* clang-format off */
+FIXTURE_VARIANT_ADD(full, terminate) { "1 blocking=1 depth=4 ordered=1", .terminates = true };
+FIXTURE_VARIANT_ADD(full, retire) { "1 blocking=1 depth=4", .terminates = true, .retires = true };
+FIXTURE_VARIANT_ADD(full, no_terminate) { "1 blocking=1 depth=4 no-terminate" };
+/* clang-format on */
+
+FIXTURE_SETUP(full)
+{
+	use_provider(variant->provider);
+}
+
+FIXTURE_TEARDOWN(full)
+{
+	set_mode("normal");
+}
+
+TEST_F(full, hang_times_out)
+{
+	char *source = pattern(STEP), *dest = small_pages(STEP), *other = small_pages(STEP);
+	struct engine engine = new_engine(4);
+	long before;
+
+	change_setting(SHMEMDEV_SETTING_DMA_TIMEOUT, 100);
+	set_mode("hold");
+	start_worker(&engine);
+	submit(&engine.normal, copy(dest, source, STEP));
+	EXPECT_EQ(-ETIMEDOUT, await(&engine.normal));
+	if (variant->terminates)
+		eventually(!pinned_pages());
+	change_setting(SHMEMDEV_SETTING_DMA_TIMEOUT, 0);
+	set_mode("normal");
+	eventually(!pinned_pages() && !statistic("quarantined"));
+	EXPECT_EQ(variant->retires, is_retired());
+
+	before = submitted(0);
+	submit(&engine.normal, copy(other, source, STEP));
+	EXPECT_EQ(0, await(&engine.normal));
+	EXPECT_EQ(0, memcmp(other, source, STEP));
+	EXPECT_EQ(variant->retires, submitted(0) == before);
+	stop_worker(&engine);
+}
+
+/* Returns how many interrupts a chunk of small pages takes. */
+static long interrupts_for_a_chunk(const char *provider)
+{
+	char *source = pattern(STEP), *dest = small_pages(STEP);
+	struct engine engine;
+	long before, bytes;
+
+	use_provider(provider);
+	engine = new_engine(1);
+	before = interrupts();
+	bytes = statistic("dma_bytes");
+	start_worker(&engine);
+	submit(&engine.normal, copy(dest, source, STEP));
+	require(!await(&engine.normal) && !memcmp(dest, source, STEP));
+	require(statistic("dma_bytes") > bytes);
+	stop_worker(&engine);
+	return interrupts() - before;
+}
+
+TEST(ordered_channel_interrupts_once)
+{
+	EXPECT_EQ(1, interrupts_for_a_chunk("1 ordered=1"));
+}
+
+TEST(one_callback_is_enough)
+{
+	EXPECT_EQ(1, interrupts_for_a_chunk("1 ordered=1 terse=1"));
+}
+
+TEST(transfer_cut_short_of_its_interrupt_is_polled)
+{
+	EXPECT_GE(1, interrupts_for_a_chunk("1 ordered=1 depth=40"));
 }
 
 /* Two channels, one on each node, with tight limits. */

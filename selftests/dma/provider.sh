@@ -3,7 +3,8 @@
 # Gives shmemdev the test provider's DMA channels. Only for use inside the guest.
 #
 #   provider.sh load [CHANNELS] [no-terminate] [devices=N] [PROVIDER_PARAMETER=VALUE...]
-#   provider.sh set normal|delay|reorder|fail|hold|refuse|stall   leaving hold lets transfers go
+#   provider.sh set normal|delay|reorder|fail|hold|stall   leaving hold lets transfers go
+#   provider.sh set refuse|refuse-late|refuse-mute         with a callback at once, later or never
 #   provider.sh unload [MODULE_PARAMETER=VALUE...]      back to the state after boot
 set -euo pipefail
 

@@ -87,8 +87,9 @@ static void reload(void)
 
 static void disturb(void)
 {
-	static const char *const modes[] = { "normal", "normal", "delay", "reorder",
-					     "fail",   "hold",	 "refuse" };
+	static const char *const modes[] = { "normal",	"normal",      "delay",
+					     "reorder", "fail",	       "hold",
+					     "refuse",	"refuse-late", "refuse-mute" };
 	unsigned int victim = random() % NR_WORKERS;
 
 	set_mode(modes[random() % (sizeof(modes) / sizeof(*modes))]);

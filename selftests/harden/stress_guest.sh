@@ -13,7 +13,7 @@ LIMIT=$((60 + OPERATIONS / 5000))
 # provider.sh refuses to run outside the guest, and so guards the loading that follows.
 race() {
 	local group
-	"$PROVIDER" load 2
+	"$PROVIDER" load 2 ordered=1 blocking=1 depth=8
 	timeout -k 2 $((LIMIT * SLOW)) "$BUILD/selftests/harden/stress" "$OPERATIONS" "$SEED" \
 		>"$TMP/counts" &
 	group=$!

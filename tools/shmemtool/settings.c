@@ -99,7 +99,7 @@ static void add_channels(json_object *result, json_object *device)
 	put_number(result, "max_dma_channels", length_of(get(device, "channels")));
 	put(result, "channels", json_object_get(get(device, "channels")) ?: new_list());
 	for_each_item(channel, get(result, "channels"))
-		put_flag(channel, "active", channel_at < active);
+		put_flag(channel, "active", channel_at < active && !get_number(channel, "retired"));
 }
 
 static int run_channels(const struct request *request)
@@ -115,6 +115,7 @@ static void print_channels(json_object *result)
 		{ "node", "NODE", AS_NUMBER },
 		{ "in_flight", "IN-FLIGHT", AS_NUMBER },
 		{ "quarantined", "QUARANTINED", AS_NUMBER },
+		{ "retired", "RETIRED" },
 		{ 0 },
 	};
 

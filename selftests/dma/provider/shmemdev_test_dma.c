@@ -3,6 +3,9 @@
  * A dmaengine memcpy provider for tests, which copies from a workqueue and misbehaves on demand.
  * Each channel is a device of its own, on the NUMA nodes in turn. It warns if a client breaks its
  * limits. It takes DMA addresses for physical ones, so it works only with no IOMMU.
+ *
+ * A channel behaves as idxd's do, unless it is ordered. Then it behaves as ioat's: it calls back
+ * only at an interrupt, or when it is asked for a status.
  */
 #include <linux/delay.h>
 #include <linux/dma-mapping.h>
@@ -22,11 +25,13 @@ enum mode {
 	MODE_FAIL,
 	MODE_HOLD,
 	MODE_REFUSE,
+	MODE_REFUSE_LATE,
+	MODE_REFUSE_MUTE,
 	MODE_STALL,
 };
 
-static const char *const mode_names[] = { "normal", "delay",  "reorder", "fail",
-					  "hold",   "refuse", "stall" };
+static const char *const mode_names[] = { "normal", "delay",	   "reorder",	  "fail", "hold",
+					  "refuse", "refuse-late", "refuse-mute", "stall" };
 
 struct test_desc {
 	struct dma_async_tx_descriptor tx;
@@ -34,6 +39,7 @@ struct test_desc {
 	dma_addr_t dest;
 	dma_addr_t source;
 	size_t length;
+	struct dmaengine_result result;
 };
 
 struct test_chan {
@@ -42,9 +48,13 @@ struct test_chan {
 	struct platform_device *pdev;
 	struct work_struct work;
 	atomic_t nr_descs;
+	wait_queue_head_t room;
+	bool ordered;
+	bool lost_interrupt;
 	spinlock_t lock; /* protects the lists and the channel's cookie */
 	struct list_head submitted;
 	struct list_head issued;
+	struct list_head finished;
 };
 
 static struct test_chan chans[MAX_CHANNELS];
@@ -58,6 +68,18 @@ MODULE_PARM_DESC(channels, "How many, up to 8");
 static bool terminate = true;
 module_param(terminate, bool, 0444);
 MODULE_PARM_DESC(terminate, "Whether channels can abort");
+
+static unsigned int ordered;
+module_param(ordered, uint, 0444);
+MODULE_PARM_DESC(ordered, "A bit for each channel that is ordered");
+
+static bool terse;
+module_param(terse, bool, 0444);
+MODULE_PARM_DESC(terse, "A descriptor without an interrupt gets no callback either");
+
+static bool blocking;
+module_param(blocking, bool, 0444);
+MODULE_PARM_DESC(blocking, "A submitter sleeps while its channel is full");
 
 static unsigned int align_shift;
 module_param(align_shift, uint, 0444);
@@ -75,6 +97,10 @@ static unsigned long submitted[MAX_CHANNELS];
 module_param_array(submitted, ulong, NULL, 0444);
 MODULE_PARM_DESC(submitted, "Bytes that each channel has been given");
 
+static unsigned long interrupts[MAX_CHANNELS];
+module_param_array(interrupts, ulong, NULL, 0444);
+MODULE_PARM_DESC(interrupts, "How many each channel has been asked for");
+
 static int mode_set(const char *value, const struct kernel_param *param)
 {
 	int found = sysfs_match_string(mode_names, value);
@@ -90,8 +116,7 @@ static int mode_set(const char *value, const struct kernel_param *param)
 
 static const struct kernel_param_ops mode_ops = { .set = mode_set };
 module_param_cb(mode, &mode_ops, NULL, 0200);
-MODULE_PARM_DESC(
-	mode, "normal, delay, reorder, fail, hold, refuse or stall; applies to what is queued too");
+MODULE_PARM_DESC(mode, "One that provider.sh lists; applies to what is queued too");
 
 static struct test_chan *to_test_chan(struct dma_chan *chan)
 {
@@ -100,8 +125,11 @@ static struct test_chan *to_test_chan(struct dma_chan *chan)
 
 static void test_desc_free(struct test_desc *desc)
 {
-	atomic_dec(&to_test_chan(desc->tx.chan)->nr_descs);
+	struct test_chan *tc = to_test_chan(desc->tx.chan);
+
 	kfree(desc);
+	atomic_dec(&tc->nr_descs);
+	wake_up(&tc->room);
 }
 
 static struct test_desc *test_next(struct test_chan *tc)
@@ -111,7 +139,8 @@ static struct test_desc *test_next(struct test_chan *tc)
 
 	spin_lock(&tc->lock);
 	if (now != MODE_HOLD && !list_empty(&tc->issued)) {
-		desc = list_entry(now == MODE_REORDER ? tc->issued.prev : tc->issued.next,
+		desc = list_entry(now == MODE_REORDER && !tc->ordered ? tc->issued.prev :
+									tc->issued.next,
 				  struct test_desc, node);
 		list_del(&desc->node);
 	}
@@ -119,23 +148,43 @@ static struct test_desc *test_next(struct test_chan *tc)
 	return desc;
 }
 
-static void test_execute(struct test_desc *desc)
+static void test_call_back(struct test_desc *desc)
 {
-	struct dmaengine_result result = { .result = DMA_TRANS_NOERROR };
+	/* Real drivers call back from a tasklet, so a client that sleeps is to be caught. */
+	local_bh_disable();
+	if (!terse || (desc->tx.flags & DMA_PREP_INTERRUPT))
+		desc->tx.callback_result(desc->tx.callback_param, &desc->result);
+	local_bh_enable();
+	test_desc_free(desc);
+}
+
+static void test_clean_up(struct test_chan *tc)
+{
+	struct test_desc *desc, *next;
+
+	spin_lock(&tc->lock);
+	list_for_each_entry_safe(desc, next, &tc->finished, node)
+		test_call_back(desc);
+	INIT_LIST_HEAD(&tc->finished);
+	spin_unlock(&tc->lock);
+}
+
+static void test_execute(struct test_chan *tc, struct test_desc *desc)
+{
+	bool interrupt = desc->tx.flags & DMA_PREP_INTERRUPT;
 
 	if (READ_ONCE(mode) == MODE_DELAY)
 		fsleep(20 + desc->length / 64);
-	if (READ_ONCE(mode) == MODE_FAIL || READ_ONCE(mode) == MODE_REFUSE)
-		result.result = DMA_TRANS_WRITE_FAILED;
-	else
+	if (READ_ONCE(mode) == MODE_FAIL)
+		desc->result.result = DMA_TRANS_WRITE_FAILED;
+	if (desc->result.result == DMA_TRANS_NOERROR)
 		memmove(phys_to_virt(desc->dest), phys_to_virt(desc->source), desc->length);
 
-	/* Real drivers call back from a tasklet, so a client that sleeps is to be caught. */
-	local_bh_disable();
-	if (desc->tx.callback_result)
-		desc->tx.callback_result(desc->tx.callback_param, &result);
-	local_bh_enable();
-	test_desc_free(desc);
+	spin_lock(&tc->lock);
+	list_add_tail(&desc->node, &tc->finished);
+	spin_unlock(&tc->lock);
+	if (interrupt)
+		test_clean_up(tc);
 }
 
 static void test_work(struct work_struct *work)
@@ -146,8 +195,11 @@ static void test_work(struct work_struct *work)
 	/* Lets later descriptors arrive, to go first. */
 	if (READ_ONCE(mode) == MODE_REORDER)
 		fsleep(1000);
+	/* Lets the client free what a refused descriptor was for. */
+	if (READ_ONCE(mode) == MODE_REFUSE_LATE)
+		msleep(100);
 	while ((desc = test_next(tc))) {
-		test_execute(desc);
+		test_execute(tc, desc);
 		cond_resched();
 	}
 }
@@ -156,12 +208,19 @@ static dma_cookie_t test_submit(struct dma_async_tx_descriptor *tx)
 {
 	struct test_desc *desc = container_of(tx, struct test_desc, tx);
 	struct test_chan *tc = to_test_chan(tx->chan);
+	enum mode now = READ_ONCE(mode);
 	dma_cookie_t cookie;
 
-	/* Like idxd with a shared queue that is full, it both calls back and returns an error. */
-	if (READ_ONCE(mode) == MODE_REFUSE) {
-		test_execute(desc);
+	/* idxd calls back at once or later if a shared queue is full, and never if it is disabled. */
+	if (now == MODE_REFUSE || now == MODE_REFUSE_LATE)
+		desc->result.result = DMA_TRANS_ABORTED;
+	if (now == MODE_REFUSE) {
+		test_call_back(desc);
 		return -EAGAIN;
+	}
+	if (now == MODE_REFUSE_MUTE) {
+		test_desc_free(desc);
+		return -EIO;
 	}
 
 	spin_lock(&tc->lock);
@@ -169,9 +228,18 @@ static dma_cookie_t test_submit(struct dma_async_tx_descriptor *tx)
 	tc->chan.cookie = cookie;
 	tx->cookie = cookie;
 	submitted[tc - chans] += desc->length;
+	interrupts[tc - chans] += !!(tx->flags & DMA_PREP_INTERRUPT);
 	list_add_tail(&desc->node, &tc->submitted);
 	spin_unlock(&tc->lock);
-	return cookie;
+	return now == MODE_REFUSE_LATE ? -EAGAIN : cookie;
+}
+
+static bool test_take_room(struct test_chan *tc)
+{
+	if (blocking)
+		return !wait_event_interruptible(tc->room,
+						 atomic_add_unless(&tc->nr_descs, 1, depth));
+	return atomic_add_unless(&tc->nr_descs, 1, depth);
 }
 
 static struct dma_async_tx_descriptor *test_prep(struct dma_chan *chan, dma_addr_t dest,
@@ -184,10 +252,12 @@ static struct dma_async_tx_descriptor *test_prep(struct dma_chan *chan, dma_addr
 	if (WARN_ON(!length || length > max_segment ||
 		    !is_dma_copy_aligned(chan->device, dest, source, length)))
 		return NULL;
-	/* As idxd does on a full queue */
+	if (WARN_ON(!tc->ordered && (tc->lost_interrupt || !(flags & DMA_PREP_INTERRUPT))))
+		return NULL;
+	/* As idxd does while it renews an interrupt handle; no signal ends it. */
 	while (READ_ONCE(mode) == MODE_STALL)
 		fsleep(1000);
-	if (!atomic_add_unless(&tc->nr_descs, 1, depth))
+	if (!test_take_room(tc))
 		return NULL;
 	desc = kzalloc(sizeof(*desc), GFP_NOWAIT | __GFP_NOWARN);
 	if (!desc) {
@@ -214,30 +284,52 @@ static void test_issue(struct dma_chan *chan)
 	queue_work(system_unbound_wq, &tc->work);
 }
 
-/* Like idxd, it cannot be polled. */
 static enum dma_status test_status(struct dma_chan *chan, dma_cookie_t cookie,
 				   struct dma_tx_state *state)
 {
-	return DMA_OUT_OF_ORDER;
+	struct test_chan *tc = to_test_chan(chan);
+
+	if (!tc->ordered)
+		return DMA_OUT_OF_ORDER;
+	test_clean_up(tc);
+	return atomic_read(&tc->nr_descs) ? DMA_IN_PROGRESS : DMA_COMPLETE;
+}
+
+static void test_discard(struct test_chan *tc, struct list_head *list)
+{
+	struct test_desc *desc, *next;
+
+	spin_lock(&tc->lock);
+	list_for_each_entry_safe(desc, next, list, node)
+		test_desc_free(desc);
+	INIT_LIST_HEAD(list);
+	spin_unlock(&tc->lock);
 }
 
 static int test_terminate(struct dma_chan *chan)
 {
 	struct test_chan *tc = to_test_chan(chan);
-	struct test_desc *desc, *next;
 
-	spin_lock(&tc->lock);
-	list_splice_tail_init(&tc->submitted, &tc->issued);
-	list_for_each_entry_safe(desc, next, &tc->issued, node)
-		test_desc_free(desc);
-	INIT_LIST_HEAD(&tc->issued);
-	spin_unlock(&tc->lock);
+	tc->lost_interrupt = true;
+	test_discard(tc, &tc->submitted);
+	test_discard(tc, &tc->issued);
 	return 0;
 }
 
 static void test_synchronize(struct dma_chan *chan)
 {
-	flush_work(&to_test_chan(chan)->work);
+	struct test_chan *tc = to_test_chan(chan);
+
+	flush_work(&tc->work);
+	test_discard(tc, &tc->finished);
+}
+
+/* No callback comes after this, and the next client has a working channel. */
+static void test_free_resources(struct dma_chan *chan)
+{
+	test_terminate(chan);
+	test_synchronize(chan);
+	to_test_chan(chan)->lost_interrupt = false;
 }
 
 static void test_describe(struct test_chan *tc)
@@ -247,11 +339,13 @@ static void test_describe(struct test_chan *tc)
 	dma->dev = &tc->pdev->dev;
 	dma_cap_set(DMA_MEMCPY, dma->cap_mask);
 	dma_cap_set(DMA_PRIVATE, dma->cap_mask);
-	dma_cap_set(DMA_COMPLETION_NO_ORDER, dma->cap_mask);
+	if (!tc->ordered)
+		dma_cap_set(DMA_COMPLETION_NO_ORDER, dma->cap_mask);
 	dma->copy_align = align_shift;
 	dma->device_prep_dma_memcpy = test_prep;
 	dma->device_issue_pending = test_issue;
 	dma->device_tx_status = test_status;
+	dma->device_free_chan_resources = test_free_resources;
 	if (terminate) {
 		dma->device_terminate_all = test_terminate;
 		dma->device_synchronize = test_synchronize;
@@ -284,6 +378,9 @@ static int test_add(struct test_chan *tc, int id)
 	spin_lock_init(&tc->lock);
 	INIT_LIST_HEAD(&tc->submitted);
 	INIT_LIST_HEAD(&tc->issued);
+	INIT_LIST_HEAD(&tc->finished);
+	init_waitqueue_head(&tc->room);
+	tc->ordered = ordered & BIT(id);
 	test_describe(tc);
 
 	ret = tc->pdev->dev.driver ? dma_async_device_register(&tc->dma) : -ENODEV;
