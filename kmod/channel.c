@@ -13,7 +13,6 @@
  * away. So a channel that is not ordered, as only idxd's are not, is terminated only when all its
  * transfers are in quarantine, and is then retired.
  */
-#include <linux/dma-mapping.h>
 #include <linux/module.h>
 #include <linux/sched.h>
 #include <linux/slab.h>
@@ -32,11 +31,6 @@
 
 static struct workqueue_struct *channel_wq;
 static bool had_channels;
-
-static int shmemdev_chan_node(struct dma_chan *chan)
-{
-	return dev_to_node(chan->device->dev);
-}
 
 /* Without the channel's lock, this is a hint. */
 static bool shmemdev_channel_is_open(const struct shmemdev_channel *channel)
@@ -275,56 +269,18 @@ static void shmemdev_channel_watch(struct work_struct *work)
 	mutex_unlock(&channel->lock);
 }
 
-/* Where DMA is not coherent, it must not share a cache line with bytes that a CPU writes. */
-static size_t shmemdev_chan_align(struct dma_chan *chan)
+/* On success the channel owns @chan. The caller sets its max_segment. */
+struct shmemdev_channel *shmemdev_channel_create(struct shmemdev_device *device,
+						 struct dma_chan *chan)
 {
-	return max_t(size_t, BIT(chan->device->copy_align), dma_get_cache_alignment());
-}
+	struct shmemdev_channel *channel = kzalloc(sizeof(*channel), GFP_KERNEL);
 
-static bool shmemdev_chan_filter(struct dma_chan *chan, void *param)
-{
-	int node = *(int *)param;
-
-	return shmemdev_chan_align(chan) <= PAGE_SIZE &&
-	       (node == NUMA_NO_NODE || node == shmemdev_chan_node(chan));
-}
-
-/* A device's channels come from each node in turn, so that every worker has one near. */
-static struct dma_chan *shmemdev_chan_request(unsigned int turn)
-{
-	int node = first_online_node, any = NUMA_NO_NODE;
-	dma_cap_mask_t mask;
-
-	while (turn--)
-		node = next_node_in(node, node_online_map);
-	dma_cap_zero(mask);
-	dma_cap_set(DMA_MEMCPY, mask);
-	return dma_request_channel(mask, shmemdev_chan_filter, &node) ?:
-		       dma_request_channel(mask, shmemdev_chan_filter, &any);
-}
-
-/* Gives @device, which is not registered yet, one more channel if any is free. */
-int shmemdev_channel_acquire(struct shmemdev_device *device)
-{
-	struct dma_chan *chan = shmemdev_chan_request(device->id + device->nr_channels);
-	struct shmemdev_channel *channel;
-	size_t max_segment;
-
-	if (!chan)
-		return 0;
-	channel = kzalloc(sizeof(*channel), GFP_KERNEL);
-	if (!channel) {
-		dma_release_channel(chan);
-		return -ENOMEM;
-	}
+	if (!channel)
+		return NULL;
 
 	channel->device = device;
 	channel->chan = chan;
 	channel->dma_dev = dmaengine_get_dma_device(chan);
-	max_segment = min_t(size_t, dma_get_max_seg_size(chan->device->dev),
-			    dma_max_mapping_size(channel->dma_dev));
-	/* A power of two is a multiple of any alignment that it can hold. */
-	channel->max_segment = rounddown_pow_of_two(max_segment);
 	channel->ordered = !dma_has_cap(DMA_COMPLETION_NO_ORDER, chan->device->cap_mask);
 	/* Without the second, the hardware could still be writing to pages that we unpin. */
 	channel->can_terminate =
@@ -332,12 +288,8 @@ int shmemdev_channel_acquire(struct shmemdev_device *device)
 	mutex_init(&channel->lock);
 	INIT_LIST_HEAD(&channel->transfers);
 	INIT_DELAYED_WORK(&channel->watchdog, shmemdev_channel_watch);
-
 	had_channels = true;
-	device->dma_align = max(device->dma_align, shmemdev_chan_align(chan));
-	device->channels[device->nr_channels++] = channel;
-	device->settings[SHMEMDEV_SETTING_DMA_CHANNELS] = device->nr_channels;
-	return 0;
+	return channel;
 }
 
 /* No transfer is left, as each holds the module. */

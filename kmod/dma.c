@@ -51,7 +51,7 @@ long shmemdev_dma_move(struct shmemdev_move *move)
 	struct shmemdev_device *device = queue->engine->device;
 	unsigned int nr_channels = shmemdev_active_channels(device);
 	int in_flight = atomic_read(&queue->in_flight);
-	size_t align = device->dma_align, length;
+	size_t align = READ_ONCE(device->dma_align), length;
 
 	if (!nr_channels || queue->desc.length < READ_ONCE(dma_min_bytes) ||
 	    queue->desc.length <= sizeof(u64) || !IS_ALIGNED(move->dest ^ move->source, align))

@@ -9,11 +9,13 @@
  *	cpu.c, dma.c	the two movers, which copy one chunk at a time
  *	transfer.c	one chunk as dmaengine descriptors
  *	channel.c	DMA channels: places on them, and what happens when they hang
+ *	claim.c		takes channels from dmaengine
  *	span.c		pins for one chunk
  */
 #ifndef SHMEMDEV_ENGINE_H
 #define SHMEMDEV_ENGINE_H
 
+#include <linux/completion.h>
 #include <linux/dmaengine.h>
 
 #include "private.h"
@@ -196,6 +198,12 @@ struct shmemdev_segment {
 	size_t length;
 };
 
+/* Where a transfer reports that only tries its channel out */
+struct shmemdev_trial {
+	struct completion reported;
+	int error;
+};
+
 /**
  * struct shmemdev_transfer - one move by DMA
  * @rcu: frees it, as a late callback may be looking at it
@@ -205,6 +213,8 @@ struct shmemdev_segment {
  * @channel: that carries it
  * @queue: to report to
  * @slot: to report to
+ * @trial: to report to, in place of those two
+ * @scratch: a trial's pages, which are held and not pinned
  * @priority: of its place on @channel
  * @submitter: the task that is handing its segments to the driver, or NULL
  * @since: when that began or, once @submitter is NULL, ended; in nanoseconds
@@ -228,6 +238,8 @@ struct shmemdev_transfer {
 	struct shmemdev_channel *channel;
 	struct shmemdev_queue *queue;
 	struct shmemdev_slot *slot;
+	struct shmemdev_trial *trial;
+	struct page *scratch;
 	enum shmemdev_priority priority;
 	struct task_struct *submitter;
 	u64 since;
@@ -255,7 +267,14 @@ static inline bool shmemdev_deadline_passed(u64 deadline)
 	return deadline && ktime_get_ns() > deadline;
 }
 
+static inline int shmemdev_chan_node(struct dma_chan *chan)
+{
+	return dev_to_node(chan->device->dev);
+}
+
 /* channel.c */
+struct shmemdev_channel *shmemdev_channel_create(struct shmemdev_device *device,
+						 struct dma_chan *chan);
 struct shmemdev_channel *shmemdev_channel_reserve(struct shmemdev_device *device,
 						  unsigned int count,
 						  enum shmemdev_priority priority);

@@ -14,7 +14,8 @@ MODULE_PARM_DESC(devices, "Number of /dev/shmemN, from 1 to 32 (default 1)");
 
 static unsigned int dma_channels;
 module_param(dma_channels, uint, 0444);
-MODULE_PARM_DESC(dma_channels, "Most memcpy channels that each device takes, up to 16 (default 0)");
+MODULE_PARM_DESC(dma_channels,
+		 "Most memcpy channels that each device takes at first, up to 16 (default 0)");
 
 static unsigned int dma_timeout_ms = 10000;
 module_param(dma_timeout_ms, uint, 0444);
@@ -22,6 +23,8 @@ MODULE_PARM_DESC(dma_timeout_ms,
 		 "At first, a DMA transfer is hung after this long; 0: never (default 10000)");
 
 static struct shmemdev_device *devices;
+/* It also keeps notifications in the order of the changes. */
+DEFINE_MUTEX(shmemdev_settings_lock);
 
 static const struct file_operations shmemdev_fops = {
 	.owner = THIS_MODULE,
@@ -82,9 +85,6 @@ static int __init shmemdev_alloc_devices(void)
 
 	for (i = 0; i < nr_devices && !ret; i++)
 		ret = shmemdev_device_setup(&devices[i], i);
-	/* Dealt in rounds, so that too few are shared out evenly. */
-	for (i = 0; i < nr_devices * dma_channels && !ret; i++)
-		ret = shmemdev_channel_acquire(&devices[i % nr_devices]);
 	if (ret)
 		shmemdev_free_devices();
 	return ret;
@@ -94,6 +94,22 @@ static void shmemdev_deregister_devices(unsigned int count)
 {
 	while (count--)
 		misc_deregister(&devices[count].misc);
+}
+
+/* In rounds, so that too few are shared out evenly. A trial that hangs outlives this. */
+static void __init shmemdev_deal_channels(void)
+{
+	unsigned int i;
+
+	mutex_lock(&shmemdev_settings_lock);
+	for (i = 0; i < nr_devices * dma_channels; i++) {
+		struct shmemdev_device *device = &devices[i % nr_devices];
+		unsigned int count = i / nr_devices + 1;
+
+		if (!shmemdev_claim_channels(device, count))
+			shmemdev_change_setting(device, SHMEMDEV_SETTING_DMA_CHANNELS, count);
+	}
+	mutex_unlock(&shmemdev_settings_lock);
 }
 
 /* An open file could outlive a failed load, so opening is refused until the load has succeeded. */
@@ -111,11 +127,12 @@ static int __init shmemdev_register_devices(void)
 	if (ret)
 		goto err_deregister;
 
+	shmemdev_deal_channels();
 	for (i = 0; i < nr_devices; i++) {
 		WRITE_ONCE(devices[i].ready, true);
 		if (dma_channels)
 			dev_info(devices[i].misc.this_device, "has %u of %u DMA channels\n",
-				 devices[i].nr_channels, dma_channels);
+				 shmemdev_active_channels(&devices[i]), dma_channels);
 	}
 	return 0;
 

@@ -3,9 +3,6 @@
 #include "engine.h"
 #include "netlink.h"
 
-/* Keeps notifications in the order of the changes. */
-static DEFINE_MUTEX(settings_lock);
-
 const struct nla_policy shmemdev_nl_setting_policy[SHMEMDEV_NR_SETTINGS] = {
 	[SHMEMDEV_SETTING_RING_ENTRIES] = { .type = NLA_U32 },
 	[SHMEMDEV_SETTING_DMA_CHANNELS] = { .type = NLA_U32 },
@@ -51,12 +48,13 @@ static int shmemdev_nl_put_stats(struct sk_buff *skb, const struct shmemdev_devi
 static int shmemdev_nl_put_channel(struct sk_buff *skb, const struct shmemdev_channel *channel)
 {
 	struct nlattr *nest = nla_nest_start(skb, SHMEMDEV_A_CHANNEL);
-	int node = dev_to_node(channel->chan->device->dev);
+	int node = shmemdev_chan_node(channel->chan);
 	u32 load = atomic_read(&channel->load[SHMEMDEV_PRIORITY_NORMAL]) +
 		   atomic_read(&channel->load[SHMEMDEV_PRIORITY_HIGH]);
 
 	if (!nest || nla_put_string(skb, SHMEMDEV_A_NAME, dma_chan_name(channel->chan)) ||
 	    (node != NUMA_NO_NODE && nla_put_u32(skb, SHMEMDEV_A_NODE, node)) ||
+	    nla_put_u32(skb, SHMEMDEV_A_MAX_SEGMENT, channel->max_segment) ||
 	    nla_put_u32(skb, SHMEMDEV_A_IN_FLIGHT, load) ||
 	    nla_put_u32(skb, SHMEMDEV_A_QUARANTINED, READ_ONCE(channel->nr_quarantined)) ||
 	    nla_put_u32(skb, SHMEMDEV_A_RETIRED,
@@ -68,14 +66,15 @@ static int shmemdev_nl_put_channel(struct sk_buff *skb, const struct shmemdev_ch
 
 static int shmemdev_nl_put_device(struct sk_buff *skb, const struct shmemdev_device *device)
 {
-	unsigned int i;
+	/* Pairs with smp_store_release() in shmemdev_claim_channels(). */
+	unsigned int i, nr_channels = smp_load_acquire(&device->nr_channels);
 
 	if (nla_put_u32(skb, SHMEMDEV_A_DEVICE, device->id) ||
 	    nla_put_string(skb, SHMEMDEV_A_VERSION, SHMEMDEV_VERSION) ||
 	    nla_put_u32(skb, SHMEMDEV_A_MAX_RING_ENTRIES, SHMEMDEV_MAX_RING_ENTRIES) ||
 	    shmemdev_nl_put_settings(skb, device) || shmemdev_nl_put_stats(skb, device))
 		return -EMSGSIZE;
-	for (i = 0; i < device->nr_channels; i++) {
+	for (i = 0; i < nr_channels; i++) {
 		if (shmemdev_nl_put_channel(skb, device->channels[i]))
 			return -EMSGSIZE;
 	}
@@ -140,8 +139,7 @@ int shmemdev_nl_device_dump(struct sk_buff *skb, struct netlink_callback *cb)
 	return 0;
 }
 
-static int shmemdev_nl_check_setting(const struct shmemdev_device *device,
-				     const struct nlattr *attr, struct netlink_ext_ack *extack)
+static int shmemdev_nl_check_setting(const struct nlattr *attr, struct netlink_ext_ack *extack)
 {
 	u32 value = nla_get_u32(attr);
 
@@ -153,13 +151,6 @@ static int shmemdev_nl_check_setting(const struct shmemdev_device *device,
 		NL_SET_ERR_MSG_ATTR(extack, attr,
 				    "ring entries must be a power of two from 256 to 16384");
 		return -EINVAL;
-	case SHMEMDEV_SETTING_DMA_CHANNELS:
-		if (value <= device->nr_channels)
-			return 0;
-		NL_SET_ERR_MSG_ATTR(
-			extack, attr,
-			"the device holds fewer channels; see the module's dma_channels");
-		return -EINVAL;
 	case SHMEMDEV_SETTING_HUGE_PAGES:
 		if (!value || shmemdev_heap_can_be_huge())
 			return 0;
@@ -170,11 +161,36 @@ static int shmemdev_nl_check_setting(const struct shmemdev_device *device,
 	}
 }
 
+static int shmemdev_nl_apply_settings(struct shmemdev_device *device, struct nlattr **settings,
+				      struct netlink_ext_ack *extack)
+{
+	struct nlattr *channels = settings[SHMEMDEV_SETTING_DMA_CHANNELS];
+	int i, ret = channels ? shmemdev_claim_channels(device, nla_get_u32(channels)) : 0;
+	struct sk_buff *notice;
+
+	if (ret == -ENODEV) {
+		NL_SET_ERR_MSG_ATTR(extack, channels,
+				    "the device holds fewer channels, and too few others are free");
+		return -EINVAL;
+	}
+	if (ret)
+		return ret;
+
+	for (i = 0; i < SHMEMDEV_NR_SETTINGS; i++) {
+		if (settings[i])
+			shmemdev_change_setting(device, i, nla_get_u32(settings[i]));
+	}
+	notice = shmemdev_nl_device_message(device, NULL, SHMEMDEV_MSG_DEVICE_NTF);
+	if (!IS_ERR(notice))
+		genlmsg_multicast(&shmemdev_nl_family, notice, 0, SHMEMDEV_NL_GROUP_CONFIG,
+				  GFP_KERNEL);
+	return 0;
+}
+
 int shmemdev_nl_device_set(struct sk_buff *skb, struct genl_info *info)
 {
 	struct shmemdev_device *device = shmemdev_nl_device_of(info);
 	struct nlattr *attr, *settings[SHMEMDEV_NR_SETTINGS];
-	struct sk_buff *notice;
 	int i, ret;
 
 	if (IS_ERR(device))
@@ -187,20 +203,13 @@ int shmemdev_nl_device_set(struct sk_buff *skb, struct genl_info *info)
 			       info->extack);
 	for (i = 0; i < SHMEMDEV_NR_SETTINGS && !ret; i++) {
 		if (settings[i])
-			ret = shmemdev_nl_check_setting(device, settings[i], info->extack);
+			ret = shmemdev_nl_check_setting(settings[i], info->extack);
 	}
 	if (ret)
 		return ret;
 
-	mutex_lock(&settings_lock);
-	for (i = 0; i < SHMEMDEV_NR_SETTINGS; i++) {
-		if (settings[i])
-			WRITE_ONCE(device->settings[i], nla_get_u32(settings[i]));
-	}
-	notice = shmemdev_nl_device_message(device, NULL, SHMEMDEV_MSG_DEVICE_NTF);
-	if (!IS_ERR(notice))
-		genlmsg_multicast(&shmemdev_nl_family, notice, 0, SHMEMDEV_NL_GROUP_CONFIG,
-				  GFP_KERNEL);
-	mutex_unlock(&settings_lock);
-	return 0;
+	mutex_lock(&shmemdev_settings_lock);
+	ret = shmemdev_nl_apply_settings(device, settings, info->extack);
+	mutex_unlock(&shmemdev_settings_lock);
+	return ret;
 }

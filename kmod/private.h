@@ -26,6 +26,9 @@
  *		mmap_lock
  *		shmemdev_channel.lock
  *
+ *	shmemdev_settings_lock
+ *		shmemdev_channel.lock
+ *
  *	dma_buf.resv (an importer may hold it)
  *		shmemdev_dmabuf.lock
  *
@@ -67,7 +70,8 @@ struct shmemdev_stats {
 struct shmemdev_channel;
 
 /**
- * struct shmemdev_device - one /dev/shmemN. Only @stats and @settings change once it is ready.
+ * struct shmemdev_device - one /dev/shmemN. Settings change, and channels are added, under
+ *                          shmemdev_settings_lock.
  * @misc: its node
  * @id: N
  * @name: "shmemN"
@@ -106,7 +110,15 @@ static inline unsigned int shmemdev_active_channels(const struct shmemdev_device
 {
 	if (!shmemdev_setting(device, SHMEMDEV_SETTING_DMA))
 		return 0;
-	return shmemdev_setting(device, SHMEMDEV_SETTING_DMA_CHANNELS);
+	/* Pairs with shmemdev_change_setting(), so that those channels and dma_align are seen. */
+	return smp_load_acquire(&device->settings[SHMEMDEV_SETTING_DMA_CHANNELS]);
+}
+
+static inline void shmemdev_change_setting(struct shmemdev_device *device,
+					   enum shmemdev_setting setting, u32 value)
+{
+	/* Pairs with smp_load_acquire() in shmemdev_active_channels(). */
+	smp_store_release(&device->settings[setting], value);
 }
 
 static inline void shmemdev_count(struct shmemdev_device *device, enum shmemdev_stat stat, s64 n)
@@ -242,8 +254,10 @@ struct shmemdev_ucmd {
 /* channel.c */
 int shmemdev_channel_init(void);
 void shmemdev_channel_exit(void);
-int shmemdev_channel_acquire(struct shmemdev_device *device);
 void shmemdev_channel_release(struct shmemdev_channel *channel);
+
+/* claim.c */
+int shmemdev_claim_channels(struct shmemdev_device *device, unsigned int count);
 
 /* dmabuf.c */
 #ifdef CONFIG_DMA_SHARED_BUFFER
@@ -299,6 +313,7 @@ void shmemdev_job_set_rank(struct shmemdev_job *job, u32 rank, enum shmemdev_ran
 			   struct shmemdev_pe *pe);
 
 /* main.c */
+extern struct mutex shmemdev_settings_lock;
 struct shmemdev_device *shmemdev_device_find(unsigned long id);
 
 /* netlink.c */

@@ -180,6 +180,10 @@ size_t shmemdev_transfer_submit(struct shmemdev_transfer *transfer, size_t lengt
 /* Tells whoever waits how the transfer ended, or that it never will. */
 static void shmemdev_transfer_report(struct shmemdev_transfer *transfer, int error)
 {
+	if (transfer->trial) {
+		transfer->trial->error = error;
+		complete(&transfer->trial->reported);
+	}
 	if (!transfer->queue)
 		return;
 	if (!error)
@@ -211,6 +215,8 @@ void shmemdev_transfer_release(struct shmemdev_transfer *transfer)
 		shmemdev_segment_unmap(transfer->channel->dma_dev, &transfer->segments[i]);
 	shmemdev_span_unpin(&transfer->dest, transfer->nr_segments);
 	shmemdev_span_unpin(&transfer->source, false);
+	if (transfer->scratch)
+		put_page(transfer->scratch);
 	if (transfer->channel)
 		shmemdev_channel_unreserve(transfer->channel, transfer->priority);
 	if (!transfer->quarantined)

@@ -56,7 +56,7 @@ enum shmemdev_msg {
  * @SHMEMDEV_A_MAX_RING_ENTRIES: u32
  * @SHMEMDEV_A_SETTINGS: a nest of u32, whose types are &enum shmemdev_setting
  * @SHMEMDEV_A_STATS: a nest of u64, whose types are &enum shmemdev_stat
- * @SHMEMDEV_A_CHANNEL: a nest of NAME, NODE, IN_FLIGHT, QUARANTINED and RETIRED
+ * @SHMEMDEV_A_CHANNEL: a nest of NAME, NODE, MAX_SEGMENT, IN_FLIGHT, QUARANTINED and RETIRED
  * @SHMEMDEV_A_NAME: string, as in /sys/class/dma
  * @SHMEMDEV_A_NODE: u32, a NUMA node; absent if there is none
  * @SHMEMDEV_A_IN_FLIGHT: u32, DMA transfers under way
@@ -83,6 +83,7 @@ enum shmemdev_msg {
  * @SHMEMDEV_A_EVENT: u32, &enum shmemdev_event_type
  * @SHMEMDEV_A_VALUE: u64, &shmemdev_event.value; absent for a cookie, which may be an address
  * @SHMEMDEV_A_RETIRED: u32, 1 if the channel gets no more work because it had to be terminated
+ * @SHMEMDEV_A_MAX_SEGMENT: u32, the most bytes that the channel is given in one descriptor
  */
 enum shmemdev_attr {
 	SHMEMDEV_A_PAD = 1,
@@ -118,12 +119,14 @@ enum shmemdev_attr {
 	SHMEMDEV_A_EVENT = 31,
 	SHMEMDEV_A_VALUE = 32,
 	SHMEMDEV_A_RETIRED = 33,
+	SHMEMDEV_A_MAX_SEGMENT = 34,
 };
 
 /**
  * enum shmemdev_setting - what can be changed on a device. Switches are 0 or 1.
  * @SHMEMDEV_SETTING_RING_ENTRIES: of new engines that ask for no length: a power of two from 256
- * @SHMEMDEV_SETTING_DMA_CHANNELS: how many of the device's channels get new work
+ * @SHMEMDEV_SETTING_DMA_CHANNELS: how many of the device's channels get new work. If it holds
+ *                                 fewer, it takes free ones, up to 16 in all, and keeps them.
  * @SHMEMDEV_SETTING_DMA: a switch; when off, the CPU makes every copy
  * @SHMEMDEV_SETTING_HUGE_PAGES: a switch, for new jobs
  * @SHMEMDEV_SETTING_PINNING: a switch, for new pins

@@ -63,7 +63,8 @@ static long interrupts(void)
 	return count_of(PROVIDER "interrupts", 0);
 }
 
-static bool is_retired(void)
+/* Of the first channel */
+static uint64_t channel_attribute(int type)
 {
 	struct message request, reply = {};
 	struct genl genl;
@@ -71,7 +72,7 @@ static bool is_retired(void)
 	open_genl(&genl);
 	request = device_request(&genl, SHMEMDEV_MSG_DEVICE_GET, 0);
 	require(!ask(&genl, &request, &reply) && !close(genl.fd));
-	return number_in(find_attr(attrs_of(&reply), SHMEMDEV_A_CHANNEL), SHMEMDEV_A_RETIRED) == 1;
+	return number_in(find_attr(attrs_of(&reply), SHMEMDEV_A_CHANNEL), type);
 }
 
 /* Memory of which every page is a segment */
@@ -318,7 +319,7 @@ TEST_F(full, hang_times_out)
 	change_setting(SHMEMDEV_SETTING_DMA_TIMEOUT, 0);
 	set_mode("normal");
 	eventually(!pinned_pages() && !statistic("quarantined"));
-	EXPECT_EQ(variant->retires, is_retired());
+	EXPECT_EQ(variant->retires, channel_attribute(SHMEMDEV_A_RETIRED));
 
 	before = submitted(0);
 	submit(&engine.normal, copy(other, source, STEP));
@@ -360,6 +361,59 @@ TEST(one_callback_is_enough)
 TEST(transfer_cut_short_of_its_interrupt_is_polled)
 {
 	EXPECT_GE(1, interrupts_for_a_chunk("1 ordered=1 depth=40"));
+}
+
+/* Returns how many interrupts a chunk takes between huge pages. */
+static long interrupts_for_huge_pages(void)
+{
+	struct pe pe = new_job(1, 0, CHUNK);
+	struct engine engine = engine_of(pe.fd, 1);
+	long before = interrupts(), bytes = statistic("dma_bytes");
+
+	memcpy(pe.heap, pattern(STEP), STEP);
+	require(!execute(&engine.normal, copy(pe.heap + STEP, pe.heap, STEP)));
+	require(!memcmp(pe.heap + STEP, pe.heap, STEP) && statistic("dma_bytes") == bytes + STEP);
+	return interrupts() - before;
+}
+
+TEST(chunk_is_one_segment_where_no_limit_is_declared)
+{
+	use_provider("1 max_segment=0");
+	EXPECT_EQ(STEP, channel_attribute(SHMEMDEV_A_MAX_SEGMENT));
+	EXPECT_EQ(1, interrupts_for_huge_pages());
+}
+
+TEST(undeclared_limit_is_found)
+{
+	use_provider("1 max_segment=0 queue_limit=16384");
+	EXPECT_EQ(16384, channel_attribute(SHMEMDEV_A_MAX_SEGMENT));
+	EXPECT_EQ(STEP / 16384, interrupts_for_huge_pages());
+}
+
+TEST(free_channels_are_taken_later_all_or_none)
+{
+	struct genl genl;
+
+	use_provider("2 dma_channels=0");
+	open_genl(&genl);
+	EXPECT_EQ(-EINVAL, try_setting(&genl, SHMEMDEV_SETTING_DMA_CHANNELS, 3));
+	EXPECT_EQ(-EINVAL, try_setting(&genl, SHMEMDEV_SETTING_DMA_CHANNELS, UINT32_MAX));
+	EXPECT_EQ(ABSENT, channel_attribute(SHMEMDEV_A_MAX_SEGMENT));
+	ASSERT_EQ(0, try_setting(&genl, SHMEMDEV_SETTING_DMA_CHANNELS, 2));
+	EXPECT_EQ(2, get_info(open_device()).nr_dma_channels);
+	interrupts_for_huge_pages();
+}
+
+TEST(trial_that_hangs_is_quarantined)
+{
+	use_provider("1 dma_channels=0 max_segment=0 no-terminate");
+	change_setting(SHMEMDEV_SETTING_DMA_TIMEOUT, 1);
+	set_mode("hold");
+	change_setting(SHMEMDEV_SETTING_DMA_CHANNELS, 1);
+	EXPECT_EQ(1, statistic("quarantined"));
+	EXPECT_EQ(PAGE, channel_attribute(SHMEMDEV_A_MAX_SEGMENT));
+	set_mode("normal");
+	eventually(!statistic("quarantined") && !module_users());
 }
 
 /* Two channels, one on each node, with tight limits. */

@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: MIT
 # Gives shmemdev the test provider's DMA channels. Only for use inside the guest.
 #
-#   provider.sh load [CHANNELS] [no-terminate] [devices=N] [PROVIDER_PARAMETER=VALUE...]
+#   provider.sh load [CHANNELS] [no-terminate] [devices=N] [dma_channels=N]
+#                    [PROVIDER_PARAMETER=VALUE...]
 #   provider.sh set normal|delay|reorder|fail|hold|stall   leaving hold lets transfers go
 #   provider.sh set refuse|refuse-late|refuse-mute         with a callback at once, later or never
 #   provider.sh unload [MODULE_PARAMETER=VALUE...]      back to the state after boot
@@ -32,12 +33,13 @@ insert_shmemdev() {
 }
 
 load() {
-	local provider=${MODULE%/*}/shmemdev_test_dma.ko channels=1 devices=1 options=() word
+	local provider=${MODULE%/*}/shmemdev_test_dma.ko channels=1 devices=1 taken options=() word
 	for word; do
 		case $word in
 		[1-8]) channels=$word ;;
 		no-terminate) options+=(terminate=0) ;;
 		devices=*) devices=${word#*=} ;;
+		dma_channels=*) taken=${word#*=} ;;
 		*=*) options+=("$word") ;;
 		*) die "load does not know $word" ;;
 		esac
@@ -45,7 +47,7 @@ load() {
 	[[ -f $provider ]] || die "no $provider; selftests/dma/build.sh makes it"
 	remove_modules
 	busybox insmod "$provider" "channels=$channels" "${options[@]}"
-	insert_shmemdev "devices=$devices" "dma_channels=$channels"
+	insert_shmemdev "devices=$devices" "dma_channels=${taken:-$channels}"
 }
 
 [[ ${MODULE-} && -d /dev/exchange ]] || die "this loads modules, so it runs only in the guest"

@@ -207,7 +207,30 @@ doctor() {
 	has "$TMP/out" "denied.*echo inherit . sudo tee $policy"
 }
 
-check "the test provider loads" "$PROVIDER" load 2
+# shellcheck disable=SC2016
+doctor_and_channels() {
+	"$PROVIDER" load 1 dma_channels=0
+	tool --doctor
+	shows 'dma +warning .* one is idle' 'sudo shmemtool -L shmem0 dma 1'
+	tool -L dma 1
+	tool -l
+	shows 'chan0 +on +0 +64 KiB +0 +0 +off'
+	tool -W dma-timeout 1ms
+	echo hold >"$CHANNELS/mode"
+	run shmemtool -t
+	eventually has_retired
+	"$PROVIDER" unload
+	run unshare --mount sh -c 'mount -t tmpfs none /sys/bus && mkdir -p "${0%/*}" &&
+		echo disabled >"$0" && exec shmemtool --doctor' /sys/bus/dsa/devices/dsa0/state
+	has "$TMP/out" 'dma +warning +this machine has DSA.*accel-config'
+}
+
+has_retired() {
+	tool --doctor
+	[[ $out == *'has been retired'* ]]
+}
+
+check "the test provider loads" "$PROVIDER" load 2 ordered=3
 check "every view of a running job, for root, its owner and another user" running_job
 check "the module's refusals get one line" refusals
 check "a job follows the ring's length, and features that are off" features_off
@@ -216,5 +239,6 @@ check "the self-test passes, and fails on a failing channel" self_test
 check "the DMA timeout ends a held transfer" dma_timeout
 check "--monitor shows the watchdog's limits passing, to those who may see" events
 check "the doctor finds what is wrong" doctor
+check "the doctor finds idle and retired channels, and DSA" doctor_and_channels
 check "the test provider unloads" "$PROVIDER" unload
 finish

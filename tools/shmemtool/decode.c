@@ -80,7 +80,7 @@ static const struct attribute stat_attributes[] = {
 static const struct attribute channel_attributes[] = {
 	[SHMEMDEV_A_NAME] = { "name", TEXT },	    [SHMEMDEV_A_NODE] = { "node" },
 	[SHMEMDEV_A_IN_FLIGHT] = { "in_flight" },   [SHMEMDEV_A_QUARANTINED] = { "quarantined" },
-	[SHMEMDEV_A_RETIRED] = { "retired", FLAG },
+	[SHMEMDEV_A_RETIRED] = { "retired", FLAG }, [SHMEMDEV_A_MAX_SEGMENT] = { "max_segment" },
 };
 
 static const struct attribute ring_attributes[] = {

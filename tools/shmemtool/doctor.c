@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* --doctor: what keeps jobs on this machine from the device, huge pages and pins. */
+/* --doctor: what keeps jobs on this machine from the device, huge pages, pins and DMA. */
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <linux/capability.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,6 +28,7 @@
 struct patient {
 	bool loaded;
 	json_object *settings; /* NULL without the module */
+	json_object *channels;
 	char name[32], path[40];
 };
 
@@ -153,6 +155,54 @@ static void check_huge_pages(json_object *check, const struct patient *patient)
 		passes(check, "heaps can have 2 MiB pages");
 }
 
+/* How many files match @pattern and start with @text */
+static size_t count_files(const char *pattern, const char *text)
+{
+	size_t count = 0;
+	char start[32];
+	glob_t found;
+
+	if (glob(pattern, 0, NULL, &found))
+		return 0;
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		read_file(found.gl_pathv[i], start, sizeof(start));
+		count += !strncmp(start, text, strlen(text));
+	}
+	globfree(&found);
+	return count;
+}
+
+static bool has_retired_channel(const struct patient *patient)
+{
+	json_object *channel;
+
+	for_each_item(channel, patient->channels)
+		if (get_number(channel, "retired"))
+			return true;
+	return false;
+}
+
+static void check_dma(json_object *check, const struct patient *patient)
+{
+	if (has_retired_channel(patient))
+		fails(check, "warning", "a channel hung, and has been retired",
+		      "unload the module, disable and enable the queue with accel-config, and load it again");
+	else if (is_off(patient, "dma"))
+		fails(check, "warning", "DMA is turned off", "sudo shmemtool -K %s dma on",
+		      patient->name);
+	else if (get_number(patient->settings, "dma_channels"))
+		passes(check, "the device uses DMA channels");
+	else if (patient->channels || count_files("/sys/class/dma/*/in_use", "0"))
+		fails(check, "warning", "the device uses no DMA channel, though one is idle",
+		      "if it can copy memory: sudo shmemtool -L %s dma 1", patient->name);
+	else if (count_files("/sys/bus/dsa/devices/dsa*/state", ""))
+		fails(check, "warning", "this machine has DSA, but no free queue of type kernel",
+		      "make one with accel-config, as shmemtool(8) shows, then: sudo shmemtool -L %s dma 1",
+		      patient->name);
+	else
+		passes(check, "no DMA channel is free, so the CPU copies");
+}
+
 static void check_secure_boot(json_object *check, const struct patient *patient)
 {
 	char variable[8], enforced[4];
@@ -176,9 +226,9 @@ static int run_doctor(const struct request *request)
 		const char *name;
 		void (*run)(json_object *check, const struct patient *patient);
 	} checks[] = {
-		{ "module", check_module },	      { "permissions", check_permissions },
-		{ "memlock", check_memlock },	      { "huge-pages", check_huge_pages },
-		{ "secure-boot", check_secure_boot },
+		{ "module", check_module },   { "permissions", check_permissions },
+		{ "memlock", check_memlock }, { "huge-pages", check_huge_pages },
+		{ "dma", check_dma },	      { "secure-boot", check_secure_boot },
 	};
 	struct patient patient = { .loaded = module_is_loaded() };
 	json_object *device = patient.loaded ? module_get_device(device_of(request)) : NULL;
@@ -186,6 +236,7 @@ static int run_doctor(const struct request *request)
 	bool problem = false;
 
 	patient.settings = get(device, "settings");
+	patient.channels = get(device, "channels");
 	snprintf(patient.name, sizeof(patient.name), "shmem%d", device_of(request));
 	snprintf(patient.path, sizeof(patient.path), "/dev/%s", patient.name);
 	for (size_t i = 0; i < ARRAY_SIZE(checks); i++) {

@@ -113,6 +113,7 @@ static void print_channels(json_object *result)
 		{ "name", "CHANNEL" },
 		{ "active", "ACTIVE" },
 		{ "node", "NODE", AS_NUMBER },
+		{ "max_segment", "SEGMENT", AS_SIZE },
 		{ "in_flight", "IN-FLIGHT", AS_NUMBER },
 		{ "quarantined", "QUARANTINED", AS_NUMBER },
 		{ "retired", "RETIRED" },

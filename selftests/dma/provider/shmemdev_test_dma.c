@@ -87,7 +87,11 @@ MODULE_PARM_DESC(align_shift, "Log2 of the alignment of addresses and lengths");
 
 static unsigned int max_segment = SZ_64K;
 module_param(max_segment, uint, 0444);
-MODULE_PARM_DESC(max_segment, "Most bytes in a descriptor");
+MODULE_PARM_DESC(max_segment, "Most bytes in a descriptor, as it declares them; 0: it does not");
+
+static unsigned int queue_limit = UINT_MAX;
+module_param(queue_limit, uint, 0444);
+MODULE_PARM_DESC(queue_limit, "Longer copies fail, which it does not declare");
 
 static int depth = 1024;
 module_param(depth, int, 0444);
@@ -175,7 +179,7 @@ static void test_execute(struct test_chan *tc, struct test_desc *desc)
 
 	if (READ_ONCE(mode) == MODE_DELAY)
 		fsleep(20 + desc->length / 64);
-	if (READ_ONCE(mode) == MODE_FAIL)
+	if (READ_ONCE(mode) == MODE_FAIL || desc->length > queue_limit)
 		desc->result.result = DMA_TRANS_WRITE_FAILED;
 	if (desc->result.result == DMA_TRANS_NOERROR)
 		memmove(phys_to_virt(desc->dest), phys_to_virt(desc->source), desc->length);
@@ -249,7 +253,7 @@ static struct dma_async_tx_descriptor *test_prep(struct dma_chan *chan, dma_addr
 	struct test_chan *tc = to_test_chan(chan);
 	struct test_desc *desc;
 
-	if (WARN_ON(!length || length > max_segment ||
+	if (WARN_ON(!length || (max_segment && length > max_segment) ||
 		    !is_dma_copy_aligned(chan->device, dest, source, length)))
 		return NULL;
 	if (WARN_ON(!tc->ordered && (tc->lost_interrupt || !(flags & DMA_PREP_INTERRUPT))))
