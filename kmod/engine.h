@@ -55,7 +55,7 @@ struct shmemdev_slot {
  * @tail_is_bad: see @bad_tail
  * @request: numbers the request of the last descriptor taken
  * @request_failed: a descriptor of that request has failed
- * @desc: the private copy of the last descriptor taken
+ * @desc: the private copy of the last descriptor taken, with its deadline by the host's clock
  * @active: its slot, while the worker has more to do for it
  * @offset: how much of it has been given to a mover
  * @in_flight: DMA transfers that have not reported

@@ -8,6 +8,7 @@
  * have a slot each; they may end in any order, and complete in the order in which they came.
  */
 #include <linux/poll.h>
+#include <linux/time_namespace.h>
 
 #include "engine.h"
 #include "trace.h"
@@ -33,6 +34,21 @@ static bool shmemdev_queue_read_cq_head(struct shmemdev_queue *queue)
 	return true;
 }
 
+/* The worker is in the submitter's time namespace, and the watchdogs are not. */
+static u64 shmemdev_deadline_to_host(u64 deadline)
+{
+	struct timespec64 offset = {};
+	s64 host;
+
+	if (!deadline || deadline > KTIME_MAX)
+		return 0;
+	timens_add_monotonic(&offset);
+	if (check_sub_overflow((s64)deadline, timespec64_to_ns(&offset), &host))
+		return 0;
+	/* It may lie before the host's boot, and 0 is none. */
+	return max_t(s64, host, 1);
+}
+
 static void shmemdev_queue_activate(struct shmemdev_queue *queue, const struct shmemdev_desc *desc)
 {
 	struct shmemdev_slot *slot = &queue->slots[shmemdev_queue_entry(queue, queue->sq_head)];
@@ -44,6 +60,7 @@ static void shmemdev_queue_activate(struct shmemdev_queue *queue, const struct s
 	queue->desc = *desc;
 	/* The compiler must not go back to the shared entry for what it has copied. */
 	barrier();
+	queue->desc.deadline = shmemdev_deadline_to_host(queue->desc.deadline);
 
 	slot->cookie = queue->desc.cookie;
 	slot->flags = queue->desc.flags;

@@ -89,8 +89,8 @@ enum shmemdev_desc_flag {
  * @dest: an address in the submitter's address space
  * @source: another, or a signal's value
  * @length: in bytes
- * @deadline: in nanoseconds of CLOCK_MONOTONIC, or 0 for none. A descriptor that is found
- *            unfinished after it completes with ETIMEDOUT.
+ * @deadline: in nanoseconds of the submitter's CLOCK_MONOTONIC, or 0 for none. A descriptor that is
+ *            found unfinished after it completes with ETIMEDOUT.
  * @cookie: comes back in the completion
  * @reserved: must be 0
  */

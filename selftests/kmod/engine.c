@@ -2,6 +2,7 @@
 /* An engine's file, its worker, and what descriptors do. */
 #include <kselftest_harness.h>
 #include <poll.h>
+#include <sched.h>
 
 #include "ring_model.h"
 
@@ -116,6 +117,37 @@ TEST(bad_descriptors_fail_alone)
 	EXPECT_EQ(errors + ARRAY_SIZE(cases), statistic("errors"));
 	EXPECT_EQ(0, fixed[0]);
 	EXPECT_EQ(0, pinned_pages());
+}
+
+/* Returns the wait status of a child whose clock is @seconds ahead. */
+static int deadlines_hold_with_offset(long seconds)
+{
+	uint64_t margin = now() / 4;
+	pid_t child;
+	int fd;
+
+	require(!unshare(CLONE_NEWTIME));
+	fd = open("/proc/self/timens_offsets", O_WRONLY);
+	require(fd >= 0 && dprintf(fd, "%d %ld 0\n", CLOCK_MONOTONIC, seconds) > 0 && !close(fd));
+	child = spawn();
+	if (!child) {
+		struct engine engine = new_engine(1);
+
+		require(!execute(&engine.normal, due(now() + margin, fence())));
+		require(!execute(&engine.normal, due(INT64_MAX, fence())));
+		require(execute(&engine.normal, due(now() - 1, fence())) == -ETIMEDOUT);
+		require(execute(&engine.normal, due(1, fence())) == -ETIMEDOUT);
+		_exit(0);
+	}
+	return reap(child);
+}
+
+TEST(deadlines_follow_the_time_namespace)
+{
+	if (access("/proc/self/timens_offsets", F_OK))
+		SKIP(return, "this kernel has no time namespaces");
+	EXPECT_EQ(0, deadlines_hold_with_offset(86400));
+	EXPECT_EQ(0, deadlines_hold_with_offset(-(long)(now() / 1000 / MS)));
 }
 
 TEST(a_tail_that_jumps_runs_nothing_twice)
