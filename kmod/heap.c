@@ -14,7 +14,7 @@
 #include "private.h"
 
 static struct vfsmount *small_mount;
-static struct vfsmount *huge_mount; /* NULL if the kernel has no huge pages for tmpfs */
+static struct vfsmount *huge_mount; /* NULL if the kernel has no 2 MiB pages for tmpfs */
 
 int __init shmemdev_heap_init(void)
 {
@@ -30,6 +30,10 @@ int __init shmemdev_heap_init(void)
 	small_mount = vfs_kern_mount(tmpfs, SB_KERNMOUNT, tmpfs->name, small);
 	if (IS_ERR(small_mount))
 		return PTR_ERR(small_mount);
+
+	/* With base pages of 16 or 64 KiB, a huge one is larger than a chunk, and cannot be pinned. */
+	if (PMD_SIZE > SHMEMDEV_CHUNK_SIZE)
+		return 0;
 
 	mount = vfs_kern_mount(tmpfs, SB_KERNMOUNT, tmpfs->name, huge);
 	if (!IS_ERR(mount)) {

@@ -154,7 +154,7 @@ static int shmemdev_nl_check_setting(const struct nlattr *attr, struct netlink_e
 	case SHMEMDEV_SETTING_HUGE_PAGES:
 		if (!value || shmemdev_heap_can_be_huge())
 			return 0;
-		NL_SET_ERR_MSG_ATTR(extack, attr, "this kernel has no huge pages for tmpfs");
+		NL_SET_ERR_MSG_ATTR(extack, attr, "this kernel has no 2 MiB pages for tmpfs");
 		return -EOPNOTSUPP;
 	default:
 		return 0;

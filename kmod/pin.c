@@ -48,8 +48,8 @@ void shmemdev_uncharge(struct user_struct *user, unsigned long nr_chunks)
 }
 
 /* A pinned folio cannot be split, so its size and index hold still; truncation may clear mapping. */
-static bool shmemdev_pages_match(struct page **pages, int nr_pages, struct file *window,
-				 pgoff_t pgoff)
+static int shmemdev_check_pages(struct page **pages, int nr_pages, struct file *window,
+				pgoff_t pgoff)
 {
 	int i;
 
@@ -58,9 +58,12 @@ static bool shmemdev_pages_match(struct page **pages, int nr_pages, struct file 
 
 		if (READ_ONCE(folio->mapping) != window->f_mapping ||
 		    folio->index + folio_page_idx(folio, pages[i]) != pgoff + i)
-			return false;
+			return -EFAULT;
+		/* The pin would hold all of it, which is more than is charged. */
+		if (folio_size(folio) > SHMEMDEV_CHUNK_SIZE)
+			return -EOPNOTSUPP;
 	}
-	return true;
+	return 0;
 }
 
 /* Pins all or none of the pages of @window from @pgoff on, which the caller has mapped at @addr. */
@@ -83,7 +86,8 @@ int shmemdev_pin_pages(struct file *window, pgoff_t pgoff, unsigned long addr,
 		pinned += ret;
 
 		/* Another thread may have mapped something else since the range was resolved. */
-		if (!shmemdev_pages_match(batch, ret, window, here))
+		ret = shmemdev_check_pages(batch, ret, window, here);
+		if (ret)
 			goto err_unpin;
 		cond_resched();
 	}

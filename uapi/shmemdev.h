@@ -230,7 +230,7 @@ struct shmemdev_job_leave {
  *
  * - EFAULT: the range is not a mapping of consecutive chunks of the caller's own heap, or (to
  *   pin) is not writable.
- * - EOPNOTSUPP: the administrator has turned pinning off.
+ * - EOPNOTSUPP: the administrator has turned pinning off, or a page is larger than a chunk.
  * - EDQUOT: the new pins would exceed RLIMIT_MEMLOCK. Nothing has been populated.
  */
 struct shmemdev_heap_range {
@@ -264,7 +264,8 @@ struct shmemdev_heap_range {
  * touches. A user can thus have at most RLIMIT_MEMLOCK / SHMEMDEV_CHUNK_SIZE of them.
  *
  * - EFAULT: the range is not a writable mapping of consecutive pages of the caller's own heap.
- * - EOPNOTSUPP: the administrator has turned pinning off, or the kernel has no dma-buf support.
+ * - EOPNOTSUPP: the administrator has turned pinning off, a page is larger than a chunk, or the
+ *   kernel has no dma-buf support.
  * - EDQUOT: the charge would exceed RLIMIT_MEMLOCK. Nothing has been populated.
  * - EMFILE, ENFILE: no file descriptor is free.
  */
