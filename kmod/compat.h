@@ -31,6 +31,11 @@
 #define vm_flags_set(vma, flags) ((vma)->vm_flags |= (flags))
 #endif
 
+#ifdef HAVE_GUP_VMAS
+#define pin_user_pages_remote(mm, start, nr_pages, flags, pages, locked) \
+	pin_user_pages_remote(mm, start, nr_pages, flags, pages, NULL, locked)
+#endif
+
 /* The flags of shmem_file_setup_with_mnt() */
 #ifdef HAVE_SHMEM_VMA_FLAGS
 #define SHMEMDEV_NORESERVE mk_vma_flags(VMA_NORESERVE_BIT)

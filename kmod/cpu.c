@@ -57,14 +57,45 @@ static int shmemdev_cpu_copy(const struct shmemdev_move *move)
 	return ret;
 }
 
+/* Both sides are pinned, since whoever revokes the region waits for this copy. */
+static int shmemdev_cpu_copy_region(const struct shmemdev_move *move)
+{
+	unsigned int dest_offset, source_offset;
+	struct shmemdev_span dest, source;
+	struct page *to, *from;
+	size_t at, run;
+	int ret;
+
+	ret = shmemdev_move_pin(move, &dest, &source);
+	if (ret)
+		return ret;
+
+	for (at = 0; at < move->length; at += run) {
+		run = shmemdev_span_run(&source, at, move->length - at, &from, &source_offset);
+		run = shmemdev_span_run(&dest, at, run, &to, &dest_offset);
+		memmove(page_address(to) + dest_offset, page_address(from) + source_offset, run);
+	}
+	shmemdev_region_end_copy(move->region);
+	shmemdev_span_unpin(&dest, true);
+	shmemdev_span_unpin(&source, false);
+	return 0;
+}
+
 /* Never declines, and is done when it returns. */
 long shmemdev_cpu_move(struct shmemdev_move *move)
 {
-	int ret = move->length <= BOUNCE_SIZE ? shmemdev_cpu_bounce(move) : shmemdev_cpu_copy(move);
+	int ret;
 
+	if (move->region)
+		ret = shmemdev_cpu_copy_region(move);
+	else if (move->length <= BOUNCE_SIZE)
+		ret = shmemdev_cpu_bounce(move);
+	else
+		ret = shmemdev_cpu_copy(move);
 	if (ret)
 		return ret;
-	shmemdev_count(move->queue->engine->device, SHMEMDEV_STAT_CPU_BYTES, move->length);
+	shmemdev_count_copy(move->queue->engine->device, SHMEMDEV_STAT_CPU_BYTES, move->region,
+			    move->length);
 	return move->length;
 }
 

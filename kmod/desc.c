@@ -12,6 +12,16 @@ static bool shmemdev_range_is_user(u64 addr, u64 length)
 	return addr + length >= addr && access_ok(u64_to_user_ptr(addr), length);
 }
 
+static bool shmemdev_desc_has_region(const struct shmemdev_desc *desc)
+{
+	return desc->opcode == SHMEMDEV_OP_REGION_READ || desc->opcode == SHMEMDEV_OP_REGION_WRITE;
+}
+
+static bool shmemdev_desc_copies(const struct shmemdev_desc *desc)
+{
+	return desc->opcode == SHMEMDEV_OP_COPY || shmemdev_desc_has_region(desc);
+}
+
 static int shmemdev_desc_check_copy(const struct shmemdev_desc *desc)
 {
 	if (!desc->length)
@@ -37,7 +47,7 @@ static int shmemdev_desc_check(const struct shmemdev_desc *desc)
 {
 	if (desc->flags & ~(SHMEMDEV_DESC_LINK | SHMEMDEV_DESC_RETURN))
 		return -EOPNOTSUPP;
-	if (desc->reserved[0] || desc->reserved[1])
+	if ((desc->region && !shmemdev_desc_has_region(desc)) || desc->reserved[1])
 		return -EINVAL;
 
 	switch (desc->opcode) {
@@ -48,6 +58,10 @@ static int shmemdev_desc_check(const struct shmemdev_desc *desc)
 		return shmemdev_desc_check_signal(desc);
 	case SHMEMDEV_OP_FENCE:
 		return desc->dest || desc->source || desc->length ? -EINVAL : 0;
+	case SHMEMDEV_OP_REGION_READ:
+		return shmemdev_range_is_user(desc->dest, desc->length) ? 0 : -EFAULT;
+	case SHMEMDEV_OP_REGION_WRITE:
+		return shmemdev_range_is_user(desc->source, desc->length) ? 0 : -EFAULT;
 	default:
 		return -EOPNOTSUPP;
 	}
@@ -55,7 +69,7 @@ static int shmemdev_desc_check(const struct shmemdev_desc *desc)
 
 static bool shmemdev_desc_must_wait(const struct shmemdev_queue *queue)
 {
-	if (queue->desc.opcode != SHMEMDEV_OP_COPY)
+	if (!shmemdev_desc_copies(&queue->desc))
 		return queue->sq_head - queue->cq_tail > 1;
 	return queue->busy_at && atomic_read(&queue->in_flight) >= queue->busy_at;
 }
@@ -70,6 +84,43 @@ static int shmemdev_desc_obstacle(const struct shmemdev_queue *queue)
 	return atomic_read(&queue->active->result);
 }
 
+static long shmemdev_desc_offer(struct shmemdev_move *move)
+{
+	unsigned int i;
+	long ret = 0;
+
+	for (i = 0; i < ARRAY_SIZE(movers) && move->length && !ret; i++)
+		ret = movers[i](move);
+	return ret;
+}
+
+/* The region is looked up for each chunk, so a ring that stands still holds none. */
+static long shmemdev_desc_offer_in_region(struct shmemdev_move *move)
+{
+	const struct shmemdev_desc *desc = &move->queue->desc;
+	bool write = desc->opcode == SHMEMDEV_OP_REGION_WRITE;
+	u64 start = write ? desc->dest : desc->source;
+	struct shmemdev_region *region;
+	long ret;
+
+	region = shmemdev_region_find(shmemdev_engine_pe(move->queue->engine)->job, desc->region);
+	if (!region)
+		return -ENOKEY;
+
+	if (!(region->rights & (write ? SHMEMDEV_REGION_WRITE : SHMEMDEV_REGION_READ))) {
+		ret = -EACCES;
+	} else if (start > region->length || desc->length > region->length - start) {
+		ret = -ENXIO;
+	} else {
+		move->region = region;
+		move->to_region = write;
+		*(write ? &move->dest : &move->source) += region->addr;
+		ret = shmemdev_desc_offer(move);
+	}
+	shmemdev_region_put(region);
+	return ret;
+}
+
 static long shmemdev_desc_copy_chunk(struct shmemdev_queue *queue)
 {
 	const struct shmemdev_desc *desc = &queue->desc;
@@ -80,11 +131,12 @@ static long shmemdev_desc_copy_chunk(struct shmemdev_queue *queue)
 		.source = desc->source + queue->offset,
 		.length = min_t(u64, desc->length - queue->offset, SHMEMDEV_ENGINE_CHUNK),
 	};
-	unsigned int i;
-	long ret = 0;
+	long ret;
 
-	for (i = 0; i < ARRAY_SIZE(movers) && move.length && !ret; i++)
-		ret = movers[i](&move);
+	if (shmemdev_desc_has_region(desc))
+		ret = shmemdev_desc_offer_in_region(&move);
+	else
+		ret = shmemdev_desc_offer(&move);
 
 	queue->busy_at = ret == -EBUSY ? in_flight : 0;
 	if (ret == -EBUSY)
@@ -120,7 +172,7 @@ long shmemdev_desc_step(struct shmemdev_queue *queue)
 	if (ret)
 		goto finish;
 
-	if (queue->desc.opcode == SHMEMDEV_OP_COPY)
+	if (shmemdev_desc_copies(&queue->desc))
 		return shmemdev_desc_copy_chunk(queue);
 	if (queue->desc.opcode != SHMEMDEV_OP_FENCE)
 		ret = shmemdev_cpu_signal(&queue->desc);

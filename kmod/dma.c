@@ -22,9 +22,11 @@ static size_t shmemdev_dma_start(const struct shmemdev_move *move, unsigned int 
 		return 0;
 
 	/* A fault can take for ever, so it must not hold a place on a channel. */
-	if (shmemdev_span_pin(&transfer->source, move->source, move->length, false) ||
-	    shmemdev_span_pin(&transfer->dest, move->dest, move->length, true))
+	if (shmemdev_move_pin(move, &transfer->dest, &transfer->source))
 		goto err_release;
+	if (move->region)
+		kref_get(&move->region->ref);
+	transfer->region = move->region;
 	transfer->channel =
 		shmemdev_channel_reserve(queue->engine->device, nr_channels, queue->priority);
 	if (!transfer->channel)

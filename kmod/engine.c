@@ -30,7 +30,7 @@ static void shmemdev_engine_destroy(struct shmemdev_engine *engine)
 
 	xa_erase(&pe->engines, engine->id);
 	vfree(engine->memory);
-	shmemdev_job_uncharge_rings(pe->job, engine->charge);
+	shmemdev_job_uncharge(pe->job, SHMEMDEV_QUOTA_RING_BYTES, engine->charge);
 	fput(engine->pe_file);
 	shmemdev_engine_put(engine);
 }
@@ -134,7 +134,7 @@ static struct shmemdev_engine *shmemdev_engine_create(struct shmemdev_ucmd *ucmd
 	size_t charge = sizeof(*engine) + nr_slots * sizeof(*engine->slots) + cmd->mmap_size;
 	int ret;
 
-	ret = shmemdev_job_charge_rings(ucmd->pe->job, charge);
+	ret = shmemdev_job_charge(ucmd->pe->job, SHMEMDEV_QUOTA_RING_BYTES, charge);
 	if (ret)
 		return ERR_PTR(ret);
 
@@ -168,7 +168,7 @@ err_free:
 	kvfree(engine->slots);
 	kfree(engine);
 err_uncharge:
-	shmemdev_job_uncharge_rings(ucmd->pe->job, charge);
+	shmemdev_job_uncharge(ucmd->pe->job, SHMEMDEV_QUOTA_RING_BYTES, charge);
 	return ERR_PTR(ret == -EBUSY ? -EDQUOT : ret);
 }
 

@@ -18,7 +18,7 @@
 #include <linux/completion.h>
 #include <linux/dmaengine.h>
 
-#include "private.h"
+#include "region.h"
 
 #define SHMEMDEV_MAX_SEGMENTS 64
 
@@ -125,12 +125,16 @@ struct shmemdev_engine {
 /**
  * struct shmemdev_move - part of a queue's active copy, on offer to a mover
  * @queue: whose copy it is
- * @dest: an address of the current process
+ * @region: NULL, or the one in which one side lies
+ * @to_region: that side is @dest
+ * @dest: an address of the current process, or of the region's owner
  * @source: another
  * @length: from 1 to SHMEMDEV_ENGINE_CHUNK. A mover that declines may shorten it for the next.
  */
 struct shmemdev_move {
 	struct shmemdev_queue *queue;
+	struct shmemdev_region *region;
+	bool to_region;
 	unsigned long dest;
 	unsigned long source;
 	size_t length;
@@ -213,6 +217,7 @@ struct shmemdev_trial {
  * @channel: that carries it
  * @queue: to report to
  * @slot: to report to
+ * @region: if not NULL, it is one of the copiers of this, or in quarantine one of the hung
  * @trial: to report to, in place of those two
  * @scratch: a trial's pages, which are held and not pinned
  * @priority: of its place on @channel
@@ -238,6 +243,7 @@ struct shmemdev_transfer {
 	struct shmemdev_channel *channel;
 	struct shmemdev_queue *queue;
 	struct shmemdev_slot *slot;
+	struct shmemdev_region *region;
 	struct shmemdev_trial *trial;
 	struct page *scratch;
 	enum shmemdev_priority priority;
@@ -265,6 +271,17 @@ static inline struct shmemdev_pe *shmemdev_engine_pe(const struct shmemdev_engin
 static inline bool shmemdev_deadline_passed(u64 deadline)
 {
 	return deadline && ktime_get_ns() > deadline;
+}
+
+/* @how is the counter of the mover; @region may be NULL. */
+static inline void shmemdev_count_copy(struct shmemdev_device *device, enum shmemdev_stat how,
+				       struct shmemdev_region *region, size_t bytes)
+{
+	shmemdev_count(device, how, bytes);
+	if (!region)
+		return;
+	shmemdev_count(device, SHMEMDEV_STAT_REGION_BYTES, bytes);
+	atomic64_add(bytes, &region->copied);
 }
 
 static inline int shmemdev_chan_node(struct dma_chan *chan)
@@ -306,6 +323,8 @@ void shmemdev_queue_report(struct shmemdev_queue *queue, struct shmemdev_slot *s
 
 /* span.c */
 int shmemdev_span_pin(struct shmemdev_span *span, unsigned long addr, size_t length, bool write);
+int shmemdev_move_pin(const struct shmemdev_move *move, struct shmemdev_span *dest,
+		      struct shmemdev_span *source);
 void shmemdev_span_unpin(struct shmemdev_span *span, bool dirty);
 size_t shmemdev_span_run(const struct shmemdev_span *span, size_t at, size_t limit,
 			 struct page **page, unsigned int *offset);

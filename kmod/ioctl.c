@@ -22,6 +22,8 @@ union shmemdev_cmd {
 	struct shmemdev_engine_run engine_run;
 	struct shmemdev_engine_kick engine_kick;
 	struct shmemdev_wait wait;
+	struct shmemdev_region_create region_create;
+	struct shmemdev_region_revoke region_revoke;
 };
 
 /**
@@ -31,6 +33,7 @@ union shmemdev_cmd {
  * @min_size: of its structure when it was introduced
  * @flags: those that it knows
  * @on_engine: it is for an engine's file, not the device's
+ * @unlocked: it waits for others, and so runs without the PE's lock
  * @check: whether the file is in a state for it; NULL if any will do
  * @execute: the handler
  */
@@ -40,6 +43,7 @@ struct shmemdev_ioctl_op {
 	unsigned int min_size;
 	u32 flags;
 	bool on_engine;
+	bool unlocked;
 	int (*check)(struct shmemdev_pe *pe);
 	int (*execute)(struct shmemdev_ucmd *ucmd);
 };
@@ -56,7 +60,8 @@ static int shmemdev_ioctl_get_info(struct shmemdev_ucmd *ucmd)
 
 	cmd->abi_version = SHMEMDEV_ABI_VERSION;
 	cmd->max_pes = SHMEMDEV_MAX_PES;
-	cmd->features = SHMEMDEV_FEATURE_ENGINE | SHMEMDEV_FEATURE_WATCHDOG;
+	cmd->features =
+		SHMEMDEV_FEATURE_ENGINE | SHMEMDEV_FEATURE_WATCHDOG | SHMEMDEV_FEATURE_REGIONS;
 	if (shmemdev_setting(device, SHMEMDEV_SETTING_PINNING))
 		cmd->features |= SHMEMDEV_FEATURE_PIN;
 	if (IS_ENABLED(CONFIG_DMA_SHARED_BUFFER) && (cmd->features & SHMEMDEV_FEATURE_PIN))
@@ -68,6 +73,8 @@ static int shmemdev_ioctl_get_info(struct shmemdev_ucmd *ucmd)
 	cmd->max_user_pes = READ_ONCE(shmemdev_max_user_pes);
 	cmd->nr_dma_channels = shmemdev_active_channels(device);
 	cmd->max_ring_entries = SHMEMDEV_MAX_RING_ENTRIES;
+	cmd->max_user_regions = READ_ONCE(shmemdev_max_user_regions);
+	cmd->reserved = 0;
 	return shmemdev_ucmd_respond(ucmd);
 }
 
@@ -103,6 +110,11 @@ static const struct shmemdev_ioctl_op shmemdev_ioctl_ops[] = {
 		 shmemdev_ioctl_wait, .flags = SHMEMDEV_WAIT_OVER),
 	IOCTL_OP(SHMEMDEV_HEAP_EXPORT, struct shmemdev_heap_export, reserved,
 		 shmemdev_pe_check_member, shmemdev_ioctl_heap_export),
+	IOCTL_OP(SHMEMDEV_REGION_CREATE, struct shmemdev_region_create, key,
+		 shmemdev_pe_check_member, shmemdev_ioctl_region_create,
+		 .flags = SHMEMDEV_REGION_READ | SHMEMDEV_REGION_WRITE),
+	IOCTL_OP(SHMEMDEV_REGION_REVOKE, struct shmemdev_region_revoke, key,
+		 shmemdev_pe_check_member, shmemdev_ioctl_region_revoke, .unlocked = true),
 };
 
 static const struct shmemdev_ioctl_op *shmemdev_ioctl_lookup(unsigned int cmd, bool on_engine)
@@ -165,7 +177,7 @@ static long shmemdev_ioctl_dispatch(const struct shmemdev_ioctl_op *op, struct f
 	 * A worker stays for as long as it likes, and a kick must not wait for a pin. A call that is
 	 * open to any process must not fault under the lock, for which the PE's exit waits.
 	 */
-	if (op->on_engine || !op->check)
+	if (op->on_engine || op->unlocked || !op->check)
 		return shmemdev_ucmd_execute(&ucmd, op);
 
 	ret = mutex_lock_killable(&pe->lock);

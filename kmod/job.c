@@ -26,6 +26,10 @@ static unsigned int max_user_ring_mib = 2048;
 module_param(max_user_ring_mib, uint, 0644);
 MODULE_PARM_DESC(max_user_ring_mib, "MiB in all the engines of one user's jobs (default 2048)");
 
+unsigned int shmemdev_max_user_regions = 65536;
+module_param_named(max_user_regions, shmemdev_max_user_regions, uint, 0644);
+MODULE_PARM_DESC(max_user_regions, "Regions in all the jobs of one user (default 65536)");
+
 /* Keyed by owner: a lookup never touches another user's token, and the quota bounds its length. */
 static DEFINE_HASHTABLE(jobs, 8);
 /*
@@ -53,28 +57,34 @@ static bool shmemdev_job_fits_quota(const struct shmemdev_job *new)
 	       nr_pes <= READ_ONCE(shmemdev_max_user_pes);
 }
 
-/* Rings cannot be swapped out, and the OOM killer does not see all of them as their owner's. */
-int shmemdev_job_charge_rings(struct shmemdev_job *job, size_t bytes)
+static u64 shmemdev_quota_limit(enum shmemdev_quota quota)
 {
-	u64 total = bytes, limit = (u64)READ_ONCE(max_user_ring_mib) * SZ_1M;
+	if (quota == SHMEMDEV_QUOTA_REGIONS)
+		return READ_ONCE(shmemdev_max_user_regions);
+	return (u64)READ_ONCE(max_user_ring_mib) * SZ_1M;
+}
+
+/* Rings and regions cannot be swapped out, and the OOM killer does not see them as their owner's. */
+int shmemdev_job_charge(struct shmemdev_job *job, enum shmemdev_quota quota, size_t amount)
+{
+	u64 total = amount, limit = shmemdev_quota_limit(quota);
 	struct shmemdev_job *other;
 
 	mutex_lock(&shmemdev_jobs_lock);
 	hash_for_each_possible(jobs, other, node, __kuid_val(job->owner)) {
 		if (uid_eq(other->owner, job->owner))
-			total += other->ring_bytes;
+			total += atomic_long_read(&other->charged[quota]);
 	}
 	if (total <= limit)
-		job->ring_bytes += bytes;
+		atomic_long_add(amount, &job->charged[quota]);
 	mutex_unlock(&shmemdev_jobs_lock);
 	return total <= limit ? 0 : -EDQUOT;
 }
 
-void shmemdev_job_uncharge_rings(struct shmemdev_job *job, size_t bytes)
+/* A dying process comes here, and must not wait for a lock whose holder may wait for memory. */
+void shmemdev_job_uncharge(struct shmemdev_job *job, enum shmemdev_quota quota, size_t amount)
 {
-	mutex_lock(&shmemdev_jobs_lock);
-	job->ring_bytes -= bytes;
-	mutex_unlock(&shmemdev_jobs_lock);
+	atomic_long_sub(amount, &job->charged[quota]);
 }
 
 static int shmemdev_job_publish(struct shmemdev_job *job)
@@ -99,6 +109,7 @@ static bool shmemdev_job_shape_valid(u32 nr_pes, u64 heap_stride)
 
 static void shmemdev_job_free(struct shmemdev_job *job)
 {
+	xa_destroy(&job->regions);
 	kvfree(job->events);
 	kvfree(job);
 }
@@ -117,6 +128,7 @@ static struct shmemdev_job *shmemdev_job_alloc(u32 nr_pes)
 		return NULL;
 	}
 	kref_init(&job->ref);
+	xa_init_flags(&job->regions, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 	spin_lock_init(&job->lock);
 	init_waitqueue_head(&job->readers);
 	shmemdev_watch_init_job(job);

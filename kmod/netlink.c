@@ -75,6 +75,7 @@ static const struct genl_ops shmemdev_nl_ops[] = {
 	{ .cmd = SHMEMDEV_MSG_PE_GET, .dumpit = shmemdev_nl_pe_dump },
 	{ .cmd = SHMEMDEV_MSG_ENGINE_GET, .dumpit = shmemdev_nl_engine_dump },
 	{ .cmd = SHMEMDEV_MSG_EVENT_GET, .dumpit = shmemdev_nl_event_dump },
+	{ .cmd = SHMEMDEV_MSG_REGION_GET, .dumpit = shmemdev_nl_region_dump },
 };
 
 static const struct genl_multicast_group shmemdev_nl_groups[] = {

@@ -38,5 +38,6 @@ int shmemdev_nl_event_dump(struct sk_buff *skb, struct netlink_callback *cb);
 int shmemdev_nl_job_dump(struct sk_buff *skb, struct netlink_callback *cb);
 int shmemdev_nl_pe_dump(struct sk_buff *skb, struct netlink_callback *cb);
 int shmemdev_nl_engine_dump(struct sk_buff *skb, struct netlink_callback *cb);
+int shmemdev_nl_region_dump(struct sk_buff *skb, struct netlink_callback *cb);
 
 #endif /* SHMEMDEV_NETLINK_H */

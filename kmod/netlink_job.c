@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Netlink for jobs, their PEs and those PEs' engines. */
+/* Netlink for jobs, their PEs, and those PEs' engines and regions. */
 #include <linux/cred.h>
 #include <linux/pid.h>
 
@@ -11,6 +11,7 @@ struct shmemdev_nl_cursor {
 	unsigned long job;
 	u32 rank;
 	unsigned long engine;
+	unsigned long region;
 };
 
 typedef int shmemdev_nl_job_fn(struct sk_buff *skb, struct netlink_callback *cb,
@@ -192,4 +193,46 @@ static int shmemdev_nl_send_engines(struct sk_buff *skb, struct netlink_callback
 int shmemdev_nl_engine_dump(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	return shmemdev_nl_dump_jobs(skb, cb, shmemdev_nl_send_engines);
+}
+
+static int shmemdev_nl_send_region(struct sk_buff *skb, struct netlink_callback *cb,
+				   const struct shmemdev_region *region)
+{
+	void *header = shmemdev_nl_dump_begin(skb, cb);
+	int error;
+
+	if (!header)
+		return -EMSGSIZE;
+	error = shmemdev_nl_put_ids(skb, region->owner->job) ||
+		nla_put_u32(skb, SHMEMDEV_A_RANK, region->owner->rank) ||
+		nla_put_u32(skb, SHMEMDEV_A_REGION, shmemdev_region_id(region)) ||
+		shmemdev_nl_put_u64(skb, SHMEMDEV_A_LENGTH, region->length) ||
+		nla_put_u32(skb, SHMEMDEV_A_RIGHTS, region->rights) ||
+		nla_put_u32(skb, SHMEMDEV_A_UNMAPPED, READ_ONCE(region->unmapped)) ||
+		shmemdev_nl_put_u64(skb, SHMEMDEV_A_COPIED, atomic64_read(&region->copied));
+	return shmemdev_nl_finish(skb, header, error);
+}
+
+static int shmemdev_nl_send_regions(struct sk_buff *skb, struct netlink_callback *cb,
+				    struct shmemdev_job *job)
+{
+	struct shmemdev_nl_cursor *cursor = shmemdev_nl_cursor(cb);
+	struct shmemdev_region *region;
+	unsigned long id;
+	int ret = 0;
+
+	xa_lock(&job->regions);
+	xa_for_each_start(&job->regions, id, region, cursor->region) {
+		ret = shmemdev_nl_send_region(skb, cb, region);
+		if (ret)
+			break;
+		cursor->region = id + 1;
+	}
+	xa_unlock(&job->regions);
+	return ret;
+}
+
+int shmemdev_nl_region_dump(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return shmemdev_nl_dump_jobs(skb, cb, shmemdev_nl_send_regions);
 }

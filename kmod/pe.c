@@ -32,6 +32,7 @@ static void shmemdev_pe_leave(struct shmemdev_pe *pe)
 		return;
 	WRITE_ONCE(pe->state, SHMEMDEV_PE_GONE);
 	shmemdev_watch_end(pe);
+	shmemdev_region_end_all(pe);
 	shmemdev_job_set_rank(pe->job, pe->rank,
 			      pe->leaving ? SHMEMDEV_RANK_LEFT : SHMEMDEV_RANK_DEAD, NULL);
 	if (pe->leaving)
@@ -170,6 +171,7 @@ int shmemdev_pe_open(struct inode *inode, struct file *file)
 	pe->device = device;
 	xa_init_flags(&pe->pins, XA_FLAGS_ACCOUNT);
 	xa_init_flags(&pe->engines, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
+	INIT_LIST_HEAD(&pe->regions);
 	shmemdev_watch_init(pe);
 	pe->notifier.ops = &shmemdev_pe_notifier_ops;
 	file->private_data = pe;

@@ -13,17 +13,22 @@
  * A dma-buf holds its pages, the module, and the user and mm_struct that are charged. It refers to
  * no PE, job or window, so it outlives them; the window's end only takes its pages out of the file.
  *
+ * A region is in its job's array until it is revoked or its PE goes. A move or a transfer can hold
+ * it for longer, so it holds its owner's mm_struct, and then refers to no PE or job.
+ *
  * Lock order:
  *
  *	shmemdev_pe.lock
  *		mmap_lock
  *		shmemdev_jobs_lock
+ *			shmemdev_job.regions (its xa_lock)
  *			shmemdev_job.lock
  *				shmemdev_pe.engines (its xa_lock)
  *		history_lock (netlink_event.c)
  *
  *	SHMEMDEV_ENGINE_RUNNING (only ever tried)
- *		mmap_lock
+ *		mmap_lock, also of a region's owner
+ *		shmemdev_pe.lock of that owner, if the worker is the last to use its address space
  *		shmemdev_channel.lock
  *
  *	shmemdev_settings_lock
@@ -60,7 +65,7 @@
 #define SHMEMDEV_MAX_ENGINES 64
 #define SHMEMDEV_MAX_RING_ENTRIES 16384
 #define SHMEMDEV_MIN_DEFAULT_ENTRIES 256
-#define SHMEMDEV_NR_STATS (SHMEMDEV_STAT_WAIT_TIMEOUTS + 1)
+#define SHMEMDEV_NR_STATS (SHMEMDEV_STAT_REGION_BYTES + 1)
 #define SHMEMDEV_NR_SETTINGS (SHMEMDEV_SETTING_WAIT_TIMEOUT + 1)
 
 struct shmemdev_stats {
@@ -138,6 +143,13 @@ struct shmemdev_rank {
 	struct shmemdev_pe *pe;
 };
 
+/* What is limited for all the jobs of a user together */
+enum shmemdev_quota {
+	SHMEMDEV_QUOTA_RING_BYTES,
+	SHMEMDEV_QUOTA_REGIONS,
+	SHMEMDEV_NR_QUOTAS,
+};
+
 /**
  * struct shmemdev_job - PEs that share a window
  * @ref: one per PE that has joined
@@ -149,7 +161,9 @@ struct shmemdev_rank {
  * @nr_pes: the number of ranks
  * @heap_stride: bytes of @window per rank
  * @window: the tmpfs file that holds every heap
- * @ring_bytes: the memory of its PEs' engines, under shmemdev_jobs_lock
+ * @charged: its part of each quota; rises only under shmemdev_jobs_lock
+ * @regions: those of its members, by id. Its lock also protects &shmemdev_pe.regions.
+ * @next_region: where the search for a free id begins
  * @join_timer: looks for missing ranks
  * @lock: protects @ranks, the events, and each member's wait and place in the events
  * @readers: woken by an event, and when a PE leaves
@@ -168,7 +182,9 @@ struct shmemdev_job {
 	u32 nr_pes;
 	u64 heap_stride;
 	struct file *window;
-	size_t ring_bytes;
+	atomic_long_t charged[SHMEMDEV_NR_QUOTAS];
+	struct xarray regions;
+	u32 next_region;
 	struct delayed_work join_timer;
 	spinlock_t lock; /* see above */
 	wait_queue_head_t readers;
@@ -214,6 +230,7 @@ enum shmemdev_pe_state {
  * @pins: the pinned chunks, under @lock; see pin.c
  * @nr_pins: how many there are; written under @lock
  * @engines: those whose files are open
+ * @regions: those that it owns
  * @leaving: its end will be no death; under @lock
  * @next_event: the first that it has not read
  * @watch: its wait
@@ -230,13 +247,14 @@ struct shmemdev_pe {
 	struct xarray pins;
 	unsigned long nr_pins;
 	struct xarray engines;
+	struct list_head regions;
 	bool leaving;
 	u64 next_event;
 	struct shmemdev_watch watch;
 };
 
 /**
- * struct shmemdev_ucmd - one ioctl in progress. The device's run with &shmemdev_pe.lock held.
+ * struct shmemdev_ucmd - one ioctl in progress. Most run with &shmemdev_pe.lock held.
  * @file: on which it was called: a PE's or an engine's
  * @pe: that PE, or the engine's
  * @cmd: the kernel's copy of the argument, zero-extended
@@ -300,14 +318,15 @@ int shmemdev_ucmd_respond(struct shmemdev_ucmd *ucmd);
 /* job.c */
 extern unsigned int shmemdev_max_user_jobs;
 extern unsigned int shmemdev_max_user_pes;
+extern unsigned int shmemdev_max_user_regions;
 extern struct mutex shmemdev_jobs_lock;
 extern struct xarray shmemdev_jobs;
 struct shmemdev_job *shmemdev_job_create(struct shmemdev_device *device,
 					 const struct shmemdev_job_create *cmd);
 struct shmemdev_job *shmemdev_job_find(struct shmemdev_device *device, const u8 *token);
 void shmemdev_job_put(struct shmemdev_job *job);
-int shmemdev_job_charge_rings(struct shmemdev_job *job, size_t bytes);
-void shmemdev_job_uncharge_rings(struct shmemdev_job *job, size_t bytes);
+int shmemdev_job_charge(struct shmemdev_job *job, enum shmemdev_quota quota, size_t amount);
+void shmemdev_job_uncharge(struct shmemdev_job *job, enum shmemdev_quota quota, size_t amount);
 int shmemdev_job_take_rank(struct shmemdev_job *job, u32 rank);
 void shmemdev_job_set_rank(struct shmemdev_job *job, u32 rank, enum shmemdev_rank_state state,
 			   struct shmemdev_pe *pe);
@@ -341,6 +360,11 @@ int shmemdev_pin_pages(struct file *window, pgoff_t pgoff, unsigned long addr,
 int shmemdev_ioctl_heap_pin(struct shmemdev_ucmd *ucmd);
 int shmemdev_ioctl_heap_unpin(struct shmemdev_ucmd *ucmd);
 void shmemdev_unpin_all(struct shmemdev_pe *pe);
+
+/* region.c */
+int shmemdev_ioctl_region_create(struct shmemdev_ucmd *ucmd);
+int shmemdev_ioctl_region_revoke(struct shmemdev_ucmd *ucmd);
+void shmemdev_region_end_all(struct shmemdev_pe *pe);
 
 /* stats.c */
 extern const struct attribute_group *shmemdev_stat_groups[];

@@ -46,21 +46,15 @@ STAT_ATTR(jobs, JOBS);
 STAT_ATTR(deaths, DEATHS);
 STAT_ATTR(join_timeouts, JOIN_TIMEOUTS);
 STAT_ATTR(wait_timeouts, WAIT_TIMEOUTS);
+STAT_ATTR(regions, REGIONS);
+STAT_ATTR(region_bytes, REGION_BYTES);
 
 static struct attribute *shmemdev_stat_attrs[] = {
-	&stat_cpu_bytes.attr.attr,
-	&stat_dma_bytes.attr.attr,
-	&stat_descriptors.attr.attr,
-	&stat_errors.attr.attr,
-	&stat_timeouts.attr.attr,
-	&stat_kicks.attr.attr,
-	&stat_runs.attr.attr,
-	&stat_quarantined.attr.attr,
-	&stat_jobs.attr.attr,
-	&stat_deaths.attr.attr,
-	&stat_join_timeouts.attr.attr,
-	&stat_wait_timeouts.attr.attr,
-	NULL,
+	&stat_cpu_bytes.attr.attr, &stat_dma_bytes.attr.attr,	  &stat_descriptors.attr.attr,
+	&stat_errors.attr.attr,	   &stat_timeouts.attr.attr,	  &stat_kicks.attr.attr,
+	&stat_runs.attr.attr,	   &stat_quarantined.attr.attr,	  &stat_jobs.attr.attr,
+	&stat_deaths.attr.attr,	   &stat_join_timeouts.attr.attr, &stat_wait_timeouts.attr.attr,
+	&stat_regions.attr.attr,   &stat_region_bytes.attr.attr,  NULL,
 };
 
 static const struct attribute_group shmemdev_stat_group = {

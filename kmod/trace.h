@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The tracepoints. None records a token or an address. */
+/* The tracepoints. None records a token, a key or an address. */
 #undef TRACE_SYSTEM
 #define TRACE_SYSTEM shmemdev
 
@@ -19,6 +19,8 @@ TRACE_DEFINE_ENUM(SHMEMDEV_OP_COPY);
 TRACE_DEFINE_ENUM(SHMEMDEV_OP_SIGNAL_SET);
 TRACE_DEFINE_ENUM(SHMEMDEV_OP_SIGNAL_ADD);
 TRACE_DEFINE_ENUM(SHMEMDEV_OP_FENCE);
+TRACE_DEFINE_ENUM(SHMEMDEV_OP_REGION_READ);
+TRACE_DEFINE_ENUM(SHMEMDEV_OP_REGION_WRITE);
 TRACE_DEFINE_ENUM(SHMEMDEV_EVENT_PE_DIED);
 TRACE_DEFINE_ENUM(SHMEMDEV_EVENT_JOIN_TIMEOUT);
 TRACE_DEFINE_ENUM(SHMEMDEV_EVENT_DESC_TIMEOUT);
@@ -74,6 +76,37 @@ TRACE_EVENT(shmemdev_rank,
 				   { SHMEMDEV_RANK_DEAD, "dead" }))
 );
 
+DECLARE_EVENT_CLASS(shmemdev_region_class,
+	TP_PROTO(const struct shmemdev_region *region),
+	TP_ARGS(region),
+	TP_STRUCT__entry(
+		__field(u64, job)
+		__field(u64, length)
+		__field(u32, rank)
+		__field(u32, region)
+		__field(u32, rights)
+	),
+	TP_fast_assign(
+		__entry->job = region->owner->job->id;
+		__entry->length = region->length;
+		__entry->rank = region->owner->rank;
+		__entry->region = shmemdev_region_id(region);
+		__entry->rights = region->rights;
+	),
+	TP_printk("job=%llu rank=%u region=%u length=%llu rights=%u", __entry->job, __entry->rank,
+		  __entry->region, __entry->length, __entry->rights)
+);
+
+DEFINE_EVENT(shmemdev_region_class, shmemdev_region_create,
+	TP_PROTO(const struct shmemdev_region *region),
+	TP_ARGS(region)
+);
+
+DEFINE_EVENT(shmemdev_region_class, shmemdev_region_end,
+	TP_PROTO(const struct shmemdev_region *region),
+	TP_ARGS(region)
+);
+
 TRACE_EVENT(shmemdev_desc_start,
 	TP_PROTO(const struct shmemdev_queue *queue),
 	TP_ARGS(queue),
@@ -99,7 +132,9 @@ TRACE_EVENT(shmemdev_desc_start,
 				   { SHMEMDEV_OP_COPY, "copy" },
 				   { SHMEMDEV_OP_SIGNAL_SET, "signal_set" },
 				   { SHMEMDEV_OP_SIGNAL_ADD, "signal_add" },
-				   { SHMEMDEV_OP_FENCE, "fence" }),
+				   { SHMEMDEV_OP_FENCE, "fence" },
+				   { SHMEMDEV_OP_REGION_READ, "region_read" },
+				   { SHMEMDEV_OP_REGION_WRITE, "region_write" }),
 		  __entry->length)
 );
 

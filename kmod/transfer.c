@@ -187,8 +187,8 @@ static void shmemdev_transfer_report(struct shmemdev_transfer *transfer, int err
 	if (!transfer->queue)
 		return;
 	if (!error)
-		shmemdev_count(transfer->channel->device, SHMEMDEV_STAT_DMA_BYTES,
-			       transfer->length);
+		shmemdev_count_copy(transfer->queue->engine->device, SHMEMDEV_STAT_DMA_BYTES,
+				    transfer->region, transfer->length);
 	if (!error && shmemdev_deadline_passed(transfer->deadline))
 		error = -ETIMEDOUT;
 	shmemdev_queue_report(transfer->queue, transfer->slot, error);
@@ -202,6 +202,10 @@ void shmemdev_transfer_quarantine(struct shmemdev_transfer *transfer)
 	transfer->quarantined = true;
 	/* Stops a submitter that is still at work. */
 	WRITE_ONCE(transfer->error, -ETIMEDOUT);
+	if (transfer->region) {
+		atomic_inc(&transfer->region->nr_hung);
+		shmemdev_region_end_copy(transfer->region);
+	}
 	shmemdev_transfer_report(transfer, -ETIMEDOUT);
 }
 
@@ -213,6 +217,11 @@ void shmemdev_transfer_release(struct shmemdev_transfer *transfer)
 	xa_erase(&transfers, transfer->id);
 	for (i = 0; i < transfer->nr_segments; i++)
 		shmemdev_segment_unmap(transfer->channel->dma_dev, &transfer->segments[i]);
+	/* The first pairs with atomic_read_acquire() in shmemdev_region_revoke(). */
+	if (transfer->region && transfer->quarantined)
+		atomic_dec_return_release(&transfer->region->nr_hung);
+	else if (transfer->region)
+		shmemdev_region_end_copy(transfer->region);
 	shmemdev_span_unpin(&transfer->dest, transfer->nr_segments);
 	shmemdev_span_unpin(&transfer->source, false);
 	if (transfer->scratch)
@@ -221,6 +230,8 @@ void shmemdev_transfer_release(struct shmemdev_transfer *transfer)
 		shmemdev_channel_unreserve(transfer->channel, transfer->priority);
 	if (!transfer->quarantined)
 		shmemdev_transfer_report(transfer, transfer->error);
+	if (transfer->region)
+		shmemdev_region_put(transfer->region);
 	kfree_rcu(transfer, rcu);
 	/* If this was the last, the module's exit waits for the work item that we are in. */
 	module_put(THIS_MODULE);

@@ -30,7 +30,8 @@
  * knows if the excess is zero, and writes back no more than it was given. Output members are
  * ignored on input. The layout is the same for 32-bit and 64-bit processes.
  *
- * A call that fails changes nothing. These errors have one meaning for every ioctl:
+ * A call that fails changes nothing, unless its error says so. These errors have one meaning for
+ * every ioctl:
  *
  * - ENOTTY: the ioctl is unknown.
  * - E2BIG: the structure has a non-zero byte past those the kernel knows, or is larger than a page.
@@ -80,6 +81,8 @@ enum {
 	SHMEMDEV_CMD_ENGINE_KICK = 8,
 	SHMEMDEV_CMD_WATCH_WAIT = 9,
 	SHMEMDEV_CMD_HEAP_EXPORT = 10,
+	SHMEMDEV_CMD_REGION_CREATE = 11,
+	SHMEMDEV_CMD_REGION_REVOKE = 12,
 };
 
 /**
@@ -89,6 +92,7 @@ enum {
  * @SHMEMDEV_FEATURE_ENGINE: SHMEMDEV_ENGINE_CREATE is available.
  * @SHMEMDEV_FEATURE_WATCHDOG: events and SHMEMDEV_WATCH_WAIT are available.
  * @SHMEMDEV_FEATURE_DMABUF: SHMEMDEV_HEAP_EXPORT is allowed.
+ * @SHMEMDEV_FEATURE_REGIONS: regions and their opcodes are available.
  */
 enum shmemdev_feature {
 	SHMEMDEV_FEATURE_HUGE_PAGES = 1 << 0,
@@ -96,6 +100,7 @@ enum shmemdev_feature {
 	SHMEMDEV_FEATURE_ENGINE = 1 << 2,
 	SHMEMDEV_FEATURE_WATCHDOG = 1 << 3,
 	SHMEMDEV_FEATURE_DMABUF = 1 << 4,
+	SHMEMDEV_FEATURE_REGIONS = 1 << 5,
 };
 
 /**
@@ -110,6 +115,8 @@ enum shmemdev_feature {
  * @max_user_pes: output, the largest sum of nr_pes over those jobs
  * @nr_dma_channels: output, the DMA channels of this device. With none, engines copy by CPU.
  * @max_ring_entries: output, the largest &shmemdev_engine_create.entries
+ * @max_user_regions: output, the most regions in all the jobs of one user
+ * @reserved: output, 0
  *
  * Works on any descriptor of the device.
  */
@@ -124,6 +131,8 @@ struct shmemdev_info {
 	__u32 max_user_pes;
 	__u32 nr_dma_channels;
 	__u32 max_ring_entries;
+	__u32 max_user_regions;
+	__u32 reserved;
 };
 
 #define SHMEMDEV_GET_INFO _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_GET_INFO)
@@ -279,6 +288,74 @@ struct shmemdev_heap_export {
 };
 
 #define SHMEMDEV_HEAP_EXPORT _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_HEAP_EXPORT)
+
+/**
+ * DOC: Regions
+ *
+ * A region is a range of a member's address space that it exposes to its job. Any member that has
+ * the key copies from or to it with SHMEMDEV_OP_REGION_READ and SHMEMDEV_OP_REGION_WRITE, in one
+ * copy, while the owner does nothing. That needs no right to trace the owner, and no namespace in
+ * common. Pages are faulted in and pinned only for one step of a copy, and nothing is charged to
+ * RLIMIT_MEMLOCK.
+ *
+ * Once the owner unmaps, moves or maps over any part of the range, the whole region gives EFAULT
+ * until it is revoked. A forked child's copy of the range is no part of it. A PE's regions end when
+ * it leaves or dies, before its death is reported; steps that are under way then may still finish.
+ */
+
+/**
+ * enum shmemdev_region_flag - bits of &shmemdev_region_create.flags: the job's rights
+ * @SHMEMDEV_REGION_READ: SHMEMDEV_OP_REGION_READ is allowed.
+ * @SHMEMDEV_REGION_WRITE: SHMEMDEV_OP_REGION_WRITE is allowed.
+ */
+enum shmemdev_region_flag {
+	SHMEMDEV_REGION_READ = 1 << 0,
+	SHMEMDEV_REGION_WRITE = 1 << 1,
+};
+
+/**
+ * struct shmemdev_region_create - ioctl(SHMEMDEV_REGION_CREATE)
+ * @size: sizeof(struct shmemdev_region_create)
+ * @flags: at least one bit of &enum shmemdev_region_flag
+ * @addr: the first byte, with any alignment
+ * @length: in bytes, not 0
+ * @key: output, for &shmemdev_desc.region. It is not 0, and has 32 random bits.
+ *
+ * Regions may overlap. The call touches no page.
+ *
+ * - EFAULT: the range is not all mapped with those rights, or has a device's memory in it.
+ * - EDQUOT: the job's owner has &shmemdev_info.max_user_regions already.
+ */
+struct shmemdev_region_create {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 addr;
+	__aligned_u64 length;
+	__aligned_u64 key;
+};
+
+#define SHMEMDEV_REGION_CREATE _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_REGION_CREATE)
+
+/**
+ * struct shmemdev_region_revoke - ioctl(SHMEMDEV_REGION_REVOKE)
+ * @size: sizeof(struct shmemdev_region_revoke)
+ * @flags: must be 0
+ * @key: from &shmemdev_region_create.key
+ *
+ * Ends a region of the caller's, and waits for the steps that are copying. When it returns 0, no
+ * copy reads or writes the range any more. Only a fatal signal interrupts it.
+ *
+ * - ENOKEY: this PE has no such region.
+ * - ETIMEDOUT: the region has ended, but a hung DMA transfer may yet read or write the pages. Unmap
+ *   the range rather than use it again.
+ */
+struct shmemdev_region_revoke {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 key;
+};
+
+#define SHMEMDEV_REGION_REVOKE _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_REGION_REVOKE)
 
 /**
  * DOC: Events

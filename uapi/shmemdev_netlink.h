@@ -7,7 +7,7 @@
  *
  * The family answers in every network namespace, and multicasts in the initial one. "Privilege" is
  * CAP_NET_ADMIN in the initial user namespace. Without it, a reader sees the devices, and only the
- * jobs and events of its effective user. No message holds a token or an address.
+ * jobs and events of its effective user. No message holds a token, a key or an address.
  *
  * A reply has the command of its request. A dump is in the order of the ids, and lists exactly once
  * whatever lasts from its start to its end. Errors come with an extended ack. Skip unknown
@@ -36,6 +36,7 @@
  * @SHMEMDEV_MSG_EVENT_GET: dump of 1,024 recent events, whose jobs may be gone. DEVICE,
  *                          JOB, UID, RANK, SEQUENCE, TIME, EVENT, VALUE, and for a wait CALL.
  * @SHMEMDEV_MSG_EVENT_NTF: one of those as it happens.
+ * @SHMEMDEV_MSG_REGION_GET: dump. DEVICE, JOB, RANK, REGION, LENGTH, RIGHTS, UNMAPPED, COPIED.
  */
 enum shmemdev_msg {
 	SHMEMDEV_MSG_DEVICE_GET = 1,
@@ -46,6 +47,7 @@ enum shmemdev_msg {
 	SHMEMDEV_MSG_ENGINE_GET = 6,
 	SHMEMDEV_MSG_EVENT_GET = 7,
 	SHMEMDEV_MSG_EVENT_NTF = 8,
+	SHMEMDEV_MSG_REGION_GET = 9,
 };
 
 /**
@@ -84,6 +86,11 @@ enum shmemdev_msg {
  * @SHMEMDEV_A_VALUE: u64, &shmemdev_event.value; absent for a cookie, which may be an address
  * @SHMEMDEV_A_RETIRED: u32, 1 if the channel gets no more work because it had to be terminated
  * @SHMEMDEV_A_MAX_SEGMENT: u32, the most bytes that the channel is given in one descriptor
+ * @SHMEMDEV_A_REGION: u32, numbers the regions of one job; the lower half of the key
+ * @SHMEMDEV_A_LENGTH: u64, bytes
+ * @SHMEMDEV_A_RIGHTS: u32, bits of &enum shmemdev_region_flag
+ * @SHMEMDEV_A_UNMAPPED: u32, 1 if the owner has unmapped some of the region
+ * @SHMEMDEV_A_COPIED: u64, bytes read from and written to it
  */
 enum shmemdev_attr {
 	SHMEMDEV_A_PAD = 1,
@@ -120,6 +127,11 @@ enum shmemdev_attr {
 	SHMEMDEV_A_VALUE = 32,
 	SHMEMDEV_A_RETIRED = 33,
 	SHMEMDEV_A_MAX_SEGMENT = 34,
+	SHMEMDEV_A_REGION = 35,
+	SHMEMDEV_A_LENGTH = 36,
+	SHMEMDEV_A_RIGHTS = 37,
+	SHMEMDEV_A_UNMAPPED = 38,
+	SHMEMDEV_A_COPIED = 39,
 };
 
 /**
@@ -160,6 +172,8 @@ enum shmemdev_setting {
  * @SHMEMDEV_STAT_DEATHS: events of SHMEMDEV_EVENT_PE_DIED
  * @SHMEMDEV_STAT_JOIN_TIMEOUTS: events of SHMEMDEV_EVENT_JOIN_TIMEOUT
  * @SHMEMDEV_STAT_WAIT_TIMEOUTS: events of SHMEMDEV_EVENT_WAIT_TIMEOUT
+ * @SHMEMDEV_STAT_REGIONS: created
+ * @SHMEMDEV_STAT_REGION_BYTES: those of CPU_BYTES and DMA_BYTES that came from or went to a region
  */
 enum shmemdev_stat {
 	SHMEMDEV_STAT_PAD = 1,
@@ -175,6 +189,8 @@ enum shmemdev_stat {
 	SHMEMDEV_STAT_DEATHS = 11,
 	SHMEMDEV_STAT_JOIN_TIMEOUTS = 12,
 	SHMEMDEV_STAT_WAIT_TIMEOUTS = 13,
+	SHMEMDEV_STAT_REGIONS = 14,
+	SHMEMDEV_STAT_REGION_BYTES = 15,
 };
 
 /**

@@ -30,7 +30,11 @@
  *
  * - EOPNOTSUPP: the opcode or a flag is unknown.
  * - EINVAL: another member is wrong, or the two sides of a copy overlap.
- * - EFAULT: an address cannot be read or written.
+ * - EFAULT: an address cannot be read or written, or the region's owner has unmapped some of it.
+ * - ENOKEY: the job has no such region. The key is wrong or another job's, or the region has been
+ *   revoked, or its owner has left or died.
+ * - EACCES: the region does not give that right.
+ * - ENXIO: the range does not lie within the region.
  * - ENOMEM: a page could not be faulted in.
  * - ETIMEDOUT: the deadline passed, or a DMA transfer hung. One that could not be aborted may yet
  *   write to the destination.
@@ -61,6 +65,9 @@ enum shmemdev_priority {
  * @SHMEMDEV_OP_SIGNAL_ADD: the same, but adds.
  * @SHMEMDEV_OP_FENCE: no later descriptor of the ring begins until all earlier ones are done.
  *                     @dest, @source and @length are 0.
+ * @SHMEMDEV_OP_REGION_READ: copies @length bytes from offset @source of @region to @dest. If the
+ *                           two sides share memory, the bytes that arrive are undefined.
+ * @SHMEMDEV_OP_REGION_WRITE: the same, from @source to offset @dest of @region.
  *
  * Zero is no opcode, so that an entry that was never written fails.
  */
@@ -69,6 +76,8 @@ enum shmemdev_opcode {
 	SHMEMDEV_OP_SIGNAL_SET = 2,
 	SHMEMDEV_OP_SIGNAL_ADD = 3,
 	SHMEMDEV_OP_FENCE = 4,
+	SHMEMDEV_OP_REGION_READ = 5,
+	SHMEMDEV_OP_REGION_WRITE = 6,
 };
 
 /**
@@ -86,13 +95,14 @@ enum shmemdev_desc_flag {
  * struct shmemdev_desc - one descriptor
  * @opcode: &enum shmemdev_opcode
  * @flags: bits of &enum shmemdev_desc_flag
- * @dest: an address in the submitter's address space
+ * @dest: an address in the submitter's address space, or an offset in @region
  * @source: another, or a signal's value
  * @length: in bytes
  * @deadline: in nanoseconds of the submitter's CLOCK_MONOTONIC, or 0 for none. A descriptor that is
  *            found unfinished after it completes with ETIMEDOUT.
  * @cookie: comes back in the completion
- * @reserved: must be 0
+ * @region: a &shmemdev_region_create.key, for the opcodes that name it
+ * @reserved: must be 0, except for @region
  */
 struct shmemdev_desc {
 	__u32 opcode;
@@ -102,7 +112,10 @@ struct shmemdev_desc {
 	__aligned_u64 length;
 	__aligned_u64 deadline;
 	__aligned_u64 cookie;
-	__aligned_u64 reserved[2];
+	union {
+		__aligned_u64 reserved[2];
+		__aligned_u64 region;
+	};
 };
 
 /**

@@ -262,6 +262,65 @@ TEST_F(one, killed_in_flight)
 	eventually(!pinned_pages() && module_users() == references);
 }
 
+TEST_F(one, region_is_copied_and_revoking_waits_for_the_channel)
+{
+	long bytes = statistic("dma_bytes"), region_bytes = statistic("region_bytes");
+	uint64_t key = expose(self->engine.device, self->dest, STEP, READ_WRITE);
+	char *back = zeros(STEP);
+	pid_t releaser;
+
+	submit(self->ring, region_write(key, 0, self->source, STEP));
+	EXPECT_EQ(0, await(self->ring));
+	submit_held(self->ring, region_read(back, key, 0, STEP));
+	releaser = spawn();
+	if (!releaser) {
+		usleep(300000);
+		set_mode("normal");
+		_exit(0);
+	}
+	EXPECT_EQ(0, revoke_region(self->engine.device, key));
+	EXPECT_EQ(0, memcmp(back, self->source, STEP));
+	EXPECT_EQ(0, await(self->ring) | reap(releaser));
+	EXPECT_EQ(bytes + 2 * STEP, statistic("dma_bytes"));
+	EXPECT_EQ(region_bytes + 2 * STEP, statistic("region_bytes"));
+}
+
+TEST_F(one, revoking_tells_of_a_hang_that_may_still_write)
+{
+	uint64_t key = expose(self->engine.device, self->dest, STEP, READ_WRITE);
+
+	submit_held(self->ring, due(soon(), region_write(key, 0, self->source, STEP)));
+	EXPECT_EQ(variant->terminates ? 0 : -ETIMEDOUT, revoke_region(self->engine.device, key));
+	EXPECT_EQ(-ETIMEDOUT, await(self->ring));
+	set_mode("normal");
+	eventually(!statistic("quarantined") && !pinned_pages());
+	EXPECT_EQ(variant->terminates, is_zero(self->dest, STEP));
+}
+
+TEST_F(one, held_copy_does_not_delay_the_death_of_a_regions_owner)
+{
+	struct pe pe = new_job(2, 0, CHUNK);
+	struct engine engine = engine_of(pe.fd, 1);
+	uint64_t *key = (uint64_t *)pe.heap;
+	struct shmemdev_event event;
+	pid_t owner = spawn_tied();
+
+	if (!owner) {
+		*key = expose(new_peer(&pe, 1).fd, self->source, STEP, SHMEMDEV_REGION_READ);
+		raise(SIGSTOP);
+	}
+	await_stop(owner);
+	start_worker(&engine);
+	submit_held(&engine.normal, region_read(self->dest, *key, 0, STEP));
+	kill_and_reap(owner);
+	ASSERT_EQ(0, fcntl(pe.fd, F_SETFL, O_NONBLOCK));
+	EXPECT_EQ(sizeof(event), read(pe.fd, &event, sizeof(event)));
+	set_mode("normal");
+	EXPECT_EQ(0, await(&engine.normal));
+	EXPECT_EQ(0, memcmp(self->dest, self->source, STEP));
+	stop_worker(&engine);
+}
+
 TEST_F(one, unmapped_in_flight_with_pins_capped)
 {
 	char *source = zeros(64 * MIB), *dest = zeros(64 * MIB);

@@ -47,6 +47,7 @@ static struct shmemdev_event event;
 static int fd, dmabuf, sock, nr_replies;
 static uint32_t next_rank = 1;
 static char *source;
+static uint64_t key;
 
 static int checked(long ret)
 {
@@ -313,6 +314,43 @@ static void confirm_copy(long length)
 	require(!memcmp(pe.heap, source, length) && is_zero(pe.heap + length, PAGE));
 }
 
+static int try_expose(long unused)
+{
+	return create_region(pe.fd, source, LENGTH, READ_WRITE, &key);
+}
+
+static int try_revoke(long unused)
+{
+	return revoke_region(pe.fd, key);
+}
+
+static void confirm_expose(long unused)
+{
+	require(!try_revoke(0));
+}
+
+static void expose_source(long unused)
+{
+	unmap_both_sides(0);
+	require(!try_expose(0));
+}
+
+static void confirm_revoke(long unused)
+{
+	require(try_revoke(0) == -ENOKEY);
+}
+
+static int try_region_read(long length)
+{
+	return try_descriptor(region_read(pe.heap, key, 0, length));
+}
+
+static void confirm_region_read(long length)
+{
+	confirm_copy(length);
+	confirm_expose(0);
+}
+
 static int try_signal(long unused)
 {
 	return try_descriptor(signal_op(SHMEMDEV_OP_SIGNAL_ADD, pe.heap, 7, sizeof(uint64_t)));
@@ -379,6 +417,12 @@ static void confirm_replies(long unused)
 
 	expected = expected ?: nr_replies;
 	require(nr_replies && nr_replies == expected && !close(sock));
+}
+
+static void prepare_region_dump(long unused)
+{
+	open_socket(0);
+	require(key || !try_expose(0));
 }
 
 static int try_set(long unused)
@@ -460,6 +504,7 @@ static void set_scene(const struct trial *trial)
 
 	/* Tight, so that a charge that is not returned shows. */
 	write_number(PARAMETERS "max_user_ring_mib", 1);
+	write_number(PARAMETERS "max_user_regions", 1);
 	set_limit(RLIMIT_MEMLOCK, STRIDE);
 	if (!trial->privileged)
 		become(ALICE);
@@ -514,6 +559,12 @@ TRIAL(map_dmabuf, export_pages, try_map_dmabuf, confirm_dmabuf, 0);
 TRIAL(copy_a_word, unmap_both_sides, try_copy, confirm_copy, sizeof(uint64_t));
 TRIAL(copy_by_cpu, unmap_both_sides, try_copy, confirm_copy, LENGTH);
 TRIAL(copy_by_dma, unmap_both_sides, try_copy, confirm_copy, LENGTH, .maps_dma = true);
+TRIAL(region_create, NULL, try_expose, confirm_expose, 0);
+TRIAL(region_revoke, expose_source, try_revoke, confirm_revoke, 0);
+TRIAL(region_by_cpu, expose_source, try_region_read, confirm_region_read, LENGTH);
+TRIAL(region_by_dma, expose_source, try_region_read, confirm_region_read, LENGTH, .maps_dma = true);
+TRIAL(region_dump, prepare_region_dump, try_dump, confirm_replies, SHMEMDEV_MSG_REGION_GET,
+      .netlink = true);
 TRIAL(signal, empty_heap, try_signal, confirm_signal, 0);
 TRIAL(device_get, open_socket, try_get, confirm_replies, .netlink = true);
 TRIAL(device_set, open_socket, try_set, confirm_set, .privileged = true, .netlink = true);
@@ -549,7 +600,7 @@ TEST_F(failing, in_turn)
 	EXPECT_EQ(before.engine_room, after.engine_room);
 	EXPECT_EQ(before.jobs, after.jobs);
 	EXPECT_EQ(0, try_pin(0));
-	if (trial->attempt == try_copy && trial->maps_dma) {
+	if (trial->attempt != try_import && trial->maps_dma) {
 		/* The CPU takes over, so these copies need not fail. */
 		EXPECT_LT(dma_bytes, statistic("dma_bytes"));
 		EXPECT_LT(cpu_bytes, statistic("cpu_bytes"));

@@ -184,6 +184,7 @@ static bool report(void)
 	for (size_t i = 0; i < nr_operations; i++)
 		succeeded += report_one(operations[i].name, &board->operations[i]);
 	succeeded += report_one("descriptor", &board->descriptors);
+	succeeded += report_one("region copy", &board->region_copies);
 	printf("%-18s %8ld %9ld\n", "all", (long)board->total, succeeded);
 	report_one("kill", &kills);
 	report_one("unload", &unloads);
@@ -219,6 +220,7 @@ int main(int argc, char **argv)
 	reap_orphans(0);
 	/* The guest's own files are in tmpfs too. */
 	eventually(vm_counter("nr_shmem ") < shared_pages + 16);
-	require(enough && board->descriptors.succeeded && unloads.succeeded > 1);
+	require(enough && board->descriptors.succeeded && board->region_copies.succeeded &&
+		unloads.succeeded > 1);
 	return 0;
 }

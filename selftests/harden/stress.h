@@ -9,6 +9,8 @@
 
 #define MAX_OPERATIONS 32
 #define NR_TOKENS 4
+#define NR_PES 4
+#define NR_KEYED_JOBS 64
 /* Small enough to be reached */
 #define MEMLOCK (8 * CHUNK)
 
@@ -18,7 +20,7 @@ struct tally {
 
 /* In memory that all the processes share */
 struct board {
-	struct tally operations[MAX_OPERATIONS], descriptors;
+	struct tally operations[MAX_OPERATIONS], descriptors, region_copies;
 	atomic_long total;
 	/* How many calls fall around an unload depends on the machine, so they count for nothing. */
 	struct tally around_unloads;
@@ -27,6 +29,8 @@ struct board {
 	atomic_int family;
 	/* Each user's newest jobs. Writers race, and a torn one is just a wrong token. */
 	struct shmemdev_job_create jobs[3][NR_TOKENS];
+	/* Each PE's newest region, by the job's id. Some are stale, or another job's. */
+	_Atomic uint64_t keys[NR_KEYED_JOBS][NR_PES];
 };
 
 struct operation {

@@ -16,11 +16,11 @@
 #include "stress.h"
 
 #define NR_SLOTS 2
-#define NR_PES 4
 #define STRIDE (2 * CHUNK)
 #define WINDOW (NR_PES * STRIDE)
 #define ENTRIES 16
 #define LONGEST_COPY (2 * STEP)
+#define PRIVATE_SIZE (16 * PAGE)
 
 enum part {
 	PE,
@@ -32,6 +32,7 @@ enum part {
 /* Hints, which may be out of date */
 static struct slot {
 	_Atomic uint32_t rank;
+	_Atomic uint64_t job_id;
 	atomic_bool member, has[NR_PARTS], mapped[NR_PARTS];
 } slots[NR_SLOTS];
 
@@ -81,6 +82,17 @@ static char *address_of(enum part part)
 static char *heap(void)
 {
 	return address_of(PE) + slot->rank * STRIDE;
+}
+
+/* What the slot's regions expose */
+static char *private_memory(void)
+{
+	return address_of(PE) + 2 * WINDOW;
+}
+
+static _Atomic uint64_t *key_of(uint32_t rank)
+{
+	return &board->keys[slot->job_id % NR_KEYED_JOBS][rank % NR_PES];
 }
 
 static void install(enum part part, int fd)
@@ -153,9 +165,11 @@ static int op_create(void)
 	};
 	int ret = bind_pe(SHMEMDEV_JOB_CREATE, &cmd, sizeof(cmd), cmd.rank);
 
-	if (!ret)
-		board->jobs[user][below(NR_TOKENS)] = cmd;
-	return ret;
+	if (ret)
+		return ret;
+	slot->job_id = cmd.job_id;
+	board->jobs[user][below(NR_TOKENS)] = cmd;
+	return 0;
 }
 
 static int op_join(void)
@@ -167,6 +181,8 @@ static int op_join(void)
 	memcpy(cmd.token, board->jobs[owner][below(NR_TOKENS)].token, sizeof(cmd.token));
 	ret = bind_pe(SHMEMDEV_JOB_JOIN, &cmd, sizeof(cmd), cmd.rank);
 	require(ret || owner == user);
+	if (!ret)
+		slot->job_id = cmd.job_id;
 	return ret;
 }
 
@@ -211,6 +227,33 @@ static int op_export(void)
 	if (!ret)
 		install(DMABUF, cmd.fd);
 	return ret;
+}
+
+static int op_remap(void)
+{
+	return checked((long)mmap(private_memory(), PRIVATE_SIZE, PROT_READ | PROT_WRITE,
+				  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0));
+}
+
+static int op_expose(void)
+{
+	struct shmemdev_region_create cmd = {
+		.flags = below(4) ? READ_WRITE : below(4),
+		.addr = mostly((uintptr_t)private_memory()),
+		.length = mostly(PRIVATE_SIZE),
+	};
+	int ret = SEND(fd_of(PE), REGION_CREATE, cmd);
+
+	if (!ret)
+		*key_of(slot->rank) = cmd.key;
+	return ret;
+}
+
+static int op_revoke(void)
+{
+	struct shmemdev_region_revoke cmd = { .key = mostly(*key_of(slot->rank)) };
+
+	return SEND(fd_of(PE), REGION_REVOKE, cmd);
 }
 
 static int op_sync(void)
@@ -269,7 +312,7 @@ static int op_poll(void)
 /* Random bytes behind a plausible header. With no flag, a run could sleep and a leave would work. */
 static int op_noise(void)
 {
-	unsigned int number = below(SHMEMDEV_CMD_HEAP_EXPORT + 3);
+	unsigned int number = below(SHMEMDEV_CMD_REGION_REVOKE + 3);
 	uint32_t words[32];
 
 	for (size_t i = 0; i < sizeof(words) / sizeof(*words); i++)
@@ -359,6 +402,15 @@ static int op_close(void)
 	return close_part(below(NR_PARTS));
 }
 
+static struct shmemdev_desc some_region_copy(void)
+{
+	uint64_t key = *key_of(below(2) ? slot->rank : below(NR_PES)), at = below(PRIVATE_SIZE / 2);
+	size_t length = below(PRIVATE_SIZE / 2 + PAGE);
+
+	return below(2) ? region_read(somewhere(), key, at, length) :
+			  region_write(key, at, somewhere(), length);
+}
+
 static struct shmemdev_desc some_descriptor(void)
 {
 	size_t length = below(8) ? below(512) : below(rarely() ? LONGEST_COPY : 8 * PAGE);
@@ -368,21 +420,27 @@ static struct shmemdev_desc some_descriptor(void)
 		desc = signal_op(SHMEMDEV_OP_SIGNAL_SET + below(2), some_page(), 1, 4 << below(2));
 	else if (!below(8))
 		desc = fence();
+	else if (!below(3))
+		desc = some_region_copy();
+	desc.cookie = !!desc.region;
 	desc.opcode = mostly(desc.opcode);
 	desc.flags = mostly(below(4) ? 0 : SHMEMDEV_DESC_LINK);
 	desc.dest = mostly(desc.dest);
 	desc.length = mostly(desc.length);
 	desc.deadline = rarely() ? now() + below(4) * MS : 0;
-	desc.reserved[below(2)] = !below(128);
+	desc.reserved[below(2)] ^= !below(128);
 	return desc;
 }
 
-static void count_completion(int result)
+static void count_completion(struct shmemdev_completion completion)
 {
+	int result = completion.result;
+
 	require(!result || result == -EOPNOTSUPP || result == -EINVAL || result == -EFAULT ||
 		result == -ECANCELED || result == -ETIMEDOUT || result == -EIO ||
-		result == -ERANGE || result == -ENOMEM);
-	count(&board->descriptors, !result);
+		result == -ERANGE || result == -ENOMEM || result == -ENOKEY || result == -EACCES ||
+		result == -ENXIO);
+	count(completion.cookie ? &board->region_copies : &board->descriptors, !result);
 }
 
 /* The other thread may take the return that was meant for this one, so signals end a sleep. */
@@ -407,7 +465,7 @@ static int op_run(void)
 	uint32_t tail = ring->sq_tail, head = ring->cq_head, done = ring->cq_tail;
 
 	for (; done - head - 1 < ENTRIES; head++)
-		count_completion(completions[head % ENTRIES].result);
+		count_completion(completions[head % ENTRIES]);
 	ring->cq_head = below(128) ? done : below(-1U);
 
 	if (tail - done > ENTRIES)
@@ -448,8 +506,9 @@ static int op_get(void)
 static int op_dump(void)
 {
 	static const uint8_t cheap[] = { SHMEMDEV_MSG_DEVICE_GET, SHMEMDEV_MSG_JOB_GET,
-					 SHMEMDEV_MSG_PE_GET, SHMEMDEV_MSG_ENGINE_GET };
-	uint8_t cmd = rarely() ? below(SHMEMDEV_MSG_EVENT_NTF + 2) : cheap[below(sizeof(cheap))];
+					 SHMEMDEV_MSG_PE_GET, SHMEMDEV_MSG_ENGINE_GET,
+					 SHMEMDEV_MSG_REGION_GET };
+	uint8_t cmd = rarely() ? below(SHMEMDEV_MSG_REGION_GET + 2) : cheap[below(sizeof(cheap))];
 	struct message request = new_message(genl.family, cmd, NLM_F_DUMP);
 
 	return converse(&request);
@@ -519,17 +578,20 @@ const struct operation operations[] = {
 	{ "HEAP_PIN", op_pin, 15, { MEMBER, EDQUOT } },
 	{ "HEAP_UNPIN", op_unpin, 200, { MEMBER } },
 	{ "HEAP_EXPORT", op_export, 60, { MEMBER, EDQUOT } },
+	{ "REGION_CREATE", op_expose, 500, { MEMBER } },
+	{ "REGION_REVOKE", op_revoke, 100, { MEMBER, ENOKEY, ETIMEDOUT } },
 	{ "ENGINE_CREATE", op_engine, 30, { MEMBER, EDQUOT } },
 	{ "ENGINE_RUN", op_run, 1200, { MEMBER, EBUSY, EINTR } },
 	{ "ENGINE_KICK", op_kick, 800, { MEMBER } },
 	{ "WATCH_WAIT", op_wait, 800, { MEMBER } },
-	{ "random ioctl", op_noise, 400, { MEMBER, ENOTTY, EISCONN, ENOENT } },
+	{ "random ioctl", op_noise, 400, { MEMBER, ENOTTY, EISCONN, ENOENT, ENOKEY } },
 	{ "dma-buf sync", op_sync, 100, { EBADF } },
 	{ "read", op_read, 200, { MEMBER, EAGAIN } },
 	{ "poll", op_poll, 400, { ENOTCONN } },
 	{ "mmap window", op_map_window, 20, { MMAP } },
 	{ "mmap rings", op_map_rings, 40, { MMAP } },
 	{ "mmap dma-buf", op_map_dmabuf, 40, { MMAP } },
+	{ "mmap over regions", op_remap, 20, {} },
 	{ "munmap", op_unmap, 30, {} },
 	{ "madvise, mprotect", op_advise, 60, { ENOMEM, EINVAL, EFAULT, EACCES } },
 	{ "store", op_touch, 300, { EFAULT } },
@@ -663,6 +725,8 @@ void work_as(unsigned int who, unsigned int seed)
 
 	user = who;
 	become(users[user]);
+	for (slot_index = 0; slot_index < NR_SLOTS; slot_index++)
+		require(!op_remap());
 	require(!sigaction(SIGSEGV, &action, NULL) && !sigaction(SIGBUS, &action, NULL));
 	require(!sigaction(SIGALRM, &action, NULL));
 	require(!pthread_create(&second, NULL, thread, (void *)(uintptr_t)~seed));

@@ -76,6 +76,18 @@ FIXTURE_VARIANT_ADD(every, wait) {
 	.flags = SHMEMDEV_WAIT_OVER,
 };
 
+FIXTURE_VARIANT_ADD(every, region_create) {
+	.cmd = SHMEMDEV_REGION_CREATE,
+	.size = sizeof(struct shmemdev_region_create),
+	.flags = READ_WRITE,
+	.responds = true,
+};
+
+FIXTURE_VARIANT_ADD(every, region_revoke) {
+	.cmd = SHMEMDEV_REGION_REVOKE,
+	.size = sizeof(struct shmemdev_region_revoke),
+};
+
 /* clang-format on */
 
 FIXTURE_SETUP(every)
@@ -83,6 +95,7 @@ FIXTURE_SETUP(every)
 	void *arg =
 		mmap(NULL, 2 * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	struct shmemdev_heap_range *range = arg;
+	struct shmemdev_region_create *region = arg;
 	struct shmemdev_job_join *joining = arg;
 	struct pe pe = new_job(2, 0, CHUNK);
 
@@ -106,6 +119,14 @@ FIXTURE_SETUP(every)
 		range->addr = (uintptr_t)pe.heap;
 		range->length = CHUNK;
 		break;
+	case SHMEMDEV_REGION_CREATE:
+		region->flags = READ_WRITE;
+		region->addr = (uintptr_t)pe.heap;
+		region->length = PAGE;
+		break;
+	case SHMEMDEV_REGION_REVOKE:
+		((struct shmemdev_region_revoke *)arg)->key = expose(pe.fd, arg, 1, READ_WRITE);
+		break;
 	case SHMEMDEV_ENGINE_CREATE:
 		((struct shmemdev_engine_create *)arg)->entries = 1;
 		break;
@@ -121,6 +142,8 @@ FIXTURE_TEARDOWN(every)
 
 TEST_F(every, size_and_flags)
 {
+	uint32_t flags = self->arg[1];
+
 	self->arg[0] = 0;
 	EXPECT_EQ(-EINVAL, call(self->fd, variant->cmd, self->arg));
 	self->arg[0] = (variant->min_size ?: variant->size) - 1;
@@ -134,7 +157,7 @@ TEST_F(every, size_and_flags)
 		if (!(self->arg[1] & variant->flags))
 			EXPECT_EQ(-EOPNOTSUPP, call(self->fd, variant->cmd, self->arg));
 	}
-	self->arg[1] = 0;
+	self->arg[1] = flags;
 	EXPECT_EQ(0, call(self->fd, variant->cmd, self->arg));
 }
 
@@ -177,7 +200,8 @@ TEST(unknown_ioctls)
 	struct shmemdev_info info = { .size = sizeof(info) };
 	int fd = open_device();
 
-	EXPECT_EQ(-ENOTTY, call(fd, _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_HEAP_EXPORT + 1), &info));
+	EXPECT_EQ(-ENOTTY,
+		  call(fd, _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_REGION_REVOKE + 1), &info));
 	EXPECT_EQ(-ENOTTY, call(fd, _IO(SHMEMDEV_IOCTL_TYPE, 0xff), &info));
 	EXPECT_EQ(-ENOTTY, call(fd, _IO(SHMEMDEV_IOCTL_TYPE + 1, 0), &info));
 	EXPECT_EQ(-ENOTTY, call(fd, _IOWR(SHMEMDEV_IOCTL_TYPE, 0, struct shmemdev_info), &info));
@@ -189,12 +213,14 @@ TEST(info)
 
 	EXPECT_EQ(SHMEMDEV_ABI_VERSION, info.abi_version);
 	EXPECT_EQ(SHMEMDEV_FEATURE_HUGE_PAGES | SHMEMDEV_FEATURE_PIN | SHMEMDEV_FEATURE_ENGINE |
-			  SHMEMDEV_FEATURE_WATCHDOG | SHMEMDEV_FEATURE_DMABUF,
+			  SHMEMDEV_FEATURE_WATCHDOG | SHMEMDEV_FEATURE_DMABUF |
+			  SHMEMDEV_FEATURE_REGIONS,
 		  info.features);
 	EXPECT_EQ(4096, info.max_pes);
 	EXPECT_EQ(1ULL << 47, info.max_window_size);
 	EXPECT_EQ(1024, info.max_user_jobs);
 	EXPECT_EQ(65536, info.max_user_pes);
+	EXPECT_EQ(65536, info.max_user_regions);
 }
 
 TEST(open_needs_read_and_write)

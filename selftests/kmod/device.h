@@ -113,6 +113,38 @@ static inline int export_range(int fd, void *addr, size_t length)
 	return call(fd, SHMEMDEV_HEAP_EXPORT, &cmd) ?: cmd.fd;
 }
 
+#define READ_WRITE (SHMEMDEV_REGION_READ | SHMEMDEV_REGION_WRITE)
+
+static inline int create_region(int fd, void *addr, size_t length, uint32_t rights, uint64_t *key)
+{
+	struct shmemdev_region_create cmd = {
+		.size = sizeof(cmd),
+		.flags = rights,
+		.addr = (uintptr_t)addr,
+		.length = length,
+	};
+	int ret = call(fd, SHMEMDEV_REGION_CREATE, &cmd);
+
+	*key = cmd.key;
+	return ret;
+}
+
+/* Returns the key. */
+static inline uint64_t expose(int fd, void *addr, size_t length, uint32_t rights)
+{
+	uint64_t key;
+
+	require(!create_region(fd, addr, length, rights, &key));
+	return key;
+}
+
+static inline int revoke_region(int fd, uint64_t key)
+{
+	struct shmemdev_region_revoke cmd = { .size = sizeof(cmd), .key = key };
+
+	return call(fd, SHMEMDEV_REGION_REVOKE, &cmd);
+}
+
 /* Whether a mapping would be granted. */
 static inline int try_map(int fd, int flags, uint64_t offset, size_t length)
 {

@@ -8,7 +8,7 @@
 #define SHAPE(type, size, align) \
 	_Static_assert(sizeof(struct type) == (size) && _Alignof(struct type) == (align), #type)
 
-SHAPE(shmemdev_info, 48, 8);
+SHAPE(shmemdev_info, 56, 8);
 AT(shmemdev_info, abi_version, 8);
 AT(shmemdev_info, max_pes, 12);
 AT(shmemdev_info, features, 16);
@@ -17,6 +17,7 @@ AT(shmemdev_info, max_user_jobs, 32);
 AT(shmemdev_info, max_user_pes, 36);
 AT(shmemdev_info, nr_dma_channels, 40);
 AT(shmemdev_info, max_ring_entries, 44);
+AT(shmemdev_info, max_user_regions, 48);
 
 SHAPE(shmemdev_job_create, 56, 8);
 AT(shmemdev_job_create, nr_pes, 8);
@@ -43,6 +44,10 @@ AT(shmemdev_heap_range, length, 16);
 SHAPE(shmemdev_heap_export, 32, 8);
 AT(shmemdev_heap_export, fd, 24);
 
+SHAPE(shmemdev_region_create, 32, 8);
+AT(shmemdev_region_create, key, 24);
+SHAPE(shmemdev_region_revoke, 16, 8);
+
 SHAPE(shmemdev_engine_create, 80, 8);
 AT(shmemdev_engine_create, entries, 8);
 AT(shmemdev_engine_create, fd, 12);
@@ -55,6 +60,8 @@ SHAPE(shmemdev_engine_run, 16, 8);
 SHAPE(shmemdev_engine_kick, 8, 4);
 SHAPE(shmemdev_ring_offsets, 24, 8);
 SHAPE(shmemdev_desc, 64, 8);
+AT(shmemdev_desc, region, 48);
+AT(shmemdev_desc, reserved, 48);
 SHAPE(shmemdev_completion, 16, 8);
 SHAPE(shmemdev_ring, 256, 4);
 AT(shmemdev_ring, cq_tail, 128);

@@ -38,7 +38,8 @@ static int dump_job(struct genl *genl, uint8_t cmd, uint64_t job, struct message
 }
 
 static const uint8_t job_dumps[] = { SHMEMDEV_MSG_JOB_GET, SHMEMDEV_MSG_PE_GET,
-				     SHMEMDEV_MSG_ENGINE_GET, SHMEMDEV_MSG_EVENT_GET };
+				     SHMEMDEV_MSG_ENGINE_GET, SHMEMDEV_MSG_EVENT_GET,
+				     SHMEMDEV_MSG_REGION_GET };
 
 /* How many of those dumps mention @job */
 static int dumps_with(struct genl *genl, uint64_t job)
@@ -69,6 +70,7 @@ static struct pe busy_job(void)
 	struct pe pe = new_job(2, 0, CHUNK);
 	struct engine engine = engine_of(pe.fd, 4);
 
+	expose(pe.fd, pe.heap, PAGE, READ_WRITE);
 	engine.normal.descs[0] = due(1, copy(pe.heap, pe.heap + PAGE, 8));
 	engine.normal.descs[0].cookie = (uintptr_t)pe.heap;
 	publish(&engine.normal, &engine.normal.shared->sq_tail, 1);
@@ -270,6 +272,32 @@ TEST_F(family, ranks_show_their_state_pins_and_wait)
 	EXPECT_EQ(CHUNK, number(member, SHMEMDEV_A_PINNED));
 	EXPECT_STREQ("shmem_quiet", text_in(attrs_of(member), SHMEMDEV_A_CALL));
 	EXPECT_LE(5000 * MS, number(member, SHMEMDEV_A_WAITED));
+}
+
+TEST_F(family, regions_show_once_each_and_without_their_keys)
+{
+	static struct message found[MANY];
+	struct pe pe = new_job(2, 1, CHUNK);
+	struct engine engine = engine_of(pe.fd, 1);
+	char *bytes = zeros(2 * PAGE);
+	uint64_t key = expose(pe.fd, bytes, 100, SHMEMDEV_REGION_READ);
+
+	for (int i = 1; i < MANY; i++)
+		expose(pe.fd, bytes + PAGE, i, READ_WRITE);
+	ASSERT_EQ(0, execute(&engine.normal, region_read(pe.heap, key, 1, 42)));
+	ASSERT_EQ(0, munmap(bytes, PAGE));
+
+	ASSERT_EQ(MANY, dump_job(&self->genl, SHMEMDEV_MSG_REGION_GET, pe.job.job_id, found, MANY));
+	EXPECT_EQ(1, number(found, SHMEMDEV_A_RANK));
+	EXPECT_EQ((uint32_t)key, number(found, SHMEMDEV_A_REGION));
+	EXPECT_EQ(100, number(found, SHMEMDEV_A_LENGTH));
+	EXPECT_EQ(SHMEMDEV_REGION_READ, number(found, SHMEMDEV_A_RIGHTS));
+	EXPECT_EQ(42, number(found, SHMEMDEV_A_COPIED));
+	for (int i = 0; i < MANY; i++) {
+		EXPECT_EQ(!i, number(&found[i], SHMEMDEV_A_UNMAPPED));
+		EXPECT_EQ(i ?: 100, number(&found[i], SHMEMDEV_A_LENGTH));
+	}
+	EXPECT_FALSE(any_dump_holds(&self->genl, &key, sizeof(key)));
 }
 
 TEST_F(family, pids_are_the_readers)

@@ -40,7 +40,7 @@ static inline int spoil(struct shmemdev_desc *desc)
 {
 	switch (pick(32)) {
 	case 0:
-		desc->opcode = SHMEMDEV_OP_FENCE + 1 + random() / 2;
+		desc->opcode = SHMEMDEV_OP_REGION_WRITE + 1 + random() / 2;
 		return -EOPNOTSUPP;
 	case 1:
 		desc->flags |= 4U << pick(30);

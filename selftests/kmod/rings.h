@@ -178,6 +178,29 @@ static inline struct shmemdev_desc copy(void *dest, const void *source, size_t l
 	};
 }
 
+static inline struct shmemdev_desc region_read(void *dest, uint64_t key, uint64_t at, size_t length)
+{
+	return (struct shmemdev_desc){
+		.opcode = SHMEMDEV_OP_REGION_READ,
+		.dest = (uintptr_t)dest,
+		.source = at,
+		.length = length,
+		.region = key,
+	};
+}
+
+static inline struct shmemdev_desc region_write(uint64_t key, uint64_t at, const void *source,
+						size_t length)
+{
+	return (struct shmemdev_desc){
+		.opcode = SHMEMDEV_OP_REGION_WRITE,
+		.dest = at,
+		.source = (uintptr_t)source,
+		.length = length,
+		.region = key,
+	};
+}
+
 static inline struct shmemdev_desc signal_op(uint32_t op, void *dest, uint64_t value, size_t size)
 {
 	return (struct shmemdev_desc){

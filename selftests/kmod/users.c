@@ -27,11 +27,13 @@ TEST(leaked_descriptors_give_nothing)
 	struct shmemdev_event event;
 	struct engine engine;
 	struct pe pe;
+	uint64_t key;
 	pid_t child;
 
 	become(ALICE);
 	pe = new_job(2, 0, CHUNK);
 	engine = engine_of(pe.fd, 1);
+	key = expose(pe.fd, pe.heap, PAGE, READ_WRITE);
 	ASSERT_EQ(0, watch_wait(pe.fd, 1, 1, "an event to read"));
 	child = spawn();
 	if (!child) {
@@ -43,6 +45,8 @@ TEST(leaked_descriptors_give_nothing)
 		require(unpin(pe.fd, pe.heap, CHUNK) == -EPERM);
 		require(export_range(pe.fd, pe.heap, PAGE) == -EPERM);
 		require(create_engine(pe.fd, &created, 1) == -EPERM);
+		require(revoke_region(pe.fd, key) == -EPERM);
+		require(create_region(pe.fd, pe.heap, PAGE, READ_WRITE, &key) == -EPERM);
 		require(watch_wait(pe.fd, 0, 0, "") == -EPERM && leave(pe.fd) == -EPERM);
 		require(try_map(engine.created.fd, MAP_SHARED, 0, PAGE) == -EPERM);
 		require(kick(engine.created.fd, SHMEMDEV_KICK_RETURN) == -EPERM);

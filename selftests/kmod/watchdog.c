@@ -350,6 +350,7 @@ TEST(tracepoints_follow_a_job_and_its_descriptors)
 	id = observer.job.job_id;
 	engine = engine_of(observer.fd, 4);
 	EXPECT_EQ(0, execute(&engine.high, copy(zeros(PAGE), zeros(PAGE), 100)));
+	expose(observer.fd, zeros(PAGE), 200, READ_WRITE);
 	leave(observer.fd);
 	munmap(engine.memory, engine.created.mmap_size);
 	close(engine.created.fd);
@@ -359,6 +360,8 @@ TEST(tracepoints_follow_a_job_and_its_descriptors)
 	EXPECT_EQ(1, traced("rank: job=%llu rank=0 state=member", id));
 	EXPECT_EQ(1, traced("start: job=%llu rank=0 priority=1 index=0 op=copy length=100", id));
 	EXPECT_EQ(1, traced("done: job=%llu rank=0 priority=1 index=0 result=0", id));
+	EXPECT_EQ(1, traced("region_create: job=%llu rank=0 region=1 length=200 rights=3", id));
+	EXPECT_EQ(1, traced("region_end: job=%llu rank=0 region=1 ", id));
 	EXPECT_EQ(1, traced("rank: job=%llu rank=0 state=left", id));
 	eventually(traced("job_end: job=%llu ", id) == 1);
 }

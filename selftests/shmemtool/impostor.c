@@ -100,13 +100,28 @@ static void lonely(const char *unused)
 	CHECK(!ioctl(fd, SHMEMDEV_JOB_CREATE, &create) && !ioctl(fd, SHMEMDEV_WATCH_WAIT, &wait));
 }
 
+static void exposed(const char *unused)
+{
+	static char bytes[3 << 10];
+	struct shmemdev_job_create create = {
+		.size = sizeof(create), .nr_pes = 2, .rank = 1, .heap_stride = SHMEMDEV_CHUNK_SIZE
+	};
+	struct shmemdev_region_create region = { .size = sizeof(region),
+						 .flags = SHMEMDEV_REGION_WRITE,
+						 .addr = (uintptr_t)bytes,
+						 .length = sizeof(bytes) };
+	int fd = open("/dev/shmem0", O_RDWR);
+
+	(void)unused;
+	CHECK(!ioctl(fd, SHMEMDEV_JOB_CREATE, &create));
+	CHECK(!ioctl(fd, SHMEMDEV_REGION_CREATE, &region));
+}
+
 int main(int argc, char **argv)
 {
-	static const struct test_case cases[] = { { "broken", broken },
-						  { "noise", noise },
-						  { "claim", claim },
-						  { "lonely", lonely },
-						  { 0 } };
+	static const struct test_case cases[] = { { "broken", broken },	  { "noise", noise },
+						  { "claim", claim },	  { "lonely", lonely },
+						  { "exposed", exposed }, { 0 } };
 
 	CHECK(!run_case(cases, argc, argv));
 	puts("ready");

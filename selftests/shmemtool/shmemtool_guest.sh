@@ -88,6 +88,16 @@ running_job() {
 	end_job
 }
 
+regions() {
+	by alice background "$TMP/impostor" ready "$IMPOSTOR" exposed
+	by alice tool --regions
+	shows '^Job shmem0:[0-9]+ of alice' ' 1 +1 +3 KiB +write +0 B +off'
+	json --regions pid "$pid"
+	holds '.[0].jobs[0].regions | map(.rank, .length, .unmapped) == [1, 3072, false]'
+	by bob tool --regions
+	shows '^No jobs'
+}
+
 refusals() {
 	refuses 1 'shmem7: no such device' -S shmem7
 	refuses 1 'power of two from 256' -G entries 300
@@ -232,6 +242,7 @@ has_retired() {
 
 check "the test provider loads" "$PROVIDER" load 2 ordered=3
 check "every view of a running job, for root, its owner and another user" running_job
+check "--regions shows a PE's regions, and not to another user" regions
 check "the module's refusals get one line" refusals
 check "a job follows the ring's length, and features that are off" features_off
 check "only the channels in use get work" fewer_channels

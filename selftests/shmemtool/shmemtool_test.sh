@@ -36,7 +36,7 @@ full_disk() {
 no_module() {
 	local option
 	[[ ! -d /sys/module/shmemdev ]] || skip "this machine has the module"
-	for option in shmem0 -i -S -g -l -k -w -t --monitor '--jobs shmem0' '-G entries 512'; do
+	for option in shmem0 -i -S -g -l -k -w -t --regions --monitor '--jobs shmem0' '-G entries 512'; do
 		# shellcheck disable=SC2086
 		refuses 1 'module is not loaded; .*modprobe shmemdev' --json $option
 	done

@@ -9,7 +9,7 @@ _shmemtool_parameters() {
 	-L | --set-channels) echo dma ;;
 	-K | --features) echo dma huge-pages pinning ;;
 	-W | --set-watchdog) echo dma-timeout join-timeout wait-timeout ;;
-	-d | --dump | --jobs | --topo) echo job pid ;;
+	-d | --dump | --jobs | --topo | --regions) echo job pid ;;
 	--top) echo job pid interval count ;;
 	--monitor) echo count ;;
 	esac
@@ -41,8 +41,8 @@ _shmemtool() {
 		choices=--json
 		[[ $option ]] || choices+=" --driver --statistics --show-ring --set-ring
 			--show-channels --set-channels --show-features --features --show-watchdog
-			--set-watchdog --test --dump --jobs --topo --monitor --top --doctor --help
-			--version"
+			--set-watchdog --test --dump --jobs --topo --regions --monitor --top --doctor
+			--help --version"
 	elif [[ " $names " == *" $previous "* ]]; then
 		choices=$(_shmemtool_values "$option" "$previous")
 	else

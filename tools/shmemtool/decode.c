@@ -51,6 +51,12 @@ static const char *const events[] = {
 	[SHMEMDEV_EVENT_WAIT_TIMEOUT] = "wait_timeout",
 };
 
+static const char *const rights[] = {
+	[SHMEMDEV_REGION_READ] = "read",
+	[SHMEMDEV_REGION_WRITE] = "write",
+	[SHMEMDEV_REGION_READ | SHMEMDEV_REGION_WRITE] = "read-write",
+};
+
 static const struct attribute setting_attributes[] = {
 	[SHMEMDEV_SETTING_RING_ENTRIES] = { "ring_entries" },
 	[SHMEMDEV_SETTING_DMA_CHANNELS] = { "dma_channels" },
@@ -75,6 +81,8 @@ static const struct attribute stat_attributes[] = {
 	[SHMEMDEV_STAT_DEATHS] = { "deaths" },
 	[SHMEMDEV_STAT_JOIN_TIMEOUTS] = { "join_timeouts" },
 	[SHMEMDEV_STAT_WAIT_TIMEOUTS] = { "wait_timeouts" },
+	[SHMEMDEV_STAT_REGIONS] = { "regions" },
+	[SHMEMDEV_STAT_REGION_BYTES] = { "region_bytes" },
 };
 
 static const struct attribute channel_attributes[] = {
@@ -120,6 +128,11 @@ static const struct attribute message_attributes[] = {
 	[SHMEMDEV_A_TIME] = { "time_ns" },
 	[SHMEMDEV_A_EVENT] = { "event", CHOICE, NAMES(events) },
 	[SHMEMDEV_A_VALUE] = { "value" },
+	[SHMEMDEV_A_REGION] = { "region" },
+	[SHMEMDEV_A_LENGTH] = { "length" },
+	[SHMEMDEV_A_RIGHTS] = { "rights", CHOICE, NAMES(rights) },
+	[SHMEMDEV_A_UNMAPPED] = { "unmapped", FLAG },
+	[SHMEMDEV_A_COPIED] = { "copied" },
 };
 
 static const struct schema message = { message_attributes, ARRAY_SIZE(message_attributes) };

@@ -96,6 +96,7 @@ static int run_driver(const struct request *request)
 	share(result, device, "max_ring_entries");
 	add_module_parameter(result, "max_user_jobs");
 	add_module_parameter(result, "max_user_pes");
+	add_module_parameter(result, "max_user_regions");
 	add_module_parameter(result, "dma_min_bytes");
 	json_object_put(device);
 	return emit(request, result);
@@ -112,6 +113,7 @@ static void print_driver(json_object *result)
 		{ "max_ring_entries", "max-ring-entries" },
 		{ "max_user_jobs", "max-user-jobs" },
 		{ "max_user_pes", "max-user-pes" },
+		{ "max_user_regions", "max-user-regions" },
 		{ "dma_min_bytes", "dma-min-bytes" },
 		{ 0 },
 	};

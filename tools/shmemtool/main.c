@@ -32,6 +32,7 @@ static const struct option {
 	{ "-d", "--dump", &dump_command, FILTER, "rings, and who waits for whom" },
 	{ "", "--jobs", &jobs_command, FILTER, "each PE's heap and wait" },
 	{ "", "--topo", &topo_command, FILTER, "distance and route for each pair of PEs" },
+	{ "", "--regions", &regions_command, FILTER, "private memory that PEs have exposed" },
 	{ "", "--monitor", &monitor_command, "[count N]", "events, as they happen" },
 	{ "", "--top", &top_command, FILTER " [interval TIME] [count N]", "a live view" },
 	{ "", "--doctor", &doctor_command, "", "check this machine's set-up" },

@@ -44,7 +44,7 @@ extern const struct command show_channels_command, set_channels_command;
 extern const struct command show_features_command, set_features_command;
 extern const struct command show_watchdog_command, set_watchdog_command;
 extern const struct command test_command, dump_command, jobs_command, topo_command;
-extern const struct command monitor_command, top_command, doctor_command;
+extern const struct command regions_command, monitor_command, top_command, doctor_command;
 
 /* main.c */
 NORETURN void die(int status, const char *format, ...) PRINTF(2, 3);
