@@ -6,9 +6,13 @@
 #ifndef SHMEMDEV_COMPAT_H
 #define SHMEMDEV_COMPAT_H
 
+#include <linux/dmaengine.h>
+#include <linux/file.h>
 #include <linux/fs.h>
 #include <linux/mm.h>
 #include <linux/module.h>
+#include <linux/scatterlist.h>
+#include <net/genetlink.h>
 
 #include "probes.h"
 
@@ -21,6 +25,33 @@
 #include <crypto/utils.h>
 #else
 #include <crypto/algapi.h>
+#endif
+
+/* Before folios, the head of a compound page stood for all of it. */
+#ifndef HAVE_FOLIO
+#define folio page
+#define page_folio compound_head
+#define folio_size page_size
+#define folio_page_idx(head, page) ((page) - (head))
+#endif
+
+#ifndef HAVE_VMA_LOOKUP
+#define vma_lookup shmemdev_vma_lookup
+static inline struct vm_area_struct *shmemdev_vma_lookup(struct mm_struct *mm, unsigned long addr)
+{
+	return find_vma_intersection(mm, addr, addr + 1);
+}
+#endif
+
+#ifndef HAVE_VMA_SET_FILE
+#define vma_set_file shmemdev_vma_set_file
+static inline void shmemdev_vma_set_file(struct vm_area_struct *vma, struct file *file)
+{
+	struct file *old = vma->vm_file;
+
+	vma->vm_file = get_file(file);
+	fput(old);
+}
 #endif
 
 #ifndef HAVE_VFS_MMAP
@@ -41,6 +72,61 @@
 #define SHMEMDEV_NORESERVE mk_vma_flags(VMA_NORESERVE_BIT)
 #else
 #define SHMEMDEV_NORESERVE VM_NORESERVE
+#endif
+
+#ifndef HAVE_DMAENGINE_DMA_DEVICE
+#define dmaengine_get_dma_device(chan) ((chan)->device->dev)
+#endif
+
+#ifndef HAVE_SG_PAGES_SEGMENT
+#define sg_alloc_table_from_pages_segment(table, pages, count, offset, size, segment, gfp) \
+	PTR_ERR_OR_ZERO(__sg_alloc_table_from_pages(table, pages, count, offset, size,     \
+						    round_down(segment, PAGE_SIZE), NULL, 0, gfp))
+#endif
+
+/*
+ * A dma-buf's kernel mapping was a plain pointer, and then a struct dma_buf_map. For the first,
+ * SHMEMDEV_DEFINE_VMAP_OPS() wraps the two operations, and SHMEMDEV_VMAP_OP() names a wrapper.
+ */
+#if defined(HAVE_DMA_BUF_MAP_H)
+#define iosys_map dma_buf_map
+#define iosys_map_set_vaddr dma_buf_map_set_vaddr
+#elif defined(HAVE_VMAP_POINTER)
+struct iosys_map {
+	void *vaddr;
+};
+
+#define iosys_map_set_vaddr(map, address) ((map)->vaddr = (address))
+#define SHMEMDEV_VMAP_OP(op) op##_pointer
+/* clang-format off */
+#define SHMEMDEV_DEFINE_VMAP_OPS(name) \
+	static void *name##_vmap_pointer(struct dma_buf *dmabuf) \
+	{ \
+		struct iosys_map map = {}; \
+		\
+		name##_vmap(dmabuf, &map); \
+		return map.vaddr; \
+	} \
+	static void name##_vunmap_pointer(struct dma_buf *dmabuf, void *vaddr) \
+	{ \
+		name##_vunmap(dmabuf, &(struct iosys_map){ vaddr }); \
+	}
+/* clang-format on */
+#endif
+
+#ifndef SHMEMDEV_VMAP_OP
+#define SHMEMDEV_VMAP_OP(op) op
+#define SHMEMDEV_DEFINE_VMAP_OPS(...)
+#endif
+
+#ifndef GENL_REQ_ATTR_CHECK
+#define GENL_REQ_ATTR_CHECK(info, type) shmemdev_genl_lacks(info, type)
+static inline bool shmemdev_genl_lacks(struct genl_info *info, int type)
+{
+	if (!info->attrs[type])
+		GENL_SET_ERR_MSG(info, "an attribute is missing");
+	return !info->attrs[type];
+}
 #endif
 
 #ifndef HAVE_GENL_MCAST_CAP

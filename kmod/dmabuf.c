@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Pages of a PE's own heap as a dma-buf, for other drivers to import. */
+#include <linux/cred.h>
 #include <linux/dma-buf.h>
 #include <linux/dma-mapping.h>
 #include <linux/file.h>
-#include <linux/iosys-map.h>
 #include <linux/sched/mm.h>
-#include <linux/sched/user.h>
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
@@ -13,7 +12,7 @@
 
 /**
  * struct shmemdev_dmabuf - the exporter's side of a dma-buf. Only @mappings ever changes.
- * @user: who is charged
+ * @cred: whose user is charged
  * @nr_charged: for how many chunks
  * @mm: whose VmPin shows the pages
  * @lock: protects @mappings
@@ -22,7 +21,7 @@
  * @pages: pinned
  */
 struct shmemdev_dmabuf {
-	struct user_struct *user;
+	const struct cred *cred;
 	unsigned long nr_charged;
 	struct mm_struct *mm;
 	struct mutex lock; /* see private.h */
@@ -175,14 +174,16 @@ static void shmemdev_dmabuf_vunmap(struct dma_buf *dmabuf, struct iosys_map *map
 	vunmap(map->vaddr);
 }
 
+SHMEMDEV_DEFINE_VMAP_OPS(shmemdev_dmabuf)
+
 static void shmemdev_dmabuf_destroy(struct shmemdev_dmabuf *buf)
 {
 	/* A device's writes leave no trace in any page table. */
 	unpin_user_pages_dirty_lock(buf->pages, buf->nr_pages, true);
 	atomic64_sub(buf->nr_pages, &buf->mm->pinned_vm);
 	mmdrop(buf->mm);
-	shmemdev_uncharge(buf->user, buf->nr_charged);
-	free_uid(buf->user);
+	shmemdev_uncharge(buf->cred->user, buf->nr_charged);
+	put_cred(buf->cred);
 	mutex_destroy(&buf->lock);
 	kvfree(buf);
 }
@@ -198,8 +199,8 @@ static const struct dma_buf_ops shmemdev_dmabuf_ops = {
 	.begin_cpu_access = shmemdev_dmabuf_begin_cpu,
 	.end_cpu_access = shmemdev_dmabuf_end_cpu,
 	.mmap = shmemdev_dmabuf_mmap,
-	.vmap = shmemdev_dmabuf_vmap,
-	.vunmap = shmemdev_dmabuf_vunmap,
+	.vmap = SHMEMDEV_VMAP_OP(shmemdev_dmabuf_vmap),
+	.vunmap = SHMEMDEV_VMAP_OP(shmemdev_dmabuf_vunmap),
 	.release = shmemdev_dmabuf_release,
 };
 
@@ -216,7 +217,7 @@ static struct shmemdev_dmabuf *shmemdev_dmabuf_create(struct shmemdev_pe *pe, pg
 	int ret = -ENOMEM;
 	long charged;
 
-	charged = shmemdev_charge(pe->user, shmemdev_chunks_touched(pgoff, nr_pages));
+	charged = shmemdev_charge(pe->cred->user, shmemdev_chunks_touched(pgoff, nr_pages));
 	if (charged < 0)
 		return ERR_PTR(charged);
 
@@ -228,7 +229,7 @@ static struct shmemdev_dmabuf *shmemdev_dmabuf_create(struct shmemdev_pe *pe, pg
 	if (ret)
 		goto err_free;
 
-	buf->user = get_uid(pe->user);
+	buf->cred = get_cred(pe->cred);
 	buf->nr_charged = charged;
 	buf->mm = current->mm;
 	mmgrab(buf->mm);
@@ -241,7 +242,7 @@ static struct shmemdev_dmabuf *shmemdev_dmabuf_create(struct shmemdev_pe *pe, pg
 err_free:
 	kvfree(buf);
 err_uncharge:
-	shmemdev_uncharge(pe->user, charged);
+	shmemdev_uncharge(pe->cred->user, charged);
 	return ERR_PTR(ret);
 }
 

@@ -3,7 +3,6 @@
 #include <linux/cred.h>
 #include <linux/nospec.h>
 #include <linux/sched/signal.h>
-#include <linux/sched/user.h>
 #include <linux/slab.h>
 
 #include "private.h"
@@ -92,7 +91,7 @@ static int shmemdev_pe_bind(struct shmemdev_ucmd *ucmd, struct shmemdev_job *job
 
 	pe->job = job;
 	pe->rank = rank;
-	pe->user = get_current_user();
+	pe->cred = get_current_cred();
 	pe->pid = get_pid(task_tgid(current));
 	shmemdev_job_set_rank(job, rank, SHMEMDEV_RANK_MEMBER, pe);
 	/* Pairs with smp_load_acquire() in shmemdev_pe_check_member(). */
@@ -186,7 +185,7 @@ int shmemdev_pe_release(struct inode *inode, struct file *file)
 		/* shmemdev_pe_mm_release() has run and finished when this returns. */
 		mmu_notifier_unregister(&pe->notifier, pe->notifier.mm);
 		put_pid(pe->pid);
-		free_uid(pe->user);
+		put_cred(pe->cred);
 		shmemdev_job_put(pe->job);
 	}
 	/* An insertion that failed can have left empty nodes. */

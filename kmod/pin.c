@@ -6,6 +6,7 @@
  * only held, never written, so they are released clean.
  */
 #include <linux/capability.h>
+#include <linux/cred.h>
 #include <linux/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/user.h>
@@ -135,7 +136,7 @@ static void shmemdev_chunk_unpin(struct shmemdev_pe *pe, unsigned long chunk)
 	WRITE_ONCE(pe->nr_pins, pe->nr_pins - 1);
 	atomic64_sub(SHMEMDEV_CHUNK_PAGES, &pe->notifier.mm->pinned_vm);
 	if (charged)
-		shmemdev_uncharge(pe->user, 1);
+		shmemdev_uncharge(pe->cred->user, 1);
 }
 
 static void shmemdev_unpin_range(struct shmemdev_pe *pe, unsigned long first, unsigned long last)
@@ -254,14 +255,14 @@ int shmemdev_ioctl_heap_pin(struct shmemdev_ucmd *ucmd)
 	if (!nr_new)
 		return 0;
 
-	charged = shmemdev_charge(pe->user, nr_new);
+	charged = shmemdev_charge(pe->cred->user, nr_new);
 	if (charged < 0)
 		return charged;
 
 	ret = shmemdev_pin_tentatively(pe, &range);
 	if (ret) {
 		shmemdev_pin_abort(pe);
-		shmemdev_uncharge(pe->user, charged);
+		shmemdev_uncharge(pe->cred->user, charged);
 		return ret;
 	}
 	shmemdev_pin_commit(pe, charged);

@@ -224,7 +224,7 @@ enum shmemdev_pe_state {
  * @state: written under @lock
  * @job: the job joined
  * @rank: the place in @job
- * @user: who is charged for pins
+ * @cred: whose user is charged for pins
  * @pid: the process that joined
  * @notifier: registered on the address space to which the file is bound
  * @pins: the pinned chunks, under @lock; see pin.c
@@ -241,7 +241,7 @@ struct shmemdev_pe {
 	enum shmemdev_pe_state state;
 	struct shmemdev_job *job;
 	u32 rank;
-	struct user_struct *user;
+	const struct cred *cred;
 	struct pid *pid;
 	struct mmu_notifier notifier;
 	struct xarray pins;

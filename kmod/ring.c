@@ -43,7 +43,7 @@ static u64 shmemdev_deadline_to_host(u64 deadline)
 	if (!deadline || deadline > KTIME_MAX)
 		return 0;
 	timens_add_monotonic(&offset);
-	if (check_sub_overflow((s64)deadline, timespec64_to_ns(&offset), &host))
+	if (check_sub_overflow((s64)deadline, timespec64_to_ktime(offset), &host))
 		return 0;
 	/* It may lie before the host's boot, and 0 is none. */
 	return max_t(s64, host, 1);

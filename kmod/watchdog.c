@@ -66,9 +66,8 @@ static bool shmemdev_thread_can_run(struct pid *thread)
 
 	rcu_read_lock();
 	task = pid_task(thread, PIDTYPE_PID);
-	can_run =
-		task && !freezing(task) &&
-		!(READ_ONCE(task->jobctl) & (JOBCTL_STOPPED | JOBCTL_TRACED | JOBCTL_TRAP_FREEZE));
+	can_run = task && !freezing(task) && !task_is_stopped_or_traced(task) &&
+		  !(READ_ONCE(task->jobctl) & JOBCTL_TRAP_FREEZE);
 	rcu_read_unlock();
 	return can_run;
 }

@@ -115,6 +115,16 @@ static inline bool is_resident(void *page)
 	return state & 1;
 }
 
+/* MADV_POPULATE_WRITE, or before Linux 5.14 a store to each page that changes nothing */
+static inline int populate(char *bytes, size_t length)
+{
+	if (!madvise(NULL, 0, MADV_POPULATE_WRITE))
+		return madvise(bytes, length, MADV_POPULATE_WRITE);
+	for (size_t at = 0; at < length; at += PAGE)
+		*(volatile char *)(bytes + at) += 0;
+	return 0;
+}
+
 static inline pid_t spawn(void)
 {
 	pid_t pid = fork();

@@ -140,7 +140,9 @@ TEST_F(family, refusal_says_why_and_where)
 
 	request = device_request(genl, SHMEMDEV_MSG_DEVICE_SET, 0);
 	EXPECT_EQ(-EINVAL, ask(genl, &request, NULL));
-	EXPECT_EQ(SHMEMDEV_A_SETTINGS, number_in(genl->ack, NLMSGERR_ATTR_MISS_TYPE));
+	/* Before Linux 6.1, an ack can only say so in words. */
+	EXPECT_TRUE(number_in(genl->ack, NLMSGERR_ATTR_MISS_TYPE) == SHMEMDEV_A_SETTINGS ||
+		    strstr(text_in(genl->ack, NLMSGERR_ATTR_MSG), "missing"));
 
 	for (uint32_t entries = 128; entries <= 32768; entries *= 256) {
 		EXPECT_EQ(-EINVAL, try_setting(genl, SHMEMDEV_SETTING_RING_ENTRIES, entries));

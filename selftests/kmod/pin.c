@@ -226,7 +226,7 @@ TEST(memory_is_charged_to_the_cgroup)
 
 	enter_cgroup();
 	pe = new_job(1, 0, size);
-	ASSERT_EQ(0, madvise(pe.heap, size, MADV_POPULATE_WRITE));
+	ASSERT_EQ(0, populate(pe.heap, size));
 	before = read_number(CGROUP "/memory.current", "");
 	EXPECT_GE(before, size);
 

@@ -187,7 +187,7 @@ TEST(mappings_survive_the_module)
 	ASSERT_EQ(0, unload_module());
 	EXPECT_EQ(-1, access(DEVICE, F_OK));
 	EXPECT_EQ('x', pe.heap[0]);
-	EXPECT_EQ(0, madvise(pe.heap, STRIDE, MADV_POPULATE_WRITE));
+	EXPECT_EQ(0, populate(pe.heap, STRIDE));
 	EXPECT_EQ(0, madvise(pe.heap, CHUNK, MADV_REMOVE));
 	EXPECT_EQ(0, munmap(pe.heap, STRIDE));
 	reload_module(device.st_gid);

@@ -189,7 +189,7 @@ TEST(exports_are_charged_to_the_cgroup)
 	struct pe pe = new_job(1, 0, size);
 	long before;
 
-	ASSERT_EQ(0, madvise(pe.heap, size, MADV_POPULATE_WRITE));
+	ASSERT_EQ(0, populate(pe.heap, size));
 	enter_cgroup();
 	before = charged();
 	for (int i = 0; i < nr_exports; i++)

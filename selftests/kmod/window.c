@@ -126,7 +126,7 @@ TEST(huge_pages_by_default)
 	for (size_t i = 0; i < STRIDE; i += CHUNK)
 		pe.heap[i] = 1;
 	EXPECT_EQ(STRIDE / 1024, pmd_mapped_kib());
-	ASSERT_EQ(0, madvise(fixed, STRIDE, MADV_POPULATE_WRITE));
+	ASSERT_EQ(0, populate(fixed, STRIDE));
 	EXPECT_EQ(2 * STRIDE / 1024, pmd_mapped_kib());
 }
 
@@ -165,7 +165,7 @@ TEST(more_than_half_of_the_memory)
 	size_t size = read_number("/proc/meminfo", "MemTotal:") * 1024 * 11 / 20 / CHUNK * CHUNK;
 	struct pe pe = new_job(1, 0, size);
 
-	EXPECT_EQ(0, madvise(pe.heap, size, MADV_POPULATE_WRITE));
+	EXPECT_EQ(0, populate(pe.heap, size));
 }
 
 TEST(populate_and_punch)
@@ -175,7 +175,7 @@ TEST(populate_and_punch)
 	EXPECT_EQ(0, madvise(pe.heap + CHUNK, CHUNK, MADV_DONTDUMP));
 	EXPECT_EQ(0, madvise(pe.heap + CHUNK, CHUNK, MADV_DODUMP));
 	EXPECT_FALSE(is_resident(pe.heap));
-	EXPECT_EQ(0, madvise(pe.heap, CHUNK, MADV_POPULATE_WRITE));
+	EXPECT_EQ(0, populate(pe.heap, CHUNK));
 	EXPECT_TRUE(is_resident(pe.heap));
 	pe.heap[0] = 1;
 	EXPECT_EQ(0, madvise(pe.heap, CHUNK, MADV_REMOVE));
@@ -219,7 +219,7 @@ TEST(memory_goes_with_the_last_user)
 	long before = vm_counter("nr_shmem ");
 	struct pe pe = new_job(1, 0, pages * PAGE);
 
-	ASSERT_EQ(0, madvise(pe.heap, pages * PAGE, MADV_POPULATE_WRITE));
+	ASSERT_EQ(0, populate(pe.heap, pages * PAGE));
 	close(pe.fd);
 	EXPECT_GE(vm_counter("nr_shmem "), before + pages);
 	munmap(pe.heap, pages * PAGE);

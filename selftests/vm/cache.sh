@@ -30,6 +30,39 @@ unpack() {
 	done
 }
 
+# Points APT at lists in ./apt, with the settings on stdin. The machine's own never hear of them.
+use_private_lists() {
+	mkdir -p apt/lists/partial
+	cat - <(
+		cat <<-END
+			#clear APT::Update;
+			Acquire::Languages "none";
+			Dir::Cache "$PWD/apt";
+			Dir::State::Lists "$PWD/apt/lists";
+			Dir::State::Status "/dev/null";
+		END
+	) >apt/config
+	APT=(-c "$PWD/apt/config")
+	apt-get "${APT[@]}" -qq update
+}
+
+# unpack_programs FOLDER PACKAGE...: with their libraries, and everything under usr/.
+unpack_programs() {
+	local root=$1 libraries folder
+	shift
+	mapfile -t libraries < <(apt-cache "${APT[@]}" depends --recurse --important "$@" |
+		grep -E '^z?lib' | sort -u)
+	unpack "$root" "$@" "${libraries[@]}"
+	ln -s mawk "$root/usr/bin/awk"
+	# Laid over a host whose /bin is a link, a real /bin would hide it.
+	for folder in bin sbin lib lib64; do
+		[[ -d $root/$folder && ! -L $root/$folder ]] || continue
+		cp -al "$root/$folder" "$root/usr"
+		rm -r "${root:?}/$folder"
+		ln -s "usr/$folder" "$root/$folder"
+	done
+}
+
 # unpack_source PACKAGE [TAR ARGUMENT...]: extracts the tarball in a linux-source package.
 unpack_source() {
 	unpack package "$1"

@@ -7,6 +7,7 @@
 #                       release, vmlinuz, build/ (for KDIR) and boot-modules/
 #   kernel.sh debug     the same for the kernels that only `make check-full` uses,
 #   kernel.sh arm64     which are not listed
+#   kernel.sh SUITE     likewise, for that of another Debian suite, such as bullseye
 set -euo pipefail
 # shellcheck source=selftests/vm/packaged.sh
 . "$(dirname "$0")/packaged.sh"
@@ -20,7 +21,7 @@ releases() {
 		cat "$CACHE"/kernel-*/release 2>/dev/null || true
 }
 
-# The module needs 6.1 or later.
+# Some of the library's guest tests need 6.1 or later.
 list_series() {
 	releases | awk -F '[.]' '$1 * 1000 + $2 >= 6001 { print $1 "." $2 }' | sort -uV
 }
@@ -32,6 +33,7 @@ if (($# == 0)); then
 	exit
 fi
 [[ $1 != debug && $1 != arm64 ]] || exec "$(dirname "$0")/$1/kernel.sh"
+[[ ! $1 =~ ^[a-z]+(-backports)?$ ]] || exec "$(dirname "$0")/suite-kernel.sh" "$1"
 release=$(releases | sort -V | awk 'index($0, series) == 1' series="$1." | tail -n 1)
 [[ $release ]] || die "no kernel $1 here; there is: $(list_series | xargs)"
 cached "kernel-$release" fetch_kernel "$release" virtio_pci

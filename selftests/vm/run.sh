@@ -10,7 +10,8 @@ Runs COMMAND as root, from the source tree, in a QEMU guest with the module load
 The guest sees this machine's files, and what it writes to them is thrown away.
 
   --kernel   one that kernel.sh lists (default: the newest); or debug, which has KASAN,
-             lockdep and kmemleak; or arm64, which has DMA channels and runs arm64 programs
+             lockdep and kmemleak; or arm64, which has DMA channels and runs arm64 programs;
+             or a Debian suite, such as bullseye or trixie-backports
   --timeout  for boot and command together (default: 600)
   --memory   of all NUMA nodes together (default: 4096)
 

@@ -18,6 +18,16 @@
 
 #define MAX_SEGMENT SZ_128K
 
+/* In Linux 5.10, a kernel mapping is a plain pointer. */
+#ifndef IOSYS_MAP_INIT_VADDR
+struct iosys_map {
+	void *vaddr;
+};
+
+#define dma_buf_vmap(dmabuf, map) (((map)->vaddr = dma_buf_vmap(dmabuf)) ? 0 : -ENOMEM)
+#define dma_buf_vunmap(dmabuf, map) dma_buf_vunmap(dmabuf, (map)->vaddr)
+#endif
+
 struct import {
 	struct dma_buf *dmabuf;
 	struct dma_buf_attachment *attachment;

@@ -11,38 +11,6 @@ SOURCE=linux-source-$SERIES
 # What the guest's scripts run, and oshrun links. Their libraries come with them.
 PROGRAMS=(bash busybox-static coreutils grep libhwloc15 mawk procps sed util-linux)
 
-# The machine's own sources, for another architecture. Its lists and dpkg never hear of it.
-use_arm64_lists() {
-	mkdir -p apt/lists/partial
-	cat >apt/config <<-END
-		APT::Architecture "arm64";
-		#clear APT::Architectures;
-		#clear APT::Update;
-		APT::Architectures { "arm64"; };
-		Acquire::Languages "none";
-		Dir::Cache "$PWD/apt";
-		Dir::State::Lists "$PWD/apt/lists";
-		Dir::State::Status "/dev/null";
-	END
-	APT=(-c "$PWD/apt/config")
-	apt-get "${APT[@]}" -qq update
-}
-
-fetch_root() {
-	local libraries folder
-	mapfile -t libraries < <(apt-cache "${APT[@]}" depends --recurse --important \
-		"${PROGRAMS[@]}" | grep '^lib' | sort -u)
-	unpack root "${PROGRAMS[@]}" "${libraries[@]}" libhwloc-dev
-	ln -s mawk root/usr/bin/awk
-	# Laid over a host whose /bin is a link, a real /bin would hide it.
-	for folder in bin sbin lib; do
-		[[ -d root/$folder && ! -L root/$folder ]] || continue
-		cp -al "root/$folder" root/usr
-		rm -r "root/$folder"
-		ln -s "usr/$folder" "root/$folder"
-	done
-}
-
 # Debian does not build it. The headers still point to where the folder is going to be.
 build_dma_driver() {
 	unpack_source "$SOURCE" --strip-components 2 \
@@ -56,11 +24,16 @@ build_dma_driver() {
 
 fetch() {
 	local release kbuild
-	use_arm64_lists
+	use_private_lists <<-END
+		APT::Architecture "arm64";
+		#clear APT::Architectures;
+		APT::Architectures { "arm64"; };
+	END
 	release=$(depends "linux-image-$SERIES-arm64" | sed -n 's/^linux-image-//p')
 	[[ $release ]] || die "apt offers no linux-image-$SERIES-arm64"
 	fetch_kernel "$release" virtio_mmio virtio_console
-	fetch_root
+	unpack_programs root "${PROGRAMS[@]}"
+	unpack root libhwloc-dev
 	kbuild=$(depends "linux-headers-$release" | grep '^linux-kbuild')
 	# The headers came with helper programs for an arm64 host: put this host's over them.
 	APT=()

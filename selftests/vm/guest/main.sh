@@ -126,6 +126,8 @@ look_for_damage() {
 	fault "the kernel is tainted by an oops or a warning"
 }
 
+# The default since Linux 5.16
+ulimit -l 8192
 add_users
 open_paths "$SRC" "$BUILD"
 echo +cpu +cpuset +memory +pids >/sys/fs/cgroup/cgroup.subtree_control

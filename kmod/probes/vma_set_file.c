@@ -1,0 +1,4 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/mm.h>
+
+static void *probe __used = vma_set_file;
