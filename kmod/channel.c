@@ -11,7 +11,7 @@
  *
  * Terminating a later idxd waits for the hardware without a limit, and takes the queue's interrupt
  * away. So a channel that is not ordered, as only idxd's are not, is terminated only when all its
- * transfers are in quarantine, and is then retired.
+ * transfers are in quarantine and past the device's own limit, and is then retired.
  */
 #include <linux/module.h>
 #include <linux/sched.h>
@@ -153,17 +153,23 @@ void shmemdev_channel_end_submit(struct shmemdev_transfer *transfer)
 	shmemdev_channel_put_pending(transfer, 1);
 }
 
+/* By the administrator's limit, which no user can shorten */
+static bool shmemdev_transfer_is_too_old(const struct shmemdev_transfer *transfer)
+{
+	u32 limit = shmemdev_setting(transfer->channel->device, SHMEMDEV_SETTING_DMA_TIMEOUT);
+
+	return limit && ktime_get_ns() - transfer->since > (u64)limit * NSEC_PER_MSEC;
+}
+
 static bool shmemdev_transfer_is_hung(const struct shmemdev_transfer *transfer)
 {
-	const struct shmemdev_device *device = transfer->channel->device;
-	u64 limit = (u64)shmemdev_setting(device, SHMEMDEV_SETTING_DMA_TIMEOUT) * NSEC_PER_MSEC;
 	u64 age = ktime_get_ns() - transfer->since;
 
 	lockdep_assert_held(&transfer->channel->lock);
 
 	if (!atomic_read(&transfer->pending))
 		return false;
-	if (transfer->quarantined || (limit && age > limit))
+	if (transfer->quarantined || shmemdev_transfer_is_too_old(transfer))
 		return true;
 	return shmemdev_deadline_passed(transfer->deadline) &&
 	       age > (transfer->submitter ? SUBMIT_GRACE_NS : DEADLINE_GRACE_NS);
@@ -200,7 +206,9 @@ static bool shmemdev_channel_must_terminate(struct shmemdev_channel *channel)
 	bool hung = false;
 
 	list_for_each_entry(transfer, &channel->transfers, node) {
-		if (transfer->submitter || (!channel->ordered && !transfer->quarantined))
+		bool given_up = transfer->quarantined && shmemdev_transfer_is_too_old(transfer);
+
+		if (transfer->submitter || (!channel->ordered && !given_up))
 			return false;
 		hung |= shmemdev_transfer_is_hung(transfer);
 	}

@@ -388,6 +388,23 @@ TEST_F(full, hang_times_out)
 	stop_worker(&engine);
 }
 
+TEST(a_users_deadline_retires_no_channel)
+{
+	struct engine engine;
+
+	use_provider("1");
+	engine = new_engine(1);
+	start_worker(&engine);
+	submit_held(&engine.normal, due(soon(), copy(zeros(STEP), pattern(STEP), STEP)));
+	EXPECT_EQ(-ETIMEDOUT, await(&engine.normal));
+	usleep(300000);
+	EXPECT_EQ(1, statistic("quarantined"));
+	EXPECT_EQ(0, channel_attribute(SHMEMDEV_A_RETIRED));
+	set_mode("normal");
+	eventually(!pinned_pages());
+	stop_worker(&engine);
+}
+
 /* Returns how many interrupts a chunk of small pages takes. */
 static long interrupts_for_a_chunk(const char *provider)
 {
