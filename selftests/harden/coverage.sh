@@ -6,7 +6,7 @@
 # shellcheck source=selftests/tap.sh
 . "$(dirname "$0")/../tap.sh"
 
-GOAL=90
+GOAL=95
 
 # A header's line appears once for each file that includes it, and has run if any of those has.
 summarise() {
