@@ -199,6 +199,7 @@ struct shmemdev_job {
  * @timer: runs when the limit passes
  * @thread: that waits, or NULL
  * @began: when, as far as it counts
+ * @limit: how long it may last, in nanoseconds
  * @reported: it has given its event; the timer sets this
  * @call: printable
  */
@@ -206,6 +207,7 @@ struct shmemdev_watch {
 	struct delayed_work timer;
 	struct pid *thread;
 	u64 began;
+	u64 limit;
 	bool reported;
 	char call[SHMEMDEV_CALL_SIZE];
 };

@@ -11,7 +11,7 @@
 /* The timer wheel would cut a much longer one short. */
 #define LONGEST_TIMER (7 * 24 * 3600ULL * NSEC_PER_SEC)
 
-/* The timer is never early. */
+/* The timer is early only if jiffies lag the clock, as they can on a starved virtual CPU. */
 static void shmemdev_timer_start(struct delayed_work *timer, u64 ns)
 {
 	if (ns <= LONGEST_TIMER)
@@ -76,8 +76,11 @@ static void shmemdev_wait_expire(struct work_struct *work)
 {
 	struct shmemdev_pe *pe =
 		container_of(to_delayed_work(work), struct shmemdev_pe, watch.timer);
+	u64 waited = ktime_get_ns() - pe->watch.began;
 
-	if (shmemdev_thread_can_run(pe->watch.thread))
+	if (waited < pe->watch.limit)
+		shmemdev_timer_start(&pe->watch.timer, pe->watch.limit - waited);
+	else if (shmemdev_thread_can_run(pe->watch.thread))
 		shmemdev_wait_report(pe);
 }
 
@@ -139,6 +142,7 @@ int shmemdev_ioctl_wait(struct shmemdev_ucmd *ucmd)
 	if (!limit || pe->watch.reported)
 		return 0;
 
+	pe->watch.limit = limit;
 	if (cmd->waited_ns >= limit)
 		shmemdev_wait_report(pe);
 	else
