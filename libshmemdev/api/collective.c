@@ -117,8 +117,8 @@ ALWAYS_INLINE int run(struct coll *coll, struct group *group)
 		struct active_set set = { PE_start, logPE_stride, PE_size, pSync }; \
 		struct group storage, *group = group_of_set(CALL, &storage, set); __VA_ARGS__)
 #define RUN(now, description) \
-	struct coll coll; int err; description; \
-	if (unlikely(err = now(&coll, group))) raise_error(CALL, group, err)
+	struct coll coll; int err; description; err = now(&coll, group); \
+	if (unlikely(err)) raise_error(CALL, group, err)
 
 ON_SET(shmem_sync, (SHMEMDEV_ACTIVE_SET, long *pSync), sync_group(CALL, group))
 ON_SET(shmem_barrier, (SHMEMDEV_ACTIVE_SET, long *pSync),

@@ -36,10 +36,12 @@ ALWAYS_INLINE bool may_just_look(int cmp)
 ALWAYS_INLINE uint64_t wait_for(const void *ivar, int cmp, uint64_t value, int width,
 				const char *call)
 {
-	uint64_t seen;
+	if (may_just_look(cmp)) {
+		uint64_t seen = watch_load(ivar, 0, width);
 
-	if (may_just_look(cmp) && watch_holds(seen = watch_load(ivar, 0, width), cmp, value, width))
-		return seen;
+		if (watch_holds(seen, cmp, value, width))
+			return seen;
+	}
 	return wait_slowly_for(ivar, cmp, value, width, call);
 }
 

@@ -38,7 +38,7 @@ bool boot_probe(struct job *job)
 		return false;
 	launch.error = -jobfile_open(&job->file, launch.locator, &job->rank);
 	launch.holder = launch.error ? NULL : job;
-	return launch.holder;
+	return !launch.error;
 }
 
 static bool round_is_full(const struct job *job, uint64_t round)

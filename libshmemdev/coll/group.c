@@ -79,7 +79,8 @@ int group_plan_team(const char *call, struct group *group, enum barrier_choice c
 {
 	struct job *job = group->job;
 
-	if (spans_hosts(group) && !(group->hierarchy = make_hierarchy(call, group)))
+	group->hierarchy = spans_hosts(group) ? make_hierarchy(call, group) : NULL;
+	if (job_error(job))
 		return JOB_FAILED;
 	group->barrier = choose_barrier(group, choice);
 	group->slow = (group->barrier != &flat_barrier) + !!job->profiler;
@@ -87,9 +88,8 @@ int group_plan_team(const char *call, struct group *group, enum barrier_choice c
 		group, group->hierarchy ? leader_after(group->hierarchy, 0) : 0);
 	/* Across hosts a team cannot do without: see coll_allgather_words(). */
 	group->has_scratch = group->hierarchy || job->reach == REACH_ALL;
-	if (group->barrier == &tree_barrier && !(group->tree = tree_plan(call, group)))
-		return JOB_FAILED;
-	return 0;
+	group->tree = group->barrier == &tree_barrier ? tree_plan(call, group) : NULL;
+	return job_error(job);
 }
 
 /* Threads that race may both add the same set's, which does no harm. */
@@ -114,11 +114,10 @@ static struct hierarchy *hierarchy_of_set(const char *call, const struct group *
 
 int group_plan_set(const char *call, struct group *group)
 {
-	if (spans_hosts(group) && !(group->hierarchy = hierarchy_of_set(call, group)))
-		return JOB_FAILED;
+	group->hierarchy = spans_hosts(group) ? hierarchy_of_set(call, group) : NULL;
 	group->barrier = choose_barrier(group, BARRIER_AUTO);
 	group->slow = 1;
-	return 0;
+	return job_error(group->job);
 }
 
 void group_close(struct group *group)

@@ -116,14 +116,13 @@ static const void *fold_subtree(const struct fold *fold, int host, int span, cha
 }
 
 /* Makes the result of @terms members from their @sum: divides an average, and rounds once. */
-static void conclude(const struct fold *fold, const void *sum, int terms, char *work, void *out)
+static void conclude(const struct fold *fold, const void *sum, int terms, void *out)
 {
 	const struct combiner *combiner = fold->coll->combiner;
-
 	/* A sum that was widened is in a buffer of ours. */
-	if (combiner->widen)
-		work = (char *)sum;
-	else if (sum != (work = out))
+	char *work = combiner->widen ? (char *)sum : out;
+
+	if (sum != work)
 		copy_bytes(out, sum, fold->bytes);
 	if (combiner->divide)
 		combiner->divide(work, terms, wide_bytes(fold, false));
@@ -148,7 +147,7 @@ static NOINLINE void fold_generally(const struct fold *fold, int count, char *wo
 				  fold_subtree(fold, 0, whole_span(hierarchy), work) :
 				  fold_ranks(fold, count, work, work, NULL, false);
 
-	conclude(fold, sum, count, work, out);
+	conclude(fold, sum, count, out);
 }
 
 /* Writes the result of the members below @count to @out, and with @plain also to @copy if given. */
@@ -332,7 +331,7 @@ ALWAYS_INLINE void scan_piece(struct coll *coll, struct fold *fold, size_t offse
 		else
 			memcpy(sum, term, wide_bytes(fold, plain));
 		if (prefix != sum)
-			conclude(fold, sum, rank + 1, sum, result);
+			conclude(fold, sum, rank + 1, result);
 		if (coll->op == COLL_INSCAN)
 			move_put(coll, rank, coll->dest + offset, prefix, fold->bytes);
 	}
@@ -364,12 +363,14 @@ ALWAYS_INLINE void subtree_piece(struct coll *coll, struct fold *fold, size_t of
 	const void *sum;
 
 	(void)plain;
+	if (!hierarchy)
+		__builtin_unreachable();
 	fold->leaves = span / TREE_HOSTS;
 	if (fold->leaves)
 		fold->operands = coll->dest + offset;
 	sum = fold_subtree(fold, hierarchy->host, span, work);
 	if (span >= hierarchy->hosts)
-		conclude(fold, sum, coll->group->size, work, coll->dest + offset);
+		conclude(fold, sum, coll->group->size, coll->dest + offset);
 	else if (sum != coll->dest + offset)
 		move_put(coll, leader_after(hierarchy, 0), coll->dest + offset, sum, fold->bytes);
 }

@@ -246,8 +246,10 @@ int heap_free(struct job *job, const char *call, void *block)
 	if (size < RELEASE_BYTES && !job->checked && fast_arrive(&coll)) {
 		give_back(job, offset, size);
 		err = fast_sync(&coll);
-	} else if (!(err = fast_sync(&coll))) {
-		give_back(job, offset, size);
+	} else {
+		err = fast_sync(&coll);
+		if (!err)
+			give_back(job, offset, size);
 	}
 	if (unlikely(err)) {
 		explain_loss(job, call);

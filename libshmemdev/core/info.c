@@ -75,9 +75,11 @@ void info_at_start(struct job *job)
 	    (void *)heap_start(job), job->window->one_address ? " on all" : " on PE 0");
 	if (job->window->node >= 0)
 		say("node: PE 0's heap prefers NUMA node %d", job->window->node);
-	for (int pe = 0; !why && pe < job->npes; pe++)
-		if ((why = statics_obstacle(job, pe)))
+	for (int pe = 0; !why && pe < job->npes; pe++) {
+		why = statics_obstacle(job, pe);
+		if (why)
 			say("statics: those of PE %d are not symmetric: %s", pe, why);
+	}
 	if (!why)
 		say("statics: symmetric");
 	print_routes(job);

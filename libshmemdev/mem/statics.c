@@ -108,15 +108,14 @@ static bool move_to_file(void)
 
 bool statics_share(const struct jobfile *file)
 {
-	if (file) {
-		ours.file = *file;
-	} else if (jobfile_create(&ours.file, 1)) {
+	if (!file && jobfile_create(&ours.file, 1)) {
 		ours.state = STATICS_NO_ROOM;
 		return true;
-	} else {
-		/* Or shmemtool would list it as a job. */
-		ours.file.head->status.magic = 0;
 	}
+	if (file)
+		ours.file = *file;
+	else
+		ours.file.head->status.magic = 0; /* or shmemtool would list it as a job */
 	if (!image.dlopened && !image.static_libc)
 		return move_to_file();
 	/* With a static C library, fork() would change malloc's state before our handler ran. */

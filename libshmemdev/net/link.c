@@ -126,7 +126,10 @@ static struct send_request *add_send(struct link *link)
 	send->link = link;
 	queue_post(link->queue, 1);
 	send->serial = link_issued(link);
-	*(link->oldest ? &link->newest->next : &link->oldest) = send;
+	if (link->oldest && link->newest)
+		link->newest->next = send;
+	else
+		link->oldest = send;
 	link->newest = send;
 	link->unstarted = link->unstarted ?: send;
 	return send;

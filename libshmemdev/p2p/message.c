@@ -296,7 +296,9 @@ static int post(struct group *group, struct partner *partner, struct message *me
 	uint64_t ends[2] = { (uint64_t)job->rank, (uint64_t)partner->peer->pe };
 	uint64_t pair = hash_mix(hash_mix(1, ends[envelope->sending]), ends[!envelope->sending]);
 
-	if (!queue || (!*queue && !(*queue = queue_open(job, envelope->call, &ops, channel))))
+	if (queue && !*queue)
+		*queue = queue_open(job, envelope->call, &ops, channel);
+	if (!queue || !*queue)
 		return JOB_FAILED;
 	message->channel = channel;
 	message->notice.channel = channel->key;

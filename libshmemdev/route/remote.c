@@ -66,8 +66,10 @@ int remote_do(struct job *job, struct ctx *ctx, const struct peer *peer, struct 
 
 	if (op->kind != OP_PUT && op->kind != OP_GET)
 		err = send_atomic(job, ctx, peer->pe, op);
-	else if (!(err = route_resolve(job, peer, op, &transfer)) && transfer.bytes)
-		err = send_transfer(job, ctx, peer->pe, op, &transfer);
+	else
+		err = route_resolve(job, peer, op, &transfer) ?:
+			      transfer.bytes ? send_transfer(job, ctx, peer->pe, op, &transfer) :
+					       0;
 	if (!err && op->signal)
 		err = send_atomic(job, ctx, peer->pe, op->signal);
 	if (ctx && !op->fetching && (op->kind != OP_GET || op->nonblocking))

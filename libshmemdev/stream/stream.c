@@ -139,20 +139,22 @@ struct stream *stream_create(struct job *job, const char *call, long options)
 					      .spins_anew = true,
 					      .advance = advance };
 	struct stream *stream = job_alloc_aligned(job, call, sizeof(*stream));
-	int err;
 
 	if (!stream)
 		return NULL;
 	stream->queue = queue_open(job, call, &ops, stream);
 	stream->ctx = ctx_create(job, job->ctx->team, job->ctx->peers, job->npes, options);
-	if (!stream->queue || !stream->ctx || !take_slot(job, stream))
+	if (stream->queue && stream->ctx && take_slot(job, stream)) {
+		int err = thread_start(job, &stream->thread, "shmemdev-stream", serve, stream);
+
+		if (!err)
+			return stream;
+		job_warn(job, call, THREAD_REFUSED, strerror(err));
+	} else {
 		job_warn(job, call,
 			 "a PE can have %d streams and %d contexts at most; destroy some",
 			 STREAM_SLOTS - 1, CTX_SLOTS - 1);
-	else if ((err = thread_start(job, &stream->thread, "shmemdev-stream", serve, stream)))
-		job_warn(job, call, THREAD_REFUSED, strerror(err));
-	else
-		return stream;
+	}
 	free_stream(job, call, stream);
 	return NULL;
 }

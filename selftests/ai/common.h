@@ -79,7 +79,7 @@ static inline void on_teams(void (*round)(size_t number), size_t rounds)
 	CHECK(!shmemx_team_split_color(WORLD, me % 3 == 1, -me, &part));
 	for (size_t i = 0; i < 2 * rounds; i++) {
 		use_team(i < rounds ? WORLD : part);
-		round(i % rounds);
+		round(i < rounds ? i : i - rounds);
 	}
 	shmem_team_destroy(part);
 	use_team(WORLD);

@@ -167,24 +167,24 @@ user_cases() {
 	check "a thread that writes statics during shmem_init loses nothing" job 2 process early-thread
 	check "puts, gets, atomics and locks make no system call" job 2 waiting no-system-call
 	check "the default heap fits under ulimit -f and -v" tight_ulimits
-	check "A5: a program runs with no launcher" no_launcher
-	check "A5: a job runs with a 64 MB /dev/shm and no network" small_dev_shm_and_no_network
-	check "A7: a call before init or after finalize is named" wrong_time
-	check "B1: 1 GiB can be allocated with no variable set" job 2 memory allocate $((1 << 30))
-	check "B1: 200 MB of statics are symmetric" job 3 memory statics
-	check "B2: the heap size is read under each of its names" size_is_honoured
-	check "B2: a bad value names its variable" bad_variables
-	check "B3: a heap too small gives NULL everywhere, and one line" heap_too_small
-	check "B3: a machine too small gives NULL everywhere, and one line" machine_too_small
-	check "B4: allocations that differ name both PEs and sizes" sizes_differ
-	check "B5: a PE out of range is named" pe_out_of_range
-	check "B5: an address that is not symmetric is named" address_not_symmetric
-	check "B5: a range that leaves symmetric memory is named" mistakes \
+	check "a program runs with no launcher" no_launcher
+	check "a job runs with a 64 MB /dev/shm and no network" small_dev_shm_and_no_network
+	check "a call before init or after finalize is named" wrong_time
+	check "1 GiB can be allocated with no variable set" job 2 memory allocate $((1 << 30))
+	check "200 MB of statics are symmetric" job 3 memory statics
+	check "the heap size is read under each of its names" size_is_honoured
+	check "a bad value names its variable" bad_variables
+	check "a heap too small gives NULL everywhere, and one line" heap_too_small
+	check "a machine too small gives NULL everywhere, and one line" machine_too_small
+	check "allocations that differ name both PEs and sizes" sizes_differ
+	check "a PE out of range is named" pe_out_of_range
+	check "an address that is not symmetric is named" address_not_symmetric
+	check "a range that leaves symmetric memory is named" mistakes \
 		'past-heap shmem_putmem: .* run past the end of the symmetric heap' \
 		"past-statics shmem_getmem: .* run past the end of the program's static data" \
 		'negative-count shmem_long_put: the length .* overflows' \
 		'null shmem_long_p: address NULL'
-	check "B6: a double or foreign free is an error" mistakes \
+	check "a double or foreign free is an error" mistakes \
 		'double-free shmem_free: address .* freed already' \
 		'inner-free PE 1: shmem_free: address .* points inside one' \
 		'foreign-realloc PE 1: shmem_realloc: address .* is not in the symmetric heap' \
@@ -196,13 +196,13 @@ user_cases() {
 		'unset-lock shmem_clear_lock: the lock at .* is not set' \
 		'root shmem_long_broadcast: root PE 9 is out of range' \
 		'outside-set shmem_barrier: this PE is not in the active set'
-	check "B9: a forked child has its own statics, and is no member" child_is_no_member
-	check "B9: system and popen leave the job alone" job 2 process spawns
-	check "B9: a child forked before shmem_init can be the PE" job 2 process fork-first
-	check "C1: PEs that share a CPU hand it over" crowded
-	check "C1: a long wait sleeps, and is woken" long_waits
-	check "C2: PEs in different collectives are told at once" calls_differ
-	check "C4: one-sided operations need nothing of the target" job 2 waiting stopped-target
+	check "a forked child has its own statics, and is no member" child_is_no_member
+	check "system and popen leave the job alone" job 2 process spawns
+	check "a child forked before shmem_init can be the PE" job 2 process fork-first
+	check "PEs that share a CPU hand it over" crowded
+	check "a long wait sleeps, and is woken" long_waits
+	check "PEs in different collectives are told at once" calls_differ
+	check "one-sided operations need nothing of the target" job 2 waiting stopped-target
 }
 
 other_executable() {
@@ -236,16 +236,16 @@ loaded_late() {
 
 variant_cases() {
 	VARIANTS=$PROGRAMS/variants
-	check "A9: another executable's statics are refused, and its heap is not" other_executable
-	check "B10: PIE with ASLR" variant_forks pie
-	check "B10: no PIE" variant_forks fixed
-	check "B10: AddressSanitizer" variant_forks asan
-	check "B10: the static library" variant_forks archive
-	check "B10: a static C library" static_libc
-	check "B10: dlopen" loaded_late
+	check "another executable's statics are refused, and its heap is not" other_executable
+	check "linking: PIE with ASLR" variant_forks pie
+	check "linking: no PIE" variant_forks fixed
+	check "linking: AddressSanitizer" variant_forks asan
+	check "linking: the static library" variant_forks archive
+	check "linking: a static C library" static_libc
+	check "linking: dlopen" loaded_late
 }
 
 debugger_cases() {
-	check "B10: valgrind" variant_runs pie valgrind -q --error-exitcode=9
-	check "B10: gdb" variant_runs pie gdb -q -nx -batch -return-child-result -ex run --args
+	check "linking: valgrind" variant_runs pie valgrind -q --error-exitcode=9
+	check "linking: gdb" variant_runs pie gdb -q -nx -batch -return-child-result -ex run --args
 }

@@ -98,14 +98,14 @@ fits_a_screen() {
 }
 
 hang_cases() {
-	check "C3: a time limit names the call and the stopped PE" late_pe stopped 'is stopped by a signal'
-	check "C3: with no limit there is one report, and the job goes on" one_report
+	check "a time limit names the call and the stopped PE" late_pe stopped 'is stopped by a signal'
+	check "with no limit there is one report, and the job goes on" one_report
 	check "a cycle of locks is named" lock_cycle
 }
 
 more_hang_cases() {
-	check "C3: a PE that computes is named" late_pe computing 'is running, and not waiting'
-	check "C3: a PE that waits for something else is named" \
+	check "a PE that computes is named" late_pe computing 'is running, and not waiting'
+	check "a PE that waits for something else is named" \
 		late_pe waiting 'has waited .* in shmem_long_wait_until for 0x.* to be >= 7'
 	check "only a team's members are missed" missing_member
 	check "a PE that never starts is named" never_starts

@@ -17,9 +17,9 @@ huge_transfer() {
 	in_guest 14336 "$PROGRAMS/memory" huge
 }
 
-check "B8: one transfer above 2 GiB, at an offset above 4 GiB (device)" huge_transfer
-check "B10: valgrind (device)" in_guest 4096 valgrind -q --error-exitcode=9 \
+check "one transfer above 2 GiB, at an offset above 4 GiB (device)" huge_transfer
+check "linking: valgrind (device)" in_guest 4096 valgrind -q --error-exitcode=9 \
 	"$PROGRAMS/process" exchange
-check "B10: gdb (device)" in_guest 4096 gdb -q -nx -batch -return-child-result -ex run \
+check "linking: gdb (device)" in_guest 4096 gdb -q -nx -batch -return-child-result -ex run \
 	--args "$PROGRAMS/process" exchange
 finish

@@ -104,11 +104,11 @@ check "raised memlock: pins rise with allocation, and go after kill -9" \
 	pins 262144 $((32 << 20)) $((64 << 20))
 check "the heap is PMD-mapped on its owner's node" placement 0 1
 check "the heap is PMD-mapped on the node asked for" asked_node
-check "B11: SHMEM_INFO says what the job got" info
+check "SHMEM_INFO says what the job got" info
 check "a user outside the group is told so, or runs on memfd" outside_the_group
-check "A8: PEs in their own PID and IPC namespaces" separate_namespaces
-check "B3: a cgroup too small gives NULL everywhere (device)" small_cgroup device
-check "B3: a cgroup too small gives NULL everywhere (memfd)" small_cgroup memfd
+check "PEs in their own PID and IPC namespaces" separate_namespaces
+check "a cgroup too small gives NULL everywhere (device)" small_cgroup device
+check "a cgroup too small gives NULL everywhere (memfd)" small_cgroup memfd
 user_cases
 variant_cases
 hang_cases

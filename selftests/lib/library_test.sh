@@ -106,27 +106,27 @@ global_exit_loses_nothing() {
 
 check "the allocator agrees with a model" "$PROGRAMS/unit_allocator" model
 check "the allocator holds a million blocks" "$PROGRAMS/unit_allocator" million
-check "B2: sizes as people type them" "$PROGRAMS/unit_parse" examples
-check "B2: any size is the ceiling of its exact value" "$PROGRAMS/unit_parse" property
+check "sizes as people type them" "$PROGRAMS/unit_parse" examples
+check "any size is the ceiling of its exact value" "$PROGRAMS/unit_parse" property
 check "times as people type them" "$PROGRAMS/unit_parse" durations
 user_cases
 variant_cases
 hang_cases
 more_hang_cases
 debugger_cases
-check "A5: with no module the job runs on memfd" no_module
-check "B8: one transfer above 2 GiB, at an offset above 4 GiB" huge_transfer
-check "B11: SHMEM_INFO says what the job got" info
-check "B11: refused huge pages are reported" huge_pages_refused
+check "with no module the job runs on memfd" no_module
+check "one transfer above 2 GiB, at an offset above 4 GiB" huge_transfer
+check "SHMEM_INFO says what the job got" info
+check "refused huge pages are reported" huge_pages_refused
 check "SHMEM_VERSION and SHMEM_DEBUG" version_and_debug
 check "docs/variables.md lists every variable" variables_are_documented
-check "B10: the library takes at most 256 bytes of each thread" little_thread_storage
+check "linking: the library takes at most 256 bytes of each thread" little_thread_storage
 check "a wrapper can run one program after another" one_program_after_another
 check "a wrapper can close inherited descriptors" wrapper_closes_descriptors
 check "a program can close and reuse descriptors before shmem_init" program_reuses_descriptors
 check "mlockall(MCL_FUTURE) does not populate the heap" program_locks_memory
-check "B3: pages refused to one PE give NULL on all" one_pe_gets_no_pages
-check "A2: shmem_global_exit runs exit handlers and flushes every stream" global_exit_loses_nothing
+check "pages refused to one PE give NULL on all" one_pe_gets_no_pages
+check "shmem_global_exit runs exit handlers and flushes every stream" global_exit_loses_nothing
 check "256 PEs exchange data" job 256 process exchange
 check "a misspelt variable gets one line" misspelt_variables
 finish

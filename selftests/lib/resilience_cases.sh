@@ -172,8 +172,8 @@ resilience_cases() {
 	check "a PE that is slow to die is reported with its signal" slow_death
 	check "a job survives an exec" survives by-exec 2
 	check "a death that is not recovered from ends the job" cannot_recover
-	check "B7: an overrun names the allocation and the caller" overruns
-	check "B7: so does the use of freed memory" after_free
+	check "an overrun names the allocation and the caller" overruns
+	check "so does the use of freed memory" after_free
 }
 
 more_resilience_cases() {

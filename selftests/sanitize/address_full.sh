@@ -10,7 +10,7 @@ export JOBS=20 RUNS=5
 
 leave_out 'valgrind|random job files|gdb|debugger' \
 	'valgrind and gdb cannot share a process with ASan and its leak check'
-leave_out 'static C library|B10: dlopen|ulimit -f and -v' "ASan's runtime does not work there"
+leave_out 'static C library|linking: dlopen|ulimit -f and -v' "ASan's runtime does not work there"
 leave_out 'make no system call' "ASan's runtime makes some"
 leave_out '^a PE crashes$' 'ASan reports the SIGSEGV that it raises'
 leave_out '256 PEs|600 proc|64 PEs|large job|above 2 GiB|30 MB|every figure|benchmark' \
