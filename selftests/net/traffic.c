@@ -126,7 +126,7 @@ static void collective(const char *name)
 	}
 }
 
-/* Too long for all shares to fit the board, and short enough for the tree */
+/* Too long for all shares to fit the scratch, and short enough for the tree */
 static void short_sums(const char *unused)
 {
 	const size_t count = 100;

@@ -109,7 +109,8 @@ static void start(void *all)
 	bool hub = settings & 8;
 	shmemx_uniqueid_t id;
 
-	uid_make(&main_job, "fuzz", &id);
+	if (uid_make(&main_job, "fuzz", &id))
+		return;
 	id.opaque[0] += settings >> 7;
 	id.opaque[1] += !hub;
 	token = id.opaque[1];
