@@ -13,7 +13,7 @@
 static __thread long slept_on, woke;
 
 /* Takes the place of the C library's, through which the library reaches its futexes. */
-long syscall(long number, ...)
+__attribute__((no_sanitize("address"))) long syscall(long number, ...)
 {
 	long (*next)(long, ...) = dlsym(RTLD_NEXT, "syscall");
 	long arg[6];
