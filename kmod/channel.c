@@ -180,11 +180,8 @@ static void shmemdev_transfer_prod(struct shmemdev_transfer *transfer)
 {
 	lockdep_assert_held(&transfer->channel->lock);
 
-	if (!transfer->submitter) {
-		/* It was cut short of its interrupt. Asking makes the driver look, and call back. */
-		if (transfer->to_poll)
-			dmaengine_tx_status(transfer->channel->chan, transfer->to_poll, NULL);
-	} else if (ktime_get_ns() - transfer->since > jiffies_to_nsecs(WATCHDOG_PERIOD)) {
+	if (transfer->submitter &&
+	    ktime_get_ns() - transfer->since > jiffies_to_nsecs(WATCHDOG_PERIOD)) {
 		/*
 		 * idxd waits for room until a signal is pending, and a worker that is held there
 		 * posts no completion. Its system call restarts unnoticed.

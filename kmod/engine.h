@@ -225,7 +225,6 @@ struct shmemdev_trial {
  * @since: when that began or, once @submitter is NULL, ended; in nanoseconds
  * @deadline: its descriptor's
  * @quarantined: it has reported, though the hardware has not let go
- * @to_poll: the last segment that the driver took, if that has no interrupt; otherwise 0
  * @open: a bit for each segment that has not ended
  * @pending: one for each of those, and one for the submitter. At 0, the hardware has let go.
  * @error: with which a segment ended
@@ -251,7 +250,6 @@ struct shmemdev_transfer {
 	u64 since;
 	u64 deadline;
 	bool quarantined;
-	dma_cookie_t to_poll;
 	atomic_long_t open;
 	atomic_t pending;
 	int error;

@@ -28,7 +28,6 @@
  *
  *	SHMEMDEV_ENGINE_RUNNING (only ever tried)
  *		mmap_lock, also of a region's owner
- *		shmemdev_pe.lock of that owner, if the worker is the last to use its address space
  *		shmemdev_channel.lock
  *
  *	shmemdev_settings_lock

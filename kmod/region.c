@@ -76,7 +76,8 @@ int shmemdev_region_pin(struct shmemdev_region *region, unsigned long addr, unsi
 	if (locked)
 		mmap_read_unlock(mm);
 out_put:
-	mmput(mm);
+	/* If the owner has died meanwhile, its teardown must not stall our rings. */
+	mmput_async(mm);
 	return ret;
 }
 

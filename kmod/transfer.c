@@ -95,30 +95,21 @@ static void shmemdev_segment_done(void *param, const struct dmaengine_result *re
 
 	rcu_read_lock();
 	transfer = xa_load(&transfers, (unsigned long)param / SHMEMDEV_MAX_SEGMENTS);
-	if (transfer) {
-		/* A driver need not call back for the earlier ones, which had no interrupt. */
-		bool ends_earlier = transfer->channel->ordered && !error;
-
-		shmemdev_transfer_end_segments(
-			transfer, ends_earlier ? GENMASK(index, 0) : BIT(index), error);
-	}
+	if (transfer)
+		shmemdev_transfer_end_segments(transfer, BIT(index), error);
 	rcu_read_unlock();
 }
 
 /*
  * Submits the segment after those that are counted, and returns false if the driver has no room.
- * Only the last needs an interrupt where they end in order. idxd, where they do not, cannot be
- * polled either, and never frees a descriptor that has none.
+ * Each has an interrupt: without one, a driver need not call back, and so could hide its error.
  */
-static bool shmemdev_segment_submit(struct shmemdev_transfer *transfer, bool last)
+static bool shmemdev_segment_submit(struct shmemdev_transfer *transfer)
 {
-	unsigned long index = transfer->nr_segments, flags = DMA_CTRL_ACK;
+	unsigned long index = transfer->nr_segments, flags = DMA_CTRL_ACK | DMA_PREP_INTERRUPT;
 	const struct shmemdev_segment *segment = &transfer->segments[index];
 	struct dma_async_tx_descriptor *tx;
-	dma_cookie_t cookie;
 
-	if (last || !transfer->channel->ordered)
-		flags |= DMA_PREP_INTERRUPT;
 	tx = dmaengine_prep_dma_memcpy(transfer->channel->chan, segment->dest, segment->source,
 				       segment->length, flags);
 	if (!tx)
@@ -130,12 +121,9 @@ static bool shmemdev_segment_submit(struct shmemdev_transfer *transfer, bool las
 	atomic_inc(&transfer->pending);
 	/* Fully ordered; pairs with the fetch in shmemdev_transfer_end_segments(). */
 	atomic_long_fetch_or(BIT(index), &transfer->open);
-	cookie = dmaengine_submit(tx);
-	if (dma_submit_error(cookie)) {
+	if (dma_submit_error(dmaengine_submit(tx))) {
 		WRITE_ONCE(transfer->error, -EIO);
 		shmemdev_transfer_end_segments(transfer, BIT(index), -EIO);
-	} else {
-		transfer->to_poll = flags & DMA_PREP_INTERRUPT ? 0 : cookie;
 	}
 	return true;
 }
@@ -145,12 +133,10 @@ static void shmemdev_transfer_feed(struct shmemdev_transfer *transfer, size_t le
 	while (transfer->length < length && !READ_ONCE(transfer->error) &&
 	       transfer->nr_segments < SHMEMDEV_MAX_SEGMENTS) {
 		struct shmemdev_segment *segment = &transfer->segments[transfer->nr_segments];
-		size_t left = length - transfer->length;
-		bool last = transfer->nr_segments == SHMEMDEV_MAX_SEGMENTS - 1;
 
-		if (!shmemdev_segment_map(transfer, segment, left))
+		if (!shmemdev_segment_map(transfer, segment, length - transfer->length))
 			break;
-		if (!shmemdev_segment_submit(transfer, last || segment->length == left)) {
+		if (!shmemdev_segment_submit(transfer)) {
 			shmemdev_segment_unmap(transfer->channel->dma_dev, segment);
 			break;
 		}

@@ -17,27 +17,31 @@ uint64_t api_route(struct ctx *ctx, int pe, struct op *op)
 	return api_result(route_slow(ctx_live(op->call, ctx), pe, op)) ? 0 : op->result;
 }
 
-static NOINLINE void put_unbatched(void *dest, const void *source, size_t bytes, int pe,
-				   struct ctx *ctx, const char *call, bool nonblocking)
+/* These have a stack frame, which a put that joins a batch must not pay for. */
+static NOINLINE void put_routed(void *dest, const void *source, size_t bytes, int pe,
+				struct ctx *ctx, const char *call)
 {
-	if (!batch_take_over(ctx->batch) || !batch_put(ctx, pe, dest, source, bytes))
-		api_route(ctx, pe,
-			  &(struct op){ OP_PUT, call, dest, source, bytes,
-					.nonblocking = nonblocking });
+	api_route(ctx, pe, &(struct op){ OP_PUT, call, dest, source, bytes });
+}
+
+static NOINLINE void put_nbi_routed(void *dest, const void *source, size_t bytes, int pe,
+				    struct ctx *ctx, const char *call)
+{
+	api_route(ctx, pe, &(struct op){ OP_PUT, call, dest, source, bytes, .nonblocking = true });
 }
 
 void put_slowly(void *dest, const void *source, size_t bytes, int pe, struct ctx *ctx,
 		const char *call)
 {
 	if (!batch_put(ctx, pe, dest, source, bytes))
-		put_unbatched(dest, source, bytes, pe, ctx, call, false);
+		put_routed(dest, source, bytes, pe, ctx, call);
 }
 
 void put_nbi_slowly(void *dest, const void *source, size_t bytes, int pe, struct ctx *ctx,
 		    const char *call)
 {
 	if (!batch_put(ctx, pe, dest, source, bytes))
-		put_unbatched(dest, source, bytes, pe, ctx, call, true);
+		put_nbi_routed(dest, source, bytes, pe, ctx, call);
 }
 
 void get_slowly(void *dest, const void *source, size_t bytes, int pe, struct ctx *ctx,
@@ -52,9 +56,8 @@ void get_nbi_slowly(void *dest, const void *source, size_t bytes, int pe, struct
 	api_route(ctx, pe, &(struct op){ OP_GET, call, dest, source, bytes, .nonblocking = true });
 }
 
-static NOINLINE uint64_t atomic_unbatched(void *word, uint64_t operand, uint64_t cond,
-					  struct atomic_form form, struct ctx *ctx,
-					  const char *call)
+static NOINLINE uint64_t atomic_routed(void *word, uint64_t operand, uint64_t cond,
+				       struct atomic_form form, struct ctx *ctx, const char *call)
 {
 	struct op op = { form.kind,
 			 call,
@@ -64,9 +67,6 @@ static NOINLINE uint64_t atomic_unbatched(void *word, uint64_t operand, uint64_t
 			 .cond = cond,
 			 .fetching = form.fetching };
 
-	if (!form.fetching && batch_take_over(ctx->batch) &&
-	    batch_atomic(ctx, form.pe, form.kind, word, form.bytes, operand))
-		return 0;
 	return api_route(ctx, form.pe, &op);
 }
 
@@ -75,7 +75,7 @@ uint64_t atomic_slowly(void *word, uint64_t operand, uint64_t cond, struct atomi
 {
 	if (!form.fetching && batch_atomic(ctx, form.pe, form.kind, word, form.bytes, operand))
 		return 0;
-	return atomic_unbatched(word, operand, cond, form, ctx, call);
+	return atomic_routed(word, operand, cond, form, ctx, call);
 }
 
 uint64_t atomic_wake(struct bell *bell, const void *word, uint64_t old, const struct ctx *ctx)

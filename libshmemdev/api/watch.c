@@ -36,11 +36,15 @@ ALWAYS_INLINE bool may_just_look(int cmp)
 ALWAYS_INLINE uint64_t wait_for(const void *ivar, int cmp, uint64_t value, int width,
 				const char *call)
 {
-	if (may_just_look(cmp)) {
+	/* Most waits are short, and what follows the look that ends one holds up the other PE. */
+	for (unsigned int spins = main_job.spins / 4; may_just_look(cmp); spins--) {
 		uint64_t seen = watch_load(ivar, 0, width);
 
 		if (watch_holds(seen, cmp, value, width))
 			return seen;
+		if (!spins)
+			break;
+		cpu_relax();
 	}
 	return wait_slowly_for(ivar, cmp, value, width, call);
 }

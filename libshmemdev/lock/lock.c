@@ -22,9 +22,11 @@ int lock_fail_not_held(const struct claim *claim)
 			(void *)claim->lock);
 }
 
-static NOINLINE int begin_slowly(struct claim *claim)
+static NOINLINE int begin_slowly(struct claim *claim, bool completes)
 {
 	wait_prepare();
+	if (completes && route_complete(claim->call, claim->job->ctx))
+		return JOB_FAILED;
 	claim->word = (uint64_t *)peer_check(claim->job, claim->call, 0, claim->lock, sizeof(long),
 					     WRITING);
 	claim->offset = symmetric_offset(claim->job, claim->lock, sizeof(long));
@@ -35,7 +37,9 @@ static NOINLINE int begin_slowly(struct claim *claim)
 		       0;
 }
 
-ALWAYS_INLINE int begin(struct claim *claim, struct job *job, const char *call, long *lock)
+/* While the direct path is open, the default context has nothing to complete. */
+ALWAYS_INLINE int begin(struct claim *claim, struct job *job, const char *call, long *lock,
+			bool completes)
 {
 	const struct peer *first = job->ctx->peers;
 
@@ -53,53 +57,49 @@ ALWAYS_INLINE int begin(struct claim *claim, struct job *job, const char *call, 
 			}
 		}
 	}
-	return begin_slowly(claim);
+	return begin_slowly(claim, completes);
 }
 
-/* For the hang report. Two locks may share a slot, and then only the later is shown. */
-ALWAYS_INLINE void show_held(const struct claim *claim, bool held)
+/* Where the hang report finds who holds the lock. If two locks share it, only the later is shown. */
+ALWAYS_INLINE __u64 *slot_of(const struct claim *claim)
 {
-	__u64 *slot = &claim->job->shared->status
-			       .locks[(hash_mix(0, claim->offset) >> 32) % SHMEMDEV_STATUS_LOCKS];
-
-	if (held || load_relaxed(slot) == claim->offset + 1)
-		store_relaxed(slot, held ? claim->offset + 1 : 0);
+	return &claim->job->shared->status
+			.locks[(hash_mix(0, claim->offset) >> 32) % SHMEMDEV_STATUS_LOCKS];
 }
 
-ALWAYS_INLINE int end_attempt(const struct claim *claim, int err)
-{
-	if (likely(!err))
-		show_held(claim, true);
-	else
-		wait_note_poll(claim->job);
-	return err;
-}
-
-ALWAYS_INLINE int acquire(struct job *job, const char *call, long *lock, const uint64_t *deadline)
+/* Whatever can precede the attempt does, since what follows it holds up the other PEs. */
+ALWAYS_INLINE int attempt(struct job *job, const char *call, long *lock, bool waits,
+			  const uint64_t *deadline)
 {
 	PROFILE_SPAN(job, call, PROFILE_OTHER, 0);
 	struct claim claim;
+	__u64 *slot;
+	int err;
 
-	return begin(&claim, job, call, lock) ?:
-		       end_attempt(&claim, job->locks->acquire(&claim, deadline));
+	if (begin(&claim, job, call, lock, false))
+		return JOB_FAILED;
+	slot = slot_of(&claim);
+	err = waits ? job->locks->acquire(&claim, deadline) : job->locks->try(&claim);
+	if (likely(!err))
+		store_relaxed(slot, claim.offset + 1);
+	else
+		wait_note_poll(job);
+	return err;
 }
 
 int lock_acquire(struct job *job, const char *call, long *lock)
 {
-	return acquire(job, call, lock, NULL);
+	return attempt(job, call, lock, true, NULL);
 }
 
 int lock_acquire_until(struct job *job, const char *call, long *lock, uint64_t deadline)
 {
-	return acquire(job, call, lock, &deadline);
+	return attempt(job, call, lock, true, &deadline);
 }
 
 int lock_try(struct job *job, const char *call, long *lock)
 {
-	PROFILE_SPAN(job, call, PROFILE_OTHER, 0);
-	struct claim claim;
-
-	return begin(&claim, job, call, lock) ?: end_attempt(&claim, job->locks->try(&claim));
+	return attempt(job, call, lock, false, NULL);
 }
 
 int lock_release(struct job *job, const char *call, long *lock)
@@ -107,8 +107,9 @@ int lock_release(struct job *job, const char *call, long *lock)
 	PROFILE_SPAN(job, call, PROFILE_OTHER, 0);
 	struct claim claim;
 
-	if (begin(&claim, job, call, lock) || route_complete(call, job->ctx))
+	if (begin(&claim, job, call, lock, true))
 		return JOB_FAILED;
-	show_held(&claim, false);
+	if (load_relaxed(slot_of(&claim)) == claim.offset + 1)
+		store_relaxed(slot_of(&claim), 0);
 	return job->locks->release(&claim);
 }

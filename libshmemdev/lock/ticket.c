@@ -182,10 +182,16 @@ static int acquire(struct claim *claim, const uint64_t *deadline)
 	if (deadline)
 		return acquire_until(claim, deadline);
 	seen = fetch_add(claim->word, TICKET);
-	if (next_of(seen) == serving_of(seen))
-		return note_held(claim, true);
 	claim->ticket = next_of(seen);
-	return await_turn(claim, NULL);
+	/* Most waits are short, and what follows the look that ends one holds up the next in line. */
+	for (unsigned int spins = claim->job->spins / 4; serving_of(seen) != claim->ticket;
+	     spins--) {
+		if (!spins)
+			return await_turn(claim, NULL);
+		cpu_relax();
+		seen = load_acquire(claim->word);
+	}
+	return note_held(claim, true);
 }
 
 static int try(struct claim *claim)

@@ -35,7 +35,7 @@ static void perform_until(struct batch *batch, unsigned int end)
 
 void batch_flush(struct batch *batch)
 {
-	if (load_acquire(&batch->owner))
+	if (load_acquire(&batch->owner) && !batch_is_ours(batch))
 		batch_take_over(batch);
 	perform_until(batch, batch->head);
 }
@@ -59,15 +59,30 @@ static void flush_own(void)
 	pthread_mutex_unlock(&contexts.lock);
 }
 
-bool batch_take_over(struct batch *batch)
+/* A thread that ends gives its batches up, since a later one may get its address. */
+static pthread_key_t at_thread_exit;
+
+static void flush_at_exit(void *unused)
 {
-	if (!batch || (load_relaxed(&batch->owner) == __builtin_thread_pointer() && wait_flush))
-		return false;
+	(void)unused;
+	wait_prepare();
+}
+
+static void make_key(void)
+{
+	pthread_key_create(&at_thread_exit, flush_at_exit);
+}
+
+void batch_take_over(struct batch *batch)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, make_key);
+	pthread_setspecific(at_thread_exit, batch);
 	pthread_mutex_lock(&contexts.lock);
 	store_relaxed(&batch->owner, __builtin_thread_pointer());
 	pthread_mutex_unlock(&contexts.lock);
 	wait_flush = flush_own;
-	return true;
 }
 
 static void set_batch(struct ctx *owner, struct batch *batch)

@@ -37,8 +37,13 @@ int batch_start(const char *call, struct ctx *ctx);
 void batch_stop(struct ctx *ctx);
 void batch_flush(struct batch *batch);
 
-/* Makes the calling thread the owner, and returns whether it was not. @batch may be NULL. */
-bool batch_take_over(struct batch *batch);
+ALWAYS_INLINE bool batch_is_ours(const struct batch *batch)
+{
+	return likely(load_relaxed(&batch->owner) == __builtin_thread_pointer());
+}
+
+/* Makes the calling thread the owner. */
+COLD void batch_take_over(struct batch *batch);
 
 /* Does the oldest entries of a full queue. */
 void batch_make_room(struct batch *batch);
@@ -70,20 +75,19 @@ ALWAYS_INLINE void batch_added(struct batch *batch)
 		batch_make_room(batch);
 }
 
-/*
- * With traffic on the ring, an operation must be held against its fence. Only the owner adds,
- * and a new thread that has a dead owner's address is told apart by @wait_flush.
- */
+/* With traffic on the ring, an operation must be held against its fence. */
 ALWAYS_INLINE bool batch_admits(const struct ctx *ctx, int pe, const void *address, size_t bytes,
 				char **there)
 {
-	return ctx->batch &&
-	       likely(load_relaxed(&ctx->batch->owner) == __builtin_thread_pointer()) &&
-	       likely(wait_flush) && !ctx->last && (unsigned int)pe < (unsigned int)ctx->npes &&
+	if (!ctx->batch)
+		return false;
+	if (!batch_is_ours(ctx->batch))
+		batch_take_over(ctx->batch);
+	return !ctx->last && (unsigned int)pe < (unsigned int)ctx->npes &&
 	       peer_reach(&ctx->peers[pe], address, bytes, there);
 }
 
-/* These return whether they have taken the operation. If not, try again after batch_take_over(). */
+/* These return whether they have taken the operation. */
 
 ALWAYS_INLINE bool batch_put(struct ctx *ctx, int pe, void *dest, const void *source, size_t bytes)
 {

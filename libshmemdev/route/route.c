@@ -43,13 +43,15 @@ int route_resolve(struct job *job, const struct peer *peer, const struct op *op,
 	struct strides strides = op->strides ? *op->strides : (struct strides){ .blocks = 1 };
 	bool put = op->kind == OP_PUT;
 	const char *remote = put ? op->dest : op->source;
-	size_t span, lead;
+	size_t span = op->bytes, lead = 0;
 	char *there;
 
 	transfer->bytes = 0;
 	if (!op->bytes || !strides.blocks)
 		return 0;
-	span = strided_span(op->bytes, strides.blocks, put ? strides.dest : strides.source, &lead);
+	if (op->strides)
+		span = strided_span(op->bytes, strides.blocks, put ? strides.dest : strides.source,
+				    &lead);
 	there = peer_check(job, op->call, peer->pe, (char *)((uintptr_t)remote - lead), span,
 			   access_of(op));
 	if (!there)
@@ -235,7 +237,7 @@ static COLD int check_allocations(struct job *job, const struct op *op)
 
 static int route(struct ctx *ctx, const struct peer *peer, struct op *op)
 {
-	if (ctx->batch)
+	if (ctx->batch && (!batch_is_ours(ctx->batch) || ctx->batch->head != ctx->batch->tail))
 		batch_flush(ctx->batch);
 	if (op->kind == OP_GET || op->fetching)
 		wait_prepare();

@@ -424,19 +424,15 @@ static long interrupts_for_a_chunk(const char *provider)
 	return interrupts() - before;
 }
 
-TEST(ordered_channel_interrupts_once)
+/* Such a driver would not report the error of a segment that had no interrupt. */
+TEST(terse_driver_calls_back_for_every_segment)
 {
-	EXPECT_EQ(1, interrupts_for_a_chunk("1 ordered=1"));
+	EXPECT_LT(1, interrupts_for_a_chunk("1 ordered=1 terse=1"));
 }
 
-TEST(one_callback_is_enough)
+TEST(transfer_cut_short_by_a_full_queue_ends)
 {
-	EXPECT_EQ(1, interrupts_for_a_chunk("1 ordered=1 terse=1"));
-}
-
-TEST(transfer_cut_short_of_its_interrupt_is_polled)
-{
-	EXPECT_GE(1, interrupts_for_a_chunk("1 ordered=1 depth=40"));
+	EXPECT_LT(0, interrupts_for_a_chunk("1 ordered=1 terse=1 depth=40"));
 }
 
 /* Returns how many interrupts a chunk takes between huge pages. */
