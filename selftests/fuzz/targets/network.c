@@ -128,10 +128,7 @@ void fuzz(struct input *input)
 	job.file.head->status.end_claim = 0;
 	memset(links, 0, sizeof(links));
 	under_way = NULL;
-	net.job = &job;
-	net.ops = &ops;
-	net.links = links;
-	net.addresses = "";
+	net = (struct net){ .job = &job, .ops = &ops, .addresses = "", .links = links };
 	job.segments[SEGMENT_HEAP] = (struct segment){ area, AREA_BYTES };
 	ASAN_POISON_MEMORY_REGION(guard, GUARD_BYTES);
 
