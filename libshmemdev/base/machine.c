@@ -176,11 +176,16 @@ static int part_holding(const cpu_set_t *cpus, const char *folder, const char *n
 
 static uint32_t node_holding(const cpu_set_t *cpus, const char *folder)
 {
-	DIR *entries = opendir(folder);
-	uint32_t part = !!entries; /* a kernel without NUMA shows no node, and has node 0 */
+	int part = part_holding(cpus, folder, "node0/cpulist");
 	struct dirent *entry;
+	DIR *entries;
 	char name[64];
 
+	/* Listing the folder costs as much as all the other reads, in every PE's start. */
+	if (part >= 0)
+		return !!part;
+	entries = opendir(folder);
+	part = !!entries; /* a kernel without NUMA shows no node, and has node 0 */
 	while (entries && (entry = readdir(entries))) {
 		unsigned long node;
 
@@ -188,11 +193,11 @@ static uint32_t node_holding(const cpu_set_t *cpus, const char *folder)
 			continue;
 		node = strtoul(entry->d_name + 4, NULL, 10);
 		snprintf(name, sizeof(name), "node%lu/cpulist", node);
-		part = part_holding(cpus, folder, name) ? 1 + (uint32_t)node : 0;
+		part = part_holding(cpus, folder, name) ? 1 + (int)node : 0;
 	}
 	if (entries)
 		closedir(entries);
-	return part;
+	return (uint32_t)part;
 }
 
 /* Only a part of the first CPU can hold all, so the cost does not grow with the machine. */

@@ -11,7 +11,7 @@
 /* With so many messages unanswered, the target is busy: further operations share one. */
 #define BUSY_MESSAGES 32
 
-static int make_room(const char *call, struct link *link)
+ALWAYS_INLINE int make_room(const char *call, struct link *link)
 {
 	if (link_issued(link) - link_done(link) < WINDOW)
 		return 0;

@@ -38,25 +38,24 @@ static int send_transfer(struct job *job, const struct ctx *ctx, int pe, struct 
 	bool put = op->kind == OP_PUT;
 	uint64_t offset = symmetric_offset(job, put ? transfer->dest : transfer->source, 1);
 	char *local = put ? (char *)transfer->source : transfer->dest;
-	struct net_op block = { op->kind, .pe = pe, .bytes = transfer->bytes };
-	int err = 0;
+	struct net_op block = { op->kind, .pe = pe, .offset = offset, .bytes = transfer->bytes,
+				.local = local };
+	unsigned int waits = op->nonblocking ? 0 : NET_BLOCK;
 
 	if (offset == OFFSET_NONE) {
 		copy_strided(transfer->dest, transfer->source, transfer->bytes, strides);
 		return 0;
 	}
-	for (ptrdiff_t i = 0; !err && i < (ptrdiff_t)strides->blocks; i++) {
-		bool last = i + 1 == (ptrdiff_t)strides->blocks;
-
-		block.offset = offset + (uint64_t)(i * (put ? strides->dest : strides->source));
-		block.local = local + i * (put ? strides->source : strides->dest);
-		block.flags = session_flags(ctx) | (!last || op->signal ? NET_MORE : 0);
-		/* Waiting for the last get waits for all. */
-		if (!op->nonblocking && (put || last))
-			block.flags |= NET_BLOCK;
-		err = net_issue(job, op->call, &block, &op->result);
+	/* Waiting for the last get waits for all. */
+	for (size_t left = strides->blocks; left > 1; left--) {
+		block.flags = session_flags(ctx) | NET_MORE | (put ? waits : 0);
+		if (net_issue(job, op->call, &block, NULL))
+			return JOB_FAILED;
+		block.offset += (uint64_t)(put ? strides->dest : strides->source);
+		block.local = (char *)block.local + (put ? strides->source : strides->dest);
 	}
-	return err;
+	block.flags = session_flags(ctx) | (op->signal ? NET_MORE : 0) | waits;
+	return net_issue(job, op->call, &block, &op->result);
 }
 
 int remote_do(struct job *job, struct ctx *ctx, const struct peer *peer, struct op *op)

@@ -40,28 +40,30 @@ static int do_atomic(struct job *job, const struct peer *peer, struct op *op)
 int route_resolve(struct job *job, const struct peer *peer, const struct op *op,
 		  struct transfer *transfer)
 {
-	struct strides strides = op->strides ? *op->strides : (struct strides){ .blocks = 1 };
+	static const struct strides whole = { .blocks = 1 };
+	const struct strides *strides = op->strides ?: &whole;
 	bool put = op->kind == OP_PUT;
 	const char *remote = put ? op->dest : op->source;
 	size_t span = op->bytes, lead = 0;
 	char *there;
 
 	transfer->bytes = 0;
-	if (!op->bytes || !strides.blocks)
+	if (!op->bytes || !strides->blocks)
 		return 0;
 	if (op->strides)
-		span = strided_span(op->bytes, strides.blocks, put ? strides.dest : strides.source,
-				    &lead);
+		span = strided_span(op->bytes, strides->blocks,
+				    put ? strides->dest : strides->source, &lead);
 	there = peer_check(job, op->call, peer->pe, (char *)((uintptr_t)remote - lead), span,
 			   access_of(op));
 	if (!there)
 		return JOB_FAILED;
 	there += lead;
 	*transfer = (struct transfer){ put ? there : op->dest, put ? op->source : there, op->bytes,
-				       strides };
+				       *strides };
 	if (!transfer->dest || !transfer->source)
 		return job_fail(job, op->call, "the local buffer is NULL");
-	if (strides.dest == (ptrdiff_t)op->bytes && strides.source == (ptrdiff_t)op->bytes) {
+	if (op->strides && strides->dest == (ptrdiff_t)op->bytes &&
+	    strides->source == (ptrdiff_t)op->bytes) {
 		transfer->bytes = span;
 		transfer->strides.blocks = 1;
 	}
@@ -235,7 +237,7 @@ static COLD int check_allocations(struct job *job, const struct op *op)
 				    0;
 }
 
-static int route(struct ctx *ctx, const struct peer *peer, struct op *op)
+ALWAYS_INLINE int route(struct ctx *ctx, const struct peer *peer, struct op *op)
 {
 	if (ctx->batch && (!batch_is_ours(ctx->batch) || ctx->batch->head != ctx->batch->tail))
 		batch_flush(ctx->batch);
@@ -249,7 +251,7 @@ static int route(struct ctx *ctx, const struct peer *peer, struct op *op)
 	return dispatch(ctx->job, ctx, peer, op);
 }
 
-static int route_profiled(struct ctx *ctx, const struct peer *peer, struct op *op)
+static NOINLINE int route_profiled(struct ctx *ctx, const struct peer *peer, struct op *op)
 {
 	enum profile_kind kind = op->kind == OP_PUT ? PROFILE_PUT :
 				 op->kind == OP_GET ? PROFILE_GET :
