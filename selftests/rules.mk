@@ -7,7 +7,9 @@
 PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 SUITES ?= $(sort $(wildcard selftests/*/*_test.sh))
 # A guest leaves much of two cores idle, and so do the tests that wait.
-BESIDE ?= $(if $(word 2,$(SUITES)),selftests/vm/guest_test.sh selftests/vm/debug_full.sh)
+GUEST_SUITES := selftests/harden/stress_full.sh $(addprefix selftests/vm/,guest_test.sh \
+	debug_full.sh arm64_full.sh guest_full.sh kernels_full.sh)
+BESIDE ?= $(if $(word 2,$(SUITES)),$(GUEST_SUITES))
 FULL_SUITES = $(sort $(wildcard selftests/*/*_full.sh))
 
 demo: ## install what is missing, build, and run an example on 4 PEs
