@@ -7,11 +7,13 @@
  * fault, which a peer could make last for ever.
  *
  * A peer holds the owner's address space only while it pins, since the end of that address space is
- * how the job learns of the owner's death.
+ * how the job learns of the owner's death. No pin starts once the owner is on its way out, or those
+ * of several peers could overlap for ever.
  */
 #include <linux/mm.h>
 #include <linux/random.h>
 #include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
 #include <linux/slab.h>
 
 #include "region.h"
@@ -21,6 +23,7 @@ static void shmemdev_region_free(struct kref *ref)
 {
 	struct shmemdev_region *region = container_of(ref, struct shmemdev_region, ref);
 
+	put_pid(region->process);
 	mmdrop(region->mm);
 	kfree(region);
 }
@@ -59,6 +62,24 @@ static int shmemdev_region_check(const struct shmemdev_region *region)
 	return READ_ONCE(region->unmapped) ? -EFAULT : 0;
 }
 
+static bool shmemdev_region_owner_is_leaving(const struct shmemdev_region *region)
+{
+	struct task_struct *leader;
+	bool leaving = true;
+
+	rcu_read_lock();
+	leader = pid_task(region->process, PIDTYPE_PID);
+	if (leader) {
+		/* A leader that has exited alone has none. After exec, it has another. */
+		struct mm_struct *mm = READ_ONCE(leader->mm);
+
+		leaving = (READ_ONCE(leader->signal->flags) & SIGNAL_GROUP_EXIT) ||
+			  (mm && mm != region->mm);
+	}
+	rcu_read_unlock();
+	return leaving;
+}
+
 /* As pin_user_pages_fast(), in the owner's address space. */
 int shmemdev_region_pin(struct shmemdev_region *region, unsigned long addr, unsigned int nr_pages,
 			unsigned int gup_flags, struct page **pages)
@@ -66,7 +87,7 @@ int shmemdev_region_pin(struct shmemdev_region *region, unsigned long addr, unsi
 	struct mm_struct *mm = region->mm;
 	int ret, locked = 1;
 
-	if (!mmget_not_zero(mm))
+	if (shmemdev_region_owner_is_leaving(region) || !mmget_not_zero(mm))
 		return -ENOKEY;
 	ret = mmap_read_lock_killable(mm);
 	if (ret)
@@ -194,6 +215,7 @@ static int shmemdev_region_create(struct shmemdev_pe *pe, struct shmemdev_region
 	region->rights = cmd->flags;
 	region->addr = untagged_addr(cmd->addr);
 	region->length = cmd->length;
+	region->process = get_pid(task_tgid(current));
 	region->mm = current->mm;
 	mmgrab(region->mm);
 

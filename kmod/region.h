@@ -15,6 +15,7 @@
  * @node: in &shmemdev_pe.regions
  * @key: its index in the job's array, below 32 random bits
  * @rights: bits of &enum shmemdev_region_flag
+ * @process: the owner's
  * @mm: the owner's; only the structure is held
  * @addr: the first byte
  * @length: in bytes
@@ -32,6 +33,7 @@ struct shmemdev_region {
 	struct list_head node;
 	u64 key;
 	u32 rights;
+	struct pid *process;
 	struct mm_struct *mm;
 	unsigned long addr;
 	unsigned long length;

@@ -312,6 +312,43 @@ TEST(owner_dies_during_copies)
 	EXPECT_EQ(0, pinned_pages());
 }
 
+/* A pin that waits for a page keeps the owner's address space, but no further one may. */
+TEST(no_copy_starts_once_the_owner_is_killed)
+{
+	struct pe pe = new_job(3, 0, CHUNK);
+	struct engine stuck = engine_of(pe.fd, 1), later = engine_of(new_peer(&pe, 2).fd, 1);
+	uint64_t *told = (uint64_t *)pe.heap;
+	struct pollfd faults = { .events = POLLIN };
+	pid_t owner = spawn_tied();
+
+	if (!owner) {
+		char *bytes = zeros(2 * PAGE);
+		struct uffdio_register missing = { .range = { (uintptr_t)bytes, PAGE },
+						   .mode = UFFDIO_REGISTER_MODE_MISSING };
+		int fd = (int)syscall(SYS_userfaultfd, O_NONBLOCK), device = new_peer(&pe, 1).fd;
+
+		require(!call(fd, UFFDIO_API, &(struct uffdio_api){ .api = UFFD_API }));
+		require(!call(fd, UFFDIO_REGISTER, &missing));
+		told[0] = expose(device, bytes, 2 * PAGE, SHMEMDEV_REGION_READ);
+		told[1] = (uint64_t)fd;
+		told[2] = (uint64_t)device;
+		raise(SIGSTOP);
+	}
+	await_stop(owner);
+	faults.fd = (int)syscall(SYS_pidfd_getfd, syscall(SYS_pidfd_open, owner, 0), told[1], 0);
+	/* As a child of the owner would, we keep its file from being released. */
+	ASSERT_LE(0, syscall(SYS_pidfd_getfd, syscall(SYS_pidfd_open, owner, 0), told[2], 0));
+	start_worker(&stuck);
+	submit(&stuck.normal, region_read(zeros(PAGE), *told, 0, PAGE));
+	ASSERT_EQ(1, poll(&faults, 1, 20000));
+	EXPECT_EQ(0, execute(&later.normal, region_read(zeros(PAGE), *told, PAGE, PAGE)));
+	kill_and_reap(owner);
+	EXPECT_EQ(-ENOKEY, execute(&later.normal, region_read(zeros(PAGE), *told, PAGE, PAGE)));
+	close(faults.fd);
+	await(&stuck.normal);
+	stop_worker(&stuck);
+}
+
 static void fill_quota_of_two(void)
 {
 	struct pe first, second;
