@@ -244,8 +244,8 @@ static void shmemdev_channel_quarantine(struct shmemdev_channel *channel)
 	struct shmemdev_transfer *transfer;
 
 	list_for_each_entry(transfer, &channel->transfers, node) {
-		/* A submitter that is only slow must not cost the others a termination. */
-		if (transfer->submitter && channel->can_terminate)
+		/* On an ordered channel, a slow submitter would cost the others a termination. */
+		if (transfer->submitter && channel->can_terminate && channel->ordered)
 			continue;
 		if (!transfer->quarantined && shmemdev_transfer_is_hung(transfer)) {
 			shmemdev_channel_count_quarantined(channel, 1);

@@ -405,6 +405,28 @@ TEST(a_users_deadline_retires_no_channel)
 	stop_worker(&engine);
 }
 
+/* Such a channel is terminated only once all its transfers are in quarantine. */
+TEST(revoking_outlasts_no_stalled_submission_to_an_unordered_channel)
+{
+	struct engine engine;
+	uint64_t key;
+
+	use_provider("1");
+	engine = new_engine(1);
+	key = expose(engine.device, zeros(STEP), STEP, READ_WRITE);
+	change_setting(SHMEMDEV_SETTING_DMA_TIMEOUT, 100);
+	set_mode("stall");
+	start_worker(&engine);
+	submit(&engine.normal, region_write(key, 0, pattern(STEP), STEP));
+	eventually(statistic("quarantined"));
+	EXPECT_EQ(-ETIMEDOUT, revoke_region(engine.device, key));
+	change_setting(SHMEMDEV_SETTING_DMA_TIMEOUT, 0);
+	set_mode("normal");
+	EXPECT_EQ(-ETIMEDOUT, await(&engine.normal));
+	eventually(!statistic("quarantined") && !pinned_pages());
+	stop_worker(&engine);
+}
+
 /* Returns how many interrupts a chunk of small pages takes. */
 static long interrupts_for_a_chunk(const char *provider)
 {
