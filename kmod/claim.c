@@ -79,53 +79,66 @@ static int shmemdev_trial_run(struct shmemdev_channel *channel, struct page *pag
 	return trial.error;
 }
 
-static int shmemdev_try_max_segment(struct shmemdev_channel *channel)
+static int shmemdev_try_max_segment(struct shmemdev_channel *channel, struct page *pages)
 {
 	size_t size = channel->max_segment;
-	struct page *pages;
 	int ret;
 
-	pages = alloc_pages(GFP_KERNEL | __GFP_COMP | __GFP_ZERO | __GFP_NOWARN,
-			    get_order(2 * size));
-	if (!pages)
-		return -ENOMEM;
 	memset(page_address(pages), TRIAL_BYTE, size);
+	memset(page_address(pages) + size, 0, size);
 	ret = shmemdev_trial_run(channel, pages);
 	if (!ret && memchr_inv(page_address(pages) + size, TRIAL_BYTE, size))
 		ret = -EIO;
-	put_page(pages);
 	return ret;
 }
 
-static void shmemdev_find_max_segment(struct shmemdev_channel *channel)
+static void shmemdev_find_max_segment(struct shmemdev_channel *channel, struct page *pages)
 {
 	size_t declared = shmemdev_declared_segment(channel->chan->device->dev);
 	size_t size = min_t(size_t, SHMEMDEV_ENGINE_CHUNK, dma_max_mapping_size(channel->dma_dev));
+	int ret;
 
 	/* A power of two is a multiple of any alignment that it can hold. */
 	channel->max_segment = rounddown_pow_of_two(min_not_zero(size, declared));
-	while (!declared && channel->max_segment > PAGE_SIZE) {
-		int ret = shmemdev_try_max_segment(channel);
+	if (declared || channel->max_segment <= PAGE_SIZE)
+		return;
 
-		if (!ret)
-			break;
-		channel->max_segment = ret == -ETIMEDOUT ? PAGE_SIZE : channel->max_segment / 2;
-	}
+	/* Only a copy that was refused or went wrong says anything about its length. */
+	while ((ret = shmemdev_try_max_segment(channel, pages)) == -EIO &&
+	       channel->max_segment > PAGE_SIZE)
+		channel->max_segment /= 2;
+	if (!ret)
+		return;
+	channel->max_segment = PAGE_SIZE;
+	pr_warn("%s: a trial copy on %s gave error %d; it gets a page at a time\n",
+		channel->device->name, dma_chan_name(channel->chan), ret);
 }
 
-/* Fills a place in @device's array that no reader looks at yet. */
-static int shmemdev_claim_one(struct shmemdev_device *device, unsigned int index)
+/*
+ * Fills a place in @device's array that no reader looks at yet. The pages are for the channel's
+ * trials, and are taken now because no claim can be undone once a trial may have hung.
+ */
+static int shmemdev_claim_one(struct shmemdev_device *device, unsigned int index,
+			      struct page **pages)
 {
 	struct dma_chan *chan = shmemdev_chan_request(device->id + index);
 
 	if (!chan)
 		return -ENODEV;
+	*pages = alloc_pages(GFP_KERNEL | __GFP_COMP | __GFP_RETRY_MAYFAIL | __GFP_NOWARN,
+			     get_order(2 * SHMEMDEV_ENGINE_CHUNK));
+	if (!*pages)
+		goto err_release;
 	device->channels[index] = shmemdev_channel_create(device, chan);
-	if (!device->channels[index]) {
-		dma_release_channel(chan);
-		return -ENOMEM;
-	}
+	if (!device->channels[index])
+		goto err_put;
 	return 0;
+
+err_put:
+	put_page(*pages);
+err_release:
+	dma_release_channel(chan);
+	return -ENOMEM;
 }
 
 /*
@@ -135,6 +148,7 @@ static int shmemdev_claim_one(struct shmemdev_device *device, unsigned int index
 int shmemdev_claim_channels(struct shmemdev_device *device, unsigned int count)
 {
 	unsigned int i, first = device->nr_channels;
+	struct page *pages[SHMEMDEV_MAX_CHANNELS];
 	int ret;
 
 	lockdep_assert_held(&shmemdev_settings_lock);
@@ -144,14 +158,15 @@ int shmemdev_claim_channels(struct shmemdev_device *device, unsigned int count)
 		return -ENODEV;
 
 	for (i = first; i < count; i++) {
-		ret = shmemdev_claim_one(device, i);
+		ret = shmemdev_claim_one(device, i, &pages[i]);
 		if (ret)
 			goto err_release;
 	}
 	for (i = first; i < count; i++) {
 		size_t align = shmemdev_chan_align(device->channels[i]->chan);
 
-		shmemdev_find_max_segment(device->channels[i]);
+		shmemdev_find_max_segment(device->channels[i], pages[i]);
+		put_page(pages[i]);
 		WRITE_ONCE(device->dma_align, max(device->dma_align, align));
 		/* Pairs with smp_load_acquire() in shmemdev_nl_put_device(). */
 		smp_store_release(&device->nr_channels, i + 1);
@@ -160,8 +175,10 @@ int shmemdev_claim_channels(struct shmemdev_device *device, unsigned int count)
 	return 0;
 
 err_release:
-	while (i > first)
-		shmemdev_channel_release(device->channels[--i]);
+	while (i-- > first) {
+		shmemdev_channel_release(device->channels[i]);
+		put_page(pages[i]);
+	}
 	module_put(THIS_MODULE);
 	return ret;
 }
