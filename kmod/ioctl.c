@@ -33,7 +33,7 @@ union shmemdev_cmd {
  * @min_size: of its structure when it was introduced
  * @flags: those that it knows
  * @on_engine: it is for an engine's file, not the device's
- * @unlocked: it waits for others, and so runs without the PE's lock
+ * @unlocked: it runs without the PE's lock, for which the PE's exit waits
  * @check: whether the file is in a state for it; NULL if any will do
  * @execute: the handler
  */
@@ -87,9 +87,13 @@ static int shmemdev_ioctl_get_info(struct shmemdev_ucmd *ucmd)
 			    .execute = _execute,                                                   \
 			    __VA_ARGS__ }
 
+/*
+ * A worker stays for as long as it likes, a kick must not wait for a pin, and revoking waits for
+ * others. A call that is open to any process must not fault under the lock. So those are unlocked.
+ */
 static const struct shmemdev_ioctl_op shmemdev_ioctl_ops[] = {
 	IOCTL_OP(SHMEMDEV_GET_INFO, struct shmemdev_info, max_user_pes, NULL,
-		 shmemdev_ioctl_get_info),
+		 shmemdev_ioctl_get_info, .unlocked = true),
 	IOCTL_OP(SHMEMDEV_JOB_CREATE, struct shmemdev_job_create, token, shmemdev_pe_check_new,
 		 shmemdev_ioctl_job_create),
 	IOCTL_OP(SHMEMDEV_JOB_JOIN, struct shmemdev_job_join, token, shmemdev_pe_check_new,
@@ -103,9 +107,10 @@ static const struct shmemdev_ioctl_op shmemdev_ioctl_ops[] = {
 	IOCTL_OP(SHMEMDEV_ENGINE_CREATE, struct shmemdev_engine_create, offsets,
 		 shmemdev_pe_check_member, shmemdev_ioctl_engine_create),
 	IOCTL_OP(SHMEMDEV_ENGINE_RUN, struct shmemdev_engine_run, spin_ns, shmemdev_pe_check_member,
-		 shmemdev_ioctl_engine_run, .on_engine = true),
+		 shmemdev_ioctl_engine_run, .on_engine = true, .unlocked = true),
 	IOCTL_OP(SHMEMDEV_ENGINE_KICK, struct shmemdev_engine_kick, flags, shmemdev_pe_check_member,
-		 shmemdev_ioctl_engine_kick, .on_engine = true, .flags = SHMEMDEV_KICK_RETURN),
+		 shmemdev_ioctl_engine_kick, .on_engine = true, .unlocked = true,
+		 .flags = SHMEMDEV_KICK_RETURN),
 	IOCTL_OP(SHMEMDEV_WATCH_WAIT, struct shmemdev_wait, call, shmemdev_pe_check_member,
 		 shmemdev_ioctl_wait, .flags = SHMEMDEV_WAIT_OVER),
 	IOCTL_OP(SHMEMDEV_HEAP_EXPORT, struct shmemdev_heap_export, reserved,
@@ -173,11 +178,7 @@ static long shmemdev_ioctl_dispatch(const struct shmemdev_ioctl_op *op, struct f
 	if (ret)
 		return ret;
 
-	/*
-	 * A worker stays for as long as it likes, and a kick must not wait for a pin. A call that is
-	 * open to any process must not fault under the lock, for which the PE's exit waits.
-	 */
-	if (op->on_engine || op->unlocked || !op->check)
+	if (op->unlocked)
 		return shmemdev_ucmd_execute(&ucmd, op);
 
 	ret = mutex_lock_killable(&pe->lock);

@@ -40,45 +40,47 @@ DEFINE_XARRAY(shmemdev_jobs);
 DEFINE_MUTEX(shmemdev_jobs_lock);
 static atomic64_t last_job_id;
 
-static bool shmemdev_job_fits_quota(const struct shmemdev_job *new)
+static u64 shmemdev_quota_limit(enum shmemdev_quota quota)
 {
-	u64 nr_jobs = 1, nr_pes = new->nr_pes;
-	struct shmemdev_job *job;
+	switch (quota) {
+	case SHMEMDEV_QUOTA_JOBS:
+		return READ_ONCE(shmemdev_max_user_jobs);
+	case SHMEMDEV_QUOTA_PES:
+		return READ_ONCE(shmemdev_max_user_pes);
+	case SHMEMDEV_QUOTA_REGIONS:
+		return READ_ONCE(shmemdev_max_user_regions);
+	default:
+		return (u64)READ_ONCE(max_user_ring_mib) * SZ_1M;
+	}
+}
+
+/* A job's charges count for as long as it is in the table. */
+static int __shmemdev_job_charge(struct shmemdev_job *job, enum shmemdev_quota quota, size_t amount)
+{
+	struct shmemdev_job *other;
+	u64 total = amount;
 
 	lockdep_assert_held(&shmemdev_jobs_lock);
 
-	hash_for_each_possible(jobs, job, node, __kuid_val(new->owner)) {
-		if (uid_eq(job->owner, new->owner)) {
-			nr_jobs++;
-			nr_pes += job->nr_pes;
-		}
+	hash_for_each_possible(jobs, other, node, __kuid_val(job->owner)) {
+		if (uid_eq(other->owner, job->owner))
+			total += atomic_long_read(&other->charged[quota]);
 	}
-	return nr_jobs <= READ_ONCE(shmemdev_max_user_jobs) &&
-	       nr_pes <= READ_ONCE(shmemdev_max_user_pes);
-}
-
-static u64 shmemdev_quota_limit(enum shmemdev_quota quota)
-{
-	if (quota == SHMEMDEV_QUOTA_REGIONS)
-		return READ_ONCE(shmemdev_max_user_regions);
-	return (u64)READ_ONCE(max_user_ring_mib) * SZ_1M;
+	if (total > shmemdev_quota_limit(quota))
+		return -EDQUOT;
+	atomic_long_add(amount, &job->charged[quota]);
+	return 0;
 }
 
 /* Rings and regions cannot be swapped out, and the OOM killer does not see them as their owner's. */
 int shmemdev_job_charge(struct shmemdev_job *job, enum shmemdev_quota quota, size_t amount)
 {
-	u64 total = amount, limit = shmemdev_quota_limit(quota);
-	struct shmemdev_job *other;
+	int ret;
 
 	mutex_lock(&shmemdev_jobs_lock);
-	hash_for_each_possible(jobs, other, node, __kuid_val(job->owner)) {
-		if (uid_eq(other->owner, job->owner))
-			total += atomic_long_read(&other->charged[quota]);
-	}
-	if (total <= limit)
-		atomic_long_add(amount, &job->charged[quota]);
+	ret = __shmemdev_job_charge(job, quota, amount);
 	mutex_unlock(&shmemdev_jobs_lock);
-	return total <= limit ? 0 : -EDQUOT;
+	return ret;
 }
 
 /* A dying process comes here, and must not wait for a lock whose holder may wait for memory. */
@@ -89,10 +91,13 @@ void shmemdev_job_uncharge(struct shmemdev_job *job, enum shmemdev_quota quota, 
 
 static int shmemdev_job_publish(struct shmemdev_job *job)
 {
-	int ret = -EDQUOT;
+	int ret;
 
 	mutex_lock(&shmemdev_jobs_lock);
-	if (shmemdev_job_fits_quota(job))
+	ret = __shmemdev_job_charge(job, SHMEMDEV_QUOTA_JOBS, 1);
+	if (!ret)
+		ret = __shmemdev_job_charge(job, SHMEMDEV_QUOTA_PES, job->nr_pes);
+	if (!ret)
 		ret = xa_insert(&shmemdev_jobs, job->id, job, GFP_KERNEL);
 	if (!ret)
 		hash_add(jobs, &job->node, __kuid_val(job->owner));

@@ -144,6 +144,8 @@ struct shmemdev_rank {
 
 /* What is limited for all the jobs of a user together */
 enum shmemdev_quota {
+	SHMEMDEV_QUOTA_JOBS,
+	SHMEMDEV_QUOTA_PES,
 	SHMEMDEV_QUOTA_RING_BYTES,
 	SHMEMDEV_QUOTA_REGIONS,
 	SHMEMDEV_NR_QUOTAS,
