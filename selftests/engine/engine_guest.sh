@@ -48,8 +48,10 @@ few_system_calls() {
 
 held_channel() {
 	local launcher
+	# In a slow guest, the commands below can take longer than a transfer may.
+	shmemtool -W dma-timeout off
 	"$PROVIDER" set hold
-	trap '"$PROVIDER" set normal' EXIT
+	trap '"$PROVIDER" set normal; shmemtool -W dma-timeout 10s' EXIT
 	timeout -k 2 $((60 * SLOW)) oshrun -n 2 "$ENGINE/transfers" stages >"$TMP/out" &
 	launcher=$!
 	eventually grep -q . "$TMP/out"

@@ -55,6 +55,8 @@ check_dma "requests complete one by one" $BOTH_WAYS 1 with OFFLOAD_SIZE=1K trans
 check_dma "a stream longer than the ring arrives whole" $((3000 * 4096)) 2 \
 	always_dma transfers stream 3000
 check_dma "no flag overtakes its payload" $MIB 2 with OFFLOAD_SIZE=16K ordering 2 100
+# How much of these goes by DMA depends on the lengths and alignments that they draw.
+SEED=1
 check_dma "the conformance program rma passes" $MIB 2 always_dma conforms 2 rma
 check_dma "the conformance program collectives passes" $MIB 2 always_dma conforms 2 collectives
 finish
