@@ -37,7 +37,7 @@ threads() {
 further_peer() {
 	export BENCH_RUNS=1 BENCH_FIGURES=g_8 BENCH_OPENMPI=$TMP BENCH_CFLAGS=-O0
 	BENCH_PEERS="twin=oshcc,oshrun broken=false,oshrun" succeeds "$folder/bench.sh" "$BUILD"
-	expect_out '^figure +unit +shmemdev +twin .*times as fast'
+	expect_out '^figure +unit +shmemdev +(device +)?twin .*times as fast'
 	expect_out '^inline_g_8 +ns +[0-9.]+ +[0-9.]+'
 	expect_out '^broken is left out: it does not build'
 	BENCH_PEERS=twin refuses 1 BENCH_PEERS "$folder/bench.sh" "$BUILD"
@@ -56,6 +56,13 @@ table() {
 	expect_out '^b +GB/s +8.00 +2.00 +- +4.00 +-$'
 }
 
+device_is_no_peer() {
+	printf '%s\n' 'shmemdev a 10 ns' 'device a 5 ns' 'openmpi a 40 ns' >"$TMP/samples"
+	succeeds awk -f "$folder/table.awk" "$TMP/samples"
+	expect_out '^figure +unit +shmemdev +device +Open MPI +times as fast$'
+	expect_out '^a +ns +10.0 +5.00 +40.0 +4.00$'
+}
+
 like_with_like() {
 	printf '%s\n' 'shmemdev a 10 ns 40 42' 'shmemdev a 50 ns 200 190' 'shmemdev a 999 ns 40 200' \
 		'openmpi a 30 ns 41 40' 'openmpi a 100 ns 200 200' >"$TMP/samples"
@@ -72,7 +79,7 @@ one_distance() {
 bench_without_a_peer() {
 	export BENCH_RUNS=1 BENCH_FIGURES='g_8 launch_2' BENCH_OPENMPI=$TMP BENCH_CFLAGS=-O0
 	succeeds "$folder/bench.sh" "$BUILD"
-	expect_out '^shmemdev on the (memfd|device) backend'
+	expect_out '^shmemdev on the memfd backend'
 	expect_out '^g_8 +ns +[0-9.]+'
 	expect_out '^launch_2pe +ms +[0-9.]+'
 	expect_out '^Open MPI is left out: .*install'
@@ -87,6 +94,7 @@ check 'threads' threads
 check 'the comparison takes further peers' further_peer
 check 'lost data fails the check' notices_lost_data
 check 'the table has medians and ratios of times' table
+check 'the device has a column, and counts as no peer' device_is_no_peer
 check 'figures are compared at one distance between the cores' like_with_like
 check 'a rare close moment makes no second table' one_distance
 check 'the comparison leaves out a missing peer, and says so' bench_without_a_peer

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: MIT
-# Prints shmemperf's figures for shmemdev beside Open MPI's and the hardware's limit.
+# Prints shmemperf's figures for shmemdev beside Open MPI's and the hardware's limit. Ours are on
+# memfd, and where the device opens it has a column too.
 # Usage: bench.sh BUILD-FOLDER
 #
 #   BENCH_RUNS      rounds to take the median of (default: 7)
@@ -19,7 +20,7 @@ read -ra filters <<<"${BENCH_FIGURES:-}"
 read -ra cflags <<<"${BENCH_CFLAGS:--O3 -march=native}"
 contenders=(shmemdev openmpi limit)
 INLINED=(p_quiet g_8 put_8 get_8 fetch_add compare_swap gups)
-declare -A title=([shmemdev]=shmemdev [openmpi]='Open MPI' [limit]='The limit')
+declare -A title=([shmemdev]=shmemdev [device]='The device' [openmpi]='Open MPI' [limit]='The limit')
 declare -A left_out=() compiler=() launcher=()
 
 die() {
@@ -77,7 +78,8 @@ build_programs() {
 prepare() {
 	local crowd=()
 	case $1 in
-	shmemdev) command=("$build/bin/oshrun" -n "$2") ;;
+	shmemdev) command=("$build/bin/oshrun" -n "$2" --backend memfd) ;;
+	device) command=("$build/bin/oshrun" -n "$2" --backend device) ;;
 	limit) command=(env "NPES=$2") ;;
 	openmpi)
 		(($2 <= 2)) || crowd=(--bind-to none --mca mpi_yield_when_idle 1)
@@ -87,7 +89,7 @@ prepare() {
 		;;
 	*) command=("${launcher[$1]}" -n "$2") ;;
 	esac
-	command+=("$work/$1-$3")
+	[[ $1 == device ]] && command+=("$work/shmemdev-$3") || command+=("$work/$1-$3")
 }
 
 # measure CONTENDER PES PROGRAM [ARGUMENT]...: into $work/out
@@ -157,8 +159,8 @@ each() {
 }
 
 build_programs
-backend=$("$build/bin/oshrun" -n 2 "$build/examples/hello" | sed -n 's/.* \(.*\) backend$/\1/p')
-[[ $backend ]] || die "cannot run $build/examples/hello"
+prepare device 2 empty
+! "${command[@]}" &>/dev/null || contenders=(shmemdev device "${contenders[@]:1}")
 # One CPU of each of the first two cores, which are also those that Open MPI binds two PEs to.
 cpus=$("$build/bin/oshrun" -n 2 --report-bindings true 2>&1 |
 	sed 's/.*CPU \([0-9]*\).*/\1/' | paste -sd,)
@@ -180,7 +182,7 @@ for who in "${!left_out[@]}"; do
 done
 [[ -s $work/samples ]] || die "BENCH_FIGURES: no figure starts with '${filters[*]}'"
 
-echo "shmemdev on the $backend backend; medians of $runs interleaved runs"
+echo "shmemdev on the memfd backend; medians of $runs interleaved runs"
 echo "CPUs $cpus of $(sed -n 's/^model name\s*: //p;T;q' /proc/cpuinfo), Linux $(uname -r)"
 [[ ${left_out[openmpi]:-} ]] || "$openmpi/oshrun" --version | head -n 1 | sed 's/.* /Open MPI /'
 echo

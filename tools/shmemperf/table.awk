@@ -30,12 +30,12 @@ function ratio(a, b, figure,    x, y) {
 	return sprintf("%.2f", unit[figure] == "GB/s" ? y / x : x / y)
 }
 
-# Against the peer that does best
+# Against the peer that does best. The device is ourselves, on the other backend.
 function speedup(figure,    i, one, least) {
 	least = "-"
 	for (i = 1; i <= npeers; i++) {
 		one = ratio(peers[i], "shmemdev", figure)
-		if (one != "-" && (least == "-" || one + 0 < least + 0))
+		if (peers[i] != "device" && one != "-" && (least == "-" || one + 0 < least + 0))
 			least = one
 	}
 	return least
