@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 
 KSELFTESTS := $(addprefix $(B)/selftests/kmod/,abi job window pin teardown random engine \
-	watchdog netlink users region) $(B)/selftests/dma/channels $(B)/selftests/dmabuf/export \
+	watchdog netlink users region beside_memfd) $(B)/selftests/dma/channels $(B)/selftests/dmabuf/export \
 	$(B)/selftests/harden/faults
 KSELFTEST_HARNESS := $(B)/kselftest/kselftest_harness.h
 

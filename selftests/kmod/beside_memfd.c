@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: MIT
+/* What a heap on the device has that one in a memfd lacks, counted on both. */
+#include <kselftest_harness.h>
+#include <linux/mempolicy.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include "device.h"
+
+#define BYTES (8 * CHUNK)
+
+static char *memfd_heap(void)
+{
+	int fd = memfd_create("heap", 0);
+
+	require(fd >= 0 && !ftruncate(fd, BYTES));
+	return map(fd, NULL, 0, BYTES);
+}
+
+static long faults_to_touch(volatile char *heap)
+{
+	struct rusage before, after;
+
+	getrusage(RUSAGE_THREAD, &before);
+	for (size_t at = 0; at < BYTES; at += PAGE)
+		heap[at] = 1;
+	getrusage(RUSAGE_THREAD, &after);
+	return after.ru_minflt + after.ru_majflt - before.ru_minflt - before.ru_majflt;
+}
+
+TEST(first_touch_brings_a_huge_page)
+{
+	char *memfd = memfd_heap(), *device = new_job(1, 0, BYTES).heap;
+
+	/* This also faults in the code and the stack that the counting uses. */
+	EXPECT_LE(BYTES / PAGE, faults_to_touch(memfd));
+	EXPECT_EQ(BYTES / CHUNK, faults_to_touch(device));
+}
+
+static int node_of(void *page)
+{
+	int node = -1;
+
+	require(!syscall(SYS_get_mempolicy, &node, NULL, 0, page, MPOL_F_NODE | MPOL_F_ADDR));
+	return node;
+}
+
+/* Asks for the first page of each chunk to be moved to the other node. Returns how many were. */
+static int chunks_that_move(char *heap)
+{
+	int moved = 0;
+
+	for (void *page = heap; page < (void *)(heap + BYTES); page = (char *)page + CHUNK) {
+		int from = node_of(page), to = !from, status;
+
+		syscall(SYS_move_pages, 0, 1, &page, &to, &status, MPOL_MF_MOVE_ALL);
+		moved += node_of(page) != from;
+	}
+	return moved;
+}
+
+TEST(pinned_pages_stay_where_locked_ones_move)
+{
+	struct pe pe = new_job(1, 0, BYTES);
+	char *memfd = memfd_heap();
+
+	ASSERT_EQ(0, mlock(memfd, BYTES));
+	EXPECT_EQ(BYTES / CHUNK, chunks_that_move(memfd));
+	ASSERT_EQ(0, pin(pe.fd, pe.heap, BYTES));
+	EXPECT_EQ(0, chunks_that_move(pe.heap));
+	ASSERT_EQ(0, unpin(pe.fd, pe.heap, BYTES));
+	EXPECT_EQ(BYTES / CHUNK, chunks_that_move(pe.heap));
+}
+
+TEST_HARNESS_MAIN
