@@ -122,11 +122,14 @@ static int shmemdev_claim_one(struct shmemdev_device *device, unsigned int index
 			      struct page **pages)
 {
 	struct dma_chan *chan = shmemdev_chan_request(device->id + index);
+	unsigned int order;
 
 	if (!chan)
 		return -ENODEV;
-	*pages = alloc_pages(GFP_KERNEL | __GFP_COMP | __GFP_RETRY_MAYFAIL | __GFP_NOWARN,
-			     get_order(2 * SHMEMDEV_ENGINE_CHUNK));
+	/* Without trials, one page keeps the paths alike. */
+	order = shmemdev_declared_segment(chan->device->dev) ? 0 :
+							       get_order(2 * SHMEMDEV_ENGINE_CHUNK);
+	*pages = alloc_pages(GFP_KERNEL | __GFP_COMP | __GFP_RETRY_MAYFAIL, order);
 	if (!*pages)
 		goto err_release;
 	device->channels[index] = shmemdev_channel_create(device, chan);

@@ -73,8 +73,9 @@ static bool shmemdev_region_owner_is_leaving(const struct shmemdev_region *regio
 		/* A leader that has exited alone has none. After exec, it has another. */
 		struct mm_struct *mm = READ_ONCE(leader->mm);
 
+		/* Before Linux 6.1, the exit of a process's only thread sets no flag. */
 		leaving = (READ_ONCE(leader->signal->flags) & SIGNAL_GROUP_EXIT) ||
-			  (mm && mm != region->mm);
+			  !atomic_read(&leader->signal->live) || (mm && mm != region->mm);
 	}
 	rcu_read_unlock();
 	return leaving;
@@ -215,7 +216,7 @@ static int shmemdev_region_create(struct shmemdev_pe *pe, struct shmemdev_region
 	region->rights = cmd->flags;
 	region->addr = untagged_addr(cmd->addr);
 	region->length = cmd->length;
-	region->process = get_pid(task_tgid(current));
+	region->process = get_pid(pe->pid);
 	region->mm = current->mm;
 	mmgrab(region->mm);
 

@@ -312,41 +312,92 @@ TEST(owner_dies_during_copies)
 	EXPECT_EQ(0, pinned_pages());
 }
 
+FIXTURE(ending){};
+
+FIXTURE_VARIANT(ending)
+{
+	enum {
+		KILLED,
+		EXITS,
+		EXECS
+	} how;
+	bool reaped;
+};
+
+/* clang-format off */
+FIXTURE_VARIANT_ADD(ending, killed_and_reaped) { KILLED, true };
+FIXTURE_VARIANT_ADD(ending, killed) { KILLED };
+FIXTURE_VARIANT_ADD(ending, exits) { EXITS };
+FIXTURE_VARIANT_ADD(ending, execs) { EXECS };
+/* clang-format on */
+
+FIXTURE_SETUP(ending)
+{
+}
+
+FIXTURE_TEARDOWN(ending)
+{
+}
+
+/* Exposes two pages, of which the first waits for a userfaultfd. Tells the key and both files. */
+static void expose_missing_page(const struct pe *creator, uint64_t *told)
+{
+	char *bytes = zeros(2 * PAGE);
+	struct uffdio_register missing = { .range = { (uintptr_t)bytes, PAGE },
+					   .mode = UFFDIO_REGISTER_MODE_MISSING };
+	int faults = (int)syscall(SYS_userfaultfd, O_NONBLOCK | O_CLOEXEC);
+	int device = new_peer(creator, 1).fd;
+
+	require(!call(faults, UFFDIO_API, &(struct uffdio_api){ .api = UFFD_API }));
+	require(!call(faults, UFFDIO_REGISTER, &missing));
+	told[0] = expose(device, bytes, 2 * PAGE, SHMEMDEV_REGION_READ);
+	told[1] = (uint64_t)faults;
+	told[2] = (uint64_t)device;
+}
+
+static int descriptor_of(pid_t process, uint64_t number)
+{
+	int fd = (int)syscall(SYS_pidfd_getfd, syscall(SYS_pidfd_open, process, 0), number, 0);
+
+	require(fd >= 0);
+	return fd;
+}
+
 /* A pin that waits for a page keeps the owner's address space, but no further one may. */
-TEST(no_copy_starts_once_the_owner_is_killed)
+TEST_F(ending, starts_no_further_copy)
 {
 	struct pe pe = new_job(3, 0, CHUNK);
 	struct engine stuck = engine_of(pe.fd, 1), later = engine_of(new_peer(&pe, 2).fd, 1);
 	uint64_t *told = (uint64_t *)pe.heap;
 	struct pollfd faults = { .events = POLLIN };
 	pid_t owner = spawn_tied();
+	siginfo_t info;
 
 	if (!owner) {
-		char *bytes = zeros(2 * PAGE);
-		struct uffdio_register missing = { .range = { (uintptr_t)bytes, PAGE },
-						   .mode = UFFDIO_REGISTER_MODE_MISSING };
-		int fd = (int)syscall(SYS_userfaultfd, O_NONBLOCK), device = new_peer(&pe, 1).fd;
-
-		require(!call(fd, UFFDIO_API, &(struct uffdio_api){ .api = UFFD_API }));
-		require(!call(fd, UFFDIO_REGISTER, &missing));
-		told[0] = expose(device, bytes, 2 * PAGE, SHMEMDEV_REGION_READ);
-		told[1] = (uint64_t)fd;
-		told[2] = (uint64_t)device;
+		expose_missing_page(&pe, told);
 		raise(SIGSTOP);
+		if (variant->how == EXECS)
+			execl("/bin/sh", "sh", "-c", "kill -STOP $$", NULL);
+		_exit(0);
 	}
 	await_stop(owner);
-	faults.fd = (int)syscall(SYS_pidfd_getfd, syscall(SYS_pidfd_open, owner, 0), told[1], 0);
-	/* As a child of the owner would, we keep its file from being released. */
-	ASSERT_LE(0, syscall(SYS_pidfd_getfd, syscall(SYS_pidfd_open, owner, 0), told[2], 0));
+	faults.fd = descriptor_of(owner, told[1]);
+	/* As a child of the owner would, this keeps its file from being released. */
+	descriptor_of(owner, told[2]);
 	start_worker(&stuck);
 	submit(&stuck.normal, region_read(zeros(PAGE), *told, 0, PAGE));
 	ASSERT_EQ(1, poll(&faults, 1, 20000));
 	EXPECT_EQ(0, execute(&later.normal, region_read(zeros(PAGE), *told, PAGE, PAGE)));
-	kill_and_reap(owner);
+
+	ASSERT_EQ(0, kill(owner, variant->how == KILLED ? SIGKILL : SIGCONT));
+	ASSERT_EQ(0, waitid(P_PID, (id_t)owner, &info,
+			    WEXITED | WSTOPPED | (variant->reaped ? 0 : WNOWAIT)));
 	EXPECT_EQ(-ENOKEY, execute(&later.normal, region_read(zeros(PAGE), *told, PAGE, PAGE)));
 	close(faults.fd);
 	await(&stuck.normal);
 	stop_worker(&stuck);
+	if (variant->how == EXECS)
+		kill_and_reap(owner);
 }
 
 static void fill_quota_of_two(void)
