@@ -290,6 +290,8 @@ struct shmemdev_channel *shmemdev_channel_create(struct shmemdev_device *device,
 	/* Without the second, the hardware could still be writing to pages that we unpin. */
 	channel->can_terminate =
 		chan->device->device_terminate_all && chan->device->device_synchronize;
+	/* dmaengine neither promises that nor has a way to ask. */
+	channel->reports_earlier = !strcmp(dev_driver_string(chan->device->dev), "ioatdma");
 	mutex_init(&channel->lock);
 	INIT_LIST_HEAD(&channel->transfers);
 	INIT_DELAYED_WORK(&channel->watchdog, shmemdev_channel_watch);

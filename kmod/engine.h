@@ -173,6 +173,7 @@ enum shmemdev_channel_state {
  * @max_segment: the most bytes in one dmaengine descriptor
  * @ordered: its descriptors end in the order in which they came
  * @can_terminate: its driver can abort them; under @lock
+ * @reports_earlier: at an interrupt its driver also calls back for the descriptors that had none
  * @load: transfers of each priority that hold a place, by shmemdev_channel_reserve()
  * @lock: protects @transfers, and the members of a transfer that change while it is there
  * @state: only a working one takes transfers; written under @lock
@@ -187,6 +188,7 @@ struct shmemdev_channel {
 	size_t max_segment;
 	bool ordered;
 	bool can_terminate;
+	bool reports_earlier;
 	atomic_t load[SHMEMDEV_PRIORITIES];
 	struct mutex lock; /* see above */
 	enum shmemdev_channel_state state;

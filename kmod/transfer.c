@@ -102,14 +102,17 @@ static void shmemdev_segment_done(void *param, const struct dmaengine_result *re
 
 /*
  * Submits the segment after those that are counted, and returns false if the driver has no room.
- * Each has an interrupt: without one, a driver need not call back, and so could hide its error.
+ * Without an interrupt most drivers need not call back, and so could hide an error. ioat needs one
+ * only for the @last. If the transfer is cut short before that, ioat's timer finds the others.
  */
-static bool shmemdev_segment_submit(struct shmemdev_transfer *transfer)
+static bool shmemdev_segment_submit(struct shmemdev_transfer *transfer, bool last)
 {
-	unsigned long index = transfer->nr_segments, flags = DMA_CTRL_ACK | DMA_PREP_INTERRUPT;
+	unsigned long index = transfer->nr_segments, flags = DMA_CTRL_ACK;
 	const struct shmemdev_segment *segment = &transfer->segments[index];
 	struct dma_async_tx_descriptor *tx;
 
+	if (last || !transfer->channel->reports_earlier)
+		flags |= DMA_PREP_INTERRUPT;
 	tx = dmaengine_prep_dma_memcpy(transfer->channel->chan, segment->dest, segment->source,
 				       segment->length, flags);
 	if (!tx)
@@ -133,10 +136,13 @@ static void shmemdev_transfer_feed(struct shmemdev_transfer *transfer, size_t le
 	while (transfer->length < length && !READ_ONCE(transfer->error) &&
 	       transfer->nr_segments < SHMEMDEV_MAX_SEGMENTS) {
 		struct shmemdev_segment *segment = &transfer->segments[transfer->nr_segments];
+		bool last;
 
 		if (!shmemdev_segment_map(transfer, segment, length - transfer->length))
 			break;
-		if (!shmemdev_segment_submit(transfer)) {
+		last = transfer->length + segment->length == length ||
+		       transfer->nr_segments == SHMEMDEV_MAX_SEGMENTS - 1;
+		if (!shmemdev_segment_submit(transfer, last)) {
 			shmemdev_segment_unmap(transfer->channel->dma_dev, segment);
 			break;
 		}

@@ -452,6 +452,27 @@ TEST(terse_driver_calls_back_for_every_segment)
 	EXPECT_LT(1, interrupts_for_a_chunk("1 ordered=1 terse=1"));
 }
 
+#define IOAT "1 ioat=1 ordered=1 no-terminate"
+
+TEST(ioat_has_one_interrupt_for_a_chunk_and_still_tells_of_errors)
+{
+	struct engine engine;
+
+	EXPECT_EQ(1, interrupts_for_a_chunk(IOAT));
+	engine = new_engine(1);
+	start_worker(&engine);
+	set_mode("fail");
+	submit(&engine.normal, copy(small_pages(STEP), pattern(STEP), STEP));
+	EXPECT_EQ(-EIO, await(&engine.normal));
+	set_mode("normal");
+	stop_worker(&engine);
+}
+
+TEST(ioat_ends_a_transfer_that_is_cut_short_before_its_interrupt)
+{
+	EXPECT_GE(1, interrupts_for_a_chunk(IOAT " depth=40"));
+}
+
 TEST(transfer_cut_short_by_a_full_queue_ends)
 {
 	EXPECT_LT(0, interrupts_for_a_chunk("1 ordered=1 terse=1 depth=40"));

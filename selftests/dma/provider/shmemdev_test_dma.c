@@ -77,6 +77,10 @@ static bool terse;
 module_param(terse, bool, 0444);
 MODULE_PARM_DESC(terse, "A descriptor without an interrupt gets no callback either");
 
+static bool ioat;
+module_param(ioat, bool, 0444);
+MODULE_PARM_DESC(ioat, "Has ioat's name, and its timer for descriptors without an interrupt");
+
 static bool blocking;
 module_param(blocking, bool, 0444);
 MODULE_PARM_DESC(blocking, "A submitter sleeps while its channel is full");
@@ -205,6 +209,10 @@ static void test_work(struct work_struct *work)
 	while ((desc = test_next(tc))) {
 		test_execute(tc, desc);
 		cond_resched();
+	}
+	if (ioat && !list_empty_careful(&tc->finished)) {
+		msleep(100);
+		test_clean_up(tc);
 	}
 }
 
@@ -367,7 +375,7 @@ static struct platform_driver test_driver = {
 static int test_add(struct test_chan *tc, int id)
 {
 	struct platform_device_info info = {
-		.name = KBUILD_MODNAME,
+		.name = test_driver.driver.name,
 		.id = id,
 		.dma_mask = DMA_BIT_MASK(64),
 	};
@@ -414,6 +422,8 @@ static int __init test_init(void)
 
 	if (channels > MAX_CHANNELS)
 		return -EINVAL;
+	if (ioat)
+		test_driver.driver.name = "ioatdma";
 	ret = platform_driver_register(&test_driver);
 	if (ret)
 		return ret;
