@@ -262,6 +262,10 @@ static void shmemdev_channel_watch(struct work_struct *work)
 		container_of(to_delayed_work(work), struct shmemdev_channel, watchdog);
 	struct shmemdev_transfer *transfer;
 
+	/* A transfer that was cut short has no interrupt, and ioat's own timer can take 2 s. */
+	if (channel->reports_earlier)
+		dmaengine_tx_status(channel->chan, READ_ONCE(channel->chan->cookie), NULL);
+
 	mutex_lock(&channel->lock);
 	list_for_each_entry(transfer, &channel->transfers, node)
 		shmemdev_transfer_prod(transfer);

@@ -103,7 +103,7 @@ static void shmemdev_segment_done(void *param, const struct dmaengine_result *re
 /*
  * Submits the segment after those that are counted, and returns false if the driver has no room.
  * Without an interrupt most drivers need not call back, and so could hide an error. ioat needs one
- * only for the @last. If the transfer is cut short before that, ioat's timer finds the others.
+ * only for the @last. If the transfer is cut short before that, the channel's watchdog asks.
  */
 static bool shmemdev_segment_submit(struct shmemdev_transfer *transfer, bool last)
 {

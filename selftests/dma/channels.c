@@ -461,7 +461,7 @@ TEST(ioat_has_one_interrupt_for_a_chunk_and_still_tells_of_errors)
 	EXPECT_EQ(1, interrupts_for_a_chunk(IOAT));
 	engine = new_engine(1);
 	start_worker(&engine);
-	set_mode("fail");
+	set_mode("fail-quiet");
 	submit(&engine.normal, copy(small_pages(STEP), pattern(STEP), STEP));
 	EXPECT_EQ(-EIO, await(&engine.normal));
 	set_mode("normal");

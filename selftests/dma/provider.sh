@@ -6,6 +6,7 @@
 #                    [PROVIDER_PARAMETER=VALUE...]
 #   provider.sh set normal|delay|reorder|fail|hold|stall   leaving hold lets transfers go
 #   provider.sh set refuse|refuse-late|refuse-mute         with a callback at once, later or never
+#   provider.sh set fail-quiet                             those without an interrupt fail
 #   provider.sh unload [MODULE_PARAMETER=VALUE...]      back to the state after boot
 set -euo pipefail
 

@@ -41,9 +41,9 @@ trap 'rm -rf "$work"' EXIT
 
 # give_up CONTENDER REASON: our own failure is an error; a peer's only costs its column.
 give_up() {
-	if [[ $1 == shmemdev ]]; then
+	if [[ $1 == shmemdev || $1 == device ]]; then
 		cat "$work/log" >&2
-		die "shmemdev $2"
+		die "${title[$1]} $2"
 	fi
 	left_out[$1]="it $2: $(grep -m 1 '[[:alpha:]]' "$work/log")"
 }
@@ -113,9 +113,9 @@ figures() {
 # The peers' side of these rows is the figure without the prefix.
 inlined() {
 	local figure
-	measure shmemdev 2 inlined "${INLINED[@]}" || return
+	[[ $1 == shmemdev || $1 == device ]] && measure "$1" 2 inlined "${INLINED[@]}" || return
 	for figure in "${INLINED[@]}"; do
-		! wanted "$figure" || sed -n "s/^$figure /shmemdev inline_&/p" "$work/out" >>"$work/samples"
+		! wanted "$figure" || sed -n "s/^$figure /$1 inline_&/p" "$work/out" >>"$work/samples"
 	done
 }
 
@@ -169,13 +169,13 @@ cpus=$("$build/bin/oshrun" -n 2 --report-bindings true 2>&1 |
 for ((run = 1; run <= runs; run++)); do
 	echo "bench: round $run of $runs" >&2
 	each figures 2 "${filters[@]}"
-	inlined
+	each inlined
 	! wanted barrier_8pe || each figures 8
 	! wanted launch_2pe || each launch 2
 	! wanted launch_16pe || each launch 16
 done
 grep -E "^\w+ ($(IFS='|' && echo "${INLINED[*]}")) " "$work/samples" |
-	sed '/^shmemdev /d; s/ / inline_/' >"$work/copies"
+	sed '/^shmemdev /d; /^device /d; s/ / inline_/' >"$work/copies"
 cat "$work/copies" >>"$work/samples"
 for who in "${!left_out[@]}"; do
 	sed -i "/^$who /d" "$work/samples"

@@ -28,10 +28,12 @@ enum mode {
 	MODE_REFUSE_LATE,
 	MODE_REFUSE_MUTE,
 	MODE_STALL,
+	MODE_FAIL_QUIET,
 };
 
-static const char *const mode_names[] = { "normal", "delay",	   "reorder",	  "fail", "hold",
-					  "refuse", "refuse-late", "refuse-mute", "stall" };
+static const char *const mode_names[] = { "normal", "delay",	 "reorder",	"fail",
+					  "hold",   "refuse",	 "refuse-late", "refuse-mute",
+					  "stall",  "fail-quiet" };
 
 struct test_desc {
 	struct dma_async_tx_descriptor tx;
@@ -79,7 +81,7 @@ MODULE_PARM_DESC(terse, "A descriptor without an interrupt gets no callback eith
 
 static bool ioat;
 module_param(ioat, bool, 0444);
-MODULE_PARM_DESC(ioat, "Has ioat's name, and its timer for descriptors without an interrupt");
+MODULE_PARM_DESC(ioat, "The driver has ioat's name");
 
 static bool blocking;
 module_param(blocking, bool, 0444);
@@ -183,7 +185,8 @@ static void test_execute(struct test_chan *tc, struct test_desc *desc)
 
 	if (READ_ONCE(mode) == MODE_DELAY)
 		fsleep(20 + desc->length / 64);
-	if (READ_ONCE(mode) == MODE_FAIL || desc->length > queue_limit)
+	if (READ_ONCE(mode) == MODE_FAIL || desc->length > queue_limit ||
+	    (READ_ONCE(mode) == MODE_FAIL_QUIET && !interrupt))
 		desc->result.result = DMA_TRANS_WRITE_FAILED;
 	if (desc->result.result == DMA_TRANS_NOERROR)
 		memmove(phys_to_virt(desc->dest), phys_to_virt(desc->source), desc->length);
@@ -209,10 +212,6 @@ static void test_work(struct work_struct *work)
 	while ((desc = test_next(tc))) {
 		test_execute(tc, desc);
 		cond_resched();
-	}
-	if (ioat && !list_empty_careful(&tc->finished)) {
-		msleep(100);
-		test_clean_up(tc);
 	}
 }
 
