@@ -9,7 +9,7 @@ SUITES ?= $(sort $(wildcard selftests/*/*_test.sh))
 # A guest leaves much of two cores idle, and so do the tests that wait. The debugging kernel's guest
 # takes about as long as all other suites together.
 LONGEST_SUITE = $(firstword $(filter %/debug_full.sh,$(SUITES)) selftests/vm/guest_test.sh)
-BESIDE ?= $(if $(word 2,$(SUITES)),$(LONGEST_SUITE) selftests/vm/arm64_full.sh)
+BESIDE ?= $(if $(word 2,$(SUITES)),$(LONGEST_SUITE))
 FULL_SUITES = $(sort $(wildcard selftests/*/*_full.sh))
 
 demo: ## install what is missing, build, and run an example on 4 PEs
