@@ -377,7 +377,7 @@ TEST_F(ending, starts_no_further_copy)
 		expose_missing_page(&pe, told);
 		raise(SIGSTOP);
 		if (variant->how == EXECS)
-			execl("/bin/sh", "sh", "-c", "kill -STOP $$", NULL);
+			execl("/bin/bash", "bash", "-c", "kill -STOP $$", NULL);
 		_exit(0);
 	}
 	await_stop(owner);

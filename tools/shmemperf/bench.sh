@@ -89,7 +89,8 @@ prepare() {
 		;;
 	*) command=("${launcher[$1]}" -n "$2") ;;
 	esac
-	[[ $1 == device ]] && command+=("$work/shmemdev-$3") || command+=("$work/$1-$3")
+	[[ $1 != device ]] || set -- shmemdev "${@:2}"
+	command+=("$work/$1-$3")
 }
 
 # measure CONTENDER PES PROGRAM [ARGUMENT]...: into $work/out

@@ -58,5 +58,6 @@ check_dma "no flag overtakes its payload" $MIB 2 with OFFLOAD_SIZE=16K ordering 
 # How much of these goes by DMA depends on the lengths and alignments that they draw.
 SEED=1
 check_dma "the conformance program rma passes" $MIB 2 always_dma conforms 2 rma
-check_dma "the conformance program collectives passes" $MIB 2 always_dma conforms 2 collectives
+# Its copies block, so a second channel is used only if those of the two PEs happen to overlap.
+check_dma "the conformance program collectives passes" $MIB 1 always_dma conforms 2 collectives
 finish
