@@ -219,14 +219,22 @@ TEST_F(pair, nothing_is_written_after_revoking)
 	stop_worker(&self->engine);
 }
 
+/* Returns a userfaultfd, for whose closing every fault in the range waits. */
+static int hold_faults(char *bytes, size_t length)
+{
+	struct uffdio_register missing = { .range = { (uintptr_t)bytes, length },
+					   .mode = UFFDIO_REGISTER_MODE_MISSING };
+	int fd = (int)syscall(SYS_userfaultfd, O_NONBLOCK | O_CLOEXEC);
+
+	require(!call(fd, UFFDIO_API, &(struct uffdio_api){ .api = UFFD_API }));
+	require(!call(fd, UFFDIO_REGISTER, &missing));
+	return fd;
+}
+
 TEST_F(pair, revoking_does_not_wait_for_a_peers_fault)
 {
-	struct uffdio_register missing = { .range = { (uintptr_t)self->local, SIZE },
-					   .mode = UFFDIO_REGISTER_MODE_MISSING };
-	struct pollfd faults = { (int)syscall(SYS_userfaultfd, O_NONBLOCK), POLLIN, 0 };
+	struct pollfd faults = { hold_faults(self->local, SIZE), POLLIN, 0 };
 
-	ASSERT_EQ(0, call(faults.fd, UFFDIO_API, &(struct uffdio_api){ .api = UFFD_API }));
-	ASSERT_EQ(0, call(faults.fd, UFFDIO_REGISTER, &missing));
 	start_worker(&self->engine);
 	submit(self->ring, region_read(self->local, self->key, 0, STEP));
 	ASSERT_EQ(1, poll(&faults, 1, 20000));
@@ -343,13 +351,8 @@ FIXTURE_TEARDOWN(ending)
 static void expose_missing_page(const struct pe *creator, uint64_t *told)
 {
 	char *bytes = zeros(2 * PAGE);
-	struct uffdio_register missing = { .range = { (uintptr_t)bytes, PAGE },
-					   .mode = UFFDIO_REGISTER_MODE_MISSING };
-	int faults = (int)syscall(SYS_userfaultfd, O_NONBLOCK | O_CLOEXEC);
-	int device = new_peer(creator, 1).fd;
+	int faults = hold_faults(bytes, PAGE), device = new_peer(creator, 1).fd;
 
-	require(!call(faults, UFFDIO_API, &(struct uffdio_api){ .api = UFFD_API }));
-	require(!call(faults, UFFDIO_REGISTER, &missing));
 	told[0] = expose(device, bytes, 2 * PAGE, SHMEMDEV_REGION_READ);
 	told[1] = (uint64_t)faults;
 	told[2] = (uint64_t)device;
