@@ -25,6 +25,14 @@ bool exit_has_begun(void);
 
 #define api_fail(...) (job_fail(&main_job, __VA_ARGS__), exit_on_error())
 
+/* Whether the process has communicators and no main job, and so must not be ended by us */
+bool process_is_embedding(void);
+void process_note_communicator(void);
+
+/* For a mistake that names no job. It returns, after a warning, only in such a process. */
+#define api_refuse(...) \
+	(process_is_embedding() ? job_warn(&main_job, __VA_ARGS__) : api_fail(__VA_ARGS__))
+
 COLD int api_failed(void);
 
 /* Passes @err on. If it is the main job's, this does not return. */
@@ -51,7 +59,7 @@ void process_init_until_exit(const char *call);
 void process_expect_cluster(void);
 int process_thread_level(void);
 
-/* A handle that names nothing has no job, so its error is the main job's. */
+/* A handle that names nothing has no job, so its error is the main job's: see api_refuse(). */
 COLD struct team *team_missing(const char *call, shmem_team_t handle);
 NORETURN COLD void ctx_missing(const char *call, const struct ctx *ctx);
 struct stream *stream_of(const char *call, shmemx_stream_t handle);
@@ -64,6 +72,24 @@ ALWAYS_INLINE struct team *team_of(const char *call, shmem_team_t handle)
 	return likely(team) ? team : team_missing(call, handle);
 }
 
+/* The job of @team, or with none the main job */
+static inline struct job *job_of(const struct team *team)
+{
+	return team ? team->group.job : &main_job;
+}
+
+/* Clears @made, the argument called @name. NULL if @handle is invalid, and after an error. */
+struct team *team_to_split(const char *call, shmem_team_t handle, const char *name,
+			   shmem_team_t *made);
+
+/* What a routine returns when that has given NULL */
+static inline int refusal_of(shmem_team_t handle)
+{
+	return team_find(handle) ? JOB_FAILED : -1;
+}
+
+int api_destroy_comm(const char *call, struct team *team);
+
 /* What a collective on SHMEM_TEAM_INVALID says and returns. */
 COLD int refuse_invalid(const char *call);
 
@@ -73,6 +99,9 @@ ALWAYS_INLINE struct ctx *ctx_live(const char *call, struct ctx *ctx)
 		ctx_missing(call, ctx);
 	return ctx;
 }
+
+/* Clears @request. Returns 0 if one can be started on @team, and else what the routine returns. */
+int begin_request(const char *call, const struct team *team, shmemx_request_t *request);
 
 /* What a test of the request @id returns */
 int api_test(const char *call, uint64_t id);

@@ -22,7 +22,7 @@ int shmemx_get_uniqueid(shmemx_uniqueid_t *id)
 	require_idle(__func__);
 	require_given(__func__, "id", id);
 	process_expect_cluster();
-	return api_result(uid_make(&main_job, __func__, id));
+	return api_result(uid_make(&main_job, __func__, id, true));
 }
 
 int shmemx_set_attr_uniqueid_args(int rank, int nranks, const shmemx_uniqueid_t *id,

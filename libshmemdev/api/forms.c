@@ -20,21 +20,29 @@ int form_blocking(struct coll *coll, shmem_team_t team)
 	return api_result(coll_init(coll, &found->group) ?: coll_run(coll));
 }
 
+int begin_request(const char *call, const struct team *team, shmemx_request_t *request)
+{
+	if (!request && team)
+		return api_result(job_fail(team->group.job, call, "the request is NULL"));
+	if (request)
+		request->opaque = 0;
+	else
+		api_refuse(call, "the request is NULL");
+	return team ? 0 : refuse_invalid(call);
+}
+
 int form_nbi(struct coll *coll, shmem_team_t team, shmemx_request_t *request)
 {
 	struct team *found = team_of(coll->call, team);
-	struct job *job = found ? found->group.job : &main_job;
+	int err = begin_request(coll->call, found, request);
 
-	if (!request)
-		return api_result(job_fail(job, coll->call, "the request is NULL"));
-	request->opaque = 0;
-	if (!found)
-		return refuse_invalid(coll->call);
+	if (err)
+		return err;
 	wait_prepare();
 	return api_result(coll_init(coll, &found->group)	       ?:
 				  coll_post(coll, 0, &request->opaque) ?:
 				  backlog_start(&found->group)	       ?:
-				  progress_kick(job, coll->call));
+				  progress_kick(found->group.job, coll->call));
 }
 
 int form_on_stream(struct coll *coll, shmem_team_t team, shmemx_stream_t stream)

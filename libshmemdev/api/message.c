@@ -59,49 +59,79 @@ static int nonblocking(shmem_team_t team, struct envelope envelope, shmemx_reque
 {
 	struct team *found = team_of(envelope.call, team);
 
-	if (!request)
-		return api_result(job_fail(found ? found->group.job : &main_job, envelope.call,
-					   "the request is NULL"));
-	request->opaque = 0;
-	return found ? api_result(start(&found->group, &envelope, request)) :
-		       refuse_invalid(envelope.call);
+	return begin_request(envelope.call, found, request) ?:
+		       api_result(start(&found->group, &envelope, request));
 }
+
+#define SEND(tag_) ((struct envelope){ __func__, pe, true, (void *)source, bytes, .tag = (tag_) })
+#define RECEIVE(...) ((struct envelope){ __func__, pe, false, dest, bytes, __VA_ARGS__ })
 
 int shmemx_send(shmem_team_t team, const void *source, size_t bytes, int pe)
 {
-	return blocking(team, (struct envelope){ __func__, pe, true, (void *)source, bytes });
+	return blocking(team, SEND(0));
 }
 
 int shmemx_recv(shmem_team_t team, void *dest, size_t bytes, int pe)
 {
-	return blocking(team, (struct envelope){ __func__, pe, false, dest, bytes });
+	return blocking(team, RECEIVE(.exact = true));
 }
 
 int shmemx_send_nbi(shmem_team_t team, const void *source, size_t bytes, int pe,
 		    shmemx_request_t *request)
 {
-	return nonblocking(team, (struct envelope){ __func__, pe, true, (void *)source, bytes },
-			   request);
+	return nonblocking(team, SEND(0), request);
 }
 
 int shmemx_recv_nbi(shmem_team_t team, void *dest, size_t bytes, int pe, shmemx_request_t *request)
 {
-	return nonblocking(team, (struct envelope){ __func__, pe, false, dest, bytes }, request);
+	return nonblocking(team, RECEIVE(.exact = true), request);
+}
+
+int shmemx_send_tagged(shmem_team_t team, const void *source, size_t bytes, int pe, uint64_t tag)
+{
+	return blocking(team, SEND(tag));
+}
+
+int shmemx_recv_tagged(shmem_team_t team, void *dest, size_t bytes, int pe, uint64_t tag,
+		       shmemx_receipt_t *receipt)
+{
+	return blocking(team, RECEIVE(.tag = tag, .receipt = receipt));
+}
+
+int shmemx_send_tagged_nbi(shmem_team_t team, const void *source, size_t bytes, int pe,
+			   uint64_t tag, shmemx_request_t *request)
+{
+	return nonblocking(team, SEND(tag), request);
+}
+
+int shmemx_recv_tagged_nbi(shmem_team_t team, void *dest, size_t bytes, int pe, uint64_t tag,
+			   shmemx_receipt_t *receipt, shmemx_request_t *request)
+{
+	return nonblocking(team, RECEIVE(.tag = tag, .receipt = receipt), request);
+}
+
+/* A group may hold messages of any job. */
+static struct job *require_any_job(const char *call)
+{
+	return process_is_embedding() ? &main_job : running_job(call);
 }
 
 void shmemx_group_start(void)
 {
-	running_job(__func__);
+	require_any_job(__func__);
 	grouped.depth++;
 }
 
 int shmemx_group_end(void)
 {
-	PROFILE_SPAN(running_job(__func__), __func__, PROFILE_OTHER, 0);
+	struct job *job = require_any_job(__func__);
+	PROFILE_SPAN(job, __func__, PROFILE_OTHER, 0);
 	int error = 0;
 
-	if (!grouped.depth)
-		api_fail(__func__, "this thread has not called shmemx_group_start");
+	if (!grouped.depth) {
+		api_refuse(__func__, "this thread has not called shmemx_group_start");
+		return -1;
+	}
 	for (grouped.depth--; !grouped.depth && grouped.members;) {
 		struct member *member = grouped.members;
 

@@ -10,6 +10,10 @@
 		  BUFFERS(T), size_t nelems, int PE_root) \
 	ALL_FORMS(form_blocking, shmemx##N##_scatter##S, ROOTED(COLL_SCATTER, size), \
 		  BUFFERS(T), size_t nelems, int PE_root) \
+	ALL_FORMS(form_blocking, shmemx##N##_allgatherv##S, \
+		  DESCRIBE(COLL_ALLGATHERV, size); \
+		  (coll.varying = (struct varying){ .offsets = offsets, .counts = counts }), \
+		  BUFFERS(T), const size_t *offsets, const size_t *counts) \
 	ALL_FORMS(form_blocking, shmemx##N##_alltoallv##S, \
 		  DESCRIBE(COLL_ALLTOALLV, size); \
 		  (coll.varying = (struct varying){ capacity, received, offsets, counts }), \

@@ -6,6 +6,7 @@
 
 #include "api/api.h"
 #include "boot/boot.h"
+#include "mem/arena.h"
 #include "mem/image.h"
 
 struct job main_job = { .rank = -1, .terminate = exit_with_job };
@@ -14,6 +15,7 @@ static struct {
 	int depth;
 	int thread_level;
 	bool finalizes_at_exit, disconnects_at_exit;
+	bool has_had_communicator;
 } process;
 
 static void before_fork(void)
@@ -27,7 +29,14 @@ static void after_fork_in_child(void)
 		job_warn(&main_job, "fork", "no memory for the child's copy of the statics");
 		_exit(127);
 	}
+	/* The child may make communicators of its own, whatever locks other threads held. */
+	environment_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	team_handles.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	ctx_close_all();
+	arenas_forget_parent();
+	profile_forget_parent();
+	requests_forget_parent();
+	uid_forget_parent();
 	memset(team_handles.table, 0, team_handles.touched * sizeof(struct team *));
 	team_handles.count = 0;
 	if (main_job.phase == PHASE_FRESH)
@@ -74,7 +83,13 @@ static int start(const char *call, const shmemx_init_attr_t *attr)
 		return JOB_FAILED;
 	if (!exchange(&process.disconnects_at_exit, true))
 		atexit(pmix_disconnect);
-	return job_start(&main_job, call, process.thread_level == SHMEM_THREAD_MULTIPLE, true);
+	if (job_load_settings(&main_job, call) ||
+	    job_open(&main_job, call, process.thread_level == SHMEM_THREAD_MULTIPLE, true))
+		return JOB_FAILED;
+	job_run(&main_job, call);
+	/* A death by now is for the program's first collective to tell. */
+	coll_barrier(call, main_job.world, COLL_INIT, 0);
+	return job_error(&main_job) ?: job_start_profile(&main_job, call);
 }
 
 void process_init(const char *call, int level, const shmemx_init_attr_t *attr)
@@ -130,4 +145,14 @@ void process_init_until_exit(const char *call)
 int process_thread_level(void)
 {
 	return process.thread_level;
+}
+
+void process_note_communicator(void)
+{
+	store_relaxed(&process.has_had_communicator, true);
+}
+
+bool process_is_embedding(void)
+{
+	return load_relaxed(&process.has_had_communicator) && main_job.phase != PHASE_RUNNING;
 }

@@ -37,9 +37,11 @@ static void choose(struct coll *coll, shmem_team_t team, shmemx_type_t type, shm
 	};
 	size_t row = (size_t)type - SHMEMX_TYPE_INT8, column = (size_t)op - SHMEMX_OP_SUM;
 	const struct team *found = team_of(coll->call, team);
-	struct job *job = found ? found->group.job : &main_job;
+	struct job *job = job_of(found);
 
 	coll->combiner = &combiners[ELEMENT_u8][COMBINE_sum];
+	if (!found && process_is_embedding())
+		return;
 	if (row >= ARRAY_SIZE(types)) {
 		job_fail(job, coll->call, "type %d is not one of the SHMEMX_TYPE_ constants",
 			 (int)type);
@@ -70,6 +72,9 @@ static void choose(struct coll *coll, shmem_team_t team, shmemx_type_t type, shm
 #define FOLD(X, now, name, kind, T, size, how, ...) \
 	X(now, name, ELEMENTS_OF(kind, size); how, BUFFERS(T), size_t nelems __VA_OPT__(,) __VA_ARGS__)
 #define EXTRA_KINDS(P, T, size, how, ...) \
+	ALL_FORMS(reduce_now, P##_reducescatterv, \
+		  DESCRIBE(COLL_REDUCE_SCATTERV, size); coll.counts = counts; how, \
+		  BUFFERS(T), const size_t *counts __VA_OPT__(,) __VA_ARGS__) \
 	FOLD(ALL_FORMS, reduce_now, P##_reducescatter, COLL_REDUCE_SCATTER, T, size, how, __VA_ARGS__) \
 	FOLD(ALL_FORMS, reduce_now, P##_reduce_root, COLL_REDUCE_ROOT, T, size, \
 	     how; coll.root = PE_root, __VA_ARGS__ __VA_OPT__(,) int PE_root)

@@ -25,14 +25,15 @@ void shmemx_getmem_request(shmem_ctx_t ctx, void *dest, const void *source, size
 	start(__func__, ctx, OP_GET, dest, source, bytes, pe, request);
 }
 
-static uint64_t id_of(const char *call, const shmemx_request_t *request)
+static bool is_request(const char *call, const shmemx_request_t *request)
 {
 	/* A request can be of any job, so it is enough that some job runs. */
-	if (!load_relaxed(&team_handles.count))
+	if (!load_relaxed(&team_handles.count) && !process_is_embedding())
 		api_fail_phase(call);
-	if (!request || !request_exists(request->opaque))
-		api_fail(call, "the request at %p was never started", (const void *)request);
-	return request->opaque;
+	if (request && request_exists(request->opaque))
+		return true;
+	api_refuse(call, "the request at %p was never started", (const void *)request);
+	return false;
 }
 
 int api_test(const char *call, uint64_t id)
@@ -52,7 +53,7 @@ int api_test(const char *call, uint64_t id)
 
 int shmemx_request_test(const shmemx_request_t *request)
 {
-	return api_test(__func__, id_of(__func__, request));
+	return !is_request(__func__, request) || api_test(__func__, request->opaque);
 }
 
 static int wait_until(const char *call, uint64_t id, uint64_t deadline)
@@ -73,10 +74,12 @@ static int wait_until(const char *call, uint64_t id, uint64_t deadline)
 
 int shmemx_request_wait(const shmemx_request_t *request)
 {
-	return wait_until(__func__, id_of(__func__, request), SHMEMX_NO_DEADLINE);
+	return is_request(__func__, request) ?
+		       wait_until(__func__, request->opaque, SHMEMX_NO_DEADLINE) :
+		       -1;
 }
 
 int shmemx_request_wait_timed(const shmemx_request_t *request, shmemx_deadline_t deadline)
 {
-	return wait_until(__func__, id_of(__func__, request), deadline);
+	return is_request(__func__, request) ? wait_until(__func__, request->opaque, deadline) : -1;
 }

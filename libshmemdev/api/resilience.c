@@ -3,16 +3,11 @@
 #include "api/api.h"
 #include "lock/lock.h"
 
-/* A century */
-#define MOST_SECONDS 3.2e9
-
 shmemx_deadline_t shmemx_deadline(double seconds)
 {
 	if (__builtin_isnan(seconds))
-		api_fail(__func__, "the number of seconds is NaN");
-	if (seconds > MOST_SECONDS)
-		seconds = MOST_SECONDS;
-	return clock_now() + (seconds > 0 ? (uint64_t)(seconds * SEC) : 0);
+		api_refuse(__func__, "the number of seconds is NaN");
+	return clock_now() + clock_span(seconds);
 }
 
 void shmemx_set_error_handler(shmemx_error_handler_t handler, void *arg)
@@ -28,12 +23,15 @@ static struct team *require_team(const char *call, shmem_team_t handle)
 	struct team *team = team_of(call, handle);
 
 	if (!team)
-		api_fail(call, "the team is SHMEM_TEAM_INVALID");
+		api_refuse(call, "the team is SHMEM_TEAM_INVALID");
 	return team;
 }
 
+/* These two return -1 with no @team. */
 static int arrive(const char *call, struct team *team)
 {
+	if (!team)
+		return -1;
 	wait_prepare();
 	return api_result(route_complete(call, team->group.job->ctx) ?:
 				  coll_arrive(&team->split_barrier, call, &team->group));
@@ -41,7 +39,7 @@ static int arrive(const char *call, struct team *team)
 
 static int await(const char *call, struct team *team, uint64_t deadline)
 {
-	int err = api_result(coll_await(call, &team->group, deadline));
+	int err = team ? api_result(coll_await(call, &team->group, deadline)) : -1;
 
 	if (err == SHMEMX_ERR_TIMEOUT)
 		wait_note_poll(team->group.job);
@@ -69,8 +67,8 @@ int shmemx_barrier_timed(shmem_team_t team, shmemx_deadline_t deadline)
 {
 	struct team *found = require_team(__func__, team);
 
-	return (found->group.open ? 0 : arrive(__func__, found)) ?:
-								   await(__func__, found, deadline);
+	return (found && found->group.open ? 0 : arrive(__func__, found)) ?:
+		       await(__func__, found, deadline);
 }
 
 int shmemx_set_lock_timed(long *lock, shmemx_deadline_t deadline)

@@ -8,10 +8,25 @@
 
 struct team *team_missing(const char *call, shmem_team_t handle)
 {
-	running_job(call);
+	if (!process_is_embedding())
+		running_job(call);
 	if (handle != SHMEM_TEAM_INVALID)
-		api_fail(call, "the team was destroyed, or never created");
+		api_refuse(call, "the team was destroyed, or never created");
 	return NULL;
+}
+
+struct team *team_to_split(const char *call, shmem_team_t handle, const char *name,
+			   shmem_team_t *made)
+{
+	struct team *team = team_of(call, handle);
+
+	if (made)
+		*made = SHMEM_TEAM_INVALID;
+	else if (team)
+		api_result(job_fail(team->group.job, call, "%s is NULL", name));
+	else
+		api_refuse(call, "%s is NULL", name);
+	return made ? team : NULL;
 }
 
 API(int, shmem_team_my_pe, (shmem_team_t team))
@@ -32,16 +47,20 @@ API(int, shmem_team_translate_pe, (shmem_team_t src_team, int src_pe, shmem_team
 {
 	const struct team *from = team_of(CALL, src_team), *to = team_of(CALL, dest_team);
 
-	if (!from || !to || src_pe < 0 || src_pe >= from->group.size)
+	if (!from || !to || from->group.job != to->group.job || src_pe < 0 ||
+	    src_pe >= from->group.size)
 		return -1;
 	return team_rank_of(to, group_peer(&from->group, src_pe)->pe);
 }
 
-static bool wants_contexts(const char *call, const void *config, long mask)
+static bool wants_contexts(const char *call, shmem_team_t handle, const void *config, long mask)
 {
-	if ((mask & SHMEM_TEAM_NUM_CONTEXTS) && !config)
-		api_fail(call, "the mask is %ld, but the configuration is NULL", mask);
-	return mask & SHMEM_TEAM_NUM_CONTEXTS;
+	const struct team *team = team_of(call, handle);
+
+	if ((mask & SHMEM_TEAM_NUM_CONTEXTS) && !config && (team || !process_is_embedding()))
+		api_result(job_fail(job_of(team), call,
+				    "the mask is %ld, but the configuration is NULL", mask));
+	return (mask & SHMEM_TEAM_NUM_CONTEXTS) && config;
 }
 
 API(int, shmem_team_get_config, (shmem_team_t team, long config_mask, shmem_team_config_t *config))
@@ -50,22 +69,23 @@ API(int, shmem_team_get_config, (shmem_team_t team, long config_mask, shmem_team
 
 	if (!found)
 		return -1;
-	if (wants_contexts(CALL, config, config_mask))
+	if (wants_contexts(CALL, team, config, config_mask))
 		config->num_contexts = found->config.num_contexts;
-	return 0;
+	return config || !(config_mask & SHMEM_TEAM_NUM_CONTEXTS) ? 0 : JOB_FAILED;
 }
 
-static shmem_team_config_t masked(const char *call, const shmem_team_config_t *config, long mask)
+static shmem_team_config_t masked(const char *call, shmem_team_t team,
+				  const shmem_team_config_t *config, long mask)
 {
-	return wants_contexts(call, config, mask) ? *config : (shmem_team_config_t){ 0 };
+	return wants_contexts(call, team, config, mask) ? *config : (shmem_team_config_t){ 0 };
 }
 
 API(int, shmem_team_split_strided,
     (shmem_team_t parent_team, int start, int stride, int size, const shmem_team_config_t *config,
      long config_mask, shmem_team_t *new_team))
 {
-	struct team_shape shape = { start, stride, size, masked(CALL, config, config_mask),
-				    new_team };
+	struct team_shape shape = { start, stride, size,
+				    masked(CALL, parent_team, config, config_mask), new_team };
 	struct team *parent = team_of(CALL, parent_team);
 	int64_t last = start + (int64_t)stride * ((int64_t)size - 1);
 	struct coll coll;
@@ -109,9 +129,11 @@ API(int, shmem_team_split_2d,
 	row_start = parent->group.rank - column;
 	axes[0] = (struct team_shape){ row_start, 1,
 				       size - row_start < xrange ? size - row_start : xrange,
-				       masked(CALL, xaxis_config, xaxis_mask), xaxis_team };
+				       masked(CALL, parent_team, xaxis_config, xaxis_mask),
+				       xaxis_team };
 	axes[1] = (struct team_shape){ column, xrange, (size - column + xrange - 1) / xrange,
-				       masked(CALL, yaxis_config, yaxis_mask), yaxis_team };
+				       masked(CALL, parent_team, yaxis_config, yaxis_mask),
+				       yaxis_team };
 	coll_begin(&coll, CALL, &parent->group, COLL_SPLIT_2D, (uint64_t)xrange, 0);
 	return api_result(team_split(&coll, axes, 2));
 }
@@ -120,7 +142,9 @@ API(void, shmem_team_destroy, (shmem_team_t team))
 {
 	struct team *found = team_of(CALL, team);
 
-	if (found && found->slot <= SLOT_SHARED)
+	if (found && found->group.job->comm && found->slot == SLOT_WORLD)
+		api_destroy_comm(CALL, found);
+	else if (found && found->slot <= SLOT_SHARED)
 		api_result(
 			job_fail(found->group.job, CALL, "a predefined team cannot be destroyed"));
 	else if (found)
@@ -163,7 +187,8 @@ static struct ctx *optional_ctx(const char *call, shmem_ctx_t handle)
 {
 	if (handle != SHMEM_CTX_INVALID)
 		return ctx_live(call, ctx_of(handle));
-	running_job(call);
+	if (!process_is_embedding())
+		running_job(call);
 	return NULL;
 }
 

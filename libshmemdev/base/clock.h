@@ -18,6 +18,12 @@ static inline uint64_t clock_now(void)
 	return (uint64_t)now.tv_sec * SEC + (uint64_t)now.tv_nsec;
 }
 
+/* From 0 to a century */
+static inline uint64_t clock_span(double seconds)
+{
+	return seconds > 0 ? (uint64_t)((seconds < 3.2e9 ? seconds : 3.2e9) * SEC) : 0;
+}
+
 static inline struct timespec clock_timespec(uint64_t ns)
 {
 	return (struct timespec){ .tv_sec = (time_t)(ns / SEC), .tv_nsec = (long)(ns % SEC) };

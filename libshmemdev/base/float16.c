@@ -146,6 +146,41 @@ static VECTORISED void zip_pairs(pair_t *restrict out, const float *restrict in,
 		out[i] = to_bfloat16(in[i]) | to_bfloat16(in[pairs + i]) << 16;
 }
 
+/*
+ * Leaves the rounded sum of two bfloat16 numbers in the high half. A NaN needs no care: it is quiet,
+ * and its low half is that of an operand or of the default NaN, which is zero.
+ */
+ALWAYS_INLINE uint32_t round_sum(float sum)
+{
+	return bits_of(sum) + 0x7fff + (bits_of(sum) >> 16 & 1);
+}
+
+static VECTORISED void add_pairs(pair_t *out, pair_t *copy, const pair_t *a, const pair_t *b,
+				 size_t pairs)
+{
+	INDEPENDENT for (size_t i = 0; i < pairs; i++)
+	{
+		float low = float_of(a[i] << 16) + float_of(b[i] << 16);
+		float high = float_of(a[i] & 0xffff0000) + float_of(b[i] & 0xffff0000);
+
+		out[i] = copy[i] = round_sum(low) >> 16 | (round_sum(high) & 0xffff0000);
+	}
+}
+
+void add_bfloat16(void *out, void *copy, const void *a, const void *b, size_t bytes)
+{
+	size_t last = bytes / sizeof(uint16_t) - 1;
+	pair_t odd[2];
+
+	add_pairs(out, copy, a, b, bytes / sizeof(pair_t));
+	if (bytes % sizeof(pair_t) == 0)
+		return;
+	odd[0] = ((const uint16_t *)a)[last];
+	odd[1] = ((const uint16_t *)b)[last];
+	add_pairs(odd, odd, &odd[0], &odd[1], 1);
+	((uint16_t *)out)[last] = ((uint16_t *)copy)[last] = (uint16_t)odd[0];
+}
+
 void unzip_bfloat16(float *out, const void *in, size_t count)
 {
 	unzip_pairs(out, in, count / 2);

@@ -110,7 +110,9 @@ static const char *parse(const struct definition *def, struct var *var, const ch
 	return NULL;
 }
 
-bool vars_load(struct vars *vars, char *error, size_t size)
+pthread_mutex_t environment_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static bool load(struct vars *vars, char *error, size_t size)
 {
 	memset(vars, 0, sizeof(*vars));
 	for (size_t i = 0; i < ARRAY_SIZE(definitions); i++) {
@@ -127,6 +129,16 @@ bool vars_load(struct vars *vars, char *error, size_t size)
 		}
 	}
 	return true;
+}
+
+bool vars_load(struct vars *vars, char *error, size_t size)
+{
+	bool valid;
+
+	pthread_mutex_lock(&environment_lock);
+	valid = load(vars, error, size);
+	pthread_mutex_unlock(&environment_lock);
+	return valid;
 }
 
 /* Whether @a and @b, of these lengths, differ in one place only, by two letters at most. */
@@ -160,6 +172,7 @@ static const char *meant_by(const char *name, size_t length)
 
 void vars_warn_of_slips(void)
 {
+	pthread_mutex_lock(&environment_lock);
 	for (char **entry = environ; entry && *entry; entry++) {
 		size_t length = strcspn(*entry, "=");
 		const char *meant =
@@ -168,6 +181,7 @@ void vars_warn_of_slips(void)
 		if (meant)
 			say("%.*s is ignored; did you mean %s?", (int)length, *entry, meant);
 	}
+	pthread_mutex_unlock(&environment_lock);
 }
 
 void vars_print(const struct vars *vars)

@@ -3,6 +3,7 @@
 #ifndef SHMEMDEV_VARS_H
 #define SHMEMDEV_VARS_H
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -78,6 +79,9 @@ struct vars {
 	VARIABLES(VAR_MEMBER)
 #undef VAR_MEMBER
 };
+
+/* Threads may start jobs at once, and starting UCX changes the environment for a moment. */
+extern pthread_mutex_t environment_lock;
 
 /* Reads the environment. Returns false, and the reason in @error, for a bad value. */
 bool vars_load(struct vars *vars, char *error, size_t size);

@@ -10,11 +10,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "boot/socket.h"
 #include "progress/wait.h"
 
 struct address {
 	uint64_t id;
 	char name[JOBFILE_HOST_BYTES];
+	struct socket_name socket; /* where it waits for its host's job file */
 };
 
 /* What oshrun has told this process. It starts one job, however many the process joins. */
@@ -183,9 +185,37 @@ static int join_any(struct job *job, const char *call)
 	return pmix_is_offered() ? pmix_join(job, call) : join_alone(job, call);
 }
 
+static int allgather_by_id(struct job *job, const char *call, const void *mine, void *all,
+			   size_t bytes)
+{
+	return uid_allgather(job, call, job->boot_state, mine, all, bytes);
+}
+
+static void leave_by_id(struct job *job)
+{
+	uid_close(job->boot_state);
+}
+
+static int join_by_id(struct job *job, const char *call, const shmemx_init_attr_t *attr)
+{
+	static const struct boot_ops ops = { allgather_by_id, leave_by_id };
+	char error[256];
+
+	/* A bad value is reported once there is a job to end. */
+	vars_load(&job->vars, error, sizeof(error));
+	job->timeout = job->vars.timeout.value;
+	if (boot_set_rank(job, call, attr->rank, attr->nranks))
+		return JOB_FAILED;
+	job->boot_state = uid_open(job, call, attr->id);
+	if (!job->boot_state)
+		return JOB_FAILED;
+	job->boot = &ops;
+	return boot_join_by_allgather(job, call);
+}
+
 int boot_join(struct job *job, const char *call, const shmemx_init_attr_t *attr)
 {
-	int err = attr ? uid_join(job, call, attr) : join_any(job, call);
+	int err = attr ? join_by_id(job, call, attr) : join_any(job, call);
 
 	pmix_disinherit();
 	return err;
@@ -205,11 +235,9 @@ static struct address our_address(void)
 }
 
 /* Finds the hosts, and has the first PE of each make its job file. */
-static int make_files(struct job *job, const char *call)
+static int make_files(struct job *job, const char *call, const struct address *all)
 {
-	struct address ours = our_address();
-	struct address *all = job_allgather(job, call, &ours, sizeof(ours));
-	uint64_t *ids = all ? job_alloc(job, call, (size_t)job->npes, sizeof(*ids)) : NULL;
+	uint64_t *ids = job_alloc(job, call, (size_t)job->npes, sizeof(*ids));
 
 	for (int pe = 0; ids && pe < job->npes; pe++)
 		ids[pe] = all[pe].id;
@@ -221,46 +249,72 @@ static int make_files(struct job *job, const char *call)
 		}
 	}
 	free(ids);
-	free(all);
 	return job_error(job);
 }
 
-/* The other PEs of a host open its file through /proc. */
-static int share_file(struct job *job, const char *call)
+/* The file waits in the others' sockets during an allgather, so nobody has to wait on one. */
+static int share_file(struct job *job, const char *call, const struct address *all, int listener)
 {
-	char ours[JOBFILE_LOCATOR_MAX] = "", (*all)[JOBFILE_LOCATOR_MAX];
-	int first = host_around(job, job->rank).first, rank, err = 0;
+	int first = host_around(job, job->rank).first, last = first, err = 0, fd;
+	uint64_t id = job->rank == first ? job->file.head->status.id : 0, *ids;
 
-	if (job->rank == first)
-		jobfile_locator(&job->file, first, ours);
-	all = job_allgather(job, call, ours, sizeof(ours));
-	if (all && job->rank != first)
-		err = -jobfile_open(&job->file, all[first], &rank);
-	free(all);
+	while (job->rank == first && !err && ++last < job->npes)
+		err = pe_is_remote(job, last) ? 0 : socket_give(&all[last].socket, job->file.fd);
+	/* Even after that has failed: the PE may have given up, and the allgather then tells why. */
+	ids = job_allgather(job, call, &id, sizeof(id));
 	if (err)
-		job_fail(
-			job, call,
-			"cannot open the job's shared file through /proc of PE %d: %s; the PEs of a host need one version of the library, and no set-user-ID program",
-			first, strerror(err));
+		job_fail(job, call, "cannot pass the job's shared file to PE %d: %s", last,
+			 strerror(-err));
+	if (ids && job->rank != first) {
+		fd = socket_take(listener, all[first].socket.pid);
+		err = fd < 0 ? fd : jobfile_adopt(&job->file, fd, ids[first]);
+		if (err)
+			job_fail(job, call, "cannot take the job's shared file from PE %d: %s",
+				 first,
+				 err == -EPROTO ? "it has another version of the library" :
+						  strerror(-err));
+	}
+	free(ids);
 	return job_error(job);
 }
 
-int boot_join_with(struct job *job, const char *call, int rank, int npes,
-		   const struct boot_ops *ops, void *state)
+static int open_files(struct job *job, const char *call)
+{
+	struct address ours = our_address(), *all;
+	int listener = socket_listen(&ours.socket), err;
+
+	if (listener < 0)
+		return job_fail(job, call, "cannot open a Unix socket: %s", strerror(-listener));
+	all = job_allgather(job, call, &ours, sizeof(ours));
+	err = !all			 ? JOB_FAILED :
+	      make_files(job, call, all) ?:
+					   share_file(job, call, all, listener);
+	close(listener);
+	free(all);
+	return err;
+}
+
+int boot_set_rank(struct job *job, const char *call, int rank, int npes)
+{
+	if (npes < 1 || npes > JOBFILE_MAX_PES || rank < 0 || rank >= npes)
+		return job_fail(job, call, "rank %d of %d is out of range (a job has 1 to %d PEs)",
+				rank, npes, JOBFILE_MAX_PES);
+	job->rank = rank;
+	job->npes = npes;
+	return 0;
+}
+
+int boot_join_by_allgather(struct job *job, const char *call)
 {
 	/* Any oshrun's job file stays open, as it may hold our statics. */
-	if (launch.holder == job)
+	if (!job->comm && launch.holder == job)
 		launch.holder = NULL;
 	job->file.head = NULL;
 	job->shared = NULL;
-	job->rank = rank;
-	job->npes = npes;
-	job->boot = ops;
-	job->boot_state = state;
-	if (npes > JOBFILE_MAX_PES)
-		return job_fail(job, call, "the job has %d PEs, and can have %d at most", npes,
+	if (job->npes > JOBFILE_MAX_PES)
+		return job_fail(job, call, "the job has %d PEs, and can have %d at most", job->npes,
 				JOBFILE_MAX_PES);
-	if (make_files(job, call) || share_file(job, call))
+	if (open_files(job, call))
 		return JOB_FAILED;
 	claim_rank(job);
 	return monitor_start(job, call, true);
@@ -273,7 +327,7 @@ void boot_leave(struct job *job)
 	if (job->shared)
 		store_release(&job->shared->status.state, SHMEMDEV_PE_FINALIZED);
 	job->shared = NULL;
-	if (job->file.head && launch.holder != job)
+	if (job->file.head && (job->comm || launch.holder != job))
 		jobfile_close(&job->file);
 	if (job->boot && job->boot->leave)
 		job->boot->leave(job);

@@ -7,7 +7,7 @@
 #define SHMEMDEV_BOOT_BOOT_H
 
 #include "job/job.h"
-#include "shmemdev/cluster.h"
+#include "plugin/wire.h"
 
 /* Opens oshrun's job file for the process's own job, if there is one. Returns whether it did. */
 bool boot_probe(struct job *job);
@@ -15,9 +15,17 @@ bool boot_probe(struct job *job);
 /* Joins by @attr's unique id if that is not NULL, and else under oshrun, by PMIx or alone. */
 int boot_join(struct job *job, const char *call, const shmemx_init_attr_t *attr);
 
-/* Joins any job whose PEs have an allgather, which @ops finds @state for in job->boot_state. */
-int boot_join_with(struct job *job, const char *call, int rank, int npes,
-		   const struct boot_ops *ops, void *state);
+/* Checks the place that a caller gives this PE, and takes it. */
+int boot_set_rank(struct job *job, const char *call, int rank, int npes);
+/* Then joins any job whose PEs have an allgather, in job->boot. */
+int boot_join_by_allgather(struct job *job, const char *call);
+
+/*
+ * In rounds.c: a communicator has that allgather between these two. The second is a barrier, also
+ * follows any failure, and returns the same on all members.
+ */
+int rounds_open(struct job *job, const char *call);
+int rounds_close(struct job *job, const char *call);
 
 /* Also after a join that has failed */
 void boot_leave(struct job *job);
@@ -29,7 +37,17 @@ void pmix_disinherit(void);
 /* As the process exits. Not before: the launcher would not let it connect for another start. */
 void pmix_disconnect(void);
 
-int uid_make(struct job *job, const char *call, shmemx_uniqueid_t *id);
-int uid_join(struct job *job, const char *call, const shmemx_init_attr_t *attr);
+struct meeting;
+
+extern const struct wire_ops local_wire;
+
+int uid_make(struct job *job, const char *call, shmemx_uniqueid_t *id, bool any_host);
+/* For a job that has its rank. NULL after an error. */
+struct meeting *uid_open(struct job *job, const char *call, const shmemx_uniqueid_t *id);
+int uid_allgather(struct job *job, const char *call, struct meeting *meeting, const void *mine,
+		  void *all, size_t bytes);
+void uid_close(struct meeting *meeting);
+/* In a forked child, which can then start from an id that its parent has made */
+void uid_forget_parent(void);
 
 #endif

@@ -83,5 +83,8 @@ int pmix_join(struct job *job, const char *call)
 
 	if (!pmix.launcher && connect_to_launcher(job, call))
 		return JOB_FAILED;
-	return boot_join_with(job, call, pmix.rank, pmix.npes, &ops, NULL);
+	job->boot = &ops;
+	job->rank = pmix.rank;
+	job->npes = pmix.npes;
+	return boot_join_by_allgather(job, call);
 }

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: MIT
 /*
- * Starting from a unique id, which holds a token and the network address of the process that made
- * it. That process is the hub of the job's start: it gathers each round, and sends all of it to all.
- * The ids that a process has made share one wire, which stays open while any is unspent.
+ * Starting from a unique id, which holds a token and the address of the process that made it. That
+ * process is the hub of the job's start: it gathers each round, and sends all of it to all.
+ *
+ * A communicator's id has a wire of its own, whose closing tells the others that its start has
+ * failed. The ids of shmemx_get_uniqueid() share one, which stays open while any is unspent. Nothing
+ * here looks at the job's error: see rounds.c.
  */
 #include <poll.h>
 #include <stdlib.h>
@@ -13,11 +16,12 @@
 #include "plugin/load.h"
 #include "plugin/wire.h"
 
-#define ID_MAGIC 0x3164697576656473ULL
+#define NETWORK_MAGIC 0x3164697576656473ULL
+#define LOCAL_MAGIC 0x31646c7576656473ULL
 /* A flush may wait for a PE that has its letter, and no longer looks at this wire. */
 #define FLUSH_PATIENCE SEC
 #define LOOK_MS 20
-/* A connection is labelled with its start's number, and below that 1 + its PE, or 0 for the hub. */
+/* A connection is labelled with its meeting's number, and below that 1 + its PE, or 0 for the hub. */
 #define LABELS (2 * JOBFILE_MAX_PES)
 
 struct id {
@@ -39,26 +43,43 @@ struct mail {
 	char body[];
 };
 
-/* An id that this process has made, or starts from */
-struct meeting {
-	struct meeting *next;
-	uint64_t token;
-	bool is_hub;
-	struct mail *inbox;
-	struct endpoint **ends; /* the hub has one for each PE; the others, one to the hub */
-};
-
-/* Only the thread that starts or ends the job of shmem_init() comes here. */
-static struct {
+struct office {
 	const struct wire_ops *ops;
 	struct wire *wire;
 	struct wire_events events;
+	int meetings;
+};
+
+/* An id that this process has made, or starts from */
+struct meeting {
+	struct meeting *next;
+	struct office *office;
+	uint64_t token;
+	int number;
+	bool is_hub;
+	struct mail *inbox;
+	/* NULL until the start. The hub has one for each PE; the others, one to the hub. */
+	struct endpoint **ends;
+	const char *why; /* it has lost a connection or a letter */
+	int lost;
+};
+
+static struct {
+	pthread_mutex_t lock; /* for all of the above, and the wires; no sleep holds it */
+	struct office *shared;
 	struct meeting *meetings;
 	uint64_t made;
-	int starts;
-	const char *why; /* the current start has lost a connection or a letter */
-	int lost;
 } uid;
+
+void uid_forget_parent(void)
+{
+	/* Or a child that starts from its parent's id would not notice that parent's end. */
+	for (struct meeting *meeting = pthread_mutex_trylock(&uid.lock) ? NULL : uid.meetings;
+	     meeting; meeting = meeting->next)
+		if (meeting->office->ops == &local_wire)
+			local_wire.close(meeting->office->wire);
+	memset(&uid, 0, sizeof(uid));
+}
 
 static struct meeting **link_to_meeting(uint64_t token)
 {
@@ -75,17 +96,17 @@ static void on_message(const void *data, size_t bytes, struct wire_events *event
 	struct letter letter;
 	struct mail *mail;
 
-	(void)events;
 	if (bytes < sizeof(letter))
 		return;
 	memcpy(&letter, data, sizeof(letter));
 	meeting = *link_to_meeting(letter.token);
-	if (!meeting || bytes != sizeof(letter) + letter.address_bytes + letter.bytes)
+	if (!meeting || events != &meeting->office->events ||
+	    bytes != sizeof(letter) + letter.address_bytes + letter.bytes)
 		return;
 	mail = malloc(sizeof(*mail) + bytes);
 	if (!mail) {
-		uid.lost = letter.rank;
-		uid.why = "there is no private memory for its message";
+		meeting->lost = letter.rank;
+		meeting->why = "there is no private memory for its message";
 		return;
 	}
 	*mail = (struct mail){ meeting->inbox, letter };
@@ -95,107 +116,175 @@ static void on_message(const void *data, size_t bytes, struct wire_events *event
 
 static void on_broken(int label, const char *why, struct wire_events *events)
 {
-	(void)events;
-	if (label / LABELS != uid.starts)
-		return;
-	uid.lost = label % LABELS - 1;
-	uid.why = why;
-}
-
-static struct endpoint *connect_to(const void *address, int pe)
-{
-	return uid.ops->connect(uid.wire, address, uid.starts * LABELS + pe + 1);
-}
-
-static struct meeting *add_meeting(struct job *job, const char *call, uint64_t token, bool is_hub)
-{
-	struct meeting *meeting;
-
-	uid.events = (struct wire_events){ on_message, NULL, on_broken };
-	uid.wire = uid.wire ?: plugin_wire(job, call, &uid.events, &uid.ops);
-	meeting = uid.wire ? job_alloc(job, call, 1, sizeof(*meeting)) : NULL;
-	if (meeting) {
-		*meeting = (struct meeting){ uid.meetings, token, is_hub };
-		uid.meetings = meeting;
+	for (struct meeting *meeting = uid.meetings; meeting; meeting = meeting->next) {
+		if (events != &meeting->office->events ||
+		    (label != WIRE_ITSELF && label / LABELS != meeting->number))
+			continue;
+		meeting->lost = label == WIRE_ITSELF ? JOBFILE_MAX_PES : label % LABELS - 1;
+		meeting->why = why;
 	}
-	return meeting;
 }
 
-int uid_make(struct job *job, const char *call, shmemx_uniqueid_t *id)
+static struct endpoint *connect_to(struct meeting *meeting, const void *address, int pe)
 {
-	uint64_t process = hash_mix(hash_mix(machine_id(), clock_now()), (uint64_t)getpid());
-	struct id made = { ID_MAGIC, hash_mix(process, ++uid.made) };
+	return meeting->office->ops->connect(meeting->office->wire, address,
+					     meeting->number * LABELS + pe + 1);
+}
+
+static struct office *open_office(struct job *job, const char *call, bool any_host)
+{
+	struct office *office = job_alloc(job, call, 1, sizeof(*office));
+	const char *why = NULL;
+
+	if (!office)
+		return NULL;
+	*office = (struct office){ &local_wire, .events = { on_message, NULL, on_broken } };
+	office->wire = any_host ? plugin_wire(job, call, &office->events, &office->ops) :
+				  local_wire.open(&office->events, &why);
+	if (office->wire)
+		return any_host && !job->comm ? uid.shared = office : office;
+	if (why)
+		job_fail(job, call, "cannot open a Unix socket: %s", why);
+	free(office);
+	return NULL;
+}
+
+static struct meeting *add_meeting(struct job *job, const char *call, const struct id *id)
+{
+	struct meeting *meeting = job_alloc(job, call, 1, sizeof(*meeting));
+	bool any_host = id->magic == NETWORK_MAGIC;
+	struct office *office = any_host && !job->comm ? uid.shared : NULL;
+
+	office = meeting ? office ?: open_office(job, call, any_host) : NULL;
+	if (!office) {
+		free(meeting);
+		return NULL;
+	}
+	*meeting = (struct meeting){ uid.meetings, office, id->token,
+				     (int)(++uid.made % (INT32_MAX / LABELS)) };
+	office->meetings++;
+	return uid.meetings = meeting;
+}
+
+static void drop_meeting(struct meeting *meeting)
+{
+	struct office *office = meeting->office;
+
+	*link_to_meeting(meeting->token) = meeting->next;
+	for (struct mail *mail; (mail = meeting->inbox); free(mail))
+		meeting->inbox = mail->next;
+	free(meeting->ends);
+	free(meeting);
+	if (--office->meetings)
+		return;
+	office->ops->close(office->wire);
+	uid.shared = office == uid.shared ? NULL : uid.shared;
+	free(office);
+}
+
+static int make_id(struct job *job, const char *call, struct id *id)
+{
+	struct meeting *meeting = add_meeting(job, call, id);
 	const void *address;
 	size_t bytes;
 
-	if (!add_meeting(job, call, made.token, true))
+	if (!meeting)
 		return JOB_FAILED;
-	address = uid.ops->address(uid.wire, &bytes);
-	if (bytes > sizeof(made.address))
-		return job_fail(
-			job, call,
+	meeting->is_hub = true;
+	address = meeting->office->ops->address(meeting->office->wire, &bytes);
+	if (bytes <= sizeof(id->address))
+		return !memcpy(id->address, address, bytes);
+	drop_meeting(meeting);
+	return job_fail(job, call,
 			"UCX's address of %zu bytes is too long; name fewer UCX_NET_DEVICES",
 			bytes);
-	memcpy(made.address, address, bytes);
-	memcpy(id, &made, sizeof(made));
-	return 0;
 }
 
-static int post(struct job *job, const char *call, struct endpoint *end, const void *data,
-		size_t bytes)
+int uid_make(struct job *job, const char *call, shmemx_uniqueid_t *id, bool any_host)
 {
-	const struct meeting *meeting = job->boot_state;
+	uint64_t process = hash_mix(hash_mix(machine_id(), clock_now()), (uint64_t)getpid());
+	struct id made = { any_host ? NETWORK_MAGIC : LOCAL_MAGIC };
+	int err;
+
+	pthread_mutex_lock(&uid.lock);
+	made.token = hash_mix(process, uid.made);
+	err = make_id(job, call, &made);
+	pthread_mutex_unlock(&uid.lock);
+	memcpy(id, &made, sizeof(made));
+	return err;
+}
+
+/* One allgather, during which the lock is held unless it sleeps */
+struct round {
+	struct job *job;
+	const char *call;
+	struct meeting *meeting;
+	const struct wire_ops *ops;
+	struct wire *wire;
+	uint64_t began;
+};
+
+static int post(const struct round *round, struct endpoint *end, const void *data, size_t bytes)
+{
 	size_t address_bytes;
-	const void *address = uid.ops->address(uid.wire, &address_bytes);
-	struct letter letter = { meeting->token, job->rank, job->npes, (uint32_t)address_bytes,
-				 (uint32_t)bytes };
+	const void *address = round->ops->address(round->wire, &address_bytes);
+	struct letter letter = { round->meeting->token, round->job->rank, round->job->npes,
+				 (uint32_t)address_bytes, (uint32_t)bytes };
 	size_t total = sizeof(letter) + address_bytes + bytes;
-	char *message = job_alloc(job, call, 1, total), *at;
+	char *message = job_alloc(round->job, round->call, 1, total), *at;
 
 	if (!message)
 		return JOB_FAILED;
 	at = mempcpy(mempcpy(message, &letter, sizeof(letter)), address, address_bytes);
 	if (bytes)
 		memcpy(at, data, bytes);
-	uid.ops->send(end, message, total, true);
+	round->ops->send(end, message, total, true);
 	return 0;
 }
 
 /* There is no job file yet, and so no bell to sleep on. */
-static int idle(struct job *job, const char *call, uint64_t began)
+static int idle(const struct round *round)
 {
-	const struct var *timeout = &job->vars.timeout;
+	const struct meeting *meeting = round->meeting;
 	struct pollfd wire = { .events = POLLIN };
+	const char *call = round->call;
+	struct job *job = round->job;
+	int err;
 
-	if (uid.why && uid.lost < 0)
+	if (meeting->why && meeting->lost < 0)
 		return job_fail(job, call,
 				"lost the process that made the id: %s; it must be a PE of the job",
-				uid.why);
-	if (uid.why)
-		return job_fail(job, call, "lost PE %d: %s", uid.lost, uid.why);
-	if (timeout->value && clock_now() - began > timeout->value)
-		return job_fail(job, call,
-				"timed out (SHMEMDEV_TIMEOUT=%s): not all of %d PEs have come",
-				timeout->text, job->npes);
-	wire.fd = uid.ops->arm(uid.wire);
+				meeting->why);
+	if (meeting->why && meeting->lost >= job->npes)
+		return job_fail(job, call, "cannot hear from the other PEs: %s", meeting->why);
+	if (meeting->why)
+		return job_fail(job, call, "lost PE %d: %s", meeting->lost, meeting->why);
+	if (job_timeout(job) && clock_now() - round->began > job_timeout(job))
+		return job_fail(job, call, "timed out (%s): not all of %d PEs have come",
+				timeout_words(job).text, job->npes);
+	wire.fd = round->ops->arm(round->wire);
+	pthread_mutex_unlock(&uid.lock);
 	if (wire.fd >= 0)
 		poll(&wire, 1, LOOK_MS);
-	return job_error(job);
+	err = job_check_interruption(job, call);
+	pthread_mutex_lock(&uid.lock);
+	return err;
 }
 
 /* Returns a letter of @bytes, for free(); or NULL after an error. */
-static struct mail *receive(struct job *job, const char *call, size_t bytes, uint64_t began)
+static struct mail *receive(const struct round *round, size_t bytes)
 {
-	struct meeting *meeting = job->boot_state;
+	struct meeting *meeting = round->meeting;
+	struct job *job = round->job;
 	struct mail *mail;
 
 	while (!meeting->inbox)
-		if (!uid.ops->progress(uid.wire) && idle(job, call, began))
+		if (!round->ops->progress(round->wire) && idle(round))
 			return NULL;
 	mail = meeting->inbox;
 	if (mail->letter.npes != job->npes || mail->letter.bytes != bytes ||
 	    (uint32_t)mail->letter.rank >= (uint32_t)job->npes) {
-		job_fail(job, call,
+		job_fail(job, round->call,
 			 "PE %d counts %d PEs, and this one %d; all need one count and one library",
 			 mail->letter.rank, mail->letter.npes, job->npes);
 		return NULL;
@@ -206,113 +295,133 @@ static struct mail *receive(struct job *job, const char *call, size_t bytes, uin
 
 static void take_data(struct mail *mail, void *dest)
 {
-	if (mail->letter.bytes)
+	if (dest && mail->letter.bytes)
 		memcpy(dest, mail->body + mail->letter.address_bytes, mail->letter.bytes);
 	free(mail);
 }
 
-static int gather(struct job *job, const char *call, char *all, size_t bytes, uint64_t began)
+static int gather(const struct round *round, char *all, size_t bytes)
 {
-	bool *came = job_alloc(job, call, (size_t)job->npes, sizeof(*came));
-	struct meeting *meeting = job->boot_state;
+	struct meeting *meeting = round->meeting;
+	struct job *job = round->job;
+	bool *came = job_alloc(job, round->call, (size_t)job->npes, sizeof(*came));
+	int err = came ? 0 : JOB_FAILED;
 
-	for (int count = 1; came && count < job->npes && !job_error(job); count++) {
-		struct mail *mail = receive(job, call, bytes, began);
-		int pe;
+	for (int count = 1; !err && count < job->npes; count++) {
+		struct mail *mail = receive(round, bytes);
+		int pe = mail ? mail->letter.rank : 0;
 
-		if (!mail)
+		if (!mail) {
+			err = JOB_FAILED;
 			break;
-		pe = mail->letter.rank;
+		}
 		if (came[pe] || pe == job->rank)
-			job_fail(job, call, "two processes have the rank %d; each needs its own",
-				 pe);
+			err = job_fail(job, round->call,
+				       "two processes have the rank %d; each needs its own", pe);
 		else if (!meeting->ends[pe])
-			meeting->ends[pe] = connect_to(mail->body, pe);
+			meeting->ends[pe] = connect_to(meeting, mail->body, pe);
 		came[pe] = true;
 		take_data(mail, bytes ? all + (size_t)pe * bytes : NULL);
 	}
 	free(came);
-	return job_error(job);
-}
-
-static void flush(void)
-{
-	uint64_t last_step = clock_now();
-
-	while (!uid.ops->flush(uid.wire) && clock_now() - last_step < FLUSH_PATIENCE) {
-		if (uid.ops->progress(uid.wire))
-			last_step = clock_now();
-		else
-			clock_sleep(50 * USEC);
-	}
-}
-
-static int allgather(struct job *job, const char *call, const void *mine, void *all, size_t bytes)
-{
-	const struct meeting *meeting = job->boot_state;
-	size_t total = bytes * (size_t)job->npes;
-	uint64_t began = clock_now();
-	struct mail *mail;
-	int err;
-
-	if (!meeting->is_hub) {
-		err = post(job, call, meeting->ends[0], mine, bytes);
-		mail = err ? NULL : receive(job, call, total, began);
-		if (mail)
-			take_data(mail, all);
-		return mail ? 0 : JOB_FAILED;
-	}
-	if (bytes)
-		memcpy((char *)all + (size_t)job->rank * bytes, mine, bytes);
-	err = gather(job, call, all, bytes, began);
-	for (int pe = 0; !err && pe < job->npes; pe++)
-		if (pe != job->rank)
-			err = post(job, call, meeting->ends[pe], all, total);
-	flush();
 	return err;
 }
 
-static void leave(struct job *job)
+static void flush(const struct round *round)
 {
-	struct meeting *meeting = job->boot_state;
+	uint64_t last_step = clock_now();
 
-	*link_to_meeting(meeting->token) = meeting->next;
-	for (struct mail *mail; (mail = meeting->inbox); free(mail))
-		meeting->inbox = mail->next;
-	free(meeting->ends);
-	free(meeting);
-	if (uid.meetings)
-		return;
-	uid.ops->close(uid.wire);
-	uid.wire = NULL;
+	while (!round->ops->flush(round->wire) && clock_now() - last_step < FLUSH_PATIENCE) {
+		if (round->ops->progress(round->wire)) {
+			last_step = clock_now();
+			continue;
+		}
+		pthread_mutex_unlock(&uid.lock);
+		clock_sleep(50 * USEC);
+		pthread_mutex_lock(&uid.lock);
+	}
 }
 
-int uid_join(struct job *job, const char *call, const shmemx_init_attr_t *attr)
+static int lead(const struct round *round, const void *mine, char *all, size_t bytes)
 {
-	static const struct boot_ops ops = { allgather, leave };
+	const struct job *job = round->job;
+	int err;
+
+	if (bytes)
+		memcpy(all + (size_t)job->rank * bytes, mine, bytes);
+	err = gather(round, all, bytes);
+	for (int pe = 0; !err && pe < job->npes; pe++)
+		if (pe != job->rank)
+			err = post(round, round->meeting->ends[pe], all, bytes * (size_t)job->npes);
+	flush(round);
+	return err;
+}
+
+static int follow(const struct round *round, const void *mine, void *all, size_t bytes)
+{
+	struct mail *mail = post(round, round->meeting->ends[0], mine, bytes) ?
+				    NULL :
+				    receive(round, bytes * (size_t)round->job->npes);
+
+	if (!mail)
+		return JOB_FAILED;
+	take_data(mail, all);
+	return 0;
+}
+
+int uid_allgather(struct job *job, const char *call, struct meeting *meeting, const void *mine,
+		  void *all, size_t bytes)
+{
+	const struct office *office = meeting->office;
+	struct round round = { job, call, meeting, office->ops, office->wire, clock_now() };
+	int err;
+
+	pthread_mutex_lock(&uid.lock);
+	err = meeting->is_hub ? lead(&round, mine, all, bytes) : follow(&round, mine, all, bytes);
+	pthread_mutex_unlock(&uid.lock);
+	return err;
+}
+
+static struct meeting *join_meeting(struct job *job, const char *call, const struct id *id)
+{
+	struct meeting *meeting = *link_to_meeting(id->token) ?: add_meeting(job, call, id);
+
+	if (!meeting)
+		return NULL;
+	if (meeting->ends) {
+		job_fail(job, call, "this process has started from that id already");
+		return NULL;
+	}
+	meeting->ends = job_alloc(job, call, (size_t)job->npes, sizeof(struct endpoint *));
+	if (!meeting->ends) {
+		drop_meeting(meeting);
+		return NULL;
+	}
+	if (!meeting->is_hub)
+		meeting->ends[0] = connect_to(meeting, id->address, -1);
+	return meeting;
+}
+
+struct meeting *uid_open(struct job *job, const char *call, const shmemx_uniqueid_t *given)
+{
 	struct meeting *meeting;
-	char error[256];
 	struct id id;
 
-	memcpy(&id, attr->id, sizeof(id));
-	if (id.magic != ID_MAGIC)
-		return job_fail(
-			job, call,
-			"the id is not one from shmemx_get_uniqueid; pass on all of its bytes");
-	if (attr->nranks < 1 || attr->nranks > JOBFILE_MAX_PES || attr->rank < 0 ||
-	    attr->rank >= attr->nranks)
-		return job_fail(job, call, "rank %d of %d is out of range (a job has 1 to %d PEs)",
-				attr->rank, attr->nranks, JOBFILE_MAX_PES);
-	/* A bad value is reported once there is a job to end. */
-	vars_load(&job->vars, error, sizeof(error));
-	job->rank = attr->rank;
-	meeting = *link_to_meeting(id.token) ?: add_meeting(job, call, id.token, false);
-	if (!meeting)
-		return JOB_FAILED;
-	uid.starts = (uid.starts + 1) % (INT32_MAX / LABELS);
-	uid.why = NULL;
-	meeting->ends = job_alloc(job, call, (size_t)attr->nranks, sizeof(struct endpoint *));
-	if (meeting->ends && !meeting->is_hub)
-		meeting->ends[0] = connect_to(id.address, -1);
-	return boot_join_with(job, call, attr->rank, attr->nranks, &ops, meeting);
+	memcpy(&id, given, sizeof(id));
+	if (id.magic != NETWORK_MAGIC && id.magic != LOCAL_MAGIC) {
+		job_fail(job, call, "the id is not one from %s; pass on all of its bytes",
+			 job->comm ? "shmemx_comm_get_uniqueid" : "shmemx_get_uniqueid");
+		return NULL;
+	}
+	pthread_mutex_lock(&uid.lock);
+	meeting = join_meeting(job, call, &id);
+	pthread_mutex_unlock(&uid.lock);
+	return meeting;
+}
+
+void uid_close(struct meeting *meeting)
+{
+	pthread_mutex_lock(&uid.lock);
+	drop_meeting(meeting);
+	pthread_mutex_unlock(&uid.lock);
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* All-to-all exchanges, contiguous and strided. */
-#include "coll/steps.h"
+#include "coll/stage.h"
 
 static void put_block(struct coll *coll, int rank)
 {
@@ -31,6 +31,14 @@ static bool step_read_blocks(struct coll *coll)
 	return true;
 }
 
+ALWAYS_INLINE int require_buffers(const struct coll *coll, size_t dest_bytes, size_t source_bytes,
+				  uint64_t *dest)
+{
+	return require_dest(coll, dest_bytes, dest) ?:
+		       require_local(coll->group->job, coll->call, "source", coll->source,
+				     source_bytes);
+}
+
 int plan_alltoall(struct coll *coll)
 {
 	static coll_step *const small[] = { step_post_blocks, step_sync, step_read_blocks, NULL };
@@ -40,13 +48,16 @@ int plan_alltoall(struct coll *coll)
 	size_t bytes = coll->bytes, all = size_mul(bytes, (size_t)group->size);
 	uint64_t dest;
 
-	if (alloc_require(group->job, coll->call, coll->source, all) ||
-	    require_symmetric(group->job, coll->call, coll->dest, all, &dest))
+	if (require_buffers(coll, all, all, &dest))
 		return JOB_FAILED;
+	if (dest == OFFSET_PRIVATE && ranges_overlap(coll->dest, all, coll->source, all))
+		return job_fail(group->job, coll->call, "dest %p and source %p overlap",
+				(void *)coll->dest, (const void *)coll->source);
 	/* With nothing to move, the buffers may be NULL. */
 	return coll_choose(coll,
 			   !bytes			      ? steps_of_barrier :
 			   scratch_takes_blocks(group, bytes) ? small :
+			   dest == OFFSET_PRIVATE	      ? stage_move(coll, bytes) :
 								large,
 			   bytes, 0, dest);
 }
@@ -84,11 +95,12 @@ int plan_alltoalls(struct coll *coll)
 	if (strides_scale(job, coll->call, strides, coll->bytes))
 		return JOB_FAILED;
 	if (blocks &&
-	    (alloc_require(job, coll->call, coll->source,
-			   strided_span(coll->bytes, blocks, strides->source, &lead)) ||
-	     require_symmetric(job, coll->call, coll->dest,
-			       strided_span(coll->bytes, blocks, strides->dest, &lead), &dest)))
+	    require_buffers(coll, strided_span(coll->bytes, blocks, strides->dest, &lead),
+			    strided_span(coll->bytes, blocks, strides->source, &lead), &dest))
 		return JOB_FAILED;
+	if (dest == OFFSET_PRIVATE)
+		return coll_choose(coll, stage_move(coll, coll->bytes * strides->blocks),
+				   coll->bytes, strides->blocks, dest);
 	return coll_choose(coll, steps, coll->bytes, strides->blocks,
 			   hash_mix(hash_mix(1, dest), (uint64_t)strides->dest));
 }

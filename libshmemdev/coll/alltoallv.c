@@ -6,8 +6,10 @@
  *
  * A small team's tables go in the scratch, each member's in a row, followed by its blocks for the
  * others if they fit. When all do, one barrier is enough.
+ *
+ * If any buffer or table is not symmetric, the blocks go through the stage, whose labels have the counts.
  */
-#include "coll/steps.h"
+#include "coll/stage.h"
 #include "shmemx.h"
 
 /* To place a block, its sender reads a count from each member. This much for each repays that. */
@@ -96,6 +98,13 @@ static bool step_check_blocks(struct coll *coll)
 			err = job_fail(job, coll->call,
 				       "offsets[%d] is %zu and counts[%d] is %zu, which overflow",
 				       rank, offset, rank, count);
+		else if (coll->staging)
+			err = end > PTRDIFF_MAX || !coll->source ?
+				      require_private(coll->group, coll->call,
+						      &(struct buffer){ "source", coll->source, end,
+									READ }) :
+				      alloc_require(job, coll->call, coll->source + end - bytes,
+						    bytes);
 		else
 			err = require_symmetric(job, coll->call, coll->source, end,
 						&(uint64_t){ 0 });
@@ -241,19 +250,79 @@ static bool step_move_blocks(struct coll *coll)
 	return true;
 }
 
-static bool step_finish(struct coll *coll)
+static void take_overflow(struct coll *coll)
 {
 	uint64_t *flag = overflow_flag(coll, coll->group->rank);
 
-	if (coll->varying.by_rows)
-		return true;
-	if (!step_sync(coll))
-		return false;
 	if (unlikely(*flag)) {
 		*flag = 0;
 		coll->result = SHMEMX_ERR_OVERFLOW;
 	}
+}
+
+static bool step_finish(struct coll *coll)
+{
+	if (coll->varying.by_rows)
+		return true;
+	if (!step_sync(coll))
+		return false;
+	take_overflow(coll);
 	return true;
+}
+
+static void lay_out(struct coll *coll)
+{
+	const struct varying *varying = &coll->varying;
+
+	step_check_blocks(coll);
+	for (int rank = 0; rank < coll->group->size; rank++)
+		coll->group->stage->parties[rank].out = (struct block){
+			(char *)((uintptr_t)coll->source + varying->offsets[rank] * coll->bytes),
+			varying->counts[rank] * coll->bytes
+		};
+}
+
+static void place_blocks(struct coll *coll)
+{
+	struct stage *stage = coll->group->stage;
+	size_t *received = coll->varying.received, total = 0;
+
+	for (int rank = 0; !stage->at && rank < coll->group->size; rank++) {
+		struct party *party = &stage->parties[rank];
+
+		party->in = (struct block){ (char *)((uintptr_t)coll->dest + total * coll->bytes),
+					    party->label.bytes };
+		received[rank] = party->in.bytes / coll->bytes;
+		total = size_add(total, received[rank]);
+	}
+	if (total <= coll->varying.capacity)
+		return;
+	report_overflow(coll, total);
+	for (int rank = 0; rank < coll->group->size; rank++)
+		stage->parties[rank].in.bytes = 0;
+}
+
+static int plan_staged(struct coll *coll, size_t room, size_t table)
+{
+	static const struct staging staging = { .personal = true,
+						.varying = true,
+						.lends = true,
+						.lay_out = lay_out,
+						.prepare = place_blocks,
+						.take = take_blocks,
+						.finish = take_overflow };
+	struct job *job = coll->group->job;
+
+	if (require_dest(coll, room, &(uint64_t){ 0 }) ||
+	    require_local(job, coll->call, "offsets", coll->varying.offsets, table) ||
+	    require_local(job, coll->call, "counts", coll->varying.counts, table))
+		return JOB_FAILED;
+	return coll_choose(coll, stage_with(coll, &staging, 0), coll->bytes, 0, OFFSET_PRIVATE);
+}
+
+static bool is_private(const struct job *job, const void *buffer)
+{
+	return symmetric_offset(job, buffer, 1) == OFFSET_NONE;
 }
 
 int plan_alltoallv(struct coll *coll)
@@ -276,6 +345,10 @@ int plan_alltoallv(struct coll *coll)
 	    ranges_overlap(varying->received, table, varying->offsets, table))
 		return job_fail(job, call, "received %p overlaps offsets or counts",
 				(void *)varying->received);
+	if (is_private(job, coll->dest) || is_private(job, coll->source) ||
+	    is_private(job, varying->offsets) || is_private(job, varying->counts))
+		return plan_staged(coll, room, table);
+	coll->staging = NULL;
 	if (require_symmetric(job, call, coll->dest, room, &dest) ||
 	    require_symmetric(job, call, varying->offsets, table, &offsets) ||
 	    require_symmetric(job, call, varying->counts, table, &counts))

@@ -118,19 +118,29 @@ static bool is_lost(const struct group *group, int rank)
 	return pe_is_lost(group->job, group_peer(group, rank)->pe);
 }
 
+/* Only this round's sender matters: another may have passed the barrier, and gone on. */
+static int sender_of(const struct coll *coll)
+{
+	return sender_in_round(coll->group->size, coll->group->rank, coll->phase);
+}
+
+static int misses_dissemination(const struct coll *coll)
+{
+	return group_missing(coll->group, sender_of(coll));
+}
+
 static bool pass_dissemination(struct coll *coll)
 {
 	struct group *group = coll->group;
 	int phase = coll->phase, size = group->size;
-	/* Only this round's sender matters: another may have passed the barrier, and gone on. */
-	bool lost = group->job->survives &&
-		    is_lost(group, (group->rank + size - (1 << phase / 2) % size) % size);
+	bool lost = group->job->survives && is_lost(group, sender_of(coll));
 
 	return disseminate(coll, size, group->rank, give_signal, 0) || group_error(group) ||
 	       (lost && coll->phase == phase && group_break(group, SHMEMX_ERR_PE_FAILED));
 }
 
 const struct barrier_ops dissemination_barrier = { .pass = pass_dissemination,
+						   .misses = misses_dissemination,
 						   .on_own_bell = true };
 
 static uint64_t *arrival_of(const struct group *group, int rank)

@@ -39,4 +39,10 @@ bool take_signals(struct coll *coll, int round, uint64_t count);
 bool disseminate(struct coll *coll, int count, int ours,
 		 void (*give)(struct coll *coll, int party, int round), int first);
 
+/* The party for which @ours waits in @phase, counted from the first of those rounds */
+static inline int sender_in_round(int count, int ours, int phase)
+{
+	return (ours + count - (1 << phase / 2) % count) % count;
+}
+
 #endif

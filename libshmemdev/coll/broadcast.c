@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Broadcast. The root leaves a small message in the scratch; receivers fetch a large one. */
-#include "coll/steps.h"
+#include "coll/stage.h"
 
 /* Below this, telling the receivers where the root's data lies would cost more than it saves. */
 #define PULL_BYTES (8 * KIB)
@@ -86,11 +86,14 @@ int plan_broadcast(struct coll *coll)
 	uint64_t dest;
 
 	if (require_rank(coll->call, "root PE", group, coll->root) ||
-	    alloc_require(group->job, coll->call, coll->source, is_root(coll) ? coll->bytes : 0) ||
-	    require_symmetric(group->job, coll->call, coll->dest, coll->bytes, &dest))
+	    require_dest(coll, coll->bytes, &dest) ||
+	    require_local(group->job, coll->call, "source", coll->source,
+			  is_root(coll) ? coll->bytes : 0))
 		return JOB_FAILED;
 	return coll_choose(coll,
+			   !coll->bytes				? steps_of_barrier :
 			   group_scratch(group, coll->bytes, 0) ? small :
+			   dest == OFFSET_PRIVATE		? stage_move(coll, coll->bytes) :
 			   group->hierarchy			? hierarchical_broadcast :
 								  large,
 			   coll->bytes, (uint64_t)coll->root, dest);

@@ -29,6 +29,7 @@ enum coll_op {
 	COLL_SPLIT_LEVEL,
 	COLL_DESTROY,
 	COLL_BREAKPOINT,
+	COLL_EXCHANGE,
 	/* @bytes is the length of one member's block. */
 	COLL_BROADCAST,
 	COLL_COLLECT,
@@ -39,26 +40,30 @@ enum coll_op {
 	/* @bytes is the size of an element. */
 	COLL_ALLTOALLS,
 	COLL_ALLTOALLV,
-	/* @bytes is the length of one member's result. */
+	COLL_ALLGATHERV,
+	/* @bytes is the length of one member's result, or with counts the size of an element. */
 	COLL_REDUCE,
 	COLL_REDUCE_ROOT,
 	COLL_REDUCE_SCATTER,
+	COLL_REDUCE_SCATTERV,
 	COLL_INSCAN,
 	COLL_EXSCAN,
 	COLL_OPS
 };
 
-/* The arguments of an all-to-all with variable counts, in elements */
+/* The arguments of an all-to-all or an allgather with variable counts, in elements */
 struct varying {
 	size_t capacity, *received;
 	const size_t *offsets, *counts;
 	bool by_rows; /* set by its steps: all blocks have come by the scratch */
 };
 
-/* Threads that share the folding of a reduction */
+typedef void crew_part(struct coll *coll, int index, int count);
+
+/* Threads that share the work of a reduction */
 struct crew {
-	/* Has each of them, the caller included, call @part. Returns when all have. */
-	void (*share)(struct crew *crew, void (*part)(struct coll *coll, int index, int count));
+	/* Has each of them call @part. Returns when all have. */
+	void (*share)(struct coll *coll, crew_part *part);
 };
 
 struct slice {
@@ -77,7 +82,10 @@ struct coll {
 	size_t bytes;
 	union {
 		bool to_root; /* a team's broadcast writes the root's dest, an active set's does not */
-		const struct combiner *combiner;
+		struct {
+			const struct combiner *combiner;
+			const size_t *counts;
+		};
 		struct strides strides; /* counting elements, until coll_init() */
 		struct varying varying;
 	};
@@ -90,7 +98,9 @@ struct coll {
 	int phase; /* within the current barrier */
 	bool spinning; /* its caller has only just begun to wait, and will ask again at once */
 	int result; /* an error that leaves the group whole */
-	struct crew *crew; /* NULL, or set afterwards */
+	const struct crew
+		*crew; /* of a reduction: NULL or the job's, unless it is set afterwards */
+	const struct staging *staging; /* if the steps are the stage's */
 
 	/* For the steps */
 	uint64_t aux;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The collectives that concatenate a share from every member. */
-#include "coll/steps.h"
+#include "coll/stage.h"
 
 static bool step_read_shares(struct coll *coll)
 {
@@ -58,14 +58,14 @@ int plan_fcollect(struct coll *coll)
 	size_t bytes = coll->bytes;
 	uint64_t dest;
 
-	if (alloc_require(group->job, coll->call, coll->source, bytes) ||
-	    require_symmetric(group->job, coll->call, coll->dest,
-			      size_mul(bytes, (size_t)group->size), &dest))
+	if (require_dest(coll, size_mul(bytes, (size_t)group->size), &dest) ||
+	    require_local(group->job, coll->call, "source", coll->source, bytes))
 		return JOB_FAILED;
 	/* With nothing to move, the buffers may be NULL. */
 	return coll_choose(coll,
 			   !bytes			      ? steps_of_barrier :
 			   scratch_of_shares(group, bytes, 0) ? small :
+			   dest == OFFSET_PRIVATE	      ? stage_move(coll, bytes) :
 			   group->hierarchy		      ? hierarchical_fcollect :
 			   bytes <= BULK_PIECE		      ? one_piece :
 								large,
@@ -107,11 +107,48 @@ int plan_collect(struct coll *coll)
 	static coll_step *const steps[] = { step_announce, step_sync,	 step_put_unequal,
 					    step_sync,	   step_retract, NULL };
 	struct job *job = coll->group->job;
+	uint64_t dest = symmetric_offset(job, coll->dest, 1);
 
+	if (require_local(job, coll->call, "source", coll->source, coll->bytes))
+		return JOB_FAILED;
+	if (dest == OFFSET_NONE && !coll->group->psync)
+		return require_private(coll->group, coll->call, &(struct buffer){ "dest", coll->dest, coll->bytes, WRITTEN }) ?:
+			       coll_choose(coll, stage_move(coll, 0), 0, 0, OFFSET_PRIVATE);
 	coll->aux = coll->bytes;
-	return alloc_require(job, coll->call, coll->source, coll->bytes) ?:
-		       coll_choose(coll, coll->group->hierarchy ? hierarchical_collect : steps, 0,
-				   0, symmetric_offset(job, coll->dest, 1));
+	return coll_choose(coll, coll->group->hierarchy ? hierarchical_collect : steps, 0, 0, dest);
+}
+
+int settle_allgatherv(struct coll *coll)
+{
+	const struct varying *varying = &coll->varying;
+	const struct group *group = coll->group;
+	struct tally tally;
+
+	if (require_counts(coll, varying->counts, &tally))
+		return JOB_FAILED;
+	/* Blocks that have offsets may each be in memory of another kind. */
+	for (int rank = 0; varying->offsets && coll->dest && rank < group->size; rank++) {
+		size_t start = size_mul(varying->offsets[rank], coll->bytes);
+		size_t bytes = varying->counts[rank] * coll->bytes;
+
+		if (bytes && size_add(start, bytes) > PTRDIFF_MAX)
+			return job_fail(group->job, coll->call,
+					"offsets[%d] is %zu, which overflows", rank,
+					varying->offsets[rank]);
+		if (bytes && require_either(group, coll->call, "dest", coll->dest + start, bytes,
+					    WRITTEN, &(uint64_t){ 0 }))
+			return JOB_FAILED;
+	}
+	if (require_dest(coll, varying->offsets ? 0 : tally.total, &(uint64_t){ 0 }) ||
+	    require_local(group->job, coll->call, "source", coll->source, tally.ours.bytes))
+		return JOB_FAILED;
+	coll->aux = tally.longest;
+	return coll_choose(coll, coll->step, 0, tally.total, tally.hash);
+}
+
+int plan_allgatherv(struct coll *coll)
+{
+	return coll_choose(coll, stage_move(coll, 0), 0, 0, 0);
 }
 
 /* As many members at a time as the scratch has room for. The slice says which, in bytes. */

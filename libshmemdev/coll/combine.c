@@ -50,24 +50,25 @@ ARITHMETIC(complexd, double _Complex)
 	[COMBINE_xor] = { FOLD(xor, bytes) }
 #define ORDERED_ROW(N) [COMBINE_max] = { FOLD(max, N) }, [COMBINE_min] = { FOLD(min, N) }
 #define ARITHMETIC_ROW(N) [COMBINE_sum] = { FOLD(sum, N) }, [COMBINE_prod] = { FOLD(prod, N) }
-#define REAL_ROW(N, ...) \
+#define REAL_ROW(N, add_narrow, ...) \
 	[COMBINE_max] = { FOLD(max, N), later_max_##N, NULL, __VA_ARGS__ }, \
 	[COMBINE_min] = { FOLD(min, N), later_min_##N, NULL, __VA_ARGS__ }, \
-	[COMBINE_sum] = { FOLD(sum, N), NULL, NULL, __VA_ARGS__ }, \
+	[COMBINE_sum] = { FOLD(sum, N), NULL, NULL, __VA_ARGS__, add_narrow }, \
 	[COMBINE_prod] = { FOLD(prod, N), NULL, NULL, __VA_ARGS__ }
-#define FLOAT_ROW(T, ...) \
-	REAL_ROW(T, __VA_ARGS__), [COMBINE_avg] = { FOLD(sum, T), NULL, divide_##T, __VA_ARGS__ }
+#define FLOAT_ROW(T, add_narrow, ...) \
+	REAL_ROW(T, add_narrow, __VA_ARGS__), \
+	[COMBINE_avg] = { FOLD(sum, T), NULL, divide_##T, __VA_ARGS__ }
 #define INTEGER_ROWS(bits) \
 	[ELEMENT_u##bits] = { BITWISE_ROW, ORDERED_ROW(u##bits), ARITHMETIC_ROW(u##bits) }, \
 	[ELEMENT_i##bits] = { BITWISE_ROW, ORDERED_ROW(i##bits), ARITHMETIC_ROW(u##bits) }
 
 const struct combiner combiners[ELEMENTS][COMBINE_OPS] = {
 	INTEGER_ROWS(8), INTEGER_ROWS(16), INTEGER_ROWS(32), INTEGER_ROWS(64),
-	[ELEMENT_half] = { FLOAT_ROW(float, widen_half, narrow_half) },
-	[ELEMENT_bfloat16] = { FLOAT_ROW(float, unzip_bfloat16, zip_bfloat16) },
-	[ELEMENT_float] = { FLOAT_ROW(float, NULL, NULL) },
-	[ELEMENT_double] = { FLOAT_ROW(double, NULL, NULL) },
-	[ELEMENT_longdouble] = { REAL_ROW(longdouble, NULL, NULL) },
+	[ELEMENT_half] = { FLOAT_ROW(float, NULL, widen_half, narrow_half) },
+	[ELEMENT_bfloat16] = { FLOAT_ROW(float, add_bfloat16, unzip_bfloat16, zip_bfloat16) },
+	[ELEMENT_float] = { FLOAT_ROW(float, NULL, NULL, NULL) },
+	[ELEMENT_double] = { FLOAT_ROW(double, NULL, NULL, NULL) },
+	[ELEMENT_longdouble] = { REAL_ROW(longdouble, NULL, NULL, NULL) },
 	[ELEMENT_complexf] = { ARITHMETIC_ROW(complexf) },
 	[ELEMENT_complexd] = { ARITHMETIC_ROW(complexd) },
 };

@@ -19,6 +19,8 @@ struct combiner {
 	/* For the 16-bit types, whose @apply and @divide work on floats, in any order */
 	void (*widen)(float *out, const void *in, size_t count);
 	void (*narrow)(void *out, const float *in, size_t count);
+	/* If not NULL: all of that for just two members, as by @apply_twice */
+	void (*apply_narrow)(void *out, void *copy, const void *a, const void *b, size_t bytes);
 };
 
 enum combine_op {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* A collective in words: for the hang report, and for the error when the members' calls differ. */
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/site.h"
 #include "coll/steps.h"
@@ -9,12 +10,32 @@
 
 #define tell describe_wait
 
+/* Only a symmetric address means anything to another PE. */
+static struct words place_of(const struct coll *coll, const void *buffer)
+{
+	struct words words = { "private memory" };
+
+	if (symmetric_offset(coll->group->job, buffer, 1) != OFFSET_NONE)
+		snprintf(words.text, sizeof(words.text), "%p", buffer);
+	return words;
+}
+
+#define DEST place_of(coll, coll->dest).text
+#define SOURCE place_of(coll, coll->source).text
+
 static void describe_reduction(const struct coll *coll, struct shmemdev_status_wait *record)
 {
-	tell(record, " of %zu bytes", coll->bytes);
-	if (coll->detail)
-		tell(record, " from %p", symmetric_address(coll->group->job, coll->detail - 1));
-	tell(record, " to %p", coll->dest);
+	if (coll->op == COLL_REDUCE_SCATTERV) {
+		tell(record, " of %" PRIu64 " bytes in all", coll->detail);
+	} else {
+		tell(record, " of %zu bytes", coll->bytes);
+		if (coll->detail)
+			tell(record, " from %p",
+			     symmetric_address(coll->group->job, coll->detail - 1));
+		else if (coll->op == COLL_REDUCE_SCATTER || coll->op == COLL_REDUCE_ROOT)
+			tell(record, " from %s", SOURCE);
+		tell(record, " to %s", DEST);
+	}
 	if (coll->op == COLL_REDUCE_ROOT)
 		tell(record, " with root %d", coll->root);
 	tell(record, " (");
@@ -47,32 +68,35 @@ static void describe_arguments(const struct coll *coll, struct shmemdev_status_w
 		tell(record, " with xrange %d", (int)bytes);
 		break;
 	case COLL_BROADCAST:
-		tell(record, " of %" PRIu64 " bytes from root %d to %p", bytes, (int)detail,
-		     coll->dest);
+		tell(record, " of %" PRIu64 " bytes from root %d to %s", bytes, (int)detail, DEST);
 		break;
 	case COLL_SPLIT_LEVEL:
 		tell(record, " at level %d", (int)detail);
 		break;
 	case COLL_GATHER:
 	case COLL_SCATTER:
-		tell(record, " of %" PRIu64 " bytes from %p to %p with root %d", bytes,
-		     (const void *)coll->source, coll->dest, coll->root);
+		tell(record, " of %" PRIu64 " bytes from %s to %s with root %d", bytes, SOURCE,
+		     DEST, coll->root);
 		break;
 	case COLL_ALLTOALLS:
-		tell(record, " of %" PRIu64 " times %" PRIu64 " bytes to %p, %td apart", detail,
-		     bytes, coll->dest, coll->strides.dest);
+		tell(record, " of %" PRIu64 " times %" PRIu64 " bytes to %s, %td apart", detail,
+		     bytes, DEST, coll->strides.dest);
 		break;
 	case COLL_ALLTOALLV:
-		tell(record, " to %p, of capacity %zu,", (void *)coll->dest, (size_t)detail);
-		tell(record, " from %p with tables %p and %p", (const void *)coll->source,
-		     (const void *)coll->varying.offsets, (const void *)coll->varying.counts);
+		tell(record, " to %s, of capacity %zu,", DEST, coll->varying.capacity);
+		tell(record, " from %s with tables %s and %s", SOURCE,
+		     place_of(coll, coll->varying.offsets).text,
+		     place_of(coll, coll->varying.counts).text);
+		break;
+	case COLL_ALLGATHERV:
+		tell(record, " of %" PRIu64 " bytes in all", detail);
 		break;
 	case COLL_COLLECT:
-		tell(record, " to %p", coll->dest);
+		tell(record, " to %s", DEST);
 		break;
 	case COLL_FCOLLECT:
 	case COLL_ALLTOALL:
-		tell(record, " of %" PRIu64 " bytes to %p", bytes, coll->dest);
+		tell(record, " of %" PRIu64 " bytes to %s", bytes, DEST);
 		break;
 	case COLL_REDUCE ... COLL_EXSCAN:
 		describe_reduction(coll, record);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Gather and scatter. Each member copies its own block, so the root is no bottleneck. */
-#include "coll/steps.h"
+#include "coll/stage.h"
 
 static bool is_root(const struct coll *coll)
 {
@@ -37,20 +37,30 @@ static bool step_put_own(struct coll *coll)
 	return true;
 }
 
-/* @blocks is the symmetric buffer, and @block the local one. */
+/* @blocks is the buffer of which only the root's counts, and @block the local one. */
 static int plan(struct coll *coll, coll_step *const *small, coll_step *const *large,
 		const void *blocks, const void *block)
 {
 	struct job *job = coll->group->job;
+	bool gathers = coll->op == COLL_GATHER;
 	uint64_t offset;
 
 	if (require_rank(coll->call, "root PE", coll->group, coll->root) ||
-	    require_symmetric(job, coll->call, blocks, all_blocks(coll), &offset) ||
+	    require_either(coll->group, coll->call, gathers ? "dest" : "source", blocks,
+			   all_blocks(coll),
+			   !is_root(coll) ? UNUSED :
+			   gathers	  ? WRITTEN :
+					    READ,
+			   &offset) ||
 	    require_local(job, coll->call, "the local buffer", block, coll->bytes) ||
 	    (is_root(coll) && require_own_block(coll, blocks, block)))
 		return JOB_FAILED;
-	return coll_choose(coll, scratch_of_blocks(coll, 0) ? small : large, coll->bytes,
-			   (uint64_t)coll->root, offset);
+	return coll_choose(coll,
+			   !coll->bytes		      ? steps_of_barrier :
+			   scratch_of_blocks(coll, 0) ? small :
+			   offset == OFFSET_PRIVATE   ? stage_move(coll, coll->bytes) :
+							large,
+			   coll->bytes, (uint64_t)coll->root, offset);
 }
 
 int plan_gather(struct coll *coll)

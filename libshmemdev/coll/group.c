@@ -120,9 +120,42 @@ int group_plan_set(const char *call, struct group *group)
 	return job_error(group->job);
 }
 
+int group_first_gone(const struct group *group, const int *ranks, int count)
+{
+	for (int i = 0; i < (ranks ? count : group->size); i++) {
+		int pe = group_peer(group, ranks ? ranks[i] : i)->pe;
+
+		if (departure_of(group->job, pe))
+			return pe;
+	}
+	return -1;
+}
+
+int group_missing(const struct group *group, int rank)
+{
+	bool some_stay = false;
+	int last = -1;
+
+	if (!job_has_departures(group->job))
+		return -1;
+	if (rank != SHMEMX_ANY_PE)
+		return group_first_gone(group, &rank, 1);
+	for (int i = 1; i < group->size; i++) {
+		enum departure how;
+
+		last = group_peer(group, rank_after(group, i))->pe;
+		how = departure_of(group->job, last);
+		if (how > PE_LEFT)
+			return last;
+		some_stay |= !how;
+	}
+	return some_stay ? -1 : last;
+}
+
 void group_close(struct group *group)
 {
 	backlog_release(group);
+	free(group->stage);
 	free(group->tree);
 	free(group->hierarchy);
 }

@@ -5,6 +5,7 @@
 
 #include "mem/window.h"
 #include "route/peer.h"
+#include "shmemdev/messages.h"
 
 #define SYNC_ROUNDS 32
 #define SCRATCH_NEAR_BYTES 24
@@ -49,6 +50,11 @@ struct barrier_ops {
 	 * caller's stores to every member and acquires theirs, or else sets the group's @error.
 	 */
 	bool (*pass)(struct coll *coll);
+	/*
+	 * After @pass has returned false: a PE that has gone, and without which it cannot go on; or -1.
+	 * If it is NULL, that is any member, as none can have passed the barrier while another waits.
+	 */
+	int (*misses)(const struct coll *coll);
 	bool on_own_bell; /* each member waits on its PE's bell, and not on that of @home */
 };
 
@@ -89,7 +95,8 @@ struct group {
 	struct tree_path *tree;
 	struct coll *open; /* a split barrier that we have arrived at */
 	struct queue *backlog; /* of posted collectives, once there has been one */
-	uint64_t unmatched; /* see p2p/message.h */
+	struct stage *stage; /* once a collective has needed it */
+	uint64_t unmatched, unreceived; /* see p2p/message.h */
 };
 
 ALWAYS_INLINE const struct peer *group_peer(const struct group *group, int rank)
@@ -166,6 +173,14 @@ static inline int leader_after(const struct hierarchy *hierarchy, int distance)
 {
 	return host_member(hierarchy, (hierarchy->host + distance) % hierarchy->hosts, 0);
 }
+
+/*
+ * The PE of member @rank if that has gone, or else -1. For SHMEMX_ANY_PE: one that has died, or the
+ * last of the others once all have left.
+ */
+int group_missing(const struct group *group, int rank);
+/* The PE of the first member that has gone among @count @ranks, or among all; or -1. */
+int group_first_gone(const struct group *group, const int *ranks, int count);
 
 /* Picks the barrier, and what it needs, for a group whose members are set. Returns 0 or JOB_FAILED. */
 int group_plan_team(const char *call, struct group *group, enum barrier_choice choice);

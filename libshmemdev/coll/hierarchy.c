@@ -132,7 +132,21 @@ static bool pass_hierarchical(struct coll *coll)
 	       group_error(coll->group);
 }
 
-const struct barrier_ops hierarchical_barrier = { pass_hierarchical, .on_own_bell = true };
+static int misses_hierarchical(const struct coll *coll)
+{
+	const struct hierarchy *hierarchy = coll->group->hierarchy;
+	int host = hierarchy->host;
+
+	if (!hierarchy->local_rank && coll->phase == PHASE_GATHERING)
+		return group_first_gone(coll->group, &hierarchy->ranks[hierarchy->first[host]],
+					host_size(hierarchy, host));
+	if (!hierarchy->local_rank)
+		host = sender_in_round(hierarchy->hosts, host, coll->phase - PHASE_CROSSING);
+	return group_missing(coll->group, host_member(hierarchy, host, 0));
+}
+
+const struct barrier_ops hierarchical_barrier = { pass_hierarchical, misses_hierarchical,
+						  .on_own_bell = true };
 
 void aux_get_all(struct coll *coll, uint64_t *words)
 {

@@ -9,13 +9,15 @@
  */
 #include <stdlib.h>
 
-#include "coll/steps.h"
+#include "coll/stage.h"
 
 /* On one host, a piece of each operand and of the result fit the first-level cache together. */
 #define PIECE (4 * KIB)
 /* Across hosts, a piece is long enough to hide a round trip. */
 #define NETWORK_PIECE (256 * KIB)
 #define TREE_HOSTS 8
+/* From here on, a job's crew gains more than it takes to wake. */
+#define CREW_BYTES (256 * KIB)
 /* A partial result for each level of the tallest tree, an operand, and that operand before widening */
 #define BUFFERS_ACROSS_HOSTS 7
 #define BUFFERS 3
@@ -28,6 +30,9 @@ struct fold {
 	int leaves; /* 0 if the operands are the members'; else the span of the subtrees that they sum */
 	size_t bytes; /* of an operand */
 	size_t room; /* from one buffer to the next; the 16-bit types take twice their bytes */
+	const char *const
+		*pieces; /* if not NULL: each member's operand is @at bytes into its own */
+	size_t at;
 };
 
 /*
@@ -40,23 +45,28 @@ ALWAYS_INLINE bool is_plain(const struct coll *coll)
 		 (uintptr_t)coll->combiner->widen);
 }
 
-/* Member @rank's operand, ready for the combiner. It may use @buffer, and the next to widen. */
+/* Member @rank's operand, which it may have to copy to @spare */
+ALWAYS_INLINE const void *raw_operand(const struct fold *fold, int rank, char *spare)
+{
+	if (fold->pieces)
+		return fold->pieces[rank] + fold->at;
+	if (!fold->in_scratch)
+		return move_view(fold->coll, rank, fold->operands, fold->bytes, spare);
+	if (fold->operands)
+		return fold->operands + fold->bytes * (size_t)rank;
+	return scratch_block_from(fold->coll, rank);
+}
+
+/* The same, ready for the combiner. It may use @buffer, and the next to widen. */
 ALWAYS_INLINE const void *operand(const struct fold *fold, int rank, char *buffer, bool plain)
 {
-	struct coll *coll = fold->coll;
-	bool widens = !plain && coll->combiner->widen;
-	const void *raw;
+	const struct combiner *combiner = fold->coll->combiner;
+	bool widens = !plain && combiner->widen;
+	const void *raw = raw_operand(fold, rank, widens ? buffer + fold->room : buffer);
 
-	if (!fold->in_scratch)
-		raw = move_view(coll, rank, fold->operands, fold->bytes,
-				widens ? buffer + fold->room : buffer);
-	else if (fold->operands)
-		raw = fold->operands + fold->bytes * (size_t)rank;
-	else
-		raw = scratch_block_from(coll, rank);
 	if (!widens)
 		return raw;
-	coll->combiner->widen((float *)buffer, raw, fold->bytes / sizeof(uint16_t));
+	combiner->widen((float *)buffer, raw, fold->bytes / sizeof(uint16_t));
 	return buffer;
 }
 
@@ -139,18 +149,28 @@ static int whole_span(const struct hierarchy *hierarchy)
 	return span;
 }
 
-static NOINLINE void fold_generally(const struct fold *fold, int count, char *work, void *out)
+static NOINLINE void fold_generally(const struct fold *fold, int count, char *work, void *out,
+				    void *copy)
 {
 	const struct coll *coll = fold->coll;
 	const struct hierarchy *hierarchy = coll->group->hierarchy;
-	const void *sum = hierarchy && coll->op < COLL_INSCAN ?
-				  fold_subtree(fold, 0, whole_span(hierarchy), work) :
-				  fold_ranks(fold, count, work, work, NULL, false);
+	const void *sum;
 
+	if (count == 2 && coll->combiner->apply_narrow && !fold->leaves) {
+		sum = raw_operand(fold, 0, work);
+		coll->combiner->apply_narrow(out, copy ?: out, sum,
+					     raw_operand(fold, 1, work + fold->room), fold->bytes);
+		return;
+	}
+	sum = hierarchy && coll->op < COLL_INSCAN ?
+		      fold_subtree(fold, 0, whole_span(hierarchy), work) :
+		      fold_ranks(fold, count, work, work, NULL, false);
 	conclude(fold, sum, count, out);
+	if (copy)
+		memcpy(copy, out, fold->bytes);
 }
 
-/* Writes the result of the members below @count to @out, and with @plain also to @copy if given. */
+/* Writes the result of the members below @count to @out, and to @copy if that is given. */
 ALWAYS_INLINE void fold_into(const struct fold *fold, int count, char *work, void *out, void *copy,
 			     bool plain)
 {
@@ -159,7 +179,7 @@ ALWAYS_INLINE void fold_into(const struct fold *fold, int count, char *work, voi
 	if (!plain) {
 		struct fold escaping = *fold;
 
-		fold_generally(&escaping, count, work, out);
+		fold_generally(&escaping, count, work, out, copy);
 		return;
 	}
 	sum = fold_ranks(fold, count, work, out, copy, true);
@@ -207,38 +227,25 @@ ALWAYS_INLINE void for_pieces(struct coll *coll, struct slice slice, piece_work 
 			for_pieces(coll, slice, each, false);   \
 	}
 
-static void fold_part(struct coll *coll, int index, int count)
+ALWAYS_INLINE void staged_piece(struct coll *coll, struct fold *fold, size_t offset, char *work,
+				bool plain)
 {
-	struct slice part = slice_of(coll->slice.bytes, index, count);
+	const struct stage *stage = coll->group->stage;
+	bool fused = stage->results > 1;
+	char *out = stage->places[0] + offset;
 
-	part.offset += coll->slice.offset;
-	coll->each_piece(coll, part);
+	fold->pieces = stage->pieces;
+	fold->at = offset;
+	fold_into(fold, stage->terms, work, out, fused ? stage->places[1] + offset : NULL, plain);
+	for (int i = 1 + fused; i < stage->results; i++)
+		memcpy(stage->places[i] + offset, out, fold->bytes);
 }
 
-/* Pieces are independent, so the threads of a crew each take a part. Returns true, for a step. */
-ALWAYS_INLINE bool share_out(struct coll *coll, struct slice slice,
-			     void (*each_piece)(struct coll *coll, struct slice slice))
-{
-	if (likely(!coll->crew) || slice.bytes <= PIECE) {
-		each_piece(coll, slice);
-		return true;
-	}
-	coll->slice = slice;
-	coll->each_piece = each_piece;
-	coll->crew->share(coll->crew, fold_part);
-	return true;
-}
+ON_PIECES(fold_staged, staged_piece)
 
-/* How many members' operands make up our result; -1 if we get none. */
-ALWAYS_INLINE int terms_of(const struct coll *coll)
+void fold_pieces(struct coll *coll, struct slice part)
 {
-	const struct group *group = coll->group;
-
-	if (likely(coll->op == COLL_REDUCE) || coll->op == COLL_REDUCE_SCATTER)
-		return group->size;
-	if (coll->op == COLL_REDUCE_ROOT)
-		return group->rank == coll->root ? group->size : -1;
-	return group->rank + (coll->op == COLL_INSCAN);
+	fold_staged(coll, part);
 }
 
 /* A small reduction: all operands are in the scratch, which is one piece. */
@@ -299,7 +306,7 @@ ALWAYS_INLINE void deliver_piece(struct coll *coll, struct fold *fold, size_t of
 	bool to_all = coll->op == COLL_REDUCE;
 	char *dest = coll->dest + offset, *copy;
 	char *out = to_all || group->rank == coll->root ? dest : work;
-	bool fused = plain && to_all && group->size > 1 &&
+	bool fused = to_all && group->size > 1 &&
 		     move_reach(coll, rank_after(group, 1), dest, fold->bytes, &copy);
 
 	fold_into(fold, group->size, work + fold->room, out, fused ? copy : NULL, plain);
@@ -492,32 +499,41 @@ ALWAYS_INLINE coll_step *const *steps_for_sources(const struct coll *coll, enum 
 	return by_slices;
 }
 
-/* Gives the symmetric offset of dest, or 0 where that may be private. */
+/* Gives the symmetric offset of dest, or 0 where that is local; or OFFSET_PRIVATE for the stage. */
 ALWAYS_INLINE int require_buffers(const struct coll *coll, enum coll_op op, uint64_t *dest)
 {
-	struct job *job = coll->group->job;
+	const struct group *group = coll->group;
+	const char *call = coll->call;
+	struct job *job = group->job;
 	size_t bytes = coll->bytes;
 	uint64_t source;
 
 	if (op == COLL_REDUCE_SCATTER) {
-		*dest = 0;
-		return require_symmetric(job, coll->call, coll->source, size_mul(bytes, (size_t)coll->group->size), &source) ?:
-		       require_local(job, coll->call, "dest", coll->dest, bytes) ?:
-		       require_own_block(coll, coll->source, coll->dest);
+		if (require_either(group, call, "source", coll->source,
+				   size_mul(bytes, (size_t)group->size), READ, &source))
+			return JOB_FAILED;
+		*dest = source == OFFSET_PRIVATE ? source : 0;
+		return require_local(job, call, "dest", coll->dest, bytes) ?:
+			       require_own_block(coll, coll->source, coll->dest);
+	}
+	if (op != COLL_REDUCE_ROOT) {
+		if (require_dest(coll, bytes, dest) ||
+		    require_local(job, call, "source", coll->source, bytes))
+			return JOB_FAILED;
+	} else if (require_rank(call, "root PE", group, coll->root) ||
+		   require_either(group, call, "dest", coll->dest, bytes,
+				  group->rank == coll->root ? WRITTEN : UNUSED, dest) ||
+		   require_either(group, call, "source", coll->source, bytes, READ, &source)) {
+		return JOB_FAILED;
+	} else if (source == OFFSET_PRIVATE) {
+		/* Only the root's dest may be written, so a private source cannot move there. */
+		*dest = source;
 	}
 	if (unlikely(ranges_overlap(coll->dest, bytes, coll->source, bytes)) &&
-	    coll->dest != coll->source)
-		return require_symmetric(job, coll->call, coll->dest, bytes, dest) ?:
-			       job_fail(job, coll->call,
-					"dest %p and source %p overlap, but are not the same",
-					(void *)coll->dest, (const void *)coll->source);
-	if (require_symmetric(job, coll->call, coll->dest, bytes, dest))
-		return JOB_FAILED;
-	/* Only the root's dest may be written, so a private source would have nowhere to go. */
-	if (op == COLL_REDUCE_ROOT)
-		return require_rank(coll->call, "root PE", coll->group, coll->root) ?:
-			       require_symmetric(job, coll->call, coll->source, bytes, &source);
-	return require_local(job, coll->call, "source", coll->source, bytes);
+	    coll->dest != coll->source && coll->dest)
+		return job_fail(job, call, "dest %p and source %p overlap, but are not the same",
+				(void *)coll->dest, (const void *)coll->source);
+	return 0;
 }
 
 /* Members must also agree on dest, the root and the combiner. */
@@ -533,18 +549,46 @@ ALWAYS_INLINE int choose(struct coll *coll, enum coll_op op, coll_step *const *s
 			   hash_mix(dest | root << 48, 0) + combiner);
 }
 
+ALWAYS_INLINE void choose_crew(struct coll *coll, size_t bytes)
+{
+	coll->crew = bytes >= CREW_BYTES ? coll->group->job->crew : NULL;
+}
+
+int settle_reducescatterv(struct coll *coll)
+{
+	struct tally tally;
+
+	if (require_counts(coll, coll->counts, &tally) ||
+	    require_either(coll->group, coll->call, "source", coll->source, tally.total, READ,
+			   &(uint64_t){ 0 }) ||
+	    require_dest(coll, tally.ours.bytes, &(uint64_t){ 0 }) ||
+	    require_in_place(coll, coll->source, tally.total, coll->dest, tally.ours))
+		return JOB_FAILED;
+	if (!coll->crew)
+		choose_crew(coll, tally.longest);
+	coll->aux = tally.longest;
+	return choose(coll, COLL_REDUCE_SCATTERV, coll->step, tally.hash, tally.total);
+}
+
 ALWAYS_INLINE int plan(struct coll *coll, enum coll_op op)
 {
 	const struct group *group = coll->group;
 	uint64_t dest, source;
 
-	coll->crew = NULL;
+	choose_crew(coll, coll->bytes);
 	if (require_buffers(coll, op, &dest))
 		return JOB_FAILED;
 	if (!coll->bytes)
 		return choose(coll, op, steps_of_barrier, dest, 0);
 	if (op != COLL_REDUCE_SCATTER && scratch_of_shares(group, coll->bytes, 0))
 		return choose(coll, op, by_shares, dest, 0);
+	if (dest == OFFSET_PRIVATE)
+		return choose(coll, op,
+			      op == COLL_REDUCE_SCATTER &&
+					      scratch_takes_blocks(group, coll->bytes) ?
+				      by_blocks :
+				      stage_reduction(coll, coll->bytes),
+			      dest, 0);
 	/* All must have their sources at one place. A private one will be in dest. */
 	source = symmetric_offset(group->job, coll->source, coll->bytes);
 	source = source == OFFSET_NONE ? dest : source;
@@ -555,7 +599,12 @@ ALWAYS_INLINE int plan(struct coll *coll, enum coll_op op)
 
 int plan_reduce(struct coll *coll)
 {
-	return likely(coll->op == COLL_REDUCE) ? plan(coll, COLL_REDUCE) : plan(coll, coll->op);
+	if (likely(coll->op == COLL_REDUCE))
+		return plan(coll, COLL_REDUCE);
+	if (coll->op != COLL_REDUCE_SCATTERV)
+		return plan(coll, coll->op);
+	coll->crew = NULL;
+	return choose(coll, coll->op, stage_reduction(coll, 0), 0, 0);
 }
 
 /*

@@ -7,6 +7,25 @@
 /* For the profile: a shorter wait, for each member, is not worth finding the member that came last. */
 #define WORTH_A_LOOK 500
 
+/* Returns whether the barrier is over, as what a member did before it went may yet end it. */
+static COLD bool pass_despite_departures(struct coll *coll)
+{
+	struct group *group = coll->group;
+	int phase, pe;
+
+	coll->spinning = false;
+	do {
+		phase = coll->phase;
+		pe = group->barrier->misses ? group->barrier->misses(coll) :
+					      group_first_gone(group, NULL, 0);
+		if (pe < 0)
+			return false;
+		if (group->barrier->pass(coll))
+			return true;
+	} while (coll->phase != phase);
+	return group_break(group, job_fail_without(group->job, coll->call, pe));
+}
+
 bool step_sync(struct coll *coll)
 {
 	struct group *group = coll->group;
@@ -18,7 +37,8 @@ bool step_sync(struct coll *coll)
 				group->job, coll->call,
 				"the team is still in the barrier of %s; finish that with shmemx_barrier_wait",
 				group->open->call));
-	if (!group_error(group) && !group->barrier->pass(coll))
+	if (!group_error(group) && !group->barrier->pass(coll) &&
+	    !(job_has_departures(group->job) && pass_despite_departures(coll)))
 		return false;
 	coll->phase = 0;
 	group->epoch++;
@@ -175,11 +195,17 @@ static int plan_barrier(struct coll *coll)
 int coll_init(struct coll *coll, struct group *group)
 {
 	static coll_plan *const plans[COLL_OPS] = {
-		[COLL_BARRIER] = plan_barrier,	   [COLL_BROADCAST] = plan_broadcast,
-		[COLL_COLLECT] = plan_collect,	   [COLL_FCOLLECT] = plan_fcollect,
-		[COLL_GATHER] = plan_gather,	   [COLL_SCATTER] = plan_scatter,
-		[COLL_ALLTOALL] = plan_alltoall,   [COLL_ALLTOALLS] = plan_alltoalls,
-		[COLL_ALLTOALLV] = plan_alltoallv, [COLL_REDUCE... COLL_EXSCAN] = plan_reduce,
+		[COLL_BARRIER] = plan_barrier,
+		[COLL_BROADCAST] = plan_broadcast,
+		[COLL_COLLECT] = plan_collect,
+		[COLL_FCOLLECT] = plan_fcollect,
+		[COLL_GATHER] = plan_gather,
+		[COLL_SCATTER] = plan_scatter,
+		[COLL_ALLTOALL] = plan_alltoall,
+		[COLL_ALLTOALLS] = plan_alltoalls,
+		[COLL_ALLTOALLV] = plan_alltoallv,
+		[COLL_ALLGATHERV] = plan_allgatherv,
+		[COLL_REDUCE... COLL_EXSCAN] = plan_reduce,
 	};
 
 	coll_bind(coll, group);
@@ -248,15 +274,20 @@ static bool step_depart(struct coll *coll)
 	struct group *group = coll->group;
 	int others = group->rank ? 0 : group->size - 1;
 	bool lost = false;
+	int gone = -1;
 
-	for (int rank = 0; rank <= others; rank++)
+	for (int rank = 0; rank <= others; rank++) {
 		lost |= pe_is_lost(group->job, group_peer(group, rank)->pe);
+		gone = gone < 0 ? group_missing(group, rank) : gone;
+	}
 	if (group->rank && !coll->phase)
 		tell_departure(group, 0);
 	coll->phase = 1;
 	if (load_acquire(&group_words(group, group->rank)->departed) !=
 	    (group->rank ? 1 : (uint64_t)others))
-		return lost && group_break(group, SHMEMX_ERR_PE_FAILED);
+		return gone >= 0 ?
+			       group_break(group, job_fail_without(group->job, coll->call, gone)) :
+			       lost && group_break(group, SHMEMX_ERR_PE_FAILED);
 	for (int rank = 1; rank <= others; rank++)
 		tell_departure(group, rank);
 	return true;
@@ -270,6 +301,14 @@ int coll_depart(struct coll *coll)
 	if (!step_depart(coll))
 		wait_for_step(coll, coll->call, step_depart, NULL, SHMEMX_NO_DEADLINE);
 	return group_error(coll->group);
+}
+
+void share_part(struct coll *coll, int index, int count)
+{
+	struct slice part = slice_of(coll->slice.bytes, index, count);
+
+	part.offset += coll->slice.offset;
+	coll->each_piece(coll, part);
 }
 
 void move_by(struct coll *coll, int rank, struct op *op)

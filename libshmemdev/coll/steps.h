@@ -12,7 +12,7 @@
 /* Each checks a description, and ends with coll_choose(). Returns 0 or JOB_FAILED. */
 typedef int coll_plan(struct coll *coll);
 coll_plan plan_broadcast, plan_collect, plan_fcollect, plan_gather, plan_scatter, plan_alltoall,
-	plan_alltoalls, plan_alltoallv, plan_reduce;
+	plan_alltoalls, plan_alltoallv, plan_allgatherv, plan_reduce;
 
 /* Members must agree on the operation, @bytes, @detail and the hash @more. Returns 0. */
 ALWAYS_INLINE int coll_choose(struct coll *coll, coll_step *const *steps, uint64_t bytes,
@@ -76,6 +76,37 @@ ALWAYS_INLINE struct slice slice_of(size_t bytes, int index, int count)
 	size_t offset = min_u64(each * (size_t)index, bytes);
 
 	return (struct slice){ offset, min_u64(each, bytes - offset) };
+}
+
+/* Less is not worth a meeting of threads. */
+#define SHARED_BYTES (4 * KIB)
+
+crew_part share_part;
+
+/* Does @each_piece on @slice, of which the threads of a crew each take a part. Returns true. */
+ALWAYS_INLINE bool share_out(struct coll *coll, struct slice slice,
+			     void (*each_piece)(struct coll *coll, struct slice slice))
+{
+	if (likely(!coll->crew) || slice.bytes <= SHARED_BYTES) {
+		each_piece(coll, slice);
+		return true;
+	}
+	coll->slice = slice;
+	coll->each_piece = each_piece;
+	coll->crew->share(coll, share_part);
+	return true;
+}
+
+/* How many members' operands make up our result of a reduction; -1 if we get none. */
+ALWAYS_INLINE int terms_of(const struct coll *coll)
+{
+	const struct group *group = coll->group;
+
+	if (likely(coll->op == COLL_REDUCE))
+		return group->size;
+	if (coll->op == COLL_REDUCE_ROOT)
+		return group->rank == coll->root ? group->size : -1;
+	return coll->op < COLL_INSCAN ? group->size : group->rank + (coll->op == COLL_INSCAN);
 }
 
 /* Moving data to and from a member. All of these block. */
@@ -147,10 +178,7 @@ static inline void move_get(struct coll *coll, int rank, void *dest, const void 
 
 /* Checks of arguments. Each returns 0 or JOB_FAILED. */
 
-/*
- * Gives the symmetric @offset, or 0 for no bytes. A scratch would accept a private buffer, but
- * whether a call is valid must not depend on its size.
- */
+/* Gives the symmetric @offset, or 0 for no bytes. */
 ALWAYS_INLINE int require_symmetric(struct job *job, const char *call, const void *buffer,
 				    size_t bytes, uint64_t *offset)
 {
@@ -160,6 +188,45 @@ ALWAYS_INLINE int require_symmetric(struct job *job, const char *call, const voi
 	peer_check(job, call, job->rank, buffer, bytes, WRITING);
 	return JOB_FAILED;
 }
+
+struct buffer {
+	const char *name;
+	const void *start;
+	size_t bytes;
+	enum buffer_use {
+		UNUSED, /* on this member, so it may be NULL */
+		READ,
+		WRITTEN
+	} use;
+};
+
+int require_private(const struct group *group, const char *call, const struct buffer *buffer);
+
+/* The same for a buffer that on a team may be anywhere, and then has OFFSET_PRIVATE. */
+ALWAYS_INLINE int require_either(const struct group *group, const char *call, const char *name,
+				 const void *start, size_t bytes, enum buffer_use use,
+				 uint64_t *offset)
+{
+	*offset = bytes ? symmetric_offset(group->job, start, bytes) : 0;
+	if (likely(*offset != OFFSET_NONE))
+		return alloc_require(group->job, call, start, bytes);
+	*offset = OFFSET_PRIVATE;
+	return require_private(group, call, &(struct buffer){ name, start, bytes, use });
+}
+
+ALWAYS_INLINE int require_dest(const struct coll *coll, size_t bytes, uint64_t *offset)
+{
+	return require_either(coll->group, coll->call, "dest", coll->dest, bytes, WRITTEN, offset);
+}
+
+/* Of a table with a count of elements for each member, in bytes */
+struct tally {
+	size_t total, longest;
+	struct slice ours;
+	uint64_t hash;
+};
+
+int require_counts(const struct coll *coll, const size_t *counts, struct tally *tally);
 
 static inline int require_rank(const char *call, const char *role, const struct group *group,
 			       int rank)
@@ -184,17 +251,23 @@ ALWAYS_INLINE bool ranges_overlap(const void *a, size_t a_bytes, const void *b, 
 	       ((uintptr_t)a - (uintptr_t)b < b_bytes || (uintptr_t)b - (uintptr_t)a < a_bytes);
 }
 
-/* The other members use the rest of @blocks while we use @block. */
+/* The other members use the rest of the @all bytes of @blocks while we use @block, for @ours. */
+static inline int require_in_place(const struct coll *coll, const char *blocks, size_t all,
+				   const char *block, struct slice ours)
+{
+	if (!ranges_overlap(blocks, all, block, ours.bytes) || block == blocks + ours.offset)
+		return 0;
+	return job_fail(coll->group->job, coll->call,
+			"dest and source overlap; in place, pass block %d of %p, not %p",
+			coll->group->rank, (const void *)blocks, (const void *)block);
+}
+
+/* The same where all blocks are of @bytes */
 static inline int require_own_block(const struct coll *coll, const char *blocks, const char *block)
 {
-	const struct group *group = coll->group;
-
-	if (!ranges_overlap(blocks, coll->bytes * (size_t)group->size, block, coll->bytes) ||
-	    block == blocks + coll->bytes * (size_t)group->rank)
-		return 0;
-	return job_fail(group->job, coll->call,
-			"dest and source overlap; in place, pass block %d of %p, not %p",
-			group->rank, (const void *)blocks, (const void *)block);
+	return require_in_place(
+		coll, blocks, coll->bytes * (size_t)coll->group->size, block,
+		(struct slice){ coll->bytes * (size_t)coll->group->rank, coll->bytes });
 }
 
 #endif

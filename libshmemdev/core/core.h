@@ -6,18 +6,11 @@
 #include "mem/statics.h"
 #include "shmemdev/defs.h"
 
-/*
- * Makes a job of any @npes processes that have an allgather; each passes its own @rank. It has no
- * statics, and never ends the process. Returns NULL if there is no memory even for its error.
- * If it fails here, @boot's part() must make the other processes' allgather fail.
- */
-struct job *job_create(const char *call, int rank, int npes, const struct boot_ops *boot,
-		       void *boot_state);
-/* Collective, unless the job has failed. No other thread of the program may be using it. */
-int job_destroy(struct job *job, const char *call);
-
-/* The parts of those two, for the process's own job. The first follows a join. */
-int job_start(struct job *job, const char *call, bool threaded, bool with_statics);
+/* These follow a join, in this order. The first has the last of the boot's allgathers. */
+int job_open(struct job *job, const char *call, bool threaded, bool with_statics);
+void job_run(struct job *job, const char *call);
+/* After a barrier, so that loading does not count as imbalance */
+int job_start_profile(struct job *job, const char *call);
 /* Waits for all that is open, and for the other PEs. */
 int job_finish(struct job *job, const char *call);
 void job_close(struct job *job, const char *call);

@@ -14,11 +14,14 @@ struct hello {
 	struct statics_offer statics;
 	enum barrier_choice barrier;
 	shmemx_level_t reach;
+	uint64_t launch; /* the id of the launcher's job file, or 0 */
+	int launched_pe, threads;
 	bool threaded, checked, shm_disabled;
 };
 
 static struct hello make_hello(const struct job *job, bool threaded)
 {
+	const struct job *launched = job->comm ? job->comm->launched : NULL;
 	const struct vars *vars = &job->vars;
 	struct hello hello = {
 		.machine = job->hosts.count > 1 ? machine_id() : 0,
@@ -26,11 +29,18 @@ static struct hello make_hello(const struct job *job, bool threaded)
 		.statics = statics_offer(),
 		.barrier = (enum barrier_choice)vars->barrier.value,
 		.reach = vars->p2p_level.set ? (shmemx_level_t)vars->p2p_level.value : REACH_ALL,
+		.threads = 1,
 		.threaded = threaded,
 		.checked = vars->check.value,
 		.shm_disabled = vars->shm_disable.value,
 	};
 
+	if (launched && launched->file.head) {
+		hello.launch = launched->file.head->status.id;
+		hello.launched_pe = launched->rank;
+	}
+	if (job->comm && job->comm->config.parallel && job->comm->config.threads > 0)
+		hello.threads = job->comm->config.threads;
 	if (vars->p2p_disable.value)
 		hello.reach = SHMEMX_LEVEL_SELF;
 	/* It fails on a machine with more CPUs than the set holds. */
@@ -39,17 +49,42 @@ static struct hello make_hello(const struct job *job, bool threaded)
 	return hello;
 }
 
-static void count_cpus(struct job *job, const cpu_set_t *bound, uint64_t quota)
+/* Returns how many there are for each PE. */
+static uint64_t count_cpus(struct job *job, const cpu_set_t *bound, uint64_t quota)
 {
 	const cpu_set_t *allowed = &job->file.head->cpus;
 	uint64_t npes = (uint64_t)job->hosts.neighbours, spare;
+	uint64_t each = min_u64((uint64_t)CPU_COUNT(bound), quota) / max_u64(npes, 1);
 
-	job->oversubscribed = min_u64((uint64_t)CPU_COUNT(bound), quota) < npes;
+	job->oversubscribed = !each;
 	CPU_XOR(&job->spare, allowed, bound);
 	CPU_AND(&job->spare, &job->spare, allowed);
 	spare = min_u64((uint64_t)CPU_COUNT(&job->spare), quota - min_u64(quota, npes));
 	if (spare * PES_PER_SPARE_CPU < npes)
 		CPU_ZERO(&job->spare);
+	return each;
+}
+
+/* Across hosts the network sets the pace, and the PEs would not agree on the CPUs. */
+static void size_crews(struct job *job, const struct hello *all, uint64_t cpus)
+{
+	uint64_t most = 1;
+
+	for (int pe = 0; pe < job->npes; pe++)
+		most = max_u64(most, (uint64_t)all[pe].threads);
+	cpus = job->hosts.count > 1 ? 1 : max_u64(cpus, 1);
+	job->threads = (int)min_u64((uint64_t)all[job->rank].threads, cpus);
+	job->most_threads = (int)min_u64(most, cpus);
+}
+
+static void find_launched(struct job *job, const char *call, const struct hello *all)
+{
+	uint64_t launch = all[job->rank].launch;
+	int *pes = job_alloc(job, call, (size_t)job->npes, sizeof(*pes));
+
+	for (int pe = 0; pes && pe < job->npes; pe++)
+		pes[pe] = launch && all[pe].launch == launch ? all[pe].launched_pe : -1;
+	job->comm->launched_pes = pes;
 }
 
 static int part_hosts(struct job *job, const char *call)
@@ -73,6 +108,7 @@ int job_exchange(struct job *job, const char *call, bool threaded, struct static
 {
 	struct hello ours = make_hello(job, threaded), *all;
 	struct locality *locality = &job->shared->locality;
+	uint64_t cpus;
 
 	/* The allgather publishes it. */
 	if (!memcmp(locality, &(struct locality){ 0 }, sizeof(*locality)))
@@ -97,7 +133,12 @@ int job_exchange(struct job *job, const char *call, bool threaded, struct static
 	job->checked = ours.checked;
 	job->reach = ours.reach;
 	*barrier = all[0].barrier;
-	count_cpus(job, &ours.cpus, all[host_around(job, job->rank).first].cpu_quota);
+	cpus = count_cpus(job, &ours.cpus, all[host_around(job, job->rank).first].cpu_quota);
+	if (ours.shm_disabled)
+		part_hosts(job, call);
+	size_crews(job, all, cpus);
+	if (job->comm)
+		find_launched(job, call, all);
 	free(all);
-	return ours.shm_disabled ? part_hosts(job, call) : 0;
+	return job_error(job);
 }

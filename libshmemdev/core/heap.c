@@ -11,11 +11,6 @@
 #include "mem/alloc_check.h"
 #include "net/net.h"
 
-/* Freeing less keeps its memory, which the next allocation is likely to want. */
-#define RELEASE_BYTES (64 * MIB)
-/* Left to the programs when the heaps grow. */
-#define SPARE_BYTES (8 * MIB)
-
 static COLD int fail_records(struct job *job, const char *call)
 {
 	return job_fail(job, call, "out of private memory for the heap's records");
@@ -98,24 +93,22 @@ static COLD void explain_no_room(const struct job *job, const struct coll *coll)
 {
 	if (coll->group->rank != 0 || job_error(job))
 		return;
-	job_warn(
-		job, coll->call,
-		"cannot allocate %zu bytes (%s): the heap holds %s%s, of which %s is in use; raise SHMEM_SYMMETRIC_SIZE%s",
-		coll->bytes, size_words(coll->bytes).text, size_words(heap_size(job)).text,
-		job->window->plan.size_was_set ?
-			"" :
-			" (this PE's share of the machine's memory and of the ulimits)",
-		size_words(allocator_used(job->allocator)).text,
-		job->checked ? ", as checked mode needs more" : "");
+	job_warn(job, coll->call,
+		 "cannot allocate %zu bytes (%s): the heap holds %s%s, of which %s is in use; %s%s",
+		 coll->bytes, size_words(coll->bytes).text, size_words(heap_size(job)).text,
+		 job->window->plan.size_was_set ?
+			 "" :
+			 " (this PE's share of the machine's memory and of the ulimits)",
+		 size_words(allocator_used(job->allocator)).text,
+		 job->comm ? "make a larger space" : "raise SHMEM_SYMMETRIC_SIZE",
+		 job->checked ? ", as checked mode needs more" : "");
 }
 
-/* Populating does not fail politely, it wakes the OOM killer: so first see if there is room. */
 static COLD bool take_memory(struct job *job, struct coll *coll, size_t offset, size_t size)
 {
 	size_t wanted = pages_missing(job, offset, size) * (size_t)heaps_here(job);
 	struct headroom room = machine_headroom();
-	int failed,
-		err = team_vote(coll, wanted + wanted / 128 + SPARE_BYTES > room.bytes, &failed);
+	int failed, err = team_vote(coll, !pages_fit(wanted, room), &failed);
 
 	if (failed == job->rank)
 		explain_no_memory(job, coll, wanted, room);

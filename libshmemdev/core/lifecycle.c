@@ -46,8 +46,7 @@ static int open_layers(struct job *job, const char *call, const struct statics_o
 		       progress_open(job, call);
 }
 
-/* After the first barrier, so that loading does not count as imbalance. */
-static int start_profile(struct job *job, const char *call)
+int job_start_profile(struct job *job, const char *call)
 {
 	if (profile_open(job, call) || !job->profiler)
 		return job_error(job);
@@ -60,29 +59,25 @@ static int start_profile(struct job *job, const char *call)
 	return 0;
 }
 
-int job_start(struct job *job, const char *call, bool threaded, bool with_statics)
+int job_open(struct job *job, const char *call, bool threaded, bool with_statics)
 {
 	struct statics_offer *offers = NULL;
 	enum barrier_choice barrier;
-	char error[256];
-	int err;
+	int err = job_exchange(job, call, threaded, &offers, &barrier) ?:
+			  open_layers(job, call, with_statics ? offers : NULL, barrier);
 
-	if (!vars_load(&job->vars, error, sizeof(error)))
-		return job_fail(job, call, "%s", error);
-	err = job_exchange(job, call, threaded, &offers, &barrier) ?:
-		      open_layers(job, call, with_statics ? offers : NULL, barrier);
 	free(offers);
-	if (err)
-		return err;
+	return err;
+}
+
+void job_run(struct job *job, const char *call)
+{
 	info_at_start(job);
 	job_debug(job, call, "one of %d PEs, on %s, with a heap of %s at %p", job->npes,
 		  job->window->backend->name, size_words(heap_size(job)).text,
 		  (void *)heap_start(job));
 	job->phase = PHASE_RUNNING;
 	store_release(&job->shared->status.state, SHMEMDEV_PE_RUNNING);
-	/* A death by now is for the program's first collective to tell. */
-	coll_barrier(call, job->world, COLL_INIT, 0);
-	return job_error(job) ?: start_profile(job, call);
 }
 
 int job_start_again(struct job *job, const char *call, bool threaded)
@@ -137,33 +132,4 @@ void job_close(struct job *job, const char *call)
 	job->deaths = 0;
 	job->stores_expected = false;
 	job->phase = PHASE_FINALIZED;
-}
-
-struct job *job_create(const char *call, int rank, int npes, const struct boot_ops *boot,
-		       void *boot_state)
-{
-	struct job *job = malloc(sizeof(*job));
-
-	if (!job)
-		return NULL;
-	*job = (struct job){ .phase = PHASE_STARTING,
-			     .rank = -1,
-			     .lock = PTHREAD_MUTEX_INITIALIZER };
-	if (!boot_join_with(job, call, rank, npes, boot, boot_state))
-		job_start(job, call, true, false);
-	if (job_error(job) && boot->part)
-		boot->part(job, true);
-	return job;
-}
-
-int job_destroy(struct job *job, const char *call)
-{
-	int err = job_error(job) ?: job_finish(job, call);
-
-	job_close(job, call);
-	if (job->rings)
-		return JOB_FAILED;
-	profile_free(job);
-	free(job);
-	return err;
 }

@@ -30,13 +30,20 @@ static struct team *new_team(struct job *job, const char *call)
 	return team;
 }
 
-/* With the lock. Gives @team the first free handle from @handle on, if there is one. */
-static bool take_handle(struct team *team, uintptr_t handle)
+/*
+ * With the lock. Gives @team the first free handle from @first on, if there is one. Communicators
+ * take theirs in turn, so that a handle that is used after its end is unlikely to name another's.
+ */
+static bool take_handle(struct team *team, uintptr_t first)
 {
-	while (handle < TEAM_HANDLES && team_handles.table[handle])
-		handle++;
-	if (handle == TEAM_HANDLES)
-		return false;
+	uintptr_t count = TEAM_HANDLES - first,
+		  skip = team->group.job->comm ? team_handles.turn : 0;
+	uintptr_t tried = 0, handle;
+
+	while (handle = first + (skip + tried) % count, team_handles.table[handle])
+		if (++tried == count)
+			return false;
+	team_handles.turn = team->group.job->comm ? skip + tried + 1 : team_handles.turn;
 	team_handles.table[handle] = team;
 	team_handles.touched = max_u64(team_handles.touched, handle + 1);
 	store_relaxed(&team_handles.count, team_handles.count + 1);
@@ -187,6 +194,23 @@ int teams_open(struct job *job, const char *call, enum barrier_choice barrier)
 	return 0;
 }
 
+int teams_prepare_to_leave(struct job *job, const char *call)
+{
+	bool unfinished = backlogs_poll(job, false);
+
+	for (int slot = 0; slot < SYNC_BLOCKS; slot++) {
+		const struct team *team = job->teams->slots[slot];
+
+		unfinished |= team && team->group.open;
+		if (team && team->handle)
+			ctx_destroy_on_team(call, team->handle);
+	}
+	/* We may have arrived at its barrier, and the others would then use our buffers. */
+	if (unfinished)
+		return job_fail(job, call, "a collective is unfinished; wait for it first");
+	return job_error(job);
+}
+
 void teams_close(struct job *job, const char *call)
 {
 	for (int slot = SYNC_BLOCKS - 1; job->teams && slot >= 0; slot--)
@@ -209,6 +233,7 @@ void teams_rewind(struct job *job)
 		memset(group_words(&team->group, team->group.rank), 0, sizeof(struct sync_words));
 		team->group.epoch = 0;
 		team->group.unmatched = 0;
+		team->group.unreceived = 0;
 		if (team->group.open)
 			fetch_add(&team->group.slow, -1);
 		team->group.open = NULL;
@@ -317,21 +342,33 @@ int team_split(struct coll *coll, const struct team_shape *shapes, int count)
 	return job_error(job) ?: made ? 0 : -1;
 }
 
+/* Whether the members' sum of @count is 0. It is false after an error, too. */
+static bool is_balanced(struct coll *coll, const uint64_t *count)
+{
+	uint64_t *counts = team_allgather(coll, load_relaxed(count)), sum = !counts;
+
+	for (int rank = 0; counts && rank < coll->group->size; rank++)
+		sum += counts[rank];
+	free(counts);
+	return !sum;
+}
+
 int team_destroy(const char *call, struct team *team)
 {
 	struct group *group = &team->group;
-	uint64_t *counts, unmatched = 0;
 	struct coll coll;
+	bool matched;
 
 	if (ctx_destroy_on_team(call, team->handle))
 		return JOB_FAILED;
 	coll_begin(&coll, call, group, COLL_DESTROY, 0, 0);
-	counts = team_allgather(&coll, group->unmatched);
-	for (int rank = 0; counts && rank < group->size; rank++)
-		unmatched += counts[rank];
-	if (counts && !messages_drain(group->job, call, group, !unmatched))
+	matched =
+		is_balanced(&coll, &group->unmatched) ||
+		(is_balanced(&coll, &group->unreceived) &&
+		 !messages_match(group->job, call, group) && is_balanced(&coll, &group->unmatched));
+	if (!job_error(group->job) && !group_error(group) &&
+	    !messages_drain(group->job, call, group, matched))
 		coll_depart(&coll);
-	free(counts);
 	/* Until the survivors have agreed that the team is broken, one may still read our block. */
 	if (!job_error(group->job) && (!group_error(group) || has_dead_member(group))) {
 		free_team(call, team);

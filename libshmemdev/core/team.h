@@ -37,6 +37,7 @@ struct team_handles {
 	struct team *table[TEAM_HANDLES];
 	pthread_mutex_t lock; /* also for every job's slots */
 	size_t count, touched; /* those in use, and one more than the highest that has been */
+	size_t turn;
 };
 
 extern HIDDEN struct team_handles team_handles;
@@ -50,6 +51,8 @@ ALWAYS_INLINE struct team *team_find(shmem_team_t handle)
 
 /* The job that has the statics also has the predefined handles, and the default context. */
 int teams_open(struct job *job, const char *call, enum barrier_choice barrier);
+/* Completes and destroys the contexts of all its teams, which must have no collective open. */
+int teams_prepare_to_leave(struct job *job, const char *call);
 void teams_close(struct job *job, const char *call);
 
 /* In a recovery: forgets unfinished collectives, once no PE is in one. */

@@ -88,6 +88,9 @@ int split_by_color(const char *call, struct group *parent, int color, int key, s
 	uint64_t *choices;
 	struct coll coll;
 
+	if (color < 0 && color != SHMEMX_COLOR_UNDEFINED)
+		return job_fail(parent->job, call,
+				"the color is %d, not 0 or more or SHMEMX_COLOR_UNDEFINED", color);
 	coll_begin(&coll, call, parent, COLL_SPLIT_COLOR, 0, 0);
 	choices = team_allgather(&coll, (uint64_t)color << 32 | (uint32_t)key);
 	if (!choices)

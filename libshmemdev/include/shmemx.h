@@ -7,21 +7,13 @@
 #include "shmemdev/direct.h"
 #include "shmemdev/dmabuf.h"
 #include "shmemdev/profile.h"
+#include "shmemdev/requests.h"
 #include "shmemdev/resilience.h"
 #include "shmemdev/streams.h"
 #include "shmemdev/thread_groups.h"
 
 /* A context option: its transfers use a ring that those of other contexts cannot hold up. */
 #define SHMEMX_CTX_HIGH_PRIORITY (1L << 16)
-
-/**
- * typedef shmemx_request_t - Names one transfer. It holds no resource, so it can be copied or
- * dropped; one that is all zeros is complete. It is valid until the last shmem_finalize().
- * @opaque: For the library.
- */
-typedef struct {
-	uint64_t opaque;
-} shmemx_request_t;
 
 SHMEMDEV_BEGIN_DECLS
 
@@ -85,5 +77,7 @@ SHMEMDEV_END_DECLS
 
 #include "shmemdev/ai.h"
 #include "shmemdev/cluster.h"
+#include "shmemdev/comm.h"
+#include "shmemdev/spaces.h"
 
 #endif

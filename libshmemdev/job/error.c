@@ -70,6 +70,11 @@ static bool claim(struct job *job)
 
 static int record(struct job *job)
 {
+	struct job *owner = job->comm ? job->comm->owner : NULL;
+
+	/* First, so that whoever finds our error also finds the owner's. */
+	if (owner && owner->phase == PHASE_RUNNING)
+		job_fail(owner, "a space", "%s", job->error.message);
 	store_release(&job->failed, JOB_FAILED);
 	monitor_alert(job);
 	return JOB_FAILED;
@@ -89,7 +94,10 @@ static int follow(struct job *job, const char *call)
 		return record(job);
 	}
 	printable(reason, sizeof(reason), record_of(job, (int)pe)->error, sizeof(reason));
-	append(text, size, "PE %u has ended the job%s%s", pe, *reason ? ": " : "", reason);
+	if (job->comm && *reason)
+		snprintf(text, size, "%s", reason);
+	else
+		append(text, size, "PE %u has ended the job%s%s", pe, *reason ? ": " : "", reason);
 	return record(job);
 }
 
@@ -134,6 +142,28 @@ int job_check_end(struct job *job, const char *call)
 	    load_acquire(&job->file.head->status.end_kind) != SHMEMDEV_END_EXIT)
 		return 0;
 	return claim(job) ? follow(job, call) : JOB_FAILED;
+}
+
+int job_check_claim(struct job *job, const char *call)
+{
+	if (load_ordered(&job->file.head->status.end_claim))
+		return job_fail(job, call, "another PE has ended the job");
+	return job_error(job);
+}
+
+int job_check_interruption(struct job *job, const char *call)
+{
+	const shmemx_comm_config_t *config = job->comm ? &job->comm->config : NULL;
+
+	if (config && config->interrupted && config->interrupted(config->arg))
+		return job_fail(job, call, "the wait was interrupted");
+	return 0;
+}
+
+void job_retire(struct job *job)
+{
+	if (claim(job))
+		store_release(&job->failed, JOB_FAILED);
 }
 
 /* The PEs of this host follow once it is released, so the other hosts are told first. */

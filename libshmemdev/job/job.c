@@ -2,6 +2,7 @@
 /* Who is in a job and where, and the helpers that can fail it. */
 #include "job/job.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -48,6 +49,40 @@ void *job_allgather(struct job *job, const char *call, const void *mine, size_t 
 int job_boot_barrier(struct job *job, const char *call)
 {
 	return job_error(job) ?: job->boot->allgather(job, call, NULL, NULL, 0);
+}
+
+void job_set_timeout(struct job *job, double seconds)
+{
+	store_relaxed(&job->timeout, seconds > 0 ? max_u64(clock_span(seconds), 1) : 0);
+}
+
+int job_load_settings(struct job *job, const char *call)
+{
+	struct var *size = &job->vars.heap_size;
+	char error[256];
+	bool valid = vars_load(&job->vars, error, sizeof(error));
+
+	job->timeout = job->vars.timeout.value;
+	if (job->comm && job->comm->config.timeout > 0)
+		job_set_timeout(job, job->comm->config.timeout);
+	if (job->comm && job->comm->config.space_bytes) {
+		*size = (struct var){ true, job->comm->config.space_bytes, "space_bytes" };
+		snprintf(size->text, sizeof(size->text), "%zu", job->comm->config.space_bytes);
+	}
+	return valid ? 0 : job_fail(job, call, "%s", error);
+}
+
+struct timeout_words timeout_words(const struct job *job)
+{
+	struct timeout_words words = { "" };
+
+	if (job_timeout(job) == job->vars.timeout.value)
+		append(words.text, sizeof(words.text), "SHMEMDEV_TIMEOUT=%s",
+		       job->vars.timeout.text);
+	else
+		append(words.text, sizeof(words.text), "the timeout is %s",
+		       time_words(job_timeout(job)).text);
+	return words;
 }
 
 void hosts_forget(struct job *job)

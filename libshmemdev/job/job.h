@@ -16,11 +16,12 @@
 #include "base/text.h"
 #include "base/vars.h"
 #include "job/segment.h"
+#include "shmemdev/comm.h"
 #include "shmemdev/resilience.h"
 #include "status/jobfile.h"
 
-/* Beside the SHMEMX_ERR_ codes, after which the job goes on */
-#define JOB_FAILED 3
+/* After the other SHMEMX_ERR_ codes, the job goes on. */
+#define JOB_FAILED SHMEMX_ERR_COMM
 
 struct job;
 
@@ -30,6 +31,14 @@ enum phase {
 	PHASE_RUNNING,
 	PHASE_FINALIZED,
 	PHASE_FORKED, /* in the child of a PE, which is no member of the job */
+};
+
+/* How a PE has gone from a communicator */
+enum departure {
+	PE_PRESENT,
+	PE_LEFT,
+	PE_DIED,
+	PE_UNREACHABLE, /* and so it may yet be running */
 };
 
 /* How the PEs reach each other before there is a heap */
@@ -59,6 +68,8 @@ struct network_ops {
 	void (*read_status)(struct job *job, void (*read)(const struct jobfile *, void *),
 			    void *arg);
 	void (*announce_end)(struct job *job, enum shmemdev_end_kind kind, int status);
+	/* Tells the other hosts of the departure of @pe. */
+	void (*announce_departure)(struct job *job, int pe, enum departure how);
 };
 
 /*
@@ -79,7 +90,7 @@ struct hosts {
 struct job_error {
 	bool claimed; /* a thread is filling this in, or has */
 	bool first; /* no other PE had ended the job, so it is for this one to say why */
-	char message[1000];
+	char message[JOBFILE_ERROR_BYTES];
 	char report[12 * KIB]; /* further lines, each with its newline */
 };
 
@@ -90,6 +101,16 @@ struct monitor {
 	bool started, stopping;
 	bool finds_deaths; /* no launcher of ours does */
 	uint32_t alerts, heard;
+	uint32_t departures; /* that it has acted on */
+	bool has_hosts; /* they, and the network, are final */
+};
+
+/* What a communicator has beyond any job. Its members leave one by one, with no barrier. */
+struct comm {
+	shmemx_comm_config_t config;
+	struct job *owner; /* NULL, or a job whose error ours is too */
+	const struct job *launched; /* the process's own job, which need not run */
+	int *launched_pes; /* each member's number in that, or -1 */
 };
 
 struct job {
@@ -114,9 +135,13 @@ struct job {
 	struct hosts hosts;
 	shmemx_level_t reach; /* payloads for PEs further away take the ring */
 	size_t offload_bytes; /* and so do non-blocking transfers of this size and up */
+	uint64_t timeout; /* of a wait, or 0. Any thread may change it. */
+	int threads, most_threads; /* in our crew, and in the largest of the job's */
 	cpu_set_t spare; /* CPUs to which no PE is bound, for our threads; there may be none */
 
 	/* Chosen when the job is made */
+	struct comm *comm; /* NULL for the process's own job */
+	const struct crew *crew; /* NULL, or the caller's threads for large reductions */
 	const struct boot_ops *boot;
 	const struct lock_ops *locks;
 	const struct watchdog_ops *watchdog; /* or NULL */
@@ -141,7 +166,6 @@ struct job {
 	struct messages *messages;
 	struct streams *streams;
 	struct progress *progress;
-	struct profiler *profile_store; /* kept from one start to the next */
 	void *held_locks;
 
 	/* See progress/ */
@@ -179,6 +203,15 @@ void job_report_line(struct job *job, const char *format, ...) PRINTF(2, 3);
 /* job_error(), which first notes whether another PE has ended the job. */
 int job_check_end(struct job *job, const char *call);
 
+/* The same, but it also notes an end that the other PE has only begun to tell of. */
+int job_check_claim(struct job *job, const char *call);
+
+/* Asks a communicator's caller whether a wait is to stop, and if so fails the job. */
+int job_check_interruption(struct job *job, const char *call);
+
+/* Makes the job fail on this PE alone and in silence, so that closing it waits for nobody. */
+void job_retire(struct job *job);
+
 /* Lets the other PEs know that this one has ended the job, which it must have claimed. */
 void job_release(struct job *job, enum shmemdev_end_kind kind, int status);
 
@@ -186,6 +219,20 @@ void job_release(struct job *job, enum shmemdev_end_kind kind, int status);
 COLD int job_timed_out(struct job *job, const char *call, int pe, uint64_t waited,
 		       const char *message);
 COLD int job_lost_pe(struct job *job, const char *call, int pe, uint64_t waited);
+
+static inline uint64_t job_timeout(const struct job *job)
+{
+	return load_relaxed(&job->timeout);
+}
+
+/* The limit and where it is from, as in "SHMEMDEV_TIMEOUT=2s" */
+struct timeout_words {
+	char text[160];
+} timeout_words(const struct job *job);
+
+/* Reads the variables, and lets a communicator's configuration override them. */
+int job_load_settings(struct job *job, const char *call);
+void job_set_timeout(struct job *job, double seconds);
 
 /* Prints "shmemdev: PE 2: call: text". */
 void job_warn(const struct job *job, const char *call, const char *format, ...) PRINTF(3, 4);
@@ -214,6 +261,8 @@ int thread_require(struct job *job, const char *call, pthread_t *thread, const c
 		   void *(*run)(void *), void *arg);
 
 int monitor_start(struct job *job, const char *call, bool finds_deaths);
+/* Returns once the other members of a communicator would notice our death. */
+void monitor_expect_departures(struct job *job);
 void monitor_stop(struct job *job);
 /* The job has failed. */
 void monitor_alert(struct job *job);
@@ -294,6 +343,25 @@ static inline bool pe_is_lost(const struct job *job, int pe)
 	return job->survives && (death_of(job, pe) || load_acquire(&record_of(job, pe)->rounds) >
 							      load_relaxed(&job->shared->rounds));
 }
+
+/*
+ * Ask before looking for what @pe has sent: one that has sent it may go afterwards. If that look is
+ * in vain too, job_fail_without() is due.
+ */
+static inline enum departure departure_of(const struct job *job, int pe)
+{
+	return (enum departure)load_acquire(&record_of(job, pe)->departure);
+}
+
+static inline bool job_has_departures(const struct job *job)
+{
+	return unlikely(load_acquire(&job->file.head->departures));
+}
+
+void departure_note(struct job *job, int pe, enum departure how);
+COLD int job_fail_without(struct job *job, const char *call, int pe);
+/* The PE that speaks and listens for @host, or -1 if all have gone */
+int first_present_on(const struct job *job, int host);
 
 /* OFFSET_NONE if the range is not symmetric and writable. */
 ALWAYS_INLINE uint64_t symmetric_offset(const struct job *job, const void *address, size_t bytes)

@@ -13,6 +13,8 @@
 
 /* The kernel wakes only one sleeper at the launcher's death, and that one may be dying too. */
 #define BACKSTOP SEC
+/* Nothing wakes it at the death of another PE. A communicator's caller is promised a second. */
+#define LOOK_FOR_DEPARTURES (200 * MSEC)
 
 struct start {
 	void *(*run)(void *arg);
@@ -65,6 +67,48 @@ static void look_for_deaths(struct job *job)
 				 host_name(job, pe));
 }
 
+/* One PE speaks for each host. One that leaves has spoken for itself. */
+static void spread_departures(struct job *job)
+{
+	const struct network_ops *network = load_acquire(&job->network);
+
+	for (int pe = 0; network && pe < job->npes; pe++) {
+		enum departure how = departure_of(job, pe);
+
+		if (how == PE_UNREACHABLE || (how == PE_DIED && !pe_is_elsewhere(job, pe)))
+			network->announce_departure(job, pe, how);
+	}
+}
+
+static void look_for_departures(struct job *job)
+{
+	struct monitor *monitor = &job->monitor;
+	uint32_t departures, claim;
+
+	for (int pe = 0; pe < job->npes; pe++)
+		if (life_has_died(load_acquire(&record_of(job, pe)->status.life)))
+			departure_note(job, pe, PE_DIED);
+	/* One that has failed may exit before it has told everyone. */
+	claim = load_acquire(&job->file.head->status.end_claim);
+	if (claim - 1 < (uint32_t)job->npes && departure_of(job, (int)claim - 1) == PE_DIED &&
+	    life_is_held(load_acquire(&job->file.head->status.life)))
+		job_release(job, SHMEMDEV_END_ERROR, 1);
+	departures = load_acquire(&job->file.head->departures);
+	if (departures == monitor->departures || !load_acquire(&monitor->has_hosts))
+		return;
+	monitor->departures = departures;
+	/* For the progress thread. The program's threads look by themselves. */
+	bell_ring(&job->shared->bell);
+	if (first_present_on(job, host_of(job, job->rank)) == job->rank)
+		spread_departures(job);
+}
+
+void monitor_expect_departures(struct job *job)
+{
+	store_release(&job->monitor.has_hosts, true);
+	clock_wait_for(life_is_held(load_acquire(&job->shared->status.life)), 10 * SEC);
+}
+
 static void end_job(struct job *job)
 {
 	if (job->terminate)
@@ -78,6 +122,7 @@ static void *watch_job(void *arg)
 	struct job *job = arg;
 	struct monitor *monitor = &job->monitor;
 	__u32 *word = &job->file.head->status.life;
+	uint64_t period = job->comm ? LOOK_FOR_DEPARTURES : BACKSTOP;
 	bool stopping, ended = false;
 
 	life_hold(&job->shared->status.life, &monitor->life);
@@ -86,8 +131,8 @@ static void *watch_job(void *arg)
 
 		stopping = load_acquire(&monitor->stopping);
 		store_release(&monitor->heard, alerts);
-		if (monitor->finds_deaths && !stopping)
-			look_for_deaths(job);
+		if (monitor->finds_deaths && !stopping && !ended)
+			(job->comm ? look_for_departures : look_for_deaths)(job);
 		if (!ended && (job_error(job) || (!stopping && !life_is_held(life)))) {
 			ended = true;
 			if (!life_is_held(life))
@@ -95,7 +140,7 @@ static void *watch_job(void *arg)
 			end_job(job);
 		}
 		if (!stopping)
-			futex_wait(word, life, clock_now() + BACKSTOP, our_bit(job));
+			futex_wait(word, life, clock_now() + period, our_bit(job));
 	} while (!stopping);
 	life_drop(&job->shared->status.life);
 	return NULL;

@@ -12,6 +12,7 @@ enum segment_kind {
 	MEMORY_HEAP,
 	MEMORY_STATICS,
 	MEMORY_CONTROL, /* the library's own, which no program can name */
+	MEMORY_STAGE, /* the same, but payloads go there */
 };
 
 struct segment {
@@ -29,7 +30,8 @@ struct segment {
 enum {
 	SEGMENT_HEAP,
 	SEGMENT_STATICS, /* the first; further ones follow it */
-	SEGMENT_SYNC = 14, /* the sync blocks of all PEs of a host */
+	SEGMENT_STAGE = 13, /* see mem/annex.c */
+	SEGMENT_SYNC, /* the sync blocks of all PEs of a host */
 	SEGMENT_MAIL,
 	SEGMENTS
 };
@@ -38,6 +40,8 @@ enum {
 #define OFFSET_OF_SEGMENT(number) ((uint64_t)(number) << SEGMENT_SHIFT)
 /* In a bell's range, it stands for every sync block, pSync and mailbox. */
 #define OFFSET_SYNC OFFSET_OF_SEGMENT(SEGMENT_SYNC)
+/* Where members compare buffers, it stands for any that is not symmetric. */
+#define OFFSET_PRIVATE (OFFSET_OF_SEGMENT(SEGMENTS) - 1)
 #define OFFSET_NONE UINT64_MAX
 
 static inline uint64_t segment_of(uint64_t offset)

@@ -19,6 +19,8 @@
 #endif
 
 #define CHUNK ((size_t)SHMEMDEV_CHUNK_SIZE)
+/* Left to the programs when our memory grows. */
+#define SPARE_BYTES (8 * MIB)
 
 enum {
 	CHUNK_ABSENT = 0,
@@ -31,6 +33,11 @@ enum {
 static char *address_of(const struct job *job, size_t chunk)
 {
 	return heap_start(job) + chunk * CHUNK;
+}
+
+bool pages_fit(size_t bytes, struct headroom room)
+{
+	return bytes + bytes / 128 + SPARE_BYTES <= room.bytes;
 }
 
 size_t pages_missing(const struct job *job, size_t offset, size_t bytes)
@@ -73,22 +80,28 @@ static bool is_local(char *start)
  * On the device the first fault brings a huge page, and the collapse only confirms it. On memfd
  * it needs one page to start from, and is five times faster than populating small ones.
  */
+int pages_populate(char *start, int *huge_error, bool *huge)
+{
+	int err = populate(start, 1), tries = 3;
+
+	*huge = false;
+	/* EINVAL is the kernel's last word; EAGAIN means that the page was busy. */
+	while (!err && !*huge && *huge_error != EINVAL && *huge_error != EOPNOTSUPP && tries--) {
+		*huge = !madvise(start, CHUNK, MADV_COLLAPSE);
+		if (!*huge && errno != EAGAIN)
+			tries = 0;
+		if (!*huge && !tries)
+			*huge_error = errno;
+	}
+	return err || *huge ? err : populate(start, CHUNK);
+}
+
 static int commit_chunk(struct job *job, size_t chunk)
 {
 	char *start = address_of(job, chunk);
-	int err = populate(start, 1), tries = 3, *huge_error = &job->window->huge_error;
-	bool huge = false;
+	bool huge;
+	int err = pages_populate(start, &job->window->huge_error, &huge);
 
-	/* EINVAL is the kernel's last word; EAGAIN means that the page was busy. */
-	while (!err && !huge && *huge_error != EINVAL && *huge_error != EOPNOTSUPP && tries--) {
-		huge = !madvise(start, CHUNK, MADV_COLLAPSE);
-		if (!huge && errno != EAGAIN)
-			tries = 0;
-		if (!huge && !tries)
-			*huge_error = errno;
-	}
-	if (!err && !huge)
-		err = populate(start, CHUNK);
 	/* Recorded even after a failure, so that the release finds what was populated. */
 	job->window->chunks[chunk] = CHUNK_UNSETTLED | (huge ? CHUNK_HUGE : CHUNK_SMALL);
 	job->shared->status.heap_committed += CHUNK;

@@ -10,7 +10,7 @@
 #include "mem/image.h"
 #include "mem/statics.h"
 
-_Static_assert(SEGMENT_STATICS + IMAGE_RANGES <= SEGMENT_SYNC, "each range can be a segment");
+_Static_assert(SEGMENT_STATICS + IMAGE_RANGES <= SEGMENT_STAGE, "each range can be a segment");
 
 struct statics {
 	char *map; /* of all that are in the job file */

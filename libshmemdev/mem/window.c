@@ -12,6 +12,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "mem/arena.h"
+
 #define CHUNK SHMEMDEV_CHUNK_SIZE
 #define MAX_WINDOW OFFSET_OF_SEGMENT(1)
 #define MAX_NODES 1024
@@ -46,12 +48,12 @@ static size_t mail_bytes(const struct job *job)
 	return (size_t)job->npes * (size_t)job->npes * MAILBOX_BYTES;
 }
 
-/* The sync blocks, the mailboxes and the tables of abandoned tickets, in that order */
+/* The sync blocks, the mailboxes, the tables of abandoned tickets, and the host's words */
 static size_t control_bytes(const struct job *job)
 {
-	size_t abandoned = local_size(job) * ABANDONED_TICKETS * sizeof(uint64_t);
+	size_t words = local_size(job) * ABANDONED_TICKETS + ANNEXES + 1;
 
-	return round_up(blocks_bytes(job) + mail_bytes(job) + abandoned, CHUNK);
+	return round_up(blocks_bytes(job) + mail_bytes(job) + words * sizeof(uint64_t), CHUNK);
 }
 
 /* By slot first: a team's blocks then share page tables, and fault in together. */
@@ -72,13 +74,14 @@ uint64_t window_mailbox(const struct job *job, int from, int to)
 /* Heaps are equal and populated, so a larger one could never be filled. */
 static uint64_t default_heap_size(const struct job *job, const struct backend *backend)
 {
-	const char *preload = getenv("LD_PRELOAD");
 	uint64_t total = min_u64(machine_memory(), min_u64(backend->room(job), MAX_WINDOW));
 
 	/* Our own heap is mapped twice, and the program needs address space too. */
 	total = min_u64(total, machine_rlimit(RLIMIT_AS) / 4);
-	if (preload && strstr(preload, "vgpreload"))
+	pthread_mutex_lock(&environment_lock);
+	if (strstr(getenv("LD_PRELOAD") ?: "", "vgpreload"))
 		total = min_u64(total, VALGRIND_WINDOW);
+	pthread_mutex_unlock(&environment_lock);
 	return max_u64(round_down(total / (uint64_t)job->hosts.neighbours, CHUNK), CHUNK);
 }
 
@@ -150,6 +153,7 @@ static int make_plan(struct job *job, const char *call, const struct heap_reques
 		return job_fail(
 			job, call, "cannot size the job's shared file: %s%s", strerror(-err),
 			err == -EFBIG ? "; raise ulimit -f, or lower SHMEM_SYMMETRIC_SIZE" : "");
+	plan->arena_part = default_heap_size(job, &memfd_backend);
 	if (plan->device_error && job->vars.device.set)
 		job_warn(job, call, "cannot use %s (%s), so the job runs on memfd", path,
 			 strerror(-plan->device_error));
@@ -218,28 +222,45 @@ static bool map_unlocked(char *reserved, size_t bytes, int fd, off_t offset)
 	return !locks || (!munlock(reserved, bytes) && !mprotect(reserved, bytes, usable));
 }
 
-static char *map_over(struct job *job, const char *call, char *reserved, size_t bytes, int fd,
-		      uint64_t offset)
+/* Takes over @reserved, which may be NULL. */
+static char *map_at(char *reserved, size_t bytes, int fd, uint64_t offset)
 {
-	if (!reserved || !map_unlocked(reserved, bytes, fd, (off_t)offset)) {
-		job_fail(job, call,
-			 "cannot map %s: %m; lower SHMEM_SYMMETRIC_SIZE, or raise ulimit -v",
-			 size_words(bytes).text);
-		if (reserved)
-			munmap(reserved, bytes);
+	if (reserved && !map_unlocked(reserved, bytes, fd, (off_t)offset)) {
+		munmap(reserved, bytes);
 		return NULL;
 	}
 	/* A core dump would fill every hole. */
-	madvise(reserved, bytes, MADV_DONTDUMP);
+	if (reserved)
+		madvise(reserved, bytes, MADV_DONTDUMP);
 	return reserved;
 }
 
-/* Reserves the first of the addresses that is free on every PE, or else any. */
+char *window_map(int fd, uint64_t offset, size_t bytes)
+{
+	return map_at(reserve_aligned(bytes), bytes, fd, offset);
+}
+
+static char *map_over(struct job *job, const char *call, char *reserved, size_t bytes, int fd,
+		      uint64_t offset)
+{
+	char *start = map_at(reserved, bytes, fd, offset);
+
+	if (!start)
+		job_fail(job, call,
+			 "cannot map %s: %m; lower SHMEM_SYMMETRIC_SIZE, or raise ulimit -v",
+			 size_words(bytes).text);
+	return start;
+}
+
+/*
+ * Reserves the first of the addresses that is free on every PE, or else any. They are few, and
+ * so are left to the process's own job.
+ */
 static char *reserve_heap(struct job *job, const char *call, size_t bytes)
 {
 	char *heap = NULL;
 
-	for (size_t i = 0; !heap && i < ARRAY_SIZE(addresses); i++) {
+	for (size_t i = 0; !heap && !job->comm && i < ARRAY_SIZE(addresses); i++) {
 		bool free_here, *free_on;
 
 		heap = reserve(addresses[i], bytes);
@@ -291,6 +312,7 @@ static int map_control(struct job *job, const char *call)
 	job->segments[SEGMENT_SYNC] = (struct segment){ start, blocks_bytes(job), MEMORY_CONTROL };
 	job->segments[SEGMENT_MAIL] = (struct segment){ mail, mail_bytes(job), MEMORY_CONTROL };
 	job->window->abandoned = (uint64_t *)(mail + mail_bytes(job));
+	job->window->annexes = job->window->abandoned + local_size(job) * ABANDONED_TICKETS;
 	return 0;
 }
 
@@ -356,26 +378,50 @@ static void unmap(void *start, size_t bytes)
 		munmap(start, bytes);
 }
 
+/* The members of a communicator go one by one, and the others may use a member's heap to the end. */
+static bool is_last_of_host(const struct job *job)
+{
+	exchange(&job->shared->closed, 1);
+	for (int pe = 0; pe < job->npes; pe++)
+		if (!pe_is_remote(job, pe) && !load_ordered(&record_of(job, pe)->closed) &&
+		    !life_has_died(load_acquire(&record_of(job, pe)->status.life)))
+			return false;
+	/* Two may get here. */
+	return !exchange(&job->window->annexes[ANNEXES], 1);
+}
+
 void window_close(struct job *job, const char *call)
 {
 	struct window *window = job->window;
+	uint64_t stage;
+	bool last;
 
 	if (!window)
 		return;
+	last = job->comm && window->annexes && is_last_of_host(job);
+	stage = window->annexes ? load_acquire(&window->annexes[ANNEX_STAGE]) : 0;
+	arena_close(job);
 	/* After a failure the other PEs may still be reading them. */
 	if (!job_error(job))
 		pages_release(job, 0, heap_size(job));
+	/* A shared block, or a forked child, can keep the file for much longer. */
+	if (last)
+		madvise(window->all, heap_size(job) * local_size(job), MADV_REMOVE);
 	unmap(heap_start(job), heap_size(job));
 	unmap(window->all, heap_size(job) * local_size(job));
+	unmap(job->segments[SEGMENT_STAGE].start, job->segments[SEGMENT_STAGE].size);
 	unmap(job->segments[SEGMENT_SYNC].start, control_bytes(job));
 	free(job->segments[SEGMENT_HEAP].bases);
 	memset(job->segments, 0, sizeof(job->segments));
 	/* A slower PE may still be reading the last barrier's counter. */
 	job_boot_barrier(job, call);
+	last |= job_leads_host(job) && !job_error(job);
+	if (stage && last)
+		jobfile_unreserve(&job->file, stage, stage_bytes(job));
 	if (window->backend)
 		window->backend->detach(job);
 	device_close(&window->device);
-	if (job_leads_host(job) && !job_error(job))
+	if (last)
 		jobfile_unreserve(&job->file, window->plan.control_offset, control_bytes(job));
 	free(window->chunks);
 	free(window);

@@ -13,6 +13,9 @@
 #define SYNC_BLOCK_BYTES (8 * KIB)
 #define SYNC_BLOCKS 1030 /* for each PE */
 #define MAILBOX_BYTES 512 /* for each pair of PEs, in each direction */
+#define STAGE_RING_BYTES (384 * KIB) /* likewise */
+/* Freeing less keeps its memory, which the next allocation is likely to want. */
+#define RELEASE_BYTES (64 * MIB)
 #define ABANDONED_TICKETS 32768 /* words for each PE: see lock/ticket.c */
 
 /* What a host's first PE makes, and the others attach to. */
@@ -45,6 +48,7 @@ extern const struct backend memfd_backend, device_backend;
 struct window_plan {
 	struct window_key key;
 	uint64_t control_offset; /* in the job file */
+	uint64_t arena_part; /* for each PE */
 	bool device;
 	bool size_was_set; /* by SHMEM_SYMMETRIC_SIZE */
 	int device_error; /* why the backend is not the device, as a negative errno, or 0 */
@@ -61,8 +65,12 @@ struct window {
 
 	char *all; /* the heaps of this host's PEs, by their local ranks */
 	uint64_t *abandoned; /* the same for their tables of abandoned tickets */
+	uint64_t *
+		annexes; /* the host's: where each is in the job file, or 0; then whether it is freed */
+	struct arena *arena; /* once this PE has allocated there */
 	size_t heap_align; /* an alignment that the heap has on every PE */
 	bool one_address; /* the heap is at the same one on every PE */
+	bool pulls_refused; /* see pull.h */
 	int node; /* where our heap's pages are asked to be, or -1 */
 	unsigned char *chunks; /* see pages.c */
 
@@ -92,6 +100,28 @@ uint64_t window_sync_block(const struct job *job, int pe, int slot);
 /* Every host has one for each pair of the whole job. */
 uint64_t window_mailbox(const struct job *job, int from, int to);
 
+/* Maps a part of a file on a chunk's boundary. NULL, with errno, if it cannot. */
+char *window_map(int fd, uint64_t offset, size_t bytes);
+
+enum annex {
+	ANNEX_STAGE,
+	ANNEX_ARENA,
+	ANNEXES
+};
+
+/* In annex.c. Likewise, and it gives the @offset in the job file. All PEs pass the same @bytes. */
+char *annex_map(struct job *job, enum annex which, size_t bytes, uint64_t *offset);
+
+/* Precedes this PE's first use of SEGMENT_STAGE, and any other's of its copy. */
+int stage_map(struct job *job, const char *call);
+size_t stage_bytes(const struct job *job);
+/* How many times the usual length a row has, for the sake of crews; and its length */
+size_t stage_scale(const struct job *job);
+size_t stage_row_bytes(const struct job *job);
+/* Symmetric offsets, which are valid on the host that has @sync_block, and on that of @to */
+uint64_t stage_rows(const struct job *job, uint64_t sync_block);
+uint64_t stage_ring(const struct job *job, int from, int to);
+
 /* The device backend works between these two. The first returns a negative errno, or 0. */
 int device_open(struct job *job);
 void device_close(struct device *device);
@@ -100,6 +130,10 @@ const char *device_remedy(int err);
 
 /* In pages.c: the memory behind our own heap, taken and given back in chunks of 2 MiB. */
 
+/* Populating does not fail politely, it wakes the OOM killer: so first see if there is room. */
+bool pages_fit(size_t bytes, struct headroom room);
+/* Of one chunk anywhere. Returns 0 or an errno. @huge_error keeps why huge pages were refused. */
+int pages_populate(char *start, int *huge_error, bool *huge);
 /* How many bytes committing this range of the heap would take. */
 size_t pages_missing(const struct job *job, size_t offset, size_t bytes);
 /* Populates and pins the range. Returns 0 or an errno; refused pins or huge pages are no error. */

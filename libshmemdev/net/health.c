@@ -24,16 +24,18 @@ static uint64_t period_of(const struct job *job)
 void health_blame(struct net *net, int pe, const char *why)
 {
 	struct health *health = &net->health;
+	struct link *link = net->links[pe];
 
-	store_relaxed(&net->links[pe]->broken, true);
+	store_relaxed(&link->broken, true);
+	link->verdict_at = link->verdict_at ?:
+				   clock_now() + (pe_is_elsewhere(net->job, pe) ? ENDING_GRACE :
+										  NEIGHBOUR_GRACE);
 	if (health->verdict_at != UINT64_MAX)
 		return;
 	health->lost = pe;
+	*health->why = '\0';
 	append(health->why, sizeof(health->why), "%s", why);
-	/* Pairs with health_check(). */
-	store_release(&health->verdict_at,
-		      clock_now() +
-			      (pe_is_elsewhere(net->job, pe) ? ENDING_GRACE : NEIGHBOUR_GRACE));
+	store_release(&health->verdict_at, link->verdict_at); /* pairs with health_check() */
 	driver_rouse(net);
 }
 
@@ -55,6 +57,8 @@ static void examine(struct link *link)
 	uint64_t done = link_done(link);
 	char why[128] = "";
 
+	if (link->broken || departure_of(job, link->pe))
+		return;
 	if (done == link_issued(link) || done != link->done_before ||
 	    !pe_is_elsewhere(job, link->pe) || load_relaxed(&job->file.head->status.holds))
 		link->silence = 0;
@@ -74,10 +78,14 @@ static void examine(struct link *link)
 static void probe_next_host(struct net *net)
 {
 	const struct job *job = net->job;
-	int pe = job->hosts.host[(host_of(job, job->rank) + 1) % job->hosts.count].first;
-	struct link *link =
-		job_leads_host(job) && pe_is_elsewhere(job, pe) ? link_to(net, pe) : NULL;
+	int host = host_of(job, job->rank), pe = -1;
+	struct link *link;
 
+	if (first_present_on(job, host) != job->rank)
+		return;
+	for (int i = 1; pe < 0 && i < job->hosts.count; i++)
+		pe = first_present_on(job, (host + i) % job->hosts.count);
+	link = pe >= 0 && pe_is_elsewhere(job, pe) ? link_to(net, pe) : NULL;
 	if (link && link_done(link) == link_issued(link))
 		link_ask(link, link_issued(link) + 1);
 }
@@ -91,11 +99,32 @@ static void make_round(struct net *net)
 	pthread_mutex_unlock(&net->lock);
 }
 
+/* A communicator goes on without them, until a call needs one. */
+static void note_departures(struct net *net, uint64_t now)
+{
+	uint64_t next = UINT64_MAX;
+
+	pthread_mutex_lock(&net->lock);
+	for (struct link *link = net->lists[LINKS_ALL]; link; link = link->next[LINKS_ALL]) {
+		if (link->verdict_at > now) {
+			next = min_u64(next, link->verdict_at);
+		} else if (link->verdict_at) {
+			departure_note(net->job, link->pe, PE_UNREACHABLE);
+			link->verdict_at = 0;
+		}
+	}
+	store_release(&net->health.verdict_at, next);
+	pthread_mutex_unlock(&net->lock);
+}
+
 uint64_t health_check(struct net *net, uint64_t now)
 {
 	struct health *health = &net->health;
+	bool due = !job_is_ending(net) && now >= load_acquire(&health->verdict_at);
 
-	if (!job_is_ending(net) && now >= load_acquire(&health->verdict_at))
+	if (due && net->job->comm)
+		note_departures(net, now);
+	else if (due)
 		job_fail(net->job, "the network",
 			 "lost PE %d on %s: %s; check that host, its link and UCX_NET_DEVICES",
 			 health->lost, host_name(net->job, health->lost), health->why);

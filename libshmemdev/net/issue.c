@@ -97,7 +97,7 @@ static int issue_locked(const char *call, struct link *link, const struct net_op
 		link_abandon(link);
 		return JOB_FAILED;
 	}
-	if (!(op->flags & NET_SIGNAL)) {
+	if (!(op->flags & (NET_SIGNAL | NET_ANNOUNCED))) {
 		/* A reply that nobody waits for would only delay the target's own answer. */
 		if (link->quieted)
 			link_ask(link, serial);
@@ -189,6 +189,20 @@ int net_quiet(struct job *job, const char *call)
 	     link = link->next[LINKS_ALL])
 		if (link_done(link) < link->owed)
 			err |= link_wait(call, link, link->owed);
+	pthread_mutex_unlock(&net->lock);
+	return err;
+}
+
+int net_flush(struct job *job, const char *call)
+{
+	struct net *net = job->net;
+	int err = 0;
+
+	if (!net)
+		return 0;
+	pthread_mutex_lock(&net->lock);
+	for (struct link *link = net->lists[LINKS_ALL]; link && !err; link = link->next[LINKS_ALL])
+		err = link_wait(call, link, link_issued(link));
 	pthread_mutex_unlock(&net->lock);
 	return err;
 }

@@ -133,7 +133,8 @@ bool keys_aim(const char *call, struct link *link, uint64_t offset, struct wire_
 	uint64_t chunk = round_down(offset, CHUNK);
 	const struct entry *entry;
 
-	if (!registrable(link->net->job, offset))
+	/* The peer's stage may be longer than ours. */
+	if (segment_of(offset) != SEGMENT_STAGE && !registrable(link->net->job, offset))
 		return false;
 	entry = find(link->keys, chunk) ?: fetch(call, link, chunk);
 	if (!entry)

@@ -25,11 +25,15 @@ static void describe(const void *subject, struct shmemdev_status_wait *record)
 		      host_name(link->net->job, link->pe));
 }
 
+static int write_off(struct link *link, const char *call);
+
 /* A wait drives the network by itself. */
 static int advance(struct awaited *awaited)
 {
 	struct link *link = awaited->owner;
 
+	if (unlikely(departure_of(link->net->job, link->pe)))
+		return write_off(link, awaited->waiter.call);
 	if (!awaited->noted) {
 		awaited->noted = true;
 		pthread_mutex_lock(&link->net->lock);
@@ -229,6 +233,33 @@ static void retire(struct link *link)
 	net->spare_count++;
 }
 
+/* What is sent to a PE that has gone does not matter, unless it is only out of reach. */
+static bool is_missed(const struct link *link, const struct send_request *send)
+{
+	return send->serial <= link->owed &&
+	       (send->results || (is_copy(send) && !send->copy.put) ||
+		departure_of(link->net->job, link->pe) == PE_UNREACHABLE);
+}
+
+/* Completes what a PE that has gone will not answer, or fails the job. It takes the lock. */
+static int write_off(struct link *link, const char *call)
+{
+	struct net *net = link->net;
+	bool missed = false;
+
+	pthread_mutex_lock(&net->lock);
+	store_relaxed(&link->broken, true);
+	if (link->endpoint)
+		net->ops->disconnect(link->endpoint);
+	for (const struct send_request *send = link->oldest; send; send = send->next)
+		missed |= is_missed(link, send);
+	while (!missed && link->oldest)
+		retire(link);
+	link->unstarted = missed ? link->unstarted : NULL;
+	pthread_mutex_unlock(&net->lock);
+	return missed ? job_fail_without(net->job, call, link->pe) : 0;
+}
+
 static const char *deliver_results(const struct send_request *send, const char *results)
 {
 	for (size_t at = 0; send->results && at < send->used;) {
@@ -325,6 +356,8 @@ static void send_reply(struct link *link)
 
 void link_tend(struct link *link)
 {
+	if (link->broken)
+		return;
 	if (link->reply_due)
 		send_reply(link);
 	while (link->unstarted && may_start(link, link->unstarted))

@@ -71,6 +71,7 @@ struct link {
 	/* See health.c */
 	bool broken;
 	uint64_t done_before, silence;
+	uint64_t verdict_at; /* 0 unless the PE is blamed, and has yet to be given up */
 
 	/* See remote_status.c */
 	struct status_copy *status;
@@ -106,8 +107,8 @@ struct net {
 	struct health {
 		bool closed;
 		uint64_t next_round;
-		uint64_t verdict_at; /* UINT64_MAX until a PE is blamed */
-		int lost;
+		uint64_t verdict_at; /* the first of the links', or UINT64_MAX */
+		int lost; /* the PE that it is for */
 		char why[256];
 	} health;
 
@@ -162,7 +163,7 @@ void driver_hold(struct link *link);
 /* Has the network's thread look at the links again. */
 void driver_rouse(struct net *net);
 
-/* In health.c. Stops using @pe, and has the job fail shortly. */
+/* In health.c. Stops using @pe, which shortly fails the job, or counts as a departure. */
 void health_blame(struct net *net, int pe, const char *why);
 /* Whether health_check() has become due before @deadline */
 bool health_is_alarmed(struct net *net, uint64_t deadline);
@@ -181,5 +182,6 @@ void keys_close(struct net *net);
 /* In remote_status.c: more of the job's network operations, without the lock */
 void remote_status_read(struct job *job, void (*read)(const struct jobfile *, void *), void *arg);
 void remote_status_announce_end(struct job *job, enum shmemdev_end_kind kind, int status);
+void remote_status_announce_departure(struct job *job, int pe, enum departure how);
 
 #endif

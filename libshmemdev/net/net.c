@@ -34,7 +34,8 @@ static void on_broken(int pe, const char *why, struct wire_events *events)
 int net_open(struct job *job, const char *call)
 {
 	static const struct network_ops ops = { driver_poll, driver_doze, remote_status_read,
-						remote_status_announce_end };
+						remote_status_announce_end,
+						remote_status_announce_departure };
 	struct net *net;
 
 	if (job->hosts.count == 1)

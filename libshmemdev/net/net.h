@@ -20,6 +20,7 @@ enum net_flag {
 	NET_SIGNAL = 1 << 2, /* wakes the target whatever it waits for, and no quiet waits for it */
 	NET_MERGE = 1 << 3, /* a put of whole words that sets bits and clears none */
 	NET_MORE = 1 << 4, /* the caller goes on at once to another on the same PE */
+	NET_ANNOUNCED = 1 << 5, /* a signal follows to tell the target, so no quiet waits for it */
 };
 
 struct net_op {
@@ -41,6 +42,8 @@ void net_push(struct job *job);
 /* Waits until all that was issued, by any thread, is done at its target. */
 int net_quiet(struct job *job, const char *call);
 bool net_is_quiet(struct job *job);
+/* The same, and for signals too. */
+int net_flush(struct job *job, const char *call);
 
 /* Every PE calls it before it gives back the pages that lie wholly in this range. */
 void net_forget(struct job *job, uint64_t offset, size_t bytes);

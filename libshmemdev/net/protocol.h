@@ -7,7 +7,7 @@
 #define SHMEMDEV_NET_PROTOCOL_H
 
 #include "base/copy.h"
-#include "shmemdev_status.h"
+#include "status/jobfile.h"
 
 /* With UCX's own header, a message fits one segment of InfiniBand. */
 #define MESSAGE_BYTES 8000
@@ -31,6 +31,7 @@ enum {
 	AM_STATUS, /* the result is a struct status_copy */
 	AM_WAIT, /* the result is the further wait record whose number is the offset */
 	AM_END, /* the data is a struct job_end */
+	AM_DEPARTURE, /* of the PE whose number is the offset; the width is an enum departure */
 };
 
 /* It is followed by the sender's address for its result, if it has one, and then its data. */
@@ -68,6 +69,7 @@ _Static_assert(sizeof(struct status_copy) <= MESSAGE_BYTES, "a status record fit
 
 struct job_end {
 	int32_t kind, status;
+	char reason[JOBFILE_ERROR_BYTES];
 };
 
 #endif

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * What a job file tells the PEs of one host, for those of several: the status records, and that the
- * job is over. This runs when something is wrong, so it never waits for long or relies on an answer.
+ * What a job file tells the PEs of one host, for those of several: the status records, who has gone,
+ * and that the job is over. Something may be wrong by then, so this never waits for long or relies on an answer.
  */
 #include <stdlib.h>
 
@@ -25,40 +25,73 @@ static bool has_answered(struct link *link, uint64_t serial)
 {
 	for (int polls = 0; link_done(link) < serial && polls < 32; polls++)
 		driver_poll(link->net->job);
-	return link_done(link) >= serial || load_relaxed(&link->broken);
+	return link_done(link) >= serial || load_relaxed(&link->broken) ||
+	       departure_of(link->net->job, link->pe) > PE_LEFT;
+}
+
+typedef void asker(struct link *link, void *arg);
+
+static bool is_worth_asking(const struct net *net, int pe)
+{
+	return pe_is_elsewhere(net->job, pe) && !departure_of(net->job, pe) &&
+	       !(net->links[pe] && net->links[pe]->broken);
 }
 
 /*
- * Has @ask queue active messages for the PEs of other job files, or only for the first of each host,
- * and waits for them.
+ * Has @ask queue active messages for the PEs of other job files, and waits for them until @deadline.
+ * With @heard, it asks one PE of each host that has not, and notes there the hosts that answer.
+ * Returns whether it has asked any.
  */
-static void ask_all(struct job *job, bool every_pe, void (*ask)(struct link *, void *), void *arg)
+static bool ask_some(struct job *job, bool *heard, uint64_t deadline, asker *ask, void *arg)
 {
-	uint64_t *serials = calloc((size_t)job->npes, sizeof(*serials)), deadline;
+	uint64_t *serials = calloc((size_t)job->npes, sizeof(*serials));
 	struct net *net = job->net;
+	bool any = false;
 
 	if (!serials || !lock_net(net)) {
 		free(serials);
-		return;
+		return false;
 	}
 	for (int pe = 0; pe < job->npes; pe++) {
-		if (!pe_is_elsewhere(job, pe) || (!every_pe && local_rank_of(job, pe)) ||
+		if (!is_worth_asking(net, pe) || (heard && heard[host_of(job, pe)]) ||
 		    !link_to(net, pe))
 			continue;
 		ask(net->links[pe], arg);
 		serials[pe] = link_issued(net->links[pe]);
 		link_ask(net->links[pe], serials[pe]);
 		driver_start(net->links[pe]);
+		if (heard)
+			heard[host_of(job, pe)] = true;
+		any = true;
 	}
 	pthread_mutex_unlock(&net->lock);
-	deadline = clock_now() + PATIENCE;
 	for (int pe = 0; pe < job->npes; pe++) {
 		if (!serials[pe])
 			continue;
 		clock_wait_for(has_answered(net->links[pe], serials[pe]),
 			       deadline - min_u64(deadline, clock_now()));
+		if (heard)
+			heard[host_of(job, pe)] = link_done(net->links[pe]) >= serials[pe] &&
+						  !load_relaxed(&net->links[pe]->broken);
 	}
 	free(serials);
+	return any;
+}
+
+static void ask_all(struct job *job, asker *ask)
+{
+	ask_some(job, NULL, clock_now() + PATIENCE, ask, NULL);
+}
+
+/* The PE that is asked may be on its way out, and then the next of its host is. */
+static void tell_hosts(struct job *job, asker *tell, void *arg)
+{
+	bool *heard = calloc((size_t)job->hosts.count, sizeof(*heard));
+	uint64_t deadline = clock_now() + PATIENCE;
+
+	while (heard && ask_some(job, heard, deadline, tell, arg) && clock_now() < deadline)
+		continue;
+	free(heard);
 }
 
 static bool spans_job_files(const struct job *job)
@@ -77,11 +110,27 @@ static void ask_to_end(struct link *link, void *end)
 
 void remote_status_announce_end(struct job *job, enum shmemdev_end_kind kind, int status)
 {
+	uint32_t claimant = load_acquire(&job->file.head->status.end_claim) - 1;
+	struct job_end end = { kind, status };
+
 	if (!spans_job_files(job))
 		return;
-	ask_all(job, false, ask_to_end, &(struct job_end){ kind, status });
+	memcpy(end.reason, record_of(job, (int)(claimant % (uint32_t)job->npes))->error,
+	       sizeof(end.reason));
+	tell_hosts(job, ask_to_end, &end);
 	if (kind == SHMEMDEV_END_EXIT)
 		clock_sleep(HEAD_START);
+}
+
+static void tell_departure(struct link *link, void *am)
+{
+	link_am(link, am, NULL, NULL);
+}
+
+void remote_status_announce_departure(struct job *job, int pe, enum departure how)
+{
+	tell_hosts(job, tell_departure,
+		   &(struct active_message){ (uint64_t)pe, .kind = AM_DEPARTURE, .width = how });
 }
 
 /* An answer may come late, so its place stays with the link. */
@@ -176,9 +225,9 @@ void remote_status_read(struct job *job, void (*read)(const struct jobfile *, vo
 	}
 	pthread_mutex_lock(&job->net->status_lock);
 	asked_at = clock_now();
-	ask_all(job, true, ask_for_status, NULL);
+	ask_all(job, ask_for_status);
 	if (adopt_all(job->net, NULL, 0))
-		ask_all(job, true, ask_for_more_waits, NULL);
+		ask_all(job, ask_for_more_waits);
 	memcpy(view.head, job->file.head, bytes);
 	report_copy_more_waits(&view);
 	adopt_all(job->net, &view, asked_at);

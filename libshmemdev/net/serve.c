@@ -98,8 +98,21 @@ static bool serve_end(const struct link *link, const char *data)
 	struct job_end end;
 
 	memcpy(&end, data, sizeof(end));
-	if (jobfile_claim_end(file, link->pe, (enum shmemdev_end_kind)end.kind, end.status))
-		jobfile_release(file);
+	if (!jobfile_claim_end(file, link->pe, (enum shmemdev_end_kind)end.kind, end.status))
+		return true;
+	memcpy(file->head->pe[link->pe].error, end.reason, sizeof(end.reason));
+	jobfile_release(file);
+	return true;
+}
+
+static bool serve_departure(struct job *job, const struct active_message *am)
+{
+	if (!job->comm || am->offset >= (uint64_t)job->npes || am->width < PE_LEFT ||
+	    am->width > PE_UNREACHABLE)
+		return false;
+	/* We know better who is on our own host. */
+	if (pe_is_elsewhere(job, (int)am->offset))
+		departure_note(job, (int)am->offset, (enum departure)am->width);
 	return true;
 }
 
@@ -139,6 +152,8 @@ static bool serve_am(struct link *link, const struct active_message *am, const c
 		       serve_wait(job, am->offset, result);
 	case AM_END:
 		return am->data == sizeof(struct job_end) && serve_end(link, data);
+	case AM_DEPARTURE:
+		return serve_departure(job, am);
 	default:
 		return am->kind <= AM_MERGE && serve_memory(job, link->pe, am, data, result);
 	}

@@ -4,8 +4,6 @@
 #include "mem/window.h"
 #include "net/net.h"
 
-#define SLOTS 6
-
 /* A notice travels in one cache line, with the word that announces it. */
 struct slot {
 	_Alignas(64) uint64_t number; /* from 1 */
@@ -13,7 +11,7 @@ struct slot {
 };
 
 struct mailbox {
-	struct slot slots[SLOTS];
+	struct slot slots[MAILBOX_SLOTS];
 	/* The poster's own. It looks at @taken only when the box seems full. */
 	_Alignas(64) uint64_t posted;
 	uint64_t seen_taken;
@@ -52,16 +50,22 @@ static void announce(struct job *job, const struct peer *peer, const uint64_t *c
 		bell_ring_for(peer->bell, OFFSET_SYNC);
 }
 
-bool mailbox_post(struct job *job, const struct peer *peer, const struct notice *notice)
+int mailbox_room(struct job *job, const struct peer *peer)
 {
 	struct mailbox *box = mailbox_of(job, job->rank, peer->pe);
-	struct slot *slot = &box->slots[box->posted % SLOTS];
 
 	/* Pairs with the update in mailbox_take(). */
-	if (box->posted - box->seen_taken == SLOTS)
+	if (box->posted - box->seen_taken == MAILBOX_SLOTS)
 		box->seen_taken = load_acquire(&box->taken);
-	if (box->posted - box->seen_taken == SLOTS)
-		return false;
+	return box->posted - box->seen_taken < MAILBOX_SLOTS ? (int)(box->posted % MAILBOX_SLOTS) :
+							       -1;
+}
+
+void mailbox_post(struct job *job, const struct peer *peer, const struct notice *notice)
+{
+	struct mailbox *box = mailbox_of(job, job->rank, peer->pe);
+	struct slot *slot = &box->slots[box->posted % MAILBOX_SLOTS];
+
 	slot->notice = *notice;
 	exchange(&slot->number, ++box->posted);
 	if (peer->remote)
@@ -69,19 +73,23 @@ bool mailbox_post(struct job *job, const struct peer *peer, const struct notice 
 		       (struct net_op){ OP_PUT, NET_MORE, .bytes = sizeof(*notice), &slot->notice },
 		       &slot->notice);
 	announce(job, peer, &slot->number, 0);
-	return true;
 }
 
-bool mailbox_take(struct job *job, const struct peer *peer, struct notice *notice)
+const struct notice *mailbox_peek(struct job *job, const struct peer *peer, int *slot)
+{
+	const struct mailbox *box = mailbox_of(job, peer->pe, job->rank);
+
+	*slot = (int)(box->taken % MAILBOX_SLOTS);
+	/* Pairs with the exchange in mailbox_post(), and so acquires a delivery's data too. */
+	if (load_acquire(&box->slots[*slot].number) != box->taken + 1)
+		return NULL;
+	return &box->slots[*slot].notice;
+}
+
+void mailbox_take(struct job *job, const struct peer *peer)
 {
 	struct mailbox *box = mailbox_of(job, peer->pe, job->rank);
-	const struct slot *slot = &box->slots[box->taken % SLOTS];
 
-	/* Pairs with the exchange in mailbox_post(), and so acquires a delivery's data too. */
-	if (load_acquire(&slot->number) != box->taken + 1)
-		return false;
-	*notice = slot->notice;
 	fetch_add(&box->taken, 1);
 	announce(job, peer, &box->taken, NET_HOLD);
-	return true;
 }

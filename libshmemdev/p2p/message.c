@@ -1,217 +1,15 @@
 // SPDX-License-Identifier: MIT
-/*
- * The receiver sends an invitation; the sender puts the data straight into place and answers.
- * Nothing is buffered, so no length is special. A PE empties a partner's mailbox whenever it has
- * any message open with it, so a full one delays messages but cannot block them.
- *
- * A channel holds the messages with one partner on one team. They match in order, so each
- * direction is a request queue, and no step searches through the open messages.
- */
-#include "p2p/message.h"
-
+/* Starting messages, and waiting for them. channel.h tells how they travel. */
+#include <inttypes.h>
 #include <stdlib.h>
-#include <sys/queue.h>
 
 #include "coll/steps.h"
-#include "p2p/mailbox.h"
+#include "p2p/channel.h"
 
 /* The most that a send copies in the call that starts it */
 #define PROMPT_BYTES (64 * KIB)
 /* When some message of a destroyed team has no partner, those that do get this long to finish. */
 #define MATCHING_TIME (200 * MSEC)
-
-struct message {
-	struct request request;
-	struct envelope envelope;
-	struct channel *channel;
-	struct notice notice;
-	STAILQ_ENTRY(message) link; /* in its partner's @due */
-};
-
-struct invitation {
-	STAILQ_ENTRY(invitation) link;
-	struct notice notice;
-};
-
-struct channel {
-	LIST_ENTRY(channel) link;
-	uint64_t key; /* see key_of() */
-	int pe;
-	struct queue *queues[2]; /* receives and sends; NULL until there has been one */
-	struct message *unsent; /* the first send that has not had its invitation */
-	STAILQ_HEAD(, invitation) invitations;
-};
-
-struct partner {
-	LIST_ENTRY(partner) link; /* in @busy, while @open is not 0 */
-	const struct peer *peer; /* the world's, so that it outlasts any team */
-	size_t open;
-	LIST_HEAD(, channel) channels;
-	STAILQ_HEAD(, message) due; /* whose notices wait for room in the mailbox */
-};
-
-struct messages {
-	pthread_mutex_t lock; /* for all of this, and the channels' queues */
-	uint64_t recoveries;
-	LIST_HEAD(, partner) busy;
-	struct partner partners[];
-};
-
-/* A recovery gives every team new channels, on which no notice from before it can match. */
-static uint64_t key_of(const struct group *group)
-{
-	return group->job->messages->recoveries << 48 ^ group->id;
-}
-
-static struct message *first_of(const struct queue *queue)
-{
-	return queue ? (struct message *)queue->first : NULL;
-}
-
-static struct message *any_of(const struct channel *channel)
-{
-	return first_of(channel->queues[false]) ?: first_of(channel->queues[true]);
-}
-
-static void free_channel(struct channel *channel)
-{
-	for (struct invitation *invitation; (invitation = STAILQ_FIRST(&channel->invitations));
-	     free(invitation))
-		STAILQ_REMOVE_HEAD(&channel->invitations, link);
-	queue_close(channel->queues[false]);
-	queue_close(channel->queues[true]);
-	LIST_REMOVE(channel, link);
-	free(channel);
-}
-
-/* NULL after an error. A channel that is idle stays until the partner needs another. */
-static struct channel *channel_of(struct job *job, const char *call, struct partner *partner,
-				  uint64_t key)
-{
-	struct channel *channel, *next;
-
-	LIST_FOREACH(channel, &partner->channels, link)
-	if (channel->key == key)
-		return channel;
-	for (channel = LIST_FIRST(&partner->channels); channel; channel = next) {
-		next = LIST_NEXT(channel, link);
-		if (!any_of(channel) && STAILQ_EMPTY(&channel->invitations))
-			free_channel(channel);
-	}
-	channel = job_alloc(job, call, 1, sizeof(*channel));
-	if (!channel)
-		return NULL;
-	channel->key = key;
-	channel->pe = partner->peer->pe;
-	STAILQ_INIT(&channel->invitations);
-	LIST_INSERT_HEAD(&partner->channels, channel, link);
-	return channel;
-}
-
-static void complete(struct partner *partner, struct queue *queue, int status)
-{
-	request_complete(queue, status);
-	bell_ring_for(&queue->job->shared->bell, OFFSET_SYNC);
-	if (!--partner->open)
-		LIST_REMOVE(partner, link);
-}
-
-static void fail_all(struct partner *partner)
-{
-	struct channel *channel;
-
-	STAILQ_INIT(&partner->due);
-	LIST_FOREACH(channel, &partner->channels, link)
-	{
-		channel->unsent = NULL;
-		for (int sending = 0; sending < 2; sending++)
-			while (first_of(channel->queues[sending]))
-				complete(partner, channel->queues[sending], SHMEMX_ERR_PE_FAILED);
-	}
-}
-
-static int read_mail(struct job *job, struct partner *partner)
-{
-	struct notice notice;
-
-	while (mailbox_take(job, partner->peer, &notice)) {
-		struct channel *channel = channel_of(job, "a message", partner, notice.channel);
-		struct invitation *invitation;
-
-		if (!channel)
-			return JOB_FAILED;
-		if (notice.offset == OFFSET_NONE) {
-			/* A recovery may have failed the receive. */
-			if (first_of(channel->queues[false]))
-				complete(partner, channel->queues[false], 0);
-			continue;
-		}
-		invitation = job_alloc(job, "a message", 1, sizeof(*invitation));
-		if (!invitation)
-			return JOB_FAILED;
-		invitation->notice = notice;
-		STAILQ_INSERT_TAIL(&channel->invitations, invitation, link);
-	}
-	return 0;
-}
-
-static int copy(struct job *job, const struct peer *peer, const struct envelope *send,
-		const struct notice *invitation)
-{
-	char *dest = symmetric_address(job, invitation->offset), *there;
-
-	if (invitation->bytes != send->bytes)
-		return job_fail(job, send->call, "it sends %zu bytes to PE %d, which receives %zu",
-				send->bytes, peer->pe, (size_t)invitation->bytes);
-	if (job->profiler)
-		profile_transfer(job, peer->pe, send->bytes, false);
-	if (!peer_reach(peer, dest, send->bytes, &there))
-		return route_to(
-			job, peer,
-			&(struct op){ OP_PUT, send->call, dest, send->buffer, send->bytes });
-	copy_bytes(there, send->buffer, send->bytes);
-	return 0;
-}
-
-/* Stops at the first send of more than @most bytes. */
-static int deliver(struct job *job, struct partner *partner, struct channel *channel, size_t most)
-{
-	struct invitation *invitation;
-	struct message *send;
-
-	while ((send = channel->unsent) && send->envelope.bytes <= most &&
-	       (invitation = STAILQ_FIRST(&channel->invitations))) {
-		if (copy(job, partner->peer, &send->envelope, &invitation->notice))
-			return JOB_FAILED;
-		STAILQ_REMOVE_HEAD(&channel->invitations, link);
-		free(invitation);
-		channel->unsent = (struct message *)send->request.next;
-		STAILQ_INSERT_TAIL(&partner->due, send, link);
-	}
-	return 0;
-}
-
-static void advance_partner(struct job *job, struct partner *partner, size_t most)
-{
-	/* Before the mail is read, which then holds all that a lost partner has delivered. */
-	bool lost = pe_is_lost(job, partner->peer->pe);
-	struct channel *channel;
-	struct message *message;
-
-	if (job_error(job) || read_mail(job, partner))
-		return;
-	LIST_FOREACH(channel, &partner->channels, link)
-	if (!lost && deliver(job, partner, channel, most))
-		return;
-	while ((message = STAILQ_FIRST(&partner->due)) &&
-	       mailbox_post(job, partner->peer, &message->notice) && !job_error(job)) {
-		STAILQ_REMOVE_HEAD(&partner->due, link);
-		if (message->envelope.sending)
-			complete(partner, message->channel->queues[true], 0);
-	}
-	if (lost)
-		fail_all(partner);
-}
 
 /* Drops the lock, and returns whether any message is left. */
 static bool advance_all(struct job *job, size_t most)
@@ -219,11 +17,13 @@ static bool advance_all(struct job *job, size_t most)
 	struct messages *messages = job->messages;
 	bool left;
 
-	for (struct partner *partner = LIST_FIRST(&messages->busy), *next; partner;
-	     partner = next) {
-		next = LIST_NEXT(partner, link);
-		advance_partner(job, partner, most);
-	}
+	do {
+		for (struct partner *partner = LIST_FIRST(&messages->busy), *next; partner;
+		     partner = next) {
+			next = LIST_NEXT(partner, link);
+			partner_advance(job, partner, most);
+		}
+	} while (!TAILQ_EMPTY(&messages->unmatched) && wildcards_advance(job));
 	left = !LIST_EMPTY(&messages->busy);
 	pthread_mutex_unlock(&messages->lock);
 	return left;
@@ -241,9 +41,9 @@ static int advance(struct awaited *awaited)
 	/* A long copy to another host waits for that host, so it is left to the progress thread. */
 	bool hurried = awaited->blocking && awaited->deadline != SHMEMX_NO_DEADLINE && job->network;
 
-	if (!awaited->noted && !hurried)
+	/* While we look, the progress thread need not be woken for each piece. */
+	if (!hurried && !wait_will_sleep(&awaited->waiter))
 		fetch_add(&job->attention, 1);
-	awaited->noted = true;
 	if (awaited->blocking && !hurried)
 		messages_poll(job);
 	else if (!pthread_mutex_trylock(&job->messages->lock))
@@ -267,75 +67,93 @@ static void describe(const void *subject, struct shmemdev_status_wait *record)
 
 	pthread_mutex_lock(&job->messages->lock);
 	message = request_is_done(awaited->id) ? NULL : first_of(awaited->queue);
-	if (message) {
+	if (message && message->channel) {
 		int pe = message->channel->pe;
 
 		record->object =
 			hash_mix(hash_mix(UINT64_MAX, (uint64_t)job->rank), message->channel->key);
 		record->members[pe / 64] = 1ULL << (pe % 64);
-		describe_wait(record, " for PE %d to %s %zu bytes", pe,
+		describe_wait(record, " for PE %d", pe);
+	} else if (message) {
+		record->object = hash_mix(UINT64_MAX, (uint64_t)job->rank);
+		describe_wait(record, " for any PE");
+	}
+	if (message)
+		describe_wait(record, " to %s %zu bytes",
 			      message->envelope.sending ? "receive" : "send",
 			      message->envelope.bytes);
-	}
+	if (message && message->envelope.tag)
+		describe_wait(record, " with tag %" PRIu64, message->envelope.tag);
 	pthread_mutex_unlock(&job->messages->lock);
 }
 
-/* With the lock. It takes over @message unless it fails. */
-static int post(struct group *group, struct partner *partner, struct message *message, uint64_t *id)
-{
-	static const struct queue_ops ops = {
-		{ SHMEMDEV_WAIT_COLLECTIVE, WAIT_YIELD, describe, wait_watch_sync },
-		.on_own_bell = true,
-		.advance = advance,
-		.leave = leave,
-	};
-	const struct envelope *envelope = &message->envelope;
-	struct job *job = group->job;
-	struct channel *channel = channel_of(job, envelope->call, partner, key_of(group));
-	struct queue **queue = channel ? &channel->queues[envelope->sending] : NULL;
-	uint64_t ends[2] = { (uint64_t)job->rank, (uint64_t)partner->peer->pe };
-	uint64_t pair = hash_mix(hash_mix(1, ends[envelope->sending]), ends[!envelope->sending]);
+const struct queue_ops message_ops = {
+	{ SHMEMDEV_WAIT_COLLECTIVE, WAIT_YIELD, describe, wait_watch_sync },
+	.on_own_bell = true,
+	.spins_anew = true,
+	.advance = advance,
+	.leave = leave,
+};
 
-	if (queue && !*queue)
-		*queue = queue_open(job, envelope->call, &ops, channel);
-	if (!queue || !*queue)
+static bool is_wildcard(const struct envelope *envelope)
+{
+	return envelope->rank == SHMEMX_ANY_PE && !envelope->sending && !envelope->exact;
+}
+
+/* Gives the @offset of a receive's buffer. */
+static int check(struct group *group, const struct envelope *envelope, uint64_t *offset)
+{
+	const char *call = envelope->call;
+
+	if (job_error(group->job) ||
+	    require_local(group->job, call, "the buffer", envelope->buffer, envelope->bytes) ||
+	    (!is_wildcard(envelope) && require_rank(call, "PE", group, envelope->rank)))
 		return JOB_FAILED;
-	message->channel = channel;
-	message->notice.channel = channel->key;
-	*id = request_post(*queue, &message->request);
-	group->unmatched += envelope->sending ? pair : -pair;
-	if (!partner->open++)
-		LIST_INSERT_HEAD(&job->messages->busy, partner, link);
 	if (envelope->sending)
-		channel->unsent = channel->unsent ?: message;
-	else
-		STAILQ_INSERT_TAIL(&partner->due, message, link);
-	advance_partner(job, partner, PROMPT_BYTES);
-	return 0;
+		return 0;
+	if (require_either(group, call, "the buffer", envelope->buffer, envelope->bytes, WRITTEN,
+			   offset))
+		return JOB_FAILED;
+	return *offset == OFFSET_PRIVATE ? stage_map(group->job, call) : 0;
+}
+
+static void count_for_receiver(struct group *group, const struct envelope *envelope)
+{
+	int receiver = envelope->sending ? envelope->rank : group->rank;
+	uint64_t number = hash_mix(hash_mix(1, (uint64_t)receiver), envelope->tag);
+
+	store_relaxed(&group->unreceived,
+		      group->unreceived + (envelope->sending ? number : -number));
 }
 
 int message_start(struct group *group, const struct envelope *envelope, uint64_t *id)
 {
-	struct notice notice = { .offset = OFFSET_NONE, .bytes = envelope->bytes };
-	const char *call = envelope->call;
 	struct job *job = group->job;
-	struct messages *messages = job->messages;
 	struct message *message;
+	uint64_t offset = 0;
 
-	if (require_local(job, call, "the buffer", envelope->buffer, envelope->bytes) ||
-	    require_rank(call, "PE", group, envelope->rank) ||
-	    (!envelope->sending &&
-	     require_symmetric(job, call, envelope->buffer, envelope->bytes, &notice.offset)))
+	if (check(group, envelope, &offset))
 		return JOB_FAILED;
-	message = job_alloc(job, call, 1, sizeof(*message));
+	message = job_alloc(job, envelope->call, 1, sizeof(*message));
 	if (!message)
 		return JOB_FAILED;
-	*message =
-		(struct message){ .request.call = call, .envelope = *envelope, .notice = notice };
-	pthread_mutex_lock(&messages->lock);
-	if (post(group, &messages->partners[group_peer(group, envelope->rank)->pe], message, id))
+	*message = (struct message){ .request.call = envelope->call,
+				     .envelope = *envelope,
+				     .offset = offset };
+	pthread_mutex_lock(&job->messages->lock);
+	if (is_wildcard(envelope) ? wildcard_post(group, message) : channel_post(group, message)) {
+		pthread_mutex_unlock(&job->messages->lock);
 		free(message);
-	pthread_mutex_unlock(&messages->lock);
+		return JOB_FAILED;
+	}
+	*id = message->request.id;
+	count_for_receiver(group, envelope);
+	if (TAILQ_EMPTY(&job->messages->unmatched)) {
+		partner_advance(job, partner_of(group, envelope->rank), PROMPT_BYTES);
+		pthread_mutex_unlock(&job->messages->lock);
+	} else {
+		advance_all(job, PROMPT_BYTES);
+	}
 	return job_error(job);
 }
 
@@ -344,30 +162,43 @@ void messages_abandon(struct job *job)
 	struct messages *messages = job->messages;
 
 	pthread_mutex_lock(&messages->lock);
-	for (struct partner *partner; (partner = LIST_FIRST(&messages->busy));) {
-		read_mail(job, partner);
-		fail_all(partner);
-	}
+	wildcards_abandon(job);
+	while (!LIST_EMPTY(&messages->busy))
+		partner_abandon(job, LIST_FIRST(&messages->busy));
 	messages->recoveries++;
 	pthread_mutex_unlock(&messages->lock);
 }
 
 /* Copies an open message of @team, or of any team, to @found. */
-static bool find_open(struct messages *messages, const struct group *team, struct message *found)
+static bool find_open(struct messages *messages, const struct group *team, bool only_unmatched,
+		      struct message *found)
 {
-	const struct message *message = NULL;
+	const struct message *message;
 	const struct partner *partner;
-	const struct channel *channel;
 
 	pthread_mutex_lock(&messages->lock);
-	LIST_FOREACH(partner, &messages->busy, link)
-	LIST_FOREACH(channel, &partner->channels, link)
-	if (!message && (!team || channel->key == key_of(team)))
-		message = any_of(channel);
+	message = TAILQ_FIRST(&messages->unmatched);
+	while (message && team && message->team != team)
+		message = TAILQ_NEXT(message, link);
+	for (partner = LIST_FIRST(&messages->busy); partner && !only_unmatched;
+	     partner = LIST_NEXT(partner, link))
+		for (const struct channel *channel = LIST_FIRST(&partner->channels);
+		     channel && !message; channel = LIST_NEXT(channel, link))
+			message = !team || channel->key == key_of(team) ? any_of(channel) : NULL;
 	if (message)
 		*found = *message;
 	pthread_mutex_unlock(&messages->lock);
 	return message;
+}
+
+int messages_match(struct job *job, const char *call, const struct group *team)
+{
+	struct message open;
+	int err = 0;
+
+	while (!err && find_open(job->messages, team, true, &open))
+		err = request_wait(call, open.request.id);
+	return err;
 }
 
 int messages_drain(struct job *job, const char *call, const struct group *team, bool matched)
@@ -375,12 +206,16 @@ int messages_drain(struct job *job, const char *call, const struct group *team, 
 	struct message open;
 	int err = 0;
 
-	while (!err && find_open(job->messages, team, &open))
+	while (!err && find_open(job->messages, team, false, &open))
 		err = request_wait_until(call, open.request.id,
 					 matched ? SHMEMX_NO_DEADLINE :
 						   clock_now() + MATCHING_TIME);
 	if (err != SHMEMX_ERR_TIMEOUT)
 		return err;
+	if (!open.channel)
+		return job_fail(job, call,
+				"the team still has a %s of %zu bytes, which no PE has sent",
+				open.envelope.call, open.envelope.bytes);
 	return job_fail(job, call,
 			"the team still has a %s of %zu bytes, which its PE %d has not %s",
 			open.envelope.call, open.envelope.bytes, open.envelope.rank,
@@ -391,23 +226,36 @@ int messages_open(struct job *job, const char *call)
 {
 	job->messages = job_alloc(
 		job, call, 1, sizeof(struct messages) + (size_t)job->npes * sizeof(struct partner));
-	for (int pe = 0; job->messages && pe < job->npes; pe++) {
-		job->messages->partners[pe].peer = group_peer(job->world, pe);
-		STAILQ_INIT(&job->messages->partners[pe].due);
+	if (!job->messages)
+		return JOB_FAILED;
+	TAILQ_INIT(&job->messages->unmatched);
+	TAILQ_INIT(&job->messages->matched);
+	for (int pe = 0; pe < job->npes; pe++) {
+		struct partner *partner = &job->messages->partners[pe];
+
+		partner->peer = group_peer(job->world, pe);
+		TAILQ_INIT(&partner->uninvited);
+		/* A wildcard may be given up after two looks, which leaves no time to ask ourselves. */
+		partner->listens = pe == job->rank;
+		partner->told = pe == job->rank;
 	}
-	return job_error(job);
+	return 0;
 }
 
 void messages_close(struct job *job)
 {
-	for (int pe = 0; job->messages && pe < job->npes; pe++) {
-		for (struct channel *channel = LIST_FIRST(&job->messages->partners[pe].channels),
-				    *next;
-		     channel; channel = next) {
-			next = LIST_NEXT(channel, link);
-			free_channel(channel);
-		}
+	struct messages *messages = job->messages;
+
+	if (!messages)
+		return;
+	for (int pe = 0; pe < job->npes; pe++)
+		partner_close(&messages->partners[pe]);
+	TAILQ_CONCAT(&messages->matched, &messages->unmatched, link);
+	for (struct message *wildcard = TAILQ_FIRST(&messages->matched), *next; wildcard;
+	     wildcard = next) {
+		next = TAILQ_NEXT(wildcard, link);
+		queue_close(wildcard->queue);
 	}
-	free(job->messages);
+	free(messages);
 	job->messages = NULL;
 }

@@ -48,7 +48,8 @@ ALWAYS_INLINE int begin(struct waiter *waiter, const struct watch *watch)
 			     watch->width);
 }
 
-int watch_until(const struct watch *watch, const uint64_t *deadline, uint64_t *seen)
+ALWAYS_INLINE int watch_one(const struct watch *watch, const struct group *group, int rank,
+			    const uint64_t *deadline, uint64_t *seen)
 {
 	PROFILE_SPAN(watch->job, watch->call, PROFILE_OTHER, 0);
 	const void *ivar = watch->ivars;
@@ -57,14 +58,33 @@ int watch_until(const struct watch *watch, const uint64_t *deadline, uint64_t *s
 	uint64_t now = 0, value = watch->value;
 	int err = begin(&waiter, watch);
 
-	while (!err && (now = watch_load(ivar, 0, width), !watch_holds(now, cmp, value, width)))
-		err = deadline ? wait_pause_until(&waiter, *deadline) : wait_pause(&waiter);
+	while (!err) {
+		int missing = group ? group_missing(group, rank) : -1;
+
+		now = watch_load(ivar, 0, width);
+		if (watch_holds(now, cmp, value, width))
+			break;
+		if (missing >= 0)
+			err = job_fail_without(watch->job, watch->call, missing);
+		else
+			err = deadline ? wait_pause_until(&waiter, *deadline) : wait_pause(&waiter);
+	}
 	wait_end(&waiter);
 	if (err)
 		wait_note_poll(watch->job);
 	if (seen)
 		*seen = now;
 	return err;
+}
+
+int watch_until(const struct watch *watch, const uint64_t *deadline, uint64_t *seen)
+{
+	return watch_one(watch, NULL, 0, deadline, seen);
+}
+
+int watch_member(const struct watch *watch, const struct group *group, int rank, uint64_t deadline)
+{
+	return watch_one(watch, group, rank, &deadline, NULL);
 }
 
 static bool is_included(const struct watch *watch, size_t i)

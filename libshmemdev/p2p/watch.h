@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 
+#include "coll/group.h"
 #include "mem/alloc_check.h"
 #include "progress/wait.h"
 #include "shmemdev/defs.h"
@@ -61,6 +62,9 @@ ALWAYS_INLINE int watch_require(struct job *job, const char *call, int cmp, cons
  * @deadline it can also return a SHMEMX_ERR_ code.
  */
 int watch_until(const struct watch *watch, const uint64_t *deadline, uint64_t *seen);
+
+/* The same for one that member @rank is to write, or any. It fails the job if that has gone. */
+int watch_member(const struct watch *watch, const struct group *group, int rank, uint64_t deadline);
 
 enum watch_mode {
 	WATCH_TEST,

@@ -82,13 +82,13 @@ struct wire *plugin_wire(struct job *job, const char *call, struct wire_events *
 			 const struct wire_ops **ops)
 {
 	struct wire *wire;
-	const char *why;
+	const char *why = NULL;
 
+	pthread_mutex_lock(&environment_lock);
 	*ops = load_ucx(job, call);
-	if (!*ops)
-		return NULL;
-	wire = (*ops)->open(events, &why);
-	if (!wire)
+	wire = *ops ? (*ops)->open(events, &why) : NULL;
+	pthread_mutex_unlock(&environment_lock);
+	if (*ops && !wire)
 		job_fail(
 			job, call,
 			"UCX does not start: %s; check UCX_TLS and UCX_NET_DEVICES against ucx_info -d",

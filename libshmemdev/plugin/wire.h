@@ -25,6 +25,9 @@ struct wire_copy {
 	bool put;
 };
 
+/* In place of a peer: no connection can be made to this process. */
+#define WIRE_ITSELF (-1)
+
 /* These come from within the calls below, and may call only expose(). Embed it in their state. */
 struct wire_events {
 	void (*message)(const void *data, size_t bytes, struct wire_events *events);

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 /* Reading the clock costs far more than a small transfer, so one in this many is timed for all. */
@@ -37,6 +38,13 @@ static THREAD_LOCAL struct {
 
 static uint16_t threads;
 
+/* All jobs of a process add to one record, from one start to the next. */
+static struct {
+	pthread_mutex_t lock;
+	struct profiler *profiler;
+	int jobs;
+} process;
+
 /* Locked additions would cost more than all the rest. A second thread's first few may be lost. */
 static void add(uint64_t *counter, uint64_t value)
 {
@@ -58,17 +66,19 @@ static uint64_t measure_clock(void)
 	return least;
 }
 
-static struct profiler *make_profiler(struct job *job, const char *call)
+/* With no @launched job that has a plan, the record is private. */
+static struct profiler *make_profiler(struct job *job, const char *call, const struct job *launched)
 {
-	const struct profile_plan *plan = &job->file.head->profile;
+	const struct profile_plan *plan = launched ? &launched->file.head->profile : NULL;
 	struct profiler *profiler = job_alloc(job, call, 1, sizeof(*profiler));
 	void *record;
 
 	if (!profiler)
 		return NULL;
-	if (plan->offset)
-		record = mmap(NULL, plan->stride, PROT_READ | PROT_WRITE, MAP_SHARED, job->file.fd,
-			      (off_t)(plan->offset + plan->stride * (uint64_t)job->rank));
+	if (plan)
+		record = mmap(NULL, plan->stride, PROT_READ | PROT_WRITE, MAP_SHARED,
+			      launched->file.fd,
+			      (off_t)(plan->offset + plan->stride * (uint64_t)launched->rank));
 	else
 		record = mmap(NULL, profile_bytes(JOBFILE_MAX_PES, 0), PROT_READ | PROT_WRITE,
 			      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -80,22 +90,28 @@ static struct profiler *make_profiler(struct job *job, const char *call)
 	/* The first unwinding loads a library. */
 	site_caller();
 	profiler->record = record;
-	profiler->mapped = plan->offset ? plan->stride : profile_bytes(JOBFILE_MAX_PES, 0);
-	profiler->most_events = plan->most_events;
+	profiler->events = plan ? profile_events(record, launched->file.npes) : NULL;
+	profiler->most_events = plan ? plan->most_events : 0;
+	profiler->links = plan ? launched->file.npes : JOBFILE_MAX_PES;
 	profiler->clock_cost = measure_clock();
 	return profiler;
 }
 
 int profile_open(struct job *job, const char *call)
 {
-	if (!job->file.head->profile.offset && !job->vars.profile.value)
+	const struct job *launched = job->comm ? job->comm->launched : job;
+	bool planned = launched && launched->file.head && launched->file.head->profile.offset &&
+		       jobfile_has_descriptor(&launched->file);
+
+	if (!planned && !job->vars.profile.value)
 		return 0;
-	job->profile_store = job->profile_store ?: make_profiler(job, call);
-	if (!job->profile_store)
-		return JOB_FAILED;
-	job->profiler = job->profile_store;
-	job->profiler->record->began = clock_now();
-	return 0;
+	pthread_mutex_lock(&process.lock);
+	process.profiler = process.profiler ?: make_profiler(job, call, planned ? launched : NULL);
+	job->profiler = process.profiler;
+	if (job->profiler && !process.jobs++)
+		job->profiler->record->began = clock_now();
+	pthread_mutex_unlock(&process.lock);
+	return job->profiler ? 0 : JOB_FAILED;
 }
 
 static void hand_in(const struct job *job, const char *folder)
@@ -114,24 +130,33 @@ static void hand_in(const struct job *job, const char *folder)
 
 void profile_close(struct job *job)
 {
-	const char *folder = getenv(PROFILE_FOLDER_VARIABLE);
+	const char *folder = job->comm ? NULL : getenv(PROFILE_FOLDER_VARIABLE);
 	struct profile *record = job->profiler ? job->profiler->record : NULL;
 
 	if (!record)
 		return;
+	pthread_mutex_lock(&process.lock);
 	record->elapsed += clock_now() - record->began;
 	record->began = 0;
-	if (folder && job->terminate)
+	if (folder)
 		hand_in(job, folder);
+	if (--process.jobs)
+		record->began = clock_now();
+	pthread_mutex_unlock(&process.lock);
 	job->profiler = NULL;
 }
 
-void profile_free(struct job *job)
+void profile_forget_parent(void)
 {
-	if (job->profile_store)
-		munmap(job->profile_store->record, job->profile_store->mapped);
-	free(job->profile_store);
-	job->profile_store = NULL;
+	memset(&process, 0, sizeof(process));
+}
+
+/* The record numbers PEs as the launcher does. -1 for one that it has not started. */
+static int recorded_pe(const struct job *job, int pe)
+{
+	if (pe >= 0 && job->comm)
+		pe = job->comm->launched_pes[pe];
+	return pe < job->profiler->links ? pe : -1;
 }
 
 static uint64_t weigh(const struct profiler *profiler, enum profile_kind kind, uint64_t bytes)
@@ -159,7 +184,7 @@ static void trace(const struct span *span, uint64_t time)
 
 	if (index >= span->job->profiler->most_events)
 		return;
-	event = &profile_events(profile, span->job->npes)[index];
+	event = &span->job->profiler->events[index];
 	*event = (struct profile_event){ 0,
 					 time,
 					 span->bytes,
@@ -199,7 +224,7 @@ bool profile_enter(struct job *job, const char *call, enum profile_kind kind, ui
 		begin(&thread.span, job, profile_routine(job->profiler, call, kind),
 		      weigh(job->profiler, kind, bytes));
 		thread.span.bytes = bytes;
-		thread.span.pe = pe;
+		thread.span.pe = recorded_pe(job, pe);
 	}
 	return true;
 }
@@ -223,11 +248,13 @@ void profile_leave(void)
 
 void profile_transfer(struct job *job, int pe, uint64_t bytes, bool writes)
 {
-	struct profile_link *link = &job->profiler->record->links[pe];
 	struct profile_clues *clues = &record_of(job, pe)->clues;
+	int link = recorded_pe(job, pe);
 
-	add(&link->operations, 1);
-	add(&link->bytes, bytes);
+	if (link >= 0) {
+		add(&job->profiler->record->links[link].operations, 1);
+		add(&job->profiler->record->links[link].bytes, bytes);
+	}
 	if (writes && load_relaxed(&clues->waits) &&
 	    load_relaxed(&clues->last_writer) != (uint32_t)job->rank + 1)
 		store_relaxed(&clues->last_writer, (uint32_t)job->rank + 1);
@@ -240,8 +267,10 @@ uint64_t profile_stall(uint64_t time)
 
 void profile_blame(struct job *job, int pe, uint64_t time)
 {
-	if (pe >= 0 && pe < job->npes && pe != job->rank)
-		add(&job->profiler->record->links[pe].waited, time);
+	int link = pe < job->npes && pe != job->rank ? recorded_pe(job, pe) : -1;
+
+	if (link >= 0)
+		add(&job->profiler->record->links[link].waited, time);
 }
 
 int profile_region_begin(struct job *job, const char *call, const char *label)

@@ -12,7 +12,8 @@
 
 struct profiler {
 	struct profile *record;
-	size_t mapped;
+	int links; /* that it has room for */
+	struct profile_event *events;
 	uint64_t most_events;
 	uint64_t clock_cost; /* what a span measures when it has nothing in it */
 	unsigned int arrivals; /* at collectives */
@@ -25,10 +26,11 @@ struct profiler {
 	const void *site_addresses[PROFILE_SITES];
 };
 
-/* Sets job->profiler, if this PE is to be profiled. The figures add up until profile_free(). */
+/* Sets job->profiler, if this PE is to be profiled. */
 int profile_open(struct job *job, const char *call);
 void profile_close(struct job *job);
-void profile_free(struct job *job);
+/* In a forked child, whose jobs must not add to its parent's record */
+void profile_forget_parent(void);
 
 /* @pe is the target, or -1. Returns true. */
 bool profile_enter(struct job *job, const char *call, enum profile_kind kind, uint64_t bytes,

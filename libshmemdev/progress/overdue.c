@@ -10,6 +10,8 @@
 #define WATCH_AFTER (50 * MSEC)
 /* Who ends a wait on memory is unknown, so after a death the living get this long to do it. */
 #define DEATH_GRACE SEC
+/* Asking a communicator's caller may cost it much, such as an interpreter's lock. */
+#define ASK_EVERY (50 * MSEC)
 
 struct account {
 	const struct waiter *waiter;
@@ -24,7 +26,7 @@ static uint64_t report_after(const struct job *job)
 
 static uint64_t timeout_of(const struct waiter *waiter)
 {
-	return waiter->deadline == SHMEMX_NO_DEADLINE ? waiter->job->vars.timeout.value : 0;
+	return waiter->deadline == SHMEMX_NO_DEADLINE ? job_timeout(waiter->job) : 0;
 }
 
 static void tell_watchdog(struct waiter *waiter, bool again)
@@ -79,8 +81,8 @@ static int check_timeout(struct waiter *waiter)
 	if (!timeout || waiter->counted - waiter->excused <= timeout)
 		return 0;
 	tell_watchdog(waiter, true);
-	append(account.text, sizeof(account.text), "timed out (SHMEMDEV_TIMEOUT=%s): it ",
-	       waiter->job->vars.timeout.text);
+	append(account.text, sizeof(account.text), "timed out (%s): it ",
+	       timeout_words(waiter->job).text);
 	word_wait(&account);
 	waiter->excused = waiter->counted;
 	return job_timed_out(waiter->job, waiter->call, account.pe, waiter->counted, account.text);
@@ -118,7 +120,7 @@ static void check_report(struct waiter *waiter)
 
 int overdue_check(struct waiter *waiter, uint64_t now)
 {
-	uint64_t gap = now - waiter->counted_to;
+	uint64_t gap = now - waiter->counted_to, asked = waiter->counted / ASK_EVERY;
 
 	waiter->counted_to = now;
 	if (load_relaxed(&waiter->job->file.head->status.holds)) {
@@ -128,6 +130,9 @@ int overdue_check(struct waiter *waiter, uint64_t now)
 	waiter->counted += min_u64(gap, LONGEST_GAP);
 	if (waiter->counted > WATCH_AFTER)
 		tell_watchdog(waiter, gap > LONGEST_GAP);
+	if (waiter->counted / ASK_EVERY != asked &&
+	    job_check_interruption(waiter->job, waiter->call))
+		return JOB_FAILED;
 	if (check_deaths(waiter) || check_timeout(waiter))
 		return JOB_FAILED;
 	check_report(waiter);

@@ -3,6 +3,7 @@
 
 #include <search.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define QUEUES (1 << (64 - REQUEST_COUNT_BITS))
 
@@ -23,6 +24,15 @@ static struct {
 } table;
 
 THREAD_LOCAL struct queue *queue_served;
+
+void requests_forget_parent(void)
+{
+	memset(table.queues, 0, (size_t)(table.made + 1) * sizeof(struct queue *));
+	table.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	table.unused = NULL;
+	table.failures = NULL;
+	table.failure_count = 0;
+}
 
 static struct queue *make_queue(void)
 {

@@ -124,6 +124,9 @@ static inline int request_wait(const char *call, uint64_t id)
 /* Of a complete request. Only the first call gets an error, unless that is JOB_FAILED. */
 int request_take_status(uint64_t id);
 
+/* In a forked child: no request of the parent's exists any more. */
+void requests_forget_parent(void);
+
 /* The job of a request that is not complete, or NULL */
 struct job *request_job(uint64_t id);
 

@@ -106,6 +106,8 @@ int ctx_destroy_on_team(const char *call, shmem_team_t team)
 
 void ctx_close_all(void)
 {
+	contexts.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	contexts.sessions = 0;
 	for_each_ctx(ctx) {
 		ctx->batch = NULL;
 		ctx->job = NULL;

@@ -126,6 +126,19 @@ static int adopt(struct jobfile *job, int fd, uint64_t id)
 	return -EPROTO;
 }
 
+int jobfile_adopt(struct jobfile *job, int fd, uint64_t id)
+{
+	int err;
+
+	fd = above_stdio(fd);
+	if (fd < 0)
+		return -errno;
+	err = adopt(job, fd, id);
+	if (err)
+		close(fd);
+	return err;
+}
+
 int jobfile_open(struct jobfile *job, const char *locator, int *rank)
 {
 	enum {
@@ -148,12 +161,8 @@ int jobfile_open(struct jobfile *job, const char *locator, int *rank)
 	if (err == -EBADF) {
 		/* A wrapper closed our descriptor, as Python's subprocess does. */
 		snprintf(path, sizeof(path), "/proc/%d/fd/%d", (int)field[CREATOR], (int)field[FD]);
-		fd = above_stdio(open(path, O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK));
-		if (fd < 0)
-			return -errno;
-		err = adopt(job, fd, field[ID]);
-		if (err)
-			close(fd);
+		fd = open(path, O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+		err = fd < 0 ? -errno : jobfile_adopt(job, fd, field[ID]);
 	}
 	if (err)
 		return err;

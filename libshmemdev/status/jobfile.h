@@ -26,12 +26,13 @@
 #define JOBFILE_LOCK_BELLS 64
 #define JOBFILE_MAIL_BYTES 320
 #define JOBFILE_HOST_BYTES 64
+#define JOBFILE_ERROR_BYTES 1000
 
 /*
  * What the PEs need to find each other lies between the status records. It is no ABI: a library
  * refuses a file of another JOBFILE_LAYOUT, so raise that with any change that moves a member.
  */
-#define JOBFILE_LAYOUT 3
+#define JOBFILE_LAYOUT 4
 
 struct jobfile_pe {
 	struct shmemdev_status_pe status;
@@ -41,13 +42,16 @@ struct jobfile_pe {
 	struct profile_clues clues;
 	CACHE_ALIGNED uint64_t rounds; /* bootstrap rounds that this rank has entered */
 	uint64_t abandoned; /* how much of its table of abandoned tickets has been used */
-	char error[248]; /* why it has ended the job */
+	uint32_t departure; /* see job/departure.c */
+	uint32_t closed; /* it no longer uses its communicator's memory */
+	char error[JOBFILE_ERROR_BYTES]; /* why it has ended the job */
 	char mail[2][JOBFILE_MAIL_BYTES];
 };
 
 struct jobfile_head {
 	struct shmemdev_status status;
 	CACHE_ALIGNED uint32_t layout;
+	uint32_t departures; /* how many PEs have one */
 	cpu_set_t cpus; /* those that the launcher may use */
 	struct profile_plan profile;
 	uint64_t reserved; /* the end of the last reservation */
@@ -72,6 +76,7 @@ struct jobfile {
 /* These return 0 or a negative errno. */
 int jobfile_create(struct jobfile *job, int npes);
 int jobfile_open(struct jobfile *job, const char *locator, int *rank);
+int jobfile_adopt(struct jobfile *job, int fd, uint64_t id); /* it takes @fd, even if it fails */
 int jobfile_reserve(struct jobfile *job, uint64_t bytes, uint64_t align, uint64_t *offset);
 
 /* Frees a reservation's memory and, if it was the last, its place in the file. */

@@ -54,14 +54,16 @@ static void *serve(void *arg)
 	struct stream *stream = arg;
 	struct queue *queue = stream->queue;
 	struct work *work;
-	int err;
 
 	queue_served = queue;
 	if (CPU_COUNT(&queue->job->spare))
 		sched_setaffinity(0, sizeof(queue->job->spare), &queue->job->spare);
-	while ((work = next_work(stream)) && (err = work->run(work, stream->ctx)) != JOB_FAILED) {
-		int none = 0;
+	while ((work = next_work(stream))) {
+		int err = work->run(work, stream->ctx), none = 0;
 
+		/* Otherwise it is a communicator's, which the stream outlives. */
+		if (err == JOB_FAILED && job_error(queue->job))
+			break;
 		if (err)
 			compare_exchange(&stream->error, &none, err);
 		pthread_mutex_lock(&queue->lock);

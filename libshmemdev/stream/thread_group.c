@@ -19,9 +19,8 @@ struct shmemdev_thread_group {
 	uint64_t meetings; /* that are over */
 
 	/* Of a reduction. Thread 0 writes these, and the others read them after the next meeting. */
-	struct crew crew;
 	struct coll coll;
-	void (*part)(struct coll *coll, int index, int count); /* NULL when it is over */
+	crew_part *part; /* NULL when it is over */
 	int result;
 
 	struct seat seats[];
@@ -163,9 +162,9 @@ int thread_group_transfer(struct caller caller, int pe, const struct op *op)
 }
 
 /* On thread 0, which runs the reduction. The others do their parts in help(). */
-static void share(struct crew *crew, void (*part)(struct coll *coll, int index, int count))
+static void share(struct coll *coll, crew_part *part)
 {
-	shmemx_thread_group_t group = container_of(crew, struct shmemdev_thread_group, crew);
+	shmemx_thread_group_t group = container_of(coll, struct shmemdev_thread_group, coll);
 	struct caller caller = { group->coll.call, group, 0 };
 
 	group->part = part;
@@ -193,24 +192,26 @@ int thread_group_reduce(struct caller caller, struct group *team, const struct c
 {
 	PROFILE_SPAN(caller.group->job, caller.call, PROFILE_COLLECTIVE,
 		     caller.rank ? 0 : description->bytes);
+	static const struct crew crew = { share };
 	uint64_t hash = hash_mix((uintptr_t)team, (uintptr_t)description->combiner);
 	shmemx_thread_group_t group = caller.group;
 	int err;
 
 	if (description->op == COLL_REDUCE_ROOT)
 		hash = hash_mix(hash, (uint64_t)description->root);
+	if (description->op == COLL_REDUCE_SCATTERV)
+		hash = hash_mix(hash, (uintptr_t)description->counts);
 	err = meet(caller,
 		   hash_buffers(hash, description->dest, description->source, description->bytes));
 	if (err || !team || caller.rank)
 		return err ?: team ? help(caller) : 0;
 	group->coll = *description;
-	if (coll_init(&group->coll, team))
+	err = coll_init(&group->coll, team);
+	group->coll.crew = &crew;
+	err = err ?: coll_run(&group->coll);
+	/* Another job's error does not end the other threads' wait. */
+	if (job_error(group->job))
 		return JOB_FAILED;
-	group->crew.share = share;
-	group->coll.crew = &group->crew;
-	err = coll_run(&group->coll);
-	if (err == JOB_FAILED)
-		return err;
 	group->part = NULL;
 	group->result = err;
 	return meet(caller, 0) ?: err;

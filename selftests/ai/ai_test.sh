@@ -29,6 +29,8 @@ routed() {
 	on 3 moves long-blocks 3
 	on 3 reductions floating 1
 	on 3 forms mixed 1
+	on 3 any_memory mixed 33
+	on 3 tags mixed 3
 	on 3 overlap traffic 2
 	on 3 overlap chain 6
 	on 3 overlap semaphores
@@ -83,7 +85,13 @@ bad_collectives() {
 	refused huge 'shmemx_float_sum_reducescatter: the length at .* overflows'
 	refused sizes-differ 'shmemx_float_max_reducescatter: .* of [48] bytes.*, but .* of [48] bytes'
 	refused nbi-differ 'shmemx_fcollectmem_nbi: .* of [12] bytes.*, but .* of [12] bytes'
-	refused private 'shmemx_scattermem: address .* is not symmetric'
+	refused private 'shmemx_scattermem: .*PE 1 is in shmemx_scattermem of 1 bytes from private memory'
+	refused private-null 'shmem_fcollectmem: dest is NULL'
+	refused private-huge 'shmem_float_alltoall: the length .* overflows'
+	refused private-overlap 'shmem_alltoallmem: dest .* and source .* overlap'
+	refused counts-differ 'shmemx_allgathervmem: .* of [01] bytes in all.*, but .* of [01] bytes in all'
+	SHMEMDEV_CHECK=1 refused past-block 'shmemx_allgathervmem: .* past the allocation of 64 bytes'
+	refused no-counts 'shmemx_float_sum_reducescatterv: counts is NULL'
 	refused null 'shmemx_scattermem: the local buffer is NULL'
 	refused in-place 'shmemx_float_sum_reducescatter: dest and source overlap; .* block 1'
 	refused overlap 'shmemx_float_avg_reduce: dest .* overlap, but are not the same'
@@ -106,7 +114,9 @@ bad_others() {
 	refused half-pe 'shmemx_half_p: PE 2 is out of range'
 	refused semaphore 'shmemx_sem_wait: address .* is not symmetric'
 	refused send-pe 'shmemx_send: PE 2 is out of range'
-	refused recv-private 'shmemx_recv: address .* is not symmetric'
+	refused recv-any 'shmemx_recv: PE -1 is out of range'
+	refused no-room 'shmemx_send_tagged: it sends 8 bytes to PE 1, which has room for 4'
+	refused not-shared 'shmemx_shared_free: address .* is not one that shmemx_shared_malloc returned'
 	refused lengths 'shmemx_send: it sends 8 bytes to PE 1, which receives 4'
 	refused group 'shmemx_group_end: this thread has not called shmemx_group_start'
 	refused color 'shmemx_team_split_color: the color is -2'
@@ -119,6 +129,9 @@ hangs() {
 	export SHMEMDEV_TIMEOUT=1s
 	refused both-send 'shmemx_send: timed out'
 	expect_err 'PE 0 has waited .* in shmemx_send for PE 1 to receive 8 bytes'
+	refused tags-differ '.*timed out'
+	expect_err 'PE 0 has waited .* for PE 1 to receive 8 bytes with tag 9'
+	expect_err 'PE 1 has waited .* for any PE to send 8 bytes with tag 3'
 	refused absent '.*timed out'
 	expect_err 'PE 0 has waited .* in shmemx_team_sync_nbi; PE 1 has not arrived'
 }
@@ -162,6 +175,13 @@ check "reductions that take a type and an op are the typed ones" on 3 forms unty
 check "gather, scatter and all-to-alls, blocking or not" moves
 check "long blocks of an all-to-all" on '1 2 3' moves long-blocks 20
 check "an allgather larger than the cache" on '2 3' moves huge
+check "every collective takes any memory" on '1 2 3 5' any_memory mixed 220
+check "also where the kernel will not copy between processes" on '2 3' any_memory refused 440
+check "a long one takes bounded scratch" on 3 any_memory bounded
+check "counts can be the result of an earlier request" on '2 3' any_memory counts-come-later
+check "messages match by tag, from any source, into any memory" on '1 2 5' tags mixed 20
+check "a team's end finishes its receives from any member" on 2 tags destroyed-open
+check "a message with no tag has the tag 0" on 2 tags untagged
 check "non-blocking collectives run in order" on '1 2 5' overlap chain 30
 check "requests advance while their PE makes no call" on '2 3' overlap unattended
 check "two teams' requests can be awaited in any order" on '2 3' overlap crossed

@@ -22,7 +22,15 @@ static void wrong_collective(const char *which)
 	MISTAKE("huge", shmemx_float_sum_reducescatter(WORLD, to, from, SIZE_MAX / 4));
 	MISTAKE("sizes-differ", shmemx_float_max_reducescatter(WORLD, to, from, 1 + me));
 	MISTAKE("nbi-differ", shmemx_fcollectmem_nbi(WORLD, to, from, 1 + me, &request));
-	MISTAKE("private", shmemx_scattermem(WORLD, to, private, 1, 0));
+	MISTAKE("private", shmemx_scattermem(WORLD, to, me ? private : source, 1, 0));
+	MISTAKE("private-null", shmem_fcollectmem(WORLD, NULL, private, 1));
+	MISTAKE("private-huge", shmem_float_alltoall(WORLD, (void *)private, from, SIZE_MAX / 4));
+	MISTAKE("private-overlap", shmem_alltoallmem(WORLD, private, private + 1, 8));
+	MISTAKE("counts-differ", counts[1] = (size_t)me,
+		shmemx_allgathervmem(WORLD, private, from, NULL, counts));
+	MISTAKE("past-block", counts[0] = 100, counts[1] = 0,
+		shmemx_allgathervmem(WORLD, shmem_malloc(64), from, (size_t[2]){ 0 }, counts));
+	MISTAKE("no-counts", shmemx_float_sum_reducescatterv(WORLD, to, from, NULL));
 	MISTAKE("null", shmemx_scattermem(WORLD, NULL, from, 1, 0));
 	MISTAKE("in-place", shmemx_float_sum_reducescatter(WORLD, from, from, 4));
 	MISTAKE("overlap", shmemx_float_avg_reduce(WORLD, from + 1, from, 4));
@@ -53,7 +61,12 @@ static void mistake(const char *which)
 	MISTAKE("half-pe", shmemx_half_p((void *)dest, shmemx_half_from_float(1), 2));
 	MISTAKE("semaphore", shmemx_sem_wait((void *)private, 1));
 	MISTAKE("send-pe", shmemx_send(WORLD, from, 1, 2));
-	MISTAKE("recv-private", shmemx_recv(WORLD, private, 1, 0));
+	MISTAKE("recv-any", shmemx_recv(WORLD, private, 1, SHMEMX_ANY_PE));
+	MISTAKE("no-room", me ? shmemx_recv_tagged(WORLD, private, 4, SHMEMX_ANY_PE, 9, NULL) :
+				shmemx_send_tagged(WORLD, from, 8, 1, 9));
+	MISTAKE("tags-differ", me ? shmemx_recv_tagged(WORLD, to, 8, SHMEMX_ANY_PE, 3, NULL) :
+				    shmemx_send_tagged(WORLD, from, 8, 1, 9));
+	MISTAKE("not-shared", shmemx_shared_free(private));
 	MISTAKE("lengths", me ? shmemx_recv(WORLD, to, 4, 0) : shmemx_send(WORLD, from, 8, 1));
 	MISTAKE("both-send", shmemx_send(WORLD, from, 8, !me));
 	MISTAKE("absent", (void)(me || shmemx_team_sync_nbi(SHMEM_TEAM_SHARED, &request)),

@@ -17,7 +17,7 @@ $(FUZZ_OBJ)/output.o: override CC := $(subst fuzzer-no-link,address,$(CC))
 $(FUZZ)/machine $(FUZZ)/replay_machine: $(call objects_in,tools/shmemtool,process)
 $(FUZZ)/machine $(FUZZ)/replay_machine: WRAPPED := open fopen
 $(FUZZ)/network $(FUZZ)/replay_network: $(call objects_in,libshmemdev/net,serve link) \
-	$(call objects_in,libshmemdev/progress,request)
+	$(call objects_in,libshmemdev/progress,request) $(call objects_in,libshmemdev/job,departure)
 $(FUZZ)/oshrun_hosts: $(call objects_in,tools/oshrun,hostlist util)
 $(FUZZ)/oshrun_lines: $(call objects_in,tools/oshrun,lines util)
 $(FUZZ)/oshrun_options: $(call objects_in,tools/oshrun,options hostlist util)

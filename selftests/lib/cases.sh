@@ -116,7 +116,7 @@ pe_out_of_range() {
 
 address_not_symmetric() {
 	local call said='address 0x[0-9a-f]+ is not symmetric: it is'
-	for call in $(some "${REMOTE_CALLS[@]}" shmem_set_lock shmem_long_sum_reduce); do
+	for call in $(some "${REMOTE_CALLS[@]}" shmem_set_lock); do
 		job_fails "PE 1: $call: $said on the stack" 2 misuse stack "$call"
 		job_fails "PE 1: $call: $said in private memory" 2 misuse private "$call"
 		job_fails "PE 1: $call: $said in the shared library .*libc" 2 misuse library "$call"

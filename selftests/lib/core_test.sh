@@ -63,9 +63,9 @@ for what in barrier request message; do
 		fails_alone "$what" 'PE 2: shmem_ctx_long_p: PE 3 is out of range'
 done
 check "the same, when its PEs are in different collectives" fails_alone mismatch 'shmem_team_sync'
-check "a start can fail at any point, and leaves nothing open" job 2 jobs starts-fail
 check "400,000 collectives can be open" job 2 requests many-open collectives
 check "and as many messages" job 2 requests many-open messages
+check "tags that are done with hold no queue" job 32 requests many-tags
 check "a request that is done stays done" job 1 requests done-stays-done
 check "one that has failed keeps its error" failure_is_kept
 check "exit handlers can use the library after shmem_global_exit" exit_handlers

@@ -1,66 +1,29 @@
 // SPDX-License-Identifier: MIT
-/*
- * Several jobs in one process. No public routine makes one yet, so this links the library's objects.
- * The further jobs start by an allgather on the main one.
- */
-#include <fcntl.h>
+/* Several jobs in one process: that of shmem_init(), and communicators of its PEs. */
 #include <pthread.h>
 #include <shmemx.h>
 #include <unistd.h>
 
-#include "core/core.h"
-#include "core/heap.h"
-#include "core/team.h"
-
-#undef MIB
-#undef GIB
 #include "cases.h"
 
 #define COUNT 3000
 #define IS(text) (!strcmp(what, text))
 
 struct extra {
-	struct job *job;
 	shmem_team_t world;
 	shmem_ctx_t ctx;
 	long *from, *to;
 };
 
-static int me, npes, gathers_left = INT32_MAX;
-
-static int allgather(struct job *job, const char *call, const void *mine, void *all, size_t bytes)
-{
-	static char ours[4096], gathered[8 * sizeof(ours)];
-
-	if (!gathers_left--)
-		return job_fail(job, call, "the store is gone");
-	CHECK(bytes <= sizeof(ours) && npes <= 8);
-	if (bytes)
-		memcpy(ours, mine, bytes);
-	CHECK(!shmem_team_sync(SHMEM_TEAM_WORLD) &&
-	      !shmem_fcollectmem(SHMEM_TEAM_WORLD, gathered, ours, bytes));
-	if (bytes)
-		memcpy(all, gathered, bytes * (size_t)npes);
-	return 0;
-}
-
-static struct job *create(void)
-{
-	static const struct boot_ops ops = { .allgather = allgather };
-	struct job *job = job_create("create", me, npes, &ops, NULL);
-
-	CHECK(job);
-	return job;
-}
+static int me, npes;
 
 static struct extra open_extra(void)
 {
-	struct extra extra = { .job = create() };
+	struct extra extra;
 
-	CHECK(!job_error(extra.job));
-	extra.world = extra.job->ctx->team;
-	extra.from = heap_allocate(extra.job, "test", COUNT * sizeof(long), 1, true);
-	extra.to = heap_allocate(extra.job, "test", COUNT * sizeof(long), 1, true);
+	CHECK(!shmemx_comm_split(SHMEM_TEAM_WORLD, 0, 0, &extra.world));
+	extra.from = shmemx_space_calloc(extra.world, COUNT, sizeof(long));
+	extra.to = shmemx_space_calloc(extra.world, COUNT, sizeof(long));
 	CHECK(extra.from && extra.to && extra.world != SHMEM_TEAM_WORLD);
 	CHECK(!shmem_team_create_ctx(extra.world, 0, &extra.ctx));
 	return extra;
@@ -108,7 +71,7 @@ static int go_wrong(const struct extra *extra, const char *what)
 		return shmem_long_sum_reduce(extra->world, extra->to, extra->from, 1);
 	usleep(20000);
 	shmem_ctx_long_p(extra->ctx, extra->to, 1, npes);
-	return job_error(extra->job);
+	return shmemx_comm_error(extra->world) ? SHMEMX_ERR_COMM : 0;
 }
 
 static void one_fails(const char *what)
@@ -121,53 +84,23 @@ static void one_fails(const char *what)
 	work(&doomed, 1000);
 	CHECK(!shmemx_send_nbi(doomed.world, doomed.from, 1, me, &open));
 	shmem_barrier_all();
-	CHECK(go_wrong(&doomed, what) == JOB_FAILED);
-	printf("%s\n", doomed.job->error.message);
-	CHECK(shmem_team_sync(doomed.world) == JOB_FAILED &&
-	      !heap_allocate(doomed.job, "test", 8, 1, false));
-	CHECK(job_destroy(doomed.job, "destroy") == JOB_FAILED);
-	CHECK(shmemx_request_wait(&open) == JOB_FAILED);
+	CHECK(go_wrong(&doomed, what) == SHMEMX_ERR_COMM);
+	puts(shmemx_comm_error(doomed.world));
+	CHECK(shmem_team_sync(doomed.world) == SHMEMX_ERR_COMM &&
+	      !shmemx_space_malloc(doomed.world, 8));
+	CHECK(shmemx_comm_destroy(doomed.world) == SHMEMX_ERR_COMM);
+	CHECK(shmemx_request_wait(&open) == SHMEMX_ERR_COMM);
 	CHECK(!pthread_join(thread, NULL));
 	work(&sound, 2000);
 	doomed = open_extra();
 	work(&doomed, 3000);
-	CHECK(!job_destroy(sound.job, "destroy") && !job_destroy(doomed.job, "destroy"));
-}
-
-static int count_descriptors(void)
-{
-	int count = 0;
-
-	for (int fd = 0; fd < 256; fd++)
-		count += fcntl(fd, F_GETFD) >= 0;
-	return count;
-}
-
-/* The allgather fails at each of its calls in turn. */
-static void starts_fail(const char *unused)
-{
-	int descriptors = count_descriptors(), failures = 0;
-
-	(void)unused;
-	for (bool failed = true; failed; failures += failed) {
-		struct job *job;
-
-		gathers_left = failures;
-		job = create();
-		failed = job_error(job);
-		if (!failed)
-			gathers_left = INT32_MAX;
-		CHECK(job_destroy(job, "destroy") == (failed ? JOB_FAILED : 0));
-		CHECK(count_descriptors() == descriptors);
-	}
-	CHECK(failures >= 4);
+	CHECK(!shmemx_comm_destroy(sound.world) && !shmemx_comm_destroy(doomed.world));
 }
 
 int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = {
 		{ "one-fails", one_fails },
-		{ "starts-fail", starts_fail },
 		{ 0 },
 	};
 	int status;

@@ -290,9 +290,29 @@ static void session_changes_hands(const char *unused)
 	      !pthread_join(thread, NULL));
 }
 
+/* More tags in all than a process has request queues, but never many at once */
+static void many_tags(const char *unused)
+{
+	shmemx_request_t requests[2200];
+	size_t count = sizeof(requests) / sizeof(*requests);
+
+	(void)unused;
+	for (int pe = 1; pe < shmem_n_pes(); pe++) {
+		for (size_t tag = 0; !me && tag < count; tag++)
+			CHECK(!shmemx_recv_tagged_nbi(SHMEM_TEAM_WORLD, NULL, 0, pe, tag, NULL,
+						      &requests[tag]));
+		shmem_sync_all();
+		for (size_t tag = 0; !me && tag < count; tag++)
+			CHECK(!shmemx_request_wait(&requests[tag]));
+		for (size_t tag = 0; me == pe && tag < count; tag++)
+			CHECK(!shmemx_send_tagged(SHMEM_TEAM_WORLD, NULL, 0, 0, tag));
+	}
+}
+
 int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = {
+		{ "many-tags", many_tags },
 		{ "many-open", many_open },
 		{ "done-stays-done", done_stays_done },
 		{ "poll-in-session", poll_in_session },

@@ -3,7 +3,7 @@
 
 LIB_UNITS := $(patsubst %.c,$(B)/%,$(wildcard selftests/lib/unit_*.c))
 
-LIB_TESTS := $(filter-out $(LIB_UNITS) %/dlopen %/plugin %/jobs, \
+LIB_TESTS := $(filter-out $(LIB_UNITS) %/dlopen %/plugin, \
 	$(patsubst %.c,$(B)/%,$(wildcard selftests/lib/*.c)))
 
 test-programs: $(LIB_TESTS) $(LIB_UNITS)
@@ -18,13 +18,6 @@ $(LIB_UNITS): $(B)/%: $(B)/obj/%.o $(JOB_OBJS) $(B)/obj/libshmemdev/mem/allocato
 	$(call say,LD,$@)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^
-
-test-programs: $(B)/selftests/lib/jobs
-
-$(B)/selftests/lib/jobs: $(B)/obj/selftests/lib/jobs.o $(LIB_OBJS)
-	$(call say,LD,$@)
-	@mkdir -p $(@D)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^
 
 # process.c again, linked in each way that users link.
 VARIANTS := $(B)/selftests/lib/variants

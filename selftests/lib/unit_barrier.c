@@ -70,6 +70,13 @@ bool coll_fail_mismatch(const struct coll *coll)
 	check_failed(coll->call, 0, "the calls match");
 }
 
+int group_missing(const struct group *group, int rank)
+{
+	(void)group;
+	(void)rank;
+	return -1;
+}
+
 void group_wake(const struct group *group)
 {
 	check_failed(__func__, group->rank, "nobody sleeps");

@@ -14,6 +14,8 @@ for layout in 1+2 5dealt; do
 done
 for layout in 1+2 2+2 5dealt; do
 	check "all forms of a collective give the same bits on $layout" runs "$layout" selftests/ai/forms mixed 1
+	check "collectives take any memory on $layout" runs "$layout" selftests/ai/any_memory mixed 44
+	check "and so do messages with tags on $layout" runs "$layout" selftests/ai/tags mixed 3
 done
 check "global_exit on 2+2" ends_the_job 2+2
 finish

@@ -25,6 +25,8 @@ for layout in 2+1 1+2 2+2 5dealt; do
 	check_each ai/forms 'mixed 2' 'private 1'
 	check_each ai/moves 'mixed 40' 'long-blocks 3'
 	check_each ai/overlap 'chain 6' unattended crossed 'traffic 2' semaphores
+	check_each ai/any_memory 'mixed 220'
+	check_each ai/tags 'mixed 10'
 	check_each ai/teams 'colors 10'
 	check_each accel/streams order overlap collectives mixed barrier finalize
 	check_each accel/thread_groups transfers reductions

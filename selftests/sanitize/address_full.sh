@@ -25,7 +25,7 @@ check "ASan: undefined behaviour fails a run" notices misaligned 'api/.*misalign
 check "ASan: conformance" is_clean conformance/conformance_test.sh \
 	'on [12] PEs$|^(barriers|collectives|locks) .*, with'
 for suite in lib/{core,library,resilience,together} engine/engine accel/{streams,thread_groups} ai/ai \
-	tools/{binding,ending,options,output,profile,shmemperf,signals} shmemtool/shmemtool; do
+	comm/comm tools/{binding,ending,options,output,profile,shmemperf,signals} shmemtool/shmemtool; do
 	check "ASan: ${suite#*/}" is_clean "${suite}_test.sh"
 done
 finish

@@ -16,7 +16,8 @@ check "TSan: engine" is_clean engine/engine_test.sh \
 check "TSan: streams" is_clean accel/streams_test.sh
 check "TSan: thread groups" is_clean accel/thread_groups_test.sh
 check "TSan: non-blocking collectives and messages" is_clean ai/ai_test.sh \
-	'non-blocking|requests|message|semaphores|another form'
+	'non-blocking|requests|message|semaphores|another form|takes any memory'
+check "TSan: communicators" is_clean comm/comm_test.sh
 check "TSan: sessions" is_clean lib/speed_test.sh 'session|batch'
 check "TSan: features together" is_clean lib/together_test.sh
 check "TSan: jobs and requests" is_clean lib/core_test.sh 'jobs|the same|stays done|give up|session'

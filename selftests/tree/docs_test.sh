@@ -55,7 +55,7 @@ families() {
 			eval "printf '%s\n' $family"
 		done |
 		sed -E "s/TYPE/$types/; s/REAL/(HALF|float|double)/; s/HALF/(half|bfloat16)/
-			s/KIND/reduce(scatter|_root)?/; s/MOVE/(broadcast|f?collect|alltoall[sv]?|gather|scatter)/
+			s/KIND/reduce(scatterv?|_root)?/; s/MOVE/(broadcast|f?collect|alltoall[sv]?|allgatherv|gather|scatter)/
 			s/OP/(and|or|xor|max|min|sum|prod)/"
 }
 

@@ -49,34 +49,39 @@ typedef enum {
 /**
  * DOC: Typed collectives
  *
- * Each returns 0, or non-zero as the standard's do. Members must agree on the count, the root and
- * the symmetric buffers; a local buffer can be anywhere.
+ * Each returns 0, or non-zero as the standard's do. Members must agree on the count and the root.
+ * On a team, a buffer of any collective can be any memory. One that other members use, such as the
+ * @dest of a gather, is symmetric on all members or on none. In the second case, it may be NULL on
+ * members where it is not used.
  *
- * shmemx_TYPE_OP_reducescatter() folds the members' symmetric @source, of @nelems elements for
- * each member, and leaves block i in the local @dest of member i. In place, @dest is that block.
+ * shmemx_TYPE_OP_reducescatter() folds the members' @source, of @nelems elements for each member,
+ * and leaves block i in the @dest of member i. In place, @dest is that block.
+ * shmemx_TYPE_OP_reducescatterv() does so with @counts[i] elements in block i.
  *
- * shmemx_TYPE_OP_reduce_root() is a reduction that writes only the root's @dest. Both buffers are
- * symmetric, and may be the same.
+ * shmemx_TYPE_OP_reduce_root() is a reduction that writes only the root's @dest. The buffers may be
+ * the same.
  *
- * shmemx_TYPE_gather() puts the local @source of member i in block i of the root's symmetric
- * @dest. shmemx_TYPE_scatter() copies block i of the root's symmetric @source to the local @dest
- * of member i. A block has @nelems elements. In place, the root passes its own block.
+ * shmemx_TYPE_gather() puts the @source of member i in block i of the root's @dest.
+ * shmemx_TYPE_scatter() copies block i of the root's @source to the @dest of member i. A block has
+ * @nelems elements. In place, the root passes its own block.
  *
- * shmemx_TYPE_alltoallv() sends member i the @counts[i] elements at @source + @offsets[i]; all
- * three are symmetric. What arrives is packed into the symmetric @dest in the order of the
- * senders, and the local @received[i] tells how many elements member i sent. If more than
- * @capacity, which is the same for all, arrive anywhere, all members return SHMEMX_ERR_OVERFLOW.
+ * shmemx_TYPE_allgatherv() puts the @counts[i] elements of member i's @source at @dest + @offsets[i]
+ * on every member. All pass the same @counts. With NULL for @offsets, the blocks are packed in order.
+ *
+ * shmemx_TYPE_alltoallv() sends member i the @counts[i] elements at @source + @offsets[i]. What
+ * arrives is packed into @dest in the order of the senders, and @received[i] tells how many elements
+ * member i sent. If more than its @capacity arrive anywhere, all members return SHMEMX_ERR_OVERFLOW.
  * @received is then valid, and so is the @dest of each member that had room; the others' is
- * untouched.
+ * untouched. If both buffers and both tables are symmetric, all members pass the same @capacity.
  *
  * TYPE and OP are the pairs of the standard's reductions; max, min, sum and prod on half and
  * bfloat16; and avg on those, float and double. The new pairs also have shmemx_TYPE_OP_reduce(),
  * and the 16-bit types the standard's scans and collectives that move data, as
- * shmemx_half_broadcast(). Bytes are moved by shmemx_gathermem(), shmemx_scattermem() and
- * shmemx_alltoallvmem().
+ * shmemx_half_broadcast(). Bytes are moved by shmemx_gathermem(), shmemx_scattermem(),
+ * shmemx_allgathervmem() and shmemx_alltoallvmem().
  *
- * shmemx_reduce(), shmemx_reducescatter(), shmemx_reduce_root(), shmemx_inscan() and
- * shmemx_exscan() take a &shmemx_type_t and a &shmemx_op_t after @nelems.
+ * shmemx_reduce(), shmemx_reducescatter(), shmemx_reducescatterv(), shmemx_reduce_root(),
+ * shmemx_inscan() and shmemx_exscan() take a &shmemx_type_t and a &shmemx_op_t after the count.
  */
 
 /**
@@ -85,7 +90,7 @@ typedef enum {
  * Every collective on a team, the standard's and those above, has further forms. Each is named
  * shmemx_..., with a suffix, and has further arguments at the end:
  *
- * _nbi, with a request, starts it. Its buffers are in use until shmemx_request_test() or
+ * _nbi, with a request, starts it. Its buffers and tables are in use until shmemx_request_test() or
  * shmemx_request_wait() finds the request complete; the latter returns what the blocking form would
  * have. It advances whatever the caller does next.
  *
@@ -122,15 +127,20 @@ typedef enum {
 	F(shmemx##N##_broadcast##S, SHMEMDEV_BUFFERS(T), int PE_root) \
 	SHMEMDEV_NOW_OR_LATER(shmemx##N##_gather##S, SHMEMDEV_BUFFERS(T), int PE_root) \
 	SHMEMDEV_NOW_OR_LATER(shmemx##N##_scatter##S, SHMEMDEV_BUFFERS(T), int PE_root) \
+	SHMEMDEV_NOW_OR_LATER(shmemx##N##_allgatherv##S, T *dest, const T *source, \
+			      const size_t *offsets, const size_t *counts) \
 	SHMEMDEV_NOW_OR_LATER(shmemx##N##_alltoallv##S, T *dest, size_t capacity, size_t *received, \
 			      const T *source, const size_t *offsets, const size_t *counts)
 #define SHMEMDEV_X_MOVES(F, N, T) SHMEMDEV_X_MOVES_AS(F, , N, T)
 #define SHMEMDEV_X_FOLDS(F, name, ...) \
 	F(name##_reduce, __VA_ARGS__) SHMEMDEV_ALL_FORMS(name##_reducescatter, __VA_ARGS__) \
 	SHMEMDEV_ALL_FORMS(name##_reduce_root, __VA_ARGS__, int PE_root)
+#define SHMEMDEV_COUNTED(T) T *dest, const T *source, const size_t *counts
 #define SHMEMDEV_X_STANDARD(op, N, T) \
+	SHMEMDEV_ALL_FORMS(shmemx##N##op##_reducescatterv, SHMEMDEV_COUNTED(T)) \
 	SHMEMDEV_X_FOLDS(SHMEMDEV_MORE_FORMS, shmemx##N##op, SHMEMDEV_BUFFERS(T))
 #define SHMEMDEV_X_EXTRA(op, N, T) \
+	SHMEMDEV_ALL_FORMS(shmemx##N##op##_reducescatterv, SHMEMDEV_COUNTED(T)) \
 	SHMEMDEV_X_FOLDS(SHMEMDEV_ALL_FORMS, shmemx##N##op, SHMEMDEV_BUFFERS(T))
 #define SHMEMDEV_X_SCANS(F, N, T) \
 	F(shmemx##N##_sum_inscan, SHMEMDEV_BUFFERS(T)) F(shmemx##N##_sum_exscan, SHMEMDEV_BUFFERS(T))
@@ -159,6 +169,7 @@ SHMEMDEV_ARITHMETIC_TYPES(SHMEMDEV_X_SCANS, SHMEMDEV_MORE_FORMS)
 SHMEMDEV_HALVES(SHMEMDEV_X_SCANS, SHMEMDEV_ALL_FORMS)
 SHMEMDEV_X_FOLDS(SHMEMDEV_ALL_FORMS, shmemx, SHMEMDEV_BUFFERS(void), shmemx_type_t type,
 		 shmemx_op_t op)
+SHMEMDEV_ALL_FORMS(shmemx_reducescatterv, SHMEMDEV_COUNTED(void), shmemx_type_t type, shmemx_op_t op)
 SHMEMDEV_ALL_FORMS(shmemx_inscan, SHMEMDEV_BUFFERS(void), shmemx_type_t type, shmemx_op_t op)
 SHMEMDEV_ALL_FORMS(shmemx_exscan, SHMEMDEV_BUFFERS(void), shmemx_type_t type, shmemx_op_t op)
 /* clang-format on */

@@ -27,12 +27,14 @@ void *job_alloc(struct job *job, const char *call, size_t count, size_t size)
 	return calloc(count, size);
 }
 
-int boot_join_with(struct job *job, const char *call, int rank, int npes,
-		   const struct boot_ops *ops, void *state)
+int job_check_interruption(struct job *job, const char *call)
 {
-	job->npes = npes;
-	job->boot_state = state;
 	return 0;
+}
+
+struct timeout_words timeout_words(const struct job *job)
+{
+	return (struct timeout_words){ "" };
 }
 
 static void wire_close(struct wire *wire)
@@ -72,7 +74,7 @@ static bool wire_progress(struct wire *wire)
 	free(letter);
 	if (letters->size)
 		return true;
-	events->broken(uid.starts * LABELS + 1, "the input is over", events);
+	events->broken(uid.meetings->number * LABELS + 1, "the input is over", events);
 	return head;
 }
 
@@ -86,20 +88,26 @@ static bool wire_flush(struct wire *wire)
 	return true;
 }
 
+static struct wire *wire_open(struct wire_events *given, const char **why)
+{
+	events = given;
+	return (struct wire *)&events;
+}
+
+const struct wire_ops local_wire = { .open = wire_open,
+				     .close = wire_close,
+				     .address = wire_address,
+				     .connect = wire_connect,
+				     .send = wire_send,
+				     .progress = wire_progress,
+				     .arm = wire_arm,
+				     .flush = wire_flush };
+
 struct wire *plugin_wire(struct job *job, const char *call, struct wire_events *given,
 			 const struct wire_ops **its_ops)
 {
-	static const struct wire_ops ops = { .close = wire_close,
-					     .address = wire_address,
-					     .connect = wire_connect,
-					     .send = wire_send,
-					     .progress = wire_progress,
-					     .arm = wire_arm,
-					     .flush = wire_flush };
-
-	*its_ops = &ops;
-	events = given;
-	return (struct wire *)&events;
+	*its_ops = &local_wire;
+	return wire_open(given, NULL);
 }
 
 static void start(void *all)
@@ -107,17 +115,21 @@ static void start(void *all)
 	uint8_t settings = take_byte(letters);
 	int rank = (settings & 7) - 1;
 	bool hub = settings & 8;
+	struct meeting *meeting;
 	shmemx_uniqueid_t id;
 
-	if (uid_make(&main_job, "fuzz", &id))
+	if (rank < 0 || rank >= PES || uid_make(&main_job, "fuzz", &id, true))
 		return;
 	id.opaque[0] += settings >> 7;
 	id.opaque[1] += !hub;
 	token = id.opaque[1];
-	if (uid_join(&main_job, "fuzz", &(shmemx_init_attr_t){ &id, rank, PES }))
+	main_job.rank = rank;
+	main_job.npes = PES;
+	meeting = uid_open(&main_job, "fuzz", &id);
+	if (!meeting)
 		return;
-	REQUIRE(rank >= 0 && rank < PES && !(settings >> 7));
-	if (allgather(&main_job, "fuzz", "me", all, SHARE))
+	REQUIRE(!(settings >> 7));
+	if (uid_allgather(&main_job, "fuzz", meeting, "me", all, SHARE))
 		return;
 	REQUIRE(sent == (hub ? PES - 1 : 1));
 	REQUIRE(!hub || !memcmp((char *)all + rank * SHARE, "me", SHARE));
@@ -132,7 +144,7 @@ void fuzz(struct input *input)
 	memset(connections, 0, sizeof(connections));
 	main_job.failed = 0;
 	start(all);
-	while ((main_job.boot_state = uid.meetings))
-		leave(&main_job);
+	while (uid.meetings)
+		uid_close(uid.meetings);
 	free(all);
 }

@@ -1,0 +1,373 @@
+// SPDX-License-Identifier: MIT
+#include "coll/stage.h"
+
+#include <stdlib.h>
+
+#include "mem/arena.h"
+#include "mem/pull.h"
+#include "net/net.h"
+
+#define LABEL_BYTES 64
+/* On one host, the pieces that a member reads and writes in a round fit its second-level cache. */
+#define CACHED_PIECE (64 * KIB)
+/* A shorter block is copied in less time than a second barrier takes. */
+#define LENDING_BYTES (8 * KIB)
+/* And one shorter than this is copied twice in less time than the kernel takes to pull it. */
+#define PULLING_BYTES (64 * KIB)
+
+_Static_assert(sizeof(struct label) <= LABEL_BYTES, "a label fits its place");
+
+static uint64_t lane_of(const struct coll *coll, int from, int to, uint64_t epoch)
+{
+	const struct group *group = coll->group;
+
+	return stage_rows(group->job, group->blocks[from]) +
+	       (epoch & 1) * stage_row_bytes(group->job) +
+	       (coll->staging->personal ? (size_t)to * group->stage->lane : 0);
+}
+
+static char *our_lane(const struct coll *coll, int to)
+{
+	const struct group *group = coll->group;
+
+	return symmetric_address(group->job, lane_of(coll, group->rank, to, group->epoch));
+}
+
+const char *stage_echo(const struct coll *coll, int to)
+{
+	return our_lane(coll, to) + LABEL_BYTES;
+}
+
+/* The symmetric offset of what member @from has left for us before the last barrier */
+static uint64_t lane_from(const struct coll *coll, int from)
+{
+	return lane_of(coll, from, coll->group->rank, coll->group->epoch - 1);
+}
+
+static void transfer(struct coll *coll, enum op_kind kind, int rank, uint64_t offset, void *local,
+		     size_t bytes)
+{
+	struct net_op op = { kind, 0, group_peer(coll->group, rank)->pe, offset, bytes, local };
+
+	if (net_issue(coll->group->job, coll->call, &op, NULL))
+		group_break(coll->group, JOB_FAILED);
+}
+
+static void await_fetches(struct coll *coll)
+{
+	if (coll->group->hierarchy && net_quiet(coll->group->job, coll->call))
+		group_break(coll->group, JOB_FAILED);
+}
+
+void stage_fetch(struct coll *coll, int from, struct slice part, char *dest)
+{
+	const struct group *group = coll->group;
+
+	move_count(coll, from, part.bytes);
+	if (group->stage->pulls)
+		pull_private(group->job, group_peer(group, from)->pe, dest,
+			     group->stage->parties[from].label.address + part.offset, part.bytes);
+	else
+		transfer(coll, OP_GET, from, lane_from(coll, from) + LABEL_BYTES + part.offset,
+			 dest, part.bytes);
+}
+
+void stage_return(struct coll *coll, int to, struct slice part)
+{
+	transfer(coll, OP_PUT, to, lane_from(coll, to) + LABEL_BYTES + part.offset,
+		 (char *)coll->group->stage->pieces[to] + part.offset, part.bytes);
+}
+
+void stage_view(struct coll *coll, int count, struct slice part)
+{
+	const struct group *group = coll->group;
+
+	for (int rank = 0; part.bytes && rank < count; rank++) {
+		if (group_peer(group, rank)->remote)
+			stage_fetch(coll, rank, part,
+				    (char *)group->stage->pieces[rank] + part.offset);
+		else
+			move_count(coll, rank, part.bytes);
+	}
+	await_fetches(coll);
+}
+
+static int open_stage(struct coll *coll)
+{
+	struct group *group = coll->group;
+	size_t size = (size_t)group->size;
+	size_t inbox = group->hierarchy ? stage_row_bytes(group->job) : 0;
+	size_t tables = sizeof(struct stage) + size * (sizeof(struct party) + 2 * sizeof(char *));
+	struct stage *stage;
+
+	if (stage_map(group->job, coll->call))
+		return JOB_FAILED;
+	stage = job_alloc_aligned(group->job, coll->call, round_up(tables, 64) + inbox);
+	if (!stage)
+		return JOB_FAILED;
+	stage->pieces = (const char **)&stage->parties[size];
+	stage->places = (char **)&stage->pieces[size];
+	stage->inbox = (char *)stage + round_up(tables, 64);
+	group->stage = stage;
+	return 0;
+}
+
+static int lanes_of(const struct coll *coll)
+{
+	return coll->staging->personal ? coll->group->size : 1;
+}
+
+/* The block that goes in lane @to, which is none if only we would read it */
+static struct block block_for(const struct coll *coll, int to)
+{
+	const struct group *group = coll->group;
+
+	if (group->size == 1 || (coll->staging->personal && to == group->rank))
+		return (struct block){ 0 };
+	return coll->staging->personal ? group->stage->parties[to].out : group->stage->common;
+}
+
+/* Where results are echoed, the others write them to this instead, if it is lent. */
+static struct block dest_for_others(const struct coll *coll)
+{
+	bool has_result = coll->op == COLL_REDUCE || coll->group->rank == coll->root;
+
+	return (struct block){ coll->dest, coll->staging->echoes && has_result ? coll->bytes : 0 };
+}
+
+static void offer_arena(struct coll *coll)
+{
+	struct stage *stage = coll->group->stage;
+	struct block dest = dest_for_others(coll);
+	struct arena *arena = NULL;
+
+	for (int to = 0; to < lanes_of(coll); to++) {
+		struct block block = block_for(coll, to);
+
+		arena = block.bytes && !arena ? arena_of(block.start, 1) : arena;
+		if (block.bytes && (!arena || !arena_has(arena, block.start, block.bytes)))
+			return;
+	}
+	arena = arena ?: arena_of(coll->dest, 1);
+	if (!arena || (dest.bytes && !arena_has(arena, dest.start, dest.bytes)))
+		return;
+	stage->loan = dest.bytes ? arena_lend(arena, dest.start, dest.bytes) : NULL;
+	stage->arena = stage->loan || !dest.bytes ? arena : NULL;
+}
+
+static void withdraw_offer(struct stage *stage)
+{
+	if (stage->loan)
+		arena_end_loan(stage->arena, stage->loan);
+	stage->loan = NULL;
+	stage->arena = NULL;
+}
+
+static bool step_begin(struct coll *coll)
+{
+	const struct staging *staging = coll->staging;
+	struct group *group = coll->group;
+	size_t size = (size_t)group->size, piece;
+	struct stage *stage;
+	bool may_lend;
+
+	if (!group->stage && open_stage(coll))
+		return group_break(group, JOB_FAILED);
+	stage = group->stage;
+	memset(stage, 0, offsetof(struct stage, pieces));
+	memset(stage->parties, 0, size * sizeof(struct party));
+	piece = stage_row_bytes(group->job) / (staging->personal || staging->viewed ? size : 1);
+	piece = round_down(piece, 64) - LABEL_BYTES;
+	stage->piece =
+		group->hierarchy ? piece : min_u64(piece, CACHED_PIECE * stage_scale(group->job));
+	stage->lane = LABEL_BYTES + stage->piece;
+	staging->lay_out(coll);
+
+	stage->longest = staging->varying ? stage->common.bytes : coll->aux;
+	for (size_t to = 0; staging->varying && to < size; to++)
+		stage->longest = max_u64(stage->longest, stage->parties[to].out.bytes);
+	may_lend = staging->lends && !group->hierarchy &&
+		   (staging->varying || stage->longest >= LENDING_BYTES);
+	stage->labelled = staging->varying || may_lend;
+	stage->pulls = may_lend && !staging->viewed && may_pull(group->job) &&
+		       (staging->personal || coll->op == COLL_GATHER || size == 2);
+	if (may_lend && !group_error(group))
+		offer_arena(coll);
+	return true;
+}
+
+/* Has our crew, or else just us, do @each on the current piece. */
+static void share_piece(struct coll *coll, void (*each)(struct coll *coll, struct slice part))
+{
+	const struct stage *stage = coll->group->stage;
+
+	share_out(coll, (struct slice){ 0, min_u64(stage->piece, stage->longest) }, each);
+}
+
+static void post_part(struct coll *coll, struct slice part)
+{
+	size_t at = coll->group->stage->at;
+
+	for (int to = 0; to < lanes_of(coll); to++) {
+		struct block block = block_for(coll, to);
+		struct slice from = { at + part.offset, part_bytes(block.bytes, at, part) };
+		char *lane = from.bytes ? our_lane(coll, to) + LABEL_BYTES + part.offset : NULL;
+
+		if (lane && coll->staging->pack)
+			coll->staging->pack(coll, lane, block, from);
+		else if (lane)
+			memcpy(lane, block.start + from.offset, from.bytes);
+	}
+}
+
+static bool step_post_pieces(struct coll *coll)
+{
+	const struct stage *stage = coll->group->stage;
+	const struct arena *arena = stage->arena;
+	bool posts = stage->longest < (arena	    ? LENDING_BYTES :
+				       stage->pulls ? PULLING_BYTES :
+						      SIZE_MAX);
+
+	for (int to = 0; stage->labelled && to < lanes_of(coll); to++) {
+		struct block block =
+			coll->staging->personal ? stage->parties[to].out : stage->common;
+		uintptr_t base = arena ? (uintptr_t)arena->all : 0;
+
+		*(struct label *)our_lane(coll, to) = (struct label){
+			.arena = arena ? arena->id : 0,
+			.source = arena ? (uintptr_t)block.start - base : 0,
+			.dest = arena ? (uintptr_t)coll->dest - base : 0,
+			.address = (uintptr_t)block.start,
+			.bytes = block.bytes,
+			.longest = stage->longest,
+			.pulls = stage->pulls,
+			.posted = posts,
+		};
+	}
+	if (posts && stage->at < stage->longest)
+		share_piece(coll, post_part);
+	return true;
+}
+
+/* All members come to the same answer: whether they can go on, or must post the piece anew. */
+static bool read_labels(struct coll *coll)
+{
+	struct group *group = coll->group;
+	struct stage *stage = group->stage;
+	bool posted = true, lent = stage->arena;
+
+	for (int rank = 0; rank < group->size; rank++) {
+		struct label *label = &stage->parties[rank].label;
+
+		if (group_peer(group, rank)->remote)
+			transfer(coll, OP_GET, rank, lane_from(coll, rank), label, sizeof(*label));
+		else
+			*label = *(struct label *)symmetric_address(group->job,
+								    lane_from(coll, rank));
+	}
+	await_fetches(coll);
+	for (int rank = 0; rank < group->size; rank++) {
+		const struct label *label = &stage->parties[rank].label;
+
+		stage->longest = max_u64(stage->longest, label->longest);
+		posted &= label->posted;
+		stage->pulls &= label->pulls;
+		lent = lent && label->arena == stage->arena->id;
+	}
+	stage->labelled = false;
+	stage->pulls &= !lent && stage->longest >= PULLING_BYTES;
+	stage->lent = stage->pulls || (lent && !posted);
+	if (stage->lent)
+		stage->piece = stage->longest;
+	else
+		withdraw_offer(stage);
+	return posted || stage->lent;
+}
+
+static void find_pieces(struct coll *coll)
+{
+	const struct group *group = coll->group;
+	struct stage *stage = group->stage;
+
+	for (int rank = 0; rank < group->size; rank++) {
+		const struct party *party = &stage->parties[rank];
+		uintptr_t piece;
+
+		if (rank == group->rank)
+			piece = (uintptr_t)party->out.start + stage->at;
+		else if (stage->pulls)
+			piece = 0;
+		else if (stage->lent)
+			piece = (uintptr_t)stage->arena->all + party->label.source;
+		else if (group_peer(group, rank)->remote)
+			piece = (uintptr_t)stage->inbox + (size_t)rank * stage->piece;
+		else
+			piece = (uintptr_t)symmetric_address(group->job, lane_from(coll, rank)) +
+				LABEL_BYTES;
+		stage->pieces[rank] = (const char *)piece;
+	}
+}
+
+/* Unless this was the last round, the next step is to post again. */
+static bool step_take_pieces(struct coll *coll)
+{
+	const struct staging *staging = coll->staging;
+	struct stage *stage = coll->group->stage;
+	bool again = true;
+
+	if (!stage->labelled || read_labels(coll)) {
+		find_pieces(coll);
+		if (staging->prepare && !group_error(coll->group))
+			staging->prepare(coll);
+		if (!group_error(coll->group))
+			share_piece(coll, staging->take);
+		again = !stage->lent &&
+			stage->at + (staging->echoes ? 0 : stage->piece) < stage->longest;
+		stage->at += stage->piece;
+	}
+	if (again)
+		coll->step -= 3;
+	else if (stage->pulls)
+		((struct label *)our_lane(coll, 0))->pulls = may_pull(coll->group->job);
+	return true;
+}
+
+static bool all_have_pulled(const struct coll *coll)
+{
+	const struct group *group = coll->group;
+
+	for (int rank = 0; rank < group->size; rank++) {
+		uint64_t lane = lane_of(coll, rank, 0, group->epoch - 1);
+
+		if (!((const struct label *)symmetric_address(group->job, lane))->pulls)
+			return false;
+	}
+	return true;
+}
+
+/* A member must stay while others need its memory, or its thread that serves the network. */
+static bool step_end(struct coll *coll)
+{
+	struct group *group = coll->group;
+	struct stage *stage = group->stage;
+
+	if (!stage->lent && !group->hierarchy && !coll->staging->finish)
+		return true;
+	if (!step_sync(coll))
+		return false;
+	/* One that arrived here and then gave up has taken back what it lent. */
+	if (group_error(group) || (stage->lent && job_check_claim(group->job, coll->call)))
+		return group_break(group, group_error(group) ?: JOB_FAILED);
+	withdraw_offer(stage);
+	if (stage->pulls && !all_have_pulled(coll)) {
+		stop_pulling(group->job);
+		coll->step -= 4;
+		return step_begin(coll);
+	}
+	if (coll->staging->finish)
+		coll->staging->finish(coll);
+	return true;
+}
+
+coll_step *const staged_steps[] = { step_begin,	      step_post_pieces, step_sync,
+				    step_take_pieces, step_end,		NULL };

@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: MIT */
+/* Communicators: teams that only their members make. Include <shmemx.h>, not this file. */
+#ifndef SHMEMDEV_COMM_H
+#define SHMEMDEV_COMM_H
+
+#include "cluster.h"
+
+/* The communicator has failed, for good. shmemx_comm_error() tells why. */
+#define SHMEMX_ERR_COMM 3
+
+/* A flag of shmemx_comm_get_uniqueid(): the members may be on several hosts. It needs UCX. */
+#define SHMEMX_COMM_ANY_HOST 1U
+
+/**
+ * typedef shmemx_comm_config_t - How to make a communicator. Zero what is not wanted.
+ * @size: Of this structure, which may grow.
+ * @rank: The caller's number in the communicator, from 0.
+ * @nranks: The number of members.
+ * @id: The same on all members; or NULL, to start from @allgather.
+ * @allgather: Gives each member the @bytes at @mine of all, in the order of their ranks, and
+ *             returns 0. It is called only during shmemx_comm_create(), and by that thread.
+ * @allgather_arg: Passed to it.
+ * @timeout: The seconds after which a wait fails the communicator. With 0, SHMEMDEV_TIMEOUT counts.
+ * @space_bytes: The most that shmemx_space_malloc() can give each member. With 0,
+ *               SHMEM_SYMMETRIC_SIZE counts. Memory is taken only as it is allocated.
+ * @interrupted: A thread that waits calls it about ten times a second. If it returns non-zero, the
+ *               communicator fails. That may be a thread of the library, and hold a lock that other
+ *               threads' messages need: so it must wait for nothing that those threads hold.
+ * @threads: The most that @parallel may be asked to use.
+ * @parallel: Calls @part(@work, i) for each i below @count, at once or in any order, and returns
+ *            when all have.
+ * @arg: Passed to @interrupted and @parallel.
+ */
+typedef struct {
+	size_t size;
+	int rank, nranks;
+	const shmemx_uniqueid_t *id;
+	int (*allgather)(const void *mine, void *all, size_t bytes, void *allgather_arg);
+	void *allgather_arg;
+	double timeout;
+	size_t space_bytes;
+	int (*interrupted)(void *arg);
+	int threads;
+	void (*parallel)(void (*part)(void *work, int index), void *work, int count, void *arg);
+	void *arg;
+} shmemx_comm_config_t;
+
+SHMEMDEV_BEGIN_DECLS
+
+/**
+ * shmemx_comm_get_uniqueid() - Make the id of a new communicator.
+ * @id: Receives it. The caller must become a member. An id serves for one start.
+ * @flags: 0 or SHMEMX_COMM_ANY_HOST.
+ *
+ * Return: 0 or SHMEMX_ERR_COMM.
+ */
+int shmemx_comm_get_uniqueid(shmemx_uniqueid_t *id, unsigned int flags);
+
+/**
+ * shmemx_comm_create() - Make a communicator, together with its other members.
+ * @config: It is copied.
+ * @comm: Receives the team of all members, or SHMEM_TEAM_INVALID.
+ *
+ * Return: 0 or SHMEMX_ERR_COMM.
+ */
+int shmemx_comm_create(const shmemx_comm_config_t *config, shmem_team_t *comm);
+
+/**
+ * shmemx_comm_split() - Make a communicator of the members of each colour. All of @team call it.
+ * @team: Any team. If it is of a communicator, the new ones take over its configuration.
+ * @color: 0 or more, or SHMEMX_COLOR_UNDEFINED to join none.
+ * @key: Orders the new ranks. Equal keys keep their order in @team.
+ * @comm: Receives the caller's, or SHMEM_TEAM_INVALID. It does not depend on @team.
+ *
+ * Return: 0; -1 if @team is invalid, or a member has no room for another; or SHMEMX_ERR_COMM.
+ */
+int shmemx_comm_split(shmem_team_t team, int color, int key, shmem_team_t *comm);
+
+/**
+ * shmemx_comm_destroy() - Leave a communicator. The other members need not call it at the same time.
+ * @comm: No other thread may be using it. Its teams, contexts and space go with it, and its open
+ *        requests fail. An unfinished collective fails the communicator.
+ *
+ * Return: 0; -1 if @comm is invalid; or SHMEMX_ERR_COMM if it had failed. It is gone even then.
+ */
+int shmemx_comm_destroy(shmem_team_t comm);
+
+/**
+ * shmemx_comm_set_timeout() - Change the caller's time limit, also for waits that have begun.
+ * @comm: The communicator, or one of its teams.
+ * @seconds: The limit, or 0 for none.
+ *
+ * Return: 0; -1 if @comm is invalid; or SHMEMX_ERR_COMM.
+ */
+int shmemx_comm_set_timeout(shmem_team_t comm, double seconds);
+
+/**
+ * shmemx_comm_abort() - Fail a communicator on all members. Any thread may, at any time.
+ * @comm: The communicator, or one of its teams. It must still be destroyed.
+ * @reason: For shmemx_comm_error(), or NULL.
+ *
+ * Return: 0, or -1 if @comm is invalid.
+ */
+int shmemx_comm_abort(shmem_team_t comm, const char *reason);
+
+/**
+ * shmemx_comm_error() - Tell why a communicator has failed.
+ * @comm: The communicator, or one of its teams. SHMEM_TEAM_INVALID stands for the last one that this
+ *        thread could not make, or destroyed after it had failed.
+ *
+ * Return: NULL if there is no error. The text lasts until the thread's next shmemx_comm_ call.
+ */
+const char *shmemx_comm_error(shmem_team_t comm);
+
+SHMEMDEV_END_DECLS
+
+#endif

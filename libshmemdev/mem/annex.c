@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Annexes: parts of the job file that few jobs need, so that the first PE of a host to need one
+ * reserves it. The stage is one. It is sparse, and a segment once this PE has mapped it:
+ *
+ *	| two rows for each sync block | a ring for each PE of this host, and each sender |
+ */
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "mem/window.h"
+
+/* A row is shared out among the members of a team. Crews need more, to be worth waking. */
+#define ROW_BYTES_PER_PE (32 * KIB)
+#define SHORTEST_ROW (256 * KIB)
+#define LONGEST_ROW MIB
+#define WIDEST_CREW 8
+
+char *annex_map(struct job *job, enum annex which, size_t bytes, uint64_t *offset)
+{
+	uint64_t *place = &job->window->annexes[which], ours;
+	int err = jobfile_has_descriptor(&job->file) ? 0 : -EBADF;
+
+	*offset = load_acquire(place);
+	if (!err && !*offset) {
+		err = jobfile_reserve(&job->file, bytes, SHMEMDEV_CHUNK_SIZE, &ours);
+		if (!err && !compare_exchange(place, offset, ours))
+			jobfile_unreserve(&job->file, ours, bytes);
+		*offset = load_acquire(place);
+		err = *offset ? 0 : err;
+	}
+	errno = -err;
+	return err ? NULL : window_map(job->file.fd, *offset, bytes);
+}
+
+size_t stage_scale(const struct job *job)
+{
+	return min_u64((uint64_t)job->most_threads, WIDEST_CREW);
+}
+
+size_t stage_row_bytes(const struct job *job)
+{
+	size_t bytes = ROW_BYTES_PER_PE * (size_t)job->npes;
+
+	return min_u64(max_u64(bytes, SHORTEST_ROW), LONGEST_ROW) * stage_scale(job);
+}
+
+uint64_t stage_rows(const struct job *job, uint64_t sync_block)
+{
+	return OFFSET_OF_SEGMENT(SEGMENT_STAGE) +
+	       offset_within(sync_block) / SYNC_BLOCK_BYTES * 2 * stage_row_bytes(job);
+}
+
+static size_t rings_start(const struct job *job, int pe)
+{
+	return (size_t)host_around(job, pe).size * SYNC_BLOCKS * 2 * stage_row_bytes(job);
+}
+
+uint64_t stage_ring(const struct job *job, int from, int to)
+{
+	size_t number = (size_t)local_rank_of(job, to) * (size_t)job->npes + (size_t)from;
+
+	return OFFSET_OF_SEGMENT(SEGMENT_STAGE) + rings_start(job, to) + number * STAGE_RING_BYTES;
+}
+
+size_t stage_bytes(const struct job *job)
+{
+	size_t rings = (size_t)host_around(job, job->rank).size * (size_t)job->npes;
+
+	return round_up(rings_start(job, job->rank) + rings * STAGE_RING_BYTES,
+			SHMEMDEV_CHUNK_SIZE);
+}
+
+int stage_map(struct job *job, const char *call)
+{
+	struct segment *segment = &job->segments[SEGMENT_STAGE];
+	size_t bytes;
+	uint64_t offset;
+	char *start;
+
+	if (likely(load_acquire(&segment->size)))
+		return 0;
+	bytes = stage_bytes(job);
+	start = annex_map(job, ANNEX_STAGE, bytes, &offset);
+	if (!start)
+		return job_fail(
+			job, call,
+			"cannot map %s of address space for buffers that are not symmetric: %m; raise ulimit -f and -v, or lower SHMEM_SYMMETRIC_SIZE",
+			size_words(bytes).text);
+	pthread_mutex_lock(&job->lock);
+	if (!segment->size) {
+		segment->start = start;
+		segment->kind = MEMORY_STAGE;
+		store_release(&segment->size, bytes);
+	}
+	pthread_mutex_unlock(&job->lock);
+	if (segment->start != start)
+		munmap(start, bytes);
+	return 0;
+}
