@@ -33,7 +33,7 @@ $(B)/obj/%.o: %.c
 
 include libshmemdev/rules.mk
 include $(wildcard kmod/rules.mk tools/*/rules.mk examples/rules.mk selftests/rules.mk \
-	selftests/*/rules.mk scripts/rules.mk)
+	selftests/*/rules.mk python/rules.mk scripts/rules.mk)
 -include $(shell find $(B)/obj -name '*.d' 2>/dev/null)
 
 clean: ## remove build/

@@ -24,7 +24,13 @@ CLUSTER=(
 	'openmpi-bin;command -v mpirun;openmpi'
 	'libopenmpi-dev;pkg-config --exists ompi-c;openmpi-devel'
 )
+# For python/pytorch.sh
+TORCH=(
+	'python3-venv;has_micromamba_or python3 -m ensurepip --version;python3'
+	'python3-dev;has_micromamba_or python3-config --includes;python3-devel'
+)
 BENCH=(
+	"${TORCH[@]}"
 	'gnuplot-nox;command -v gnuplot;gnuplot'
 	'jq;command -v jq;jq'
 )
@@ -35,6 +41,7 @@ DEB=(
 	'dh-dkms;command -v dh_dkms;dkms'
 )
 CHECK=(
+	"${TORCH[@]}"
 	'cmake;command -v cmake;cmake'
 	'groff-base;command -v groff;groff-base'
 	'clang-format;command -v clang-format;clang-tools-extra'
@@ -74,6 +81,7 @@ FULL=(
 	'clang;command -v clang;clang'
 	'libclang-rt-dev;has_clang_runtime;compiler-rt'
 	'llvm;command -v llvm-symbolizer;llvm'
+	'git;command -v git;git'
 	'spin;command -v spin;spin'
 )
 
@@ -83,6 +91,10 @@ has_header() {
 
 has_clang_runtime() {
 	echo 'int main(void) { return 0; }' | clang -fsanitize=address -x c - -o /dev/null
+}
+
+has_micromamba_or() {
+	command -v micromamba || "$@"
 }
 
 has_static_busybox() {

@@ -36,6 +36,10 @@ tidy() {
 		# Open MPI's folder has a shmem.h too, which ours precedes.
 		read -ra headers < <(pkg-config --cflags-only-I pmix ompi-c | sed 's/-I/-isystem /g')
 		flags+=("${headers[@]}")
+	elif [[ $1 == python/* ]]; then
+		mapfile -t headers < <("$(python/pytorch.sh)" -c 'import sysconfig, torch.utils.cpp_extension as e
+print(*e.include_paths(), sysconfig.get_path("include"), sep="\n")')
+		flags+=(-std=c++20 -D_Py_USE_GCC_BUILTIN_ATOMICS "${headers[@]/#/-isystem}")
 	fi
 	# The analyser would follow the same few paths through each of a thousand typed wrappers.
 	if grep -Eq '^[A-Z_]+(TYPES|SIZES)\(' "$1"; then
@@ -67,8 +71,9 @@ lint_file() {
 		;;
 	*.py)
 		flake8 --max-line-length 100 "$1" || status=1
-		# shmem4py is no Debian package.
-		mypy --strict --ignore-missing-imports --cache-dir /dev/null "$1" || status=1
+		# shmem4py and PyTorch are not the linter's packages.
+		[[ $1 == selftests/* ]] ||
+			mypy --strict --ignore-missing-imports --cache-dir /dev/null "$1" || status=1
 		;;
 	*)
 		if [[ $1 == *.sh ]] || head -n 1 "$1" | grep -aEq '^#!.*sh$'; then
@@ -95,5 +100,5 @@ export TOOLS KERNEL STUBS
 if (($#)); then
 	printf '%s\0' "$@"
 else
-	find .ci examples kmod libshmemdev scripts selftests tools uapi -type f -print0
+	find .ci python setup.py examples kmod libshmemdev scripts selftests tools uapi -type f -print0
 fi | xargs -0 -n 1 -P "$(nproc)" scripts/lint.sh --one

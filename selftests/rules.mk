@@ -24,6 +24,7 @@ lint: ## clang-format, clang-tidy, checkpatch, shellcheck, flake8, mypy, and spa
 
 test: ## build and run the tests alone; SUITES= and ONLY= choose some
 	$(Q)$(MAKE) $(PARALLEL) WERROR=1 test-programs
+	$(Q)$(if $(filter selftests/torch/%,$(SUITES)),$(MAKE) WERROR=1 wheel,:)
 	$(Q)BUILD='$(abspath $(B))' BESIDE='$(BESIDE)' selftests/run.sh $(SUITES)
 
 check: lint ## install what is missing, then run lint and the tests, guests included

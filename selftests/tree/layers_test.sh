@@ -63,5 +63,6 @@ check "oshrun takes only the job file and the base" may_include tools/oshrun lib
 check "and so does shmemtool" may_include tools/shmemtool libshmemdev/{status,base,include} uapi
 check "shmemperf is an ordinary program" may_include tools/shmemperf libshmemdev/include uapi
 check "the examples are ordinary programs" may_include examples libshmemdev/include uapi
+check "and so is the PyTorch backend" may_include python/src libshmemdev/include
 check "only the plug-ins know UCX and PMIx" only_plugins_know_their_libraries
 finish

@@ -305,7 +305,7 @@ int main(int argc, char **argv)
 		}
 	}
 #ifndef WITH_MPI
-	if (wanted("sparse_16M"))
+	if (wanted("sparse_16M") && !getenv("BENCH_PRIVATE"))
 		report_sparse("sparse_16M");
 #endif
 	stop();

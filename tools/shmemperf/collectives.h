@@ -4,17 +4,30 @@
 #define SHMEMPERF_COLLECTIVES_H
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #define MOST_PES 4096
+#define HUGE_PAGE ((size_t)2 << 20)
 
 static int me, npes;
+
+static void give_up(void);
+
+/* In huge pages, as our heap is */
+static float *allocate_private(size_t count)
+{
+	size_t bytes = (count * sizeof(float) / HUGE_PAGE + 1) * HUGE_PAGE;
+	float *memory = aligned_alloc(HUGE_PAGE, bytes);
+
+	if (!memory)
+		give_up();
+	madvise(memory, bytes, MADV_HUGEPAGE);
+	return memory;
+}
 
 #ifdef WITH_MPI
 
 #include <mpi.h>
-#include <sys/mman.h>
-
-#define HUGE_PAGE ((size_t)2 << 20)
 
 static int offsets[MOST_PES], counts[MOST_PES];
 
@@ -35,16 +48,9 @@ static void give_up(void)
 	MPI_Abort(MPI_COMM_WORLD, 1);
 }
 
-/* In huge pages, as our heap is */
 static float *allocate(size_t count)
 {
-	size_t bytes = (count * sizeof(float) / HUGE_PAGE + 1) * HUGE_PAGE;
-	float *memory = aligned_alloc(HUGE_PAGE, bytes);
-
-	if (!memory)
-		give_up();
-	madvise(memory, bytes, MADV_HUGEPAGE);
-	return memory;
+	return allocate_private(count);
 }
 
 static double slowest(double time)
@@ -120,7 +126,8 @@ static void give_up(void)
 
 static float *allocate(size_t count)
 {
-	float *memory = shmem_align(4096, count * sizeof(float));
+	float *memory = getenv("BENCH_PRIVATE") ? allocate_private(count) :
+						  shmem_align(4096, count * sizeof(float));
 
 	if (!memory)
 		give_up();

@@ -5,6 +5,7 @@
 #
 #   BENCH_RUNS      rounds to take the median of (default: 7)
 #   BENCH_PES       (default: 2)
+#   BENCH_PRIVATE   if set, our buffers are private memory, as MPI's always are
 #   BENCH_OPENMPI   the folder of Open MPI's mpicc and mpirun (default: /usr/bin)
 set -euo pipefail
 export LC_ALL=C
@@ -81,7 +82,7 @@ done
 [[ -s $work/samples ]] || die "no figure starts with '${filters[*]}'"
 
 echo
-echo "Collectives on $pes PEs, beside MPI's; medians of $runs interleaved runs"
+echo "Collectives on $pes PEs${BENCH_PRIVATE:+ and private buffers}, beside MPI's; medians of $runs interleaved runs"
 export -f summarise
 "$here/tables.sh" "$work/samples" 24 summarise
 [[ -z $left_out ]] || echo "Open MPI is left out: $left_out"

@@ -30,4 +30,6 @@ bench: ## our figures beside Open MPI's and the hardware's (BENCH_RUNS, BENCH_FI
 	$(Q)$(if $(BENCH_FIGURES),:,tools/shmemperf/offload.sh $(B))
 	$(Q)$(if $(BENCH_FIGURES),:,tools/shmemperf/scale.sh $(B))
 	$(Q)$(if $(BENCH_FIGURES),:,tools/shmemperf/collectives.sh $(B))
+	$(Q)$(if $(BENCH_FIGURES),:,BENCH_PRIVATE=1 tools/shmemperf/collectives.sh $(B))
 	$(Q)$(if $(BENCH_FIGURES),:,tools/shmemperf/network.sh $(B))
+	$(Q)$(if $(BENCH_FIGURES),:,$(MAKE) wheel && tools/shmemperf/torch.sh $(B))
