@@ -314,7 +314,7 @@ static void counts_come_later(const char *unused)
 {
 	size_t count = 30000 + (size_t)shmem_my_pe(), size = (size_t)shmem_n_pes(), total = 0;
 	size_t *table = shmem_calloc(2 * size, sizeof(*table));
-	int *ones = malloc(2 * size * count * sizeof(int)), *all = ones + size * (count + size);
+	int *ones = calloc(2 * size * count, sizeof(int)), *all = ones + size * (count + size);
 	shmemx_request_t first, second;
 
 	(void)unused;
