@@ -44,7 +44,7 @@ $(B)/lib/libshmemdev.so: $(B)/lib/$(LIB_SONAME)
 $(B)/lib/libshmemdev.a: $(LIB_OBJS)
 	$(call say,AR,$@)
 	@mkdir -p $(@D)
-	$(Q)$(CC) -r -nostdlib -o $(B)/obj/libshmemdev.o $^
+	$(Q)$(CC) -r -nostdlib -o $(B)/obj/libshmemdev.o $(filter-out %_shared.o,$^)
 	$(Q)$(OBJCOPY) --localize-hidden $(B)/obj/libshmemdev.o
 	$(Q)rm -f $@ && $(AR) rcs $@ $(B)/obj/libshmemdev.o
 

@@ -22,6 +22,8 @@ NORETURN void exit_with_job(void);
 /* Ends the job with @status, and this process through exit(). */
 NORETURN void exit_globally(int status);
 bool exit_has_begun(void);
+/* If main() ends by pthread_exit(), the library's threads will not keep the process alive. */
+void exit_after_last_thread(void);
 
 #define api_fail(...) (job_fail(&main_job, __VA_ARGS__), exit_on_error())
 
@@ -57,6 +59,11 @@ void process_finalize(const char *call);
 void process_init_until_exit(const char *call);
 /* Before a start that no launcher has announced, and before it makes threads */
 void process_expect_cluster(void);
+/* In a child, the second does what is safe in a signal handler. The third does that, and the rest. */
+void process_before_fork(void);
+void process_disown(void);
+void process_in_child(void);
+void fork_register(void);
 int process_thread_level(void);
 
 /* A handle that names nothing has no job, so its error is the main job's: see api_refuse(). */

@@ -3,9 +3,11 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "api/api.h"
+#include "boot/boot.h"
 #include "status/report.h"
 
 /* Time for a PE that is about to call shmem_global_exit itself to print its reason */
@@ -16,6 +18,8 @@
 #define STDOUT_TURN (200 * MSEC)
 /* Time for exit handlers, or for a flush */
 #define PATIENCE_SECONDS 5
+/* Between looks at a program whose main() has ended by pthread_exit() */
+#define LOOK_FOR_THREADS (50 * MSEC)
 
 static struct {
 	bool begun; /* some thread is ending the process */
@@ -24,6 +28,11 @@ static struct {
 	/* exit() and fcloseall() may take no lock, and write a buffer that another thread is writing. */
 	pthread_mutex_t flush_lock;
 } ending = { .flush_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP };
+
+static struct {
+	pthread_key_t key; /* whose destructor runs if it calls pthread_exit() */
+	sigset_t signals; /* that it then blocked */
+} first_thread;
 
 static THREAD_LOCAL bool in_exit;
 
@@ -72,6 +81,49 @@ static __attribute__((destructor(101))) void library_unload(void)
 	lock_flushes();
 	if (main_job.phase == PHASE_RUNNING)
 		flush_stdout();
+	/* Not from an exit handler: an earlier one, or a destructor, may yet call shmem_finalize. */
+	launcher_disconnect();
+}
+
+/* The C library would call exit() as the last thread ends, but ours never do. */
+static void exit_if_alone(void)
+{
+	if (threads_are_all_ours()) {
+		pthread_sigmask(SIG_SETMASK, &first_thread.signals, NULL);
+		exit(0);
+	}
+	clock_sleep(LOOK_FOR_THREADS);
+}
+
+static void *outlive_program(void *unused)
+{
+	for (;;)
+		exit_if_alone();
+	return unused;
+}
+
+static void on_first_thread_exit(void *round)
+{
+	pthread_t thread;
+	sigset_t all;
+
+	/* The destructors of the program's keys go first. */
+	if (round == &ending && !pthread_setspecific(first_thread.key, &first_thread))
+		return;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &first_thread.signals);
+	/* UCX aborts without /proc/net, which goes with this thread. */
+	while (load_acquire(&main_job.network) && !thread_is_being_joined())
+		exit_if_alone();
+	if (!thread_create(&thread, "shmemdev-end", outlive_program, NULL))
+		pthread_detach(thread);
+}
+
+void exit_after_last_thread(void)
+{
+	if (syscall(SYS_gettid) == getpid() &&
+	    !pthread_key_create(&first_thread.key, on_first_thread_exit))
+		pthread_setspecific(first_thread.key, &ending);
 }
 
 static void give_up_flushing(int signo)

@@ -14,21 +14,31 @@ struct job main_job = { .rank = -1, .terminate = exit_with_job };
 static struct {
 	int depth;
 	int thread_level;
-	bool finalizes_at_exit, disconnects_at_exit;
+	bool finalizes_at_exit;
 	bool has_had_communicator;
 } process;
 
-static void before_fork(void)
+void process_before_fork(void)
 {
 	statics_before_fork(&main_job.file);
 }
 
-static void after_fork_in_child(void)
+void process_disown(void)
 {
 	if (!statics_in_child()) {
 		job_warn(&main_job, "fork", "no memory for the child's copy of the statics");
 		_exit(127);
 	}
+	if (main_job.phase == PHASE_FRESH)
+		return;
+	main_job.phase = PHASE_FORKED;
+	main_job.profiler = NULL;
+	main_job.monitor.started = false;
+}
+
+void process_in_child(void)
+{
+	process_disown();
 	/* The child may make communicators of its own, whatever locks other threads held. */
 	environment_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	team_handles.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
@@ -39,11 +49,6 @@ static void after_fork_in_child(void)
 	uid_forget_parent();
 	memset(team_handles.table, 0, team_handles.touched * sizeof(struct team *));
 	team_handles.count = 0;
-	if (main_job.phase == PHASE_FRESH)
-		return;
-	main_job.phase = PHASE_FORKED;
-	main_job.profiler = NULL;
-	main_job.monitor.started = false;
 }
 
 static void share_statics(const struct jobfile *file)
@@ -56,10 +61,11 @@ static void share_statics(const struct jobfile *file)
 static __attribute__((constructor(101))) void library_load(void)
 {
 	image_scan();
-	pthread_atfork(before_fork, statics_in_parent, after_fork_in_child);
+	fork_register();
+	exit_after_last_thread();
 	if (boot_probe(&main_job) && main_job.file.npes > 1)
 		share_statics(&main_job.file);
-	else if (!main_job.file.head && pmix_is_offered())
+	else if (!main_job.file.head && launcher_is_seen())
 		share_statics(NULL);
 }
 
@@ -76,15 +82,13 @@ static int start(const char *call, const shmemx_init_attr_t *attr)
 	if (statics_offer().state == STATICS_FORKED && __libc_single_threaded &&
 	    boot_probe(&main_job))
 		share_statics(&main_job.file);
-	else if (pmix_is_offered() && !boot_probe(&main_job))
+	else if (launcher_is_seen() && !boot_probe(&main_job))
 		process_expect_cluster();
 	main_job.phase = PHASE_STARTING;
 	if (boot_join(&main_job, call, attr))
 		return JOB_FAILED;
-	if (!exchange(&process.disconnects_at_exit, true))
-		atexit(pmix_disconnect);
 	if (job_load_settings(&main_job, call) ||
-	    job_open(&main_job, call, process.thread_level == SHMEM_THREAD_MULTIPLE, true))
+	    job_open(&main_job, call, process.thread_level == SHMEM_THREAD_MULTIPLE))
 		return JOB_FAILED;
 	job_run(&main_job, call);
 	/* A death by now is for the program's first collective to tell. */

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/compiler.h"
@@ -55,7 +56,7 @@ static size_t cgroup_folder(const char *controller, char folder[PATH_MAX])
 	char text[4096], *rest = text, *line;
 	size_t root = 0;
 
-	if (!read_text("/proc/self", "cgroup", text, sizeof(text)))
+	if (!read_text("/proc/thread-self", "cgroup", text, sizeof(text)))
 		return 0;
 	while ((line = strsep(&rest, "\n"))) {
 		char *names, *name;
@@ -241,6 +242,7 @@ uint64_t machine_pid_namespace(void)
 #define STAT_STATE 3
 #define STAT_PARENT 4
 #define STAT_FLAGS 9
+#define STAT_BLOCKED 32
 #define PF_EXITING 4
 
 static bool read_stat(int pid, char *text, size_t size)
@@ -266,6 +268,36 @@ char machine_process_state(int pid)
 	char text[256];
 
 	return read_stat(pid, text, sizeof(text)) ? *stat_field(text, STAT_STATE) : 0;
+}
+
+uint64_t machine_blocked_signals(int thread)
+{
+	char text[1024];
+
+	return read_stat(thread, text, sizeof(text)) ?
+		       strtoull(stat_field(text, STAT_BLOCKED), NULL, 10) :
+		       0;
+}
+
+uintptr_t machine_futex_of(int thread)
+{
+	char folder[32], text[256], *word;
+
+	snprintf(folder, sizeof(folder), "/proc/%d", thread);
+	if (!read_text(folder, "syscall", text, sizeof(text)) ||
+	    strtol(text, &word, 10) != SYS_futex)
+		return 0;
+	return strtoul(word, NULL, 16);
+}
+
+int machine_thread_id(void)
+{
+	return (int)read_number("/proc/thread-self", "stat", "", 0);
+}
+
+int machine_thread_count(void)
+{
+	return (int)read_number("/proc/self", "status", "Threads:", 0);
 }
 
 bool machine_child_is_exiting(int pid)

@@ -58,6 +58,15 @@ uint64_t machine_pid_namespace(void);
 /* The letter that ps would show for a process, or 0. */
 char machine_process_state(int pid);
 
+/* A bit for each of the first 31 signals, from the lowest */
+uint64_t machine_blocked_signals(int thread);
+/* The word on which a thread of this process sleeps, or 0 */
+uintptr_t machine_futex_of(int thread);
+/* The caller's, as /proc numbers it; that may be of another process namespace. */
+int machine_thread_id(void);
+/* In this process, with a first thread that has ended */
+int machine_thread_count(void);
+
 /* Whether @pid is a child of this process, and has begun to exit. */
 bool machine_child_is_exiting(int pid);
 

@@ -38,7 +38,7 @@ void *site_caller(void)
 
 void site_executable(char path[SITE_PATH_BYTES])
 {
-	ssize_t length = readlink("/proc/self/exe", path, SITE_PATH_BYTES - 1);
+	ssize_t length = readlink("/proc/thread-self/exe", path, SITE_PATH_BYTES - 1);
 
 	path[length > 0 ? length : 0] = '\0';
 }

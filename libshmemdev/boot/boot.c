@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Joining a job: under oshrun, alone, or by any allgather, such as PMIx's or a unique id's. */
+/* Joining a job: under oshrun, alone, or by any allgather, such as a launcher's or a unique id's. */
 #include "boot/boot.h"
 
 #include <errno.h>
@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "boot/socket.h"
+#include "base/socket.h"
 #include "progress/wait.h"
 
 struct address {
@@ -137,25 +137,8 @@ static int make_file(struct job *job, const char *call)
 	return 0;
 }
 
-/* Copies of a program that each run alone look like one job, and give wrong answers. */
-static void warn_of_other_launchers(const struct job *job, const char *call)
-{
-	static const char *const counts[] = { "SLURM_STEP_NUM_TASKS", "PMI_SIZE" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(counts) && !getenv("PMIX_NAMESPACE"); i++) {
-		const char *count = getenv(counts[i]);
-
-		if (count && strtol(count, NULL, 10) > 1)
-			job_warn(
-				job, call,
-				"%s is %s, but the launcher offers no PMIx, so this process is a job of its own; use srun --mpi=pmix or Open MPI's mpirun",
-				counts[i], count);
-	}
-}
-
 static int join_alone(struct job *job, const char *call)
 {
-	warn_of_other_launchers(job, call);
 	job->boot = &in_file;
 	job->rank = 0;
 	job->npes = 1;
@@ -182,7 +165,7 @@ static int join_any(struct job *job, const char *call)
 		return job_fail(job, call,
 				"cannot reach the job that %s names: %s; unset it to run alone",
 				JOBFILE_VARIABLE, strerror(launch.error));
-	return pmix_is_offered() ? pmix_join(job, call) : join_alone(job, call);
+	return launcher_is_seen() ? launcher_join(job, call) : join_alone(job, call);
 }
 
 static int allgather_by_id(struct job *job, const char *call, const void *mine, void *all,
@@ -199,11 +182,7 @@ static void leave_by_id(struct job *job)
 static int join_by_id(struct job *job, const char *call, const shmemx_init_attr_t *attr)
 {
 	static const struct boot_ops ops = { allgather_by_id, leave_by_id };
-	char error[256];
 
-	/* A bad value is reported once there is a job to end. */
-	vars_load(&job->vars, error, sizeof(error));
-	job->timeout = job->vars.timeout.value;
 	if (boot_set_rank(job, call, attr->rank, attr->nranks))
 		return JOB_FAILED;
 	job->boot_state = uid_open(job, call, attr->id);
@@ -215,9 +194,14 @@ static int join_by_id(struct job *job, const char *call, const shmemx_init_attr_
 
 int boot_join(struct job *job, const char *call, const shmemx_init_attr_t *attr)
 {
-	int err = attr ? join_by_id(job, call, attr) : join_any(job, call);
+	char error[256];
+	int err;
 
-	pmix_disinherit();
+	/* A bad value is reported once there is a job to end. */
+	vars_load(&job->vars, error, sizeof(error));
+	job->timeout = job->vars.timeout.value;
+	err = attr ? join_by_id(job, call, attr) : join_any(job, call);
+	launcher_disinherit();
 	return err;
 }
 
@@ -227,7 +211,7 @@ static struct address our_address(void)
 	struct address ours = { hash_mix(machine_id(), machine_pid_namespace()) };
 	struct stat network;
 
-	if (!stat("/proc/self/ns/net", &network))
+	if (!stat("/proc/thread-self/ns/net", &network))
 		ours.id = hash_mix(ours.id, network.st_ino);
 	ours.id = hash_mix(ours.id, geteuid());
 	gethostname(ours.name, sizeof(ours.name) - 1);
@@ -311,9 +295,6 @@ int boot_join_by_allgather(struct job *job, const char *call)
 		launch.holder = NULL;
 	job->file.head = NULL;
 	job->shared = NULL;
-	if (job->npes > JOBFILE_MAX_PES)
-		return job_fail(job, call, "the job has %d PEs, and can have %d at most", job->npes,
-				JOBFILE_MAX_PES);
 	if (open_files(job, call))
 		return JOB_FAILED;
 	claim_rank(job);

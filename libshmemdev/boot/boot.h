@@ -7,12 +7,13 @@
 #define SHMEMDEV_BOOT_BOOT_H
 
 #include "job/job.h"
+#include "plugin/launcher.h"
 #include "plugin/wire.h"
 
 /* Opens oshrun's job file for the process's own job, if there is one. Returns whether it did. */
 bool boot_probe(struct job *job);
 
-/* Joins by @attr's unique id if that is not NULL, and else under oshrun, by PMIx or alone. */
+/* Joins by @attr's unique id if that is not NULL, and else under oshrun or another launcher, or alone. */
 int boot_join(struct job *job, const char *call, const shmemx_init_attr_t *attr);
 
 /* Checks the place that a caller gives this PE, and takes it. */
@@ -30,12 +31,15 @@ int rounds_close(struct job *job, const char *call);
 /* Also after a join that has failed */
 void boot_leave(struct job *job);
 
-bool pmix_is_offered(void);
-int pmix_join(struct job *job, const char *call);
+/* Whether another launcher than oshrun has started this process, even one that cannot be served */
+bool launcher_is_seen(void);
+int launcher_join(struct job *job, const char *call);
 /* Keeps the programs that this PE starts from taking its place. */
-void pmix_disinherit(void);
-/* As the process exits. Not before: the launcher would not let it connect for another start. */
-void pmix_disconnect(void);
+void launcher_disinherit(void);
+/* As the process exits, if it is still connected */
+void launcher_disconnect(void);
+
+extern const struct launcher_ops pmi_launcher, torchrun_launcher;
 
 struct meeting;
 

@@ -10,8 +10,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/socket.h"
 #include "boot/boot.h"
-#include "boot/socket.h"
 #include "plugin/wire.h"
 
 #define INCOMING (-1)

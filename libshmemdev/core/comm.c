@@ -73,7 +73,7 @@ int comm_start(struct job *job, const char *call)
 		return job_fail(job, call, "the configuration needs either an id or an allgather");
 	if (!rounds_open(job, call) && !comm_require_timeout(job, call, config->timeout) &&
 	    !job_load_settings(job, call) && !boot_join_by_allgather(job, call) &&
-	    !job_open(job, call, true, false))
+	    !job_open(job, call, true))
 		monitor_expect_departures(job);
 	job->crew = job->threads > 1 ? &crew : NULL;
 	if (rounds_close(job, call))

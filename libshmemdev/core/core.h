@@ -7,7 +7,7 @@
 #include "shmemdev/defs.h"
 
 /* These follow a join, in this order. The first has the last of the boot's allgathers. */
-int job_open(struct job *job, const char *call, bool threaded, bool with_statics);
+int job_open(struct job *job, const char *call, bool threaded);
 void job_run(struct job *job, const char *call);
 /* After a barrier, so that loading does not count as imbalance */
 int job_start_profile(struct job *job, const char *call);

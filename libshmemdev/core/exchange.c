@@ -113,6 +113,8 @@ int job_exchange(struct job *job, const char *call, bool threaded, struct static
 	/* The allgather publishes it. */
 	if (!memcmp(locality, &(struct locality){ 0 }, sizeof(*locality)))
 		*locality = machine_locality(&ours.cpus);
+	if (!job->comm)
+		statics_listen(job, call, &ours.statics);
 	*offers = job_alloc(job, call, (size_t)job->npes, sizeof(**offers));
 	all = job_allgather(job, call, &ours, sizeof(ours));
 	if (!all)

@@ -59,12 +59,12 @@ int job_start_profile(struct job *job, const char *call)
 	return 0;
 }
 
-int job_open(struct job *job, const char *call, bool threaded, bool with_statics)
+int job_open(struct job *job, const char *call, bool threaded)
 {
 	struct statics_offer *offers = NULL;
 	enum barrier_choice barrier;
 	int err = job_exchange(job, call, threaded, &offers, &barrier) ?:
-			  open_layers(job, call, with_statics ? offers : NULL, barrier);
+			  open_layers(job, call, job->comm ? NULL : offers, barrier);
 
 	free(offers);
 	return err;

@@ -11,6 +11,7 @@
 #define SHMEMDEV_JOB_JOB_H
 
 #include <pthread.h>
+#include <signal.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -254,6 +255,16 @@ int job_boot_barrier(struct job *job, const char *call);
 #define THREAD_REFUSED "cannot start a thread: %s; check ulimit -u"
 
 /* Starts a thread of the library, which takes none of the program's signals. Returns an errno. */
+int thread_create(pthread_t *thread, const char *name, void *(*run)(void *), void *arg);
+bool thread_is_ours(void);
+/* Threads that another library starts between these two take none either, and count as ours below. */
+void threads_adopt_begin(sigset_t *saved);
+void threads_adopt_end(const sigset_t *saved);
+/* Whether the program has no thread left, but for the caller */
+bool threads_are_all_ours(void);
+bool thread_is_being_joined(void);
+
+/* thread_create() for a thread of @job */
 int thread_start(struct job *job, pthread_t *thread, const char *name, void *(*run)(void *),
 		 void *arg);
 /* The same for one that the job cannot do without. Returns 0 or JOB_FAILED. */

@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * The library's threads, and the first of them, the monitor. It sleeps on the launcher's life word
+ * The monitor, the first of a job's threads. It sleeps on the launcher's life word
  * for as long as the PE is in its job, and acts when the job fails or ends while the program is
  * elsewhere. It also holds the PE's own life word, by which others learn of the PE's death.
  */
-#include <errno.h>
-#include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "job/job.h"
@@ -15,42 +12,6 @@
 #define BACKSTOP SEC
 /* Nothing wakes it at the death of another PE. A communicator's caller is promised a second. */
 #define LOOK_FOR_DEPARTURES (200 * MSEC)
-
-struct start {
-	void *(*run)(void *arg);
-	void *arg;
-};
-
-static THREAD_LOCAL bool is_library_thread;
-
-static void *begin_thread(void *given)
-{
-	struct start start = *(struct start *)given;
-
-	free(given);
-	is_library_thread = true;
-	return start.run(start.arg);
-}
-
-static int create_thread(pthread_t *thread, const char *name, void *(*run)(void *), void *arg)
-{
-	struct start *start = malloc(sizeof(*start));
-	sigset_t all, before;
-	int err;
-
-	if (!start)
-		return ENOMEM;
-	*start = (struct start){ run, arg };
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	err = pthread_create(thread, NULL, begin_thread, start);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	if (err)
-		free(start);
-	else
-		pthread_setname_np(*thread, name);
-	return err;
-}
 
 /* All monitors sleep on one word; this wakes ours and few others. */
 static uint32_t our_bit(const struct job *job)
@@ -154,7 +115,7 @@ static int start_monitor(struct job *job)
 	pthread_mutex_lock(&job->lock);
 	if (!monitor->started) {
 		monitor->stopping = false;
-		err = create_thread(&monitor->thread, "shmemdev-mon", watch_job, job);
+		err = thread_create(&monitor->thread, "shmemdev-mon", watch_job, job);
 		store_release(&monitor->started, !err);
 	}
 	pthread_mutex_unlock(&job->lock);
@@ -189,7 +150,7 @@ static void wake_monitor(struct job *job)
 /* A thread of the program takes the error to api/ itself, which then ends the process at once. */
 void monitor_alert(struct job *job)
 {
-	if (load_acquire(&job->monitor.started) && (is_library_thread || !job->terminate) &&
+	if (load_acquire(&job->monitor.started) && (thread_is_ours() || !job->terminate) &&
 	    !pthread_equal(pthread_self(), job->monitor.thread))
 		wake_monitor(job);
 }
@@ -208,7 +169,7 @@ void monitor_stop(struct job *job)
 int thread_start(struct job *job, pthread_t *thread, const char *name, void *(*run)(void *),
 		 void *arg)
 {
-	return start_monitor(job) ?: create_thread(thread, name, run, arg);
+	return start_monitor(job) ?: thread_create(thread, name, run, arg);
 }
 
 int thread_require(struct job *job, const char *call, pthread_t *thread, const char *name,

@@ -90,7 +90,7 @@ static bool move_to_file(void)
 	ours.state = STATICS_NO_ROOM;
 	if (jobfile_reserve(&ours.file, image.span, page_size(), &ours.offset))
 		return true;
-	pagemap = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+	pagemap = open("/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
 	/* In a static link our own variables are among these: write none until they are mapped. */
 	for (int i = 0; copied && i < image.count; i++)
 		copied = copy_out(&image.range[i], pagemap);
@@ -125,8 +125,8 @@ bool statics_share(const struct jobfile *file)
 
 struct statics_offer statics_offer(void)
 {
-	return (struct statics_offer){ ours.state, image.fingerprint, ours.file.inode, ours.offset,
-				       image.span, getpid(),	      ours.file.fd };
+	return (struct statics_offer){ ours.state,  image.fingerprint, ours.file.inode,
+				       ours.offset, image.span,	       ours.file.fd };
 }
 
 static UNCHECKED void copy_to_snapshot(uint64_t from, uint64_t to)

@@ -1,18 +1,20 @@
 // SPDX-License-Identifier: MIT
 /* The other PEs' statics, as this process maps them into the job's segments. */
-#include <fcntl.h>
-#include <stdio.h>
+#include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "mem/image.h"
 #include "mem/statics.h"
+#include "progress/wait.h"
 
 _Static_assert(SEGMENT_STATICS + IMAGE_RANGES <= SEGMENT_STAGE, "each range can be a segment");
 
 struct statics {
+	int listener; /* during the start; or a negative errno */
 	char *map; /* of all that are in the job file */
 	uint64_t offset, size;
 	struct {
@@ -57,23 +59,97 @@ static char *map_statics(struct job *job, const char *call, int fd, uint64_t off
 	return map;
 }
 
-static void attach_apart(struct job *job, const char *call, int pe)
+static bool is_neighbour(const struct job *job, int pe)
+{
+	return pe != job->rank && !pe_is_remote(job, pe) && statics_same_program(job, pe);
+}
+
+static bool is_apart(const struct job *job, int pe)
 {
 	const struct statics_offer *offer = &job->statics->of[pe].offer;
-	struct stat file;
-	char path[64];
-	int fd;
 
-	snprintf(path, sizeof(path), "/proc/%d/fd/%d", offer->pid, offer->fd);
-	fd = open(path, O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
-	if (fd < 0 || fstat(fd, &file) || file.st_ino != offer->inode)
-		job_fail(job, call,
-			 "cannot open PE %d's statics at %s; it must not close that descriptor", pe,
-			 path);
-	else
-		job->statics->of[pe].apart = map_statics(job, call, fd, offer->offset, offer->span);
-	if (fd >= 0)
-		close(fd);
+	return offer->state == STATICS_SHARED && offer->inode != job->file.inode;
+}
+
+/* Gives our file to the PEs from *@next on, as far as the kernel has room. Returns whether that is over. */
+static bool give_file(struct job *job, const char *call, int *next)
+{
+	const struct statics_offer *ours = &job->statics->of[job->rank].offer;
+
+	for (; *next < job->npes && !job_error(job); ++*next) {
+		struct stat file;
+		int err;
+
+		if (!is_neighbour(job, *next))
+			continue;
+		if (fstat(ours->fd, &file) || file.st_ino != ours->inode)
+			return job_fail(
+				job, call,
+				"descriptor %d held the statics; the program must not close it",
+				ours->fd);
+		err = socket_give(&job->statics->of[*next].offer.socket, ours->fd);
+		/* A user can have only as many descriptors in transit as open. */
+		if (err == -ETOOMANYREFS || err == -EAGAIN)
+			return false;
+		if (err)
+			job_fail(job, call, "cannot pass the statics to PE %d: %s", *next,
+				 strerror(-err));
+	}
+	return true;
+}
+
+/* Several PEs may have one file, and each sends it. Returns whether it has been one PE's. */
+static bool map_file(struct job *job, const char *call, int fd)
+{
+	struct stat file;
+
+	for (int pe = fstat(fd, &file) ? job->npes : 0; pe < job->npes; pe++) {
+		const struct statics_offer *offer = &job->statics->of[pe].offer;
+		char **apart = &job->statics->of[pe].apart;
+
+		if (!*apart && offer->inode == file.st_ino && is_neighbour(job, pe) &&
+		    is_apart(job, pe))
+			return (*apart = map_statics(job, call, fd, offer->offset, offer->span));
+	}
+	return false;
+}
+
+/* Returns how many of @missing files are still to come. */
+static int take_files(struct job *job, const char *call, int missing)
+{
+	int listener = job->statics->listener;
+
+	while (missing && !job_error(job)) {
+		int fd = listener < 0 ? listener : socket_take(listener, 0);
+
+		if (fd == -EAGAIN)
+			break;
+		if (fd >= 0) {
+			missing -= map_file(job, call, fd);
+			close(fd);
+		} else if (fd != -ECONNRESET) {
+			job_fail(job, call, "cannot take the other PEs' statics: %s",
+				 strerror(-fd));
+		}
+	}
+	return missing;
+}
+
+/* Not through /proc, which is closed to another user namespace. */
+static void trade_files(struct job *job, const char *call, int missing)
+{
+	static const struct wait_kind kind = { SHMEMDEV_WAIT_START, WAIT_YIELD, .polled = true };
+	int next = is_apart(job, job->rank) ? 0 : job->npes;
+	struct waiter waiter;
+	bool given;
+
+	wait_begin(&waiter, job, &kind, call, &job->file.head->boot_bell, NULL);
+	waiter.spins = 0;
+	do {
+		given = give_file(job, call, &next);
+		missing = take_files(job, call, missing);
+	} while ((!given || missing) && !job_error(job) && !wait_pause(&waiter));
+	wait_end(&waiter);
 }
 
 /* Where PE @pe's copy of image.start is, or NULL. */
@@ -103,26 +179,42 @@ static void add_segment(struct job *job, const char *call, const struct image_ra
 	job->segments[job->user_segments++] = segment;
 }
 
+int statics_listen(struct job *job, const char *call, struct statics_offer *offer)
+{
+	job->statics =
+		job_alloc(job, call, 1,
+			  sizeof(*job->statics) + (size_t)job->npes * sizeof(job->statics->of[0]));
+	if (job->statics)
+		job->statics->listener = socket_listen(&offer->socket);
+	return job_error(job);
+}
+
+static void stop_listening(struct statics *statics)
+{
+	if (statics->listener >= 0)
+		close(statics->listener);
+	statics->listener = -EBADF;
+}
+
 int statics_attach(struct job *job, const char *call, const struct statics_offer *offers)
 {
-	struct statics *statics = job_alloc(
-		job, call, 1, sizeof(*statics) + (size_t)job->npes * sizeof(statics->of[0]));
+	struct statics *statics = job->statics;
 	uint64_t first = UINT64_MAX, end = 0;
+	int missing = 0;
 
-	if (!statics)
-		return JOB_FAILED;
-	job->statics = statics;
 	for (int pe = 0; pe < job->npes && !job_error(job); pe++) {
 		statics->of[pe].offer = offers[pe];
 		if (pe == job->rank || pe_is_remote(job, pe) || statics_obstacle(job, pe))
 			continue;
-		if (offers[pe].inode != job->file.inode) {
-			attach_apart(job, call, pe);
+		if (is_apart(job, pe)) {
+			missing++;
 			continue;
 		}
 		first = min_u64(first, offers[pe].offset);
 		end = max_u64(end, offers[pe].offset + offers[pe].span);
 	}
+	trade_files(job, call, missing);
+	stop_listening(statics);
 	if (end) {
 		statics->offset = first;
 		statics->size = end - first;
@@ -139,6 +231,7 @@ void statics_detach(struct job *job)
 
 	if (!statics)
 		return;
+	stop_listening(statics);
 	while (job->user_segments > SEGMENT_STATICS) {
 		free(job->segments[--job->user_segments].bases);
 		job->segments[job->user_segments] = (struct segment){ 0 };

@@ -64,17 +64,25 @@ static const struct wire_ops *load_ucx(struct job *job, const char *call)
 {
 	static const struct plugin ucx = { "libshmemdev-ucx.so", "shmemdev_wire",
 					   "the job needs UCX for the network", "libucx-dev" };
-	static const char *const signals[] = { "UCX_ERROR_SIGNALS", "UCX_DEBUG_SIGNO" };
-	bool ours[ARRAY_SIZE(signals)];
+	const struct {
+		const char *name, *value;
+	} defaults[] = {
+		/* As it loads, UCX would take SIGSEGV, SIGHUP and more from the program. */
+		{ "UCX_ERROR_SIGNALS", "" },
+		{ "UCX_DEBUG_SIGNO", "0" },
+		/* Its hook on madvise() would run in a thread that ThreadSanitizer has let go of. */
+		{ "UCX_MEM_EVENTS", dlsym(RTLD_DEFAULT, "__tsan_init") ? "no" : NULL },
+	};
+	bool ours[ARRAY_SIZE(defaults)];
 	const void *table;
 
-	/* As it loads, UCX would take SIGSEGV, SIGHUP and more from the program. */
-	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
-		ours[i] = !getenv(signals[i]) && !setenv(signals[i], i ? "0" : "", 0);
+	for (size_t i = 0; i < ARRAY_SIZE(defaults); i++)
+		ours[i] = defaults[i].value && !getenv(defaults[i].name) &&
+			  !setenv(defaults[i].name, defaults[i].value, 0);
 	table = load(job, call, &ucx);
-	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(defaults); i++)
 		if (ours[i])
-			unsetenv(signals[i]);
+			unsetenv(defaults[i].name);
 	return table;
 }
 
@@ -83,12 +91,20 @@ struct wire *plugin_wire(struct job *job, const char *call, struct wire_events *
 {
 	struct wire *wire;
 	const char *why = NULL;
+	sigset_t signals;
 
 	pthread_mutex_lock(&environment_lock);
+	threads_adopt_begin(&signals);
 	*ops = load_ucx(job, call);
 	wire = *ops ? (*ops)->open(events, &why) : NULL;
+	threads_adopt_end(&signals);
 	pthread_mutex_unlock(&environment_lock);
-	if (*ops && !wire)
+	if (*ops && !wire && machine_process_state(getpid()) == 'Z')
+		job_fail(
+			job, call,
+			"UCX does not start: %s; it needs /proc/net, which goes when main() calls pthread_exit; start before that",
+			why);
+	else if (*ops && !wire)
 		job_fail(
 			job, call,
 			"UCX does not start: %s; check UCX_TLS and UCX_NET_DEVICES against ucx_info -d",

@@ -9,11 +9,17 @@
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/machine.h"
+#include "base/socket.h"
+
+/* A launcher answers once it has started all PEs. A PE asks as soon as it has connected. */
+#define LAUNCHER_PATIENCE (60 * SEC)
+#define ASKER_PATIENCE SEC
 
 static size_t head_bytes(int npes)
 {
@@ -139,6 +145,56 @@ int jobfile_adopt(struct jobfile *job, int fd, uint64_t id)
 	return err;
 }
 
+/* Anyone can list it, so it gives away only a part of the id. */
+static struct socket_name socket_of(uint64_t creator, uint64_t id)
+{
+	struct socket_name name = { 0 };
+
+	snprintf(name.path, sizeof(name.path), "%06x%05x", (unsigned int)creator & 0xffffff,
+		 (unsigned int)id & 0xfffff);
+	return name;
+}
+
+int jobfile_listen(const struct jobfile *job)
+{
+	struct socket_name name = socket_of((uint64_t)job->creator, job->head->status.id);
+
+	return socket_listen(&name);
+}
+
+void jobfile_serve(const struct jobfile *job, int listener)
+{
+	int end = socket_accept(listener, 0);
+	uint64_t id;
+
+	if (end < 0)
+		return;
+	if (socket_await(end, ASKER_PATIENCE) && recv(end, &id, sizeof(id), 0) == sizeof(id) &&
+	    id == job->head->status.id)
+		socket_send(end, job->fd);
+	else
+		close(end);
+}
+
+/*
+ * A wrapper has closed our descriptor, as Python's subprocess does. /proc is closed to another user
+ * or process namespace, and the socket to another network namespace.
+ */
+static int fetch_file(uint64_t creator, int number, uint64_t id)
+{
+	struct socket_name name = socket_of(creator, id);
+	int end = socket_connect(&name), fd;
+	char path[64];
+
+	if (end >= 0) {
+		send(end, &id, sizeof(id), MSG_NOSIGNAL);
+		return socket_receive(end, LAUNCHER_PATIENCE);
+	}
+	snprintf(path, sizeof(path), "/proc/%d/fd/%d", (int)creator, number);
+	fd = open(path, O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+	return fd < 0 ? -errno : fd;
+}
+
 int jobfile_open(struct jobfile *job, const char *locator, int *rank)
 {
 	enum {
@@ -149,7 +205,7 @@ int jobfile_open(struct jobfile *job, const char *locator, int *rank)
 		FIELDS
 	};
 	uint64_t field[FIELDS];
-	char path[64], *end;
+	char *end;
 	int fd, err;
 
 	for (int i = 0; i < FIELDS; i++, locator = end + 1) {
@@ -159,10 +215,8 @@ int jobfile_open(struct jobfile *job, const char *locator, int *rank)
 	}
 	err = adopt(job, (int)field[FD], field[ID]);
 	if (err == -EBADF) {
-		/* A wrapper closed our descriptor, as Python's subprocess does. */
-		snprintf(path, sizeof(path), "/proc/%d/fd/%d", (int)field[CREATOR], (int)field[FD]);
-		fd = open(path, O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
-		err = fd < 0 ? -errno : jobfile_adopt(job, fd, field[ID]);
+		fd = fetch_file(field[CREATOR], (int)field[FD], field[ID]);
+		err = fd < 0 ? fd : jobfile_adopt(job, fd, field[ID]);
 	}
 	if (err)
 		return err;

@@ -32,7 +32,7 @@
  * What the PEs need to find each other lies between the status records. It is no ABI: a library
  * refuses a file of another JOBFILE_LAYOUT, so raise that with any change that moves a member.
  */
-#define JOBFILE_LAYOUT 4
+#define JOBFILE_LAYOUT 5
 
 struct jobfile_pe {
 	struct shmemdev_status_pe status;
@@ -89,6 +89,13 @@ uint64_t jobfile_room(const struct jobfile *job, uint64_t align);
 bool jobfile_claim_end(struct jobfile *job, int rank, enum shmemdev_end_kind kind, int status);
 
 void jobfile_locator(const struct jobfile *job, int rank, char locator[JOBFILE_LOCATOR_MAX]);
+/*
+ * For PEs that have lost their descriptor, a launcher listens on a socket (or gets a negative errno),
+ * and serves one of them whenever that is readable.
+ */
+int jobfile_listen(const struct jobfile *job);
+void jobfile_serve(const struct jobfile *job, int listener);
+
 bool jobfile_has_descriptor(const struct jobfile *job);
 void jobfile_close(struct jobfile *job);
 

@@ -23,6 +23,9 @@ no_way_back() {
 		grep -F -e "$SRC/" -e "$BUILD/" | grep PATH
 }
 
+# For the C library's own, which they replace only if they have no version
+STAND_INS='_Fork|__register_atfork'
+
 # exports_are_declared NM_OPTION FILE
 exports_are_declared() {
 	printf '#include <%s>\n' shmem.h shmemx.h pshmem.h |
@@ -30,13 +33,13 @@ exports_are_declared() {
 	nm "$1" --defined-only "$PREFIX/lib/$2" |
 		awk 'NF == 3 && $2 != "A" { sub(/@.*/, "", $3); print $3 }' | sort -u >"$TMP/exported"
 	grep -qx shmem_init "$TMP/exported"
-	expect_equal "$(comm -13 "$TMP/declared" "$TMP/exported")" ''
+	expect_equal "$(comm -13 "$TMP/declared" "$TMP/exported" | grep -Evx "$STAND_INS")" ''
 }
 
 symbols_are_versioned() {
 	succeeds nm -D --defined-only --with-symbol-versions "$PREFIX/lib/libshmemdev.so.1"
 	expect_out ' shmem_init@@SHMEMDEV_1$'
-	! grep -Ev '[ @]SHMEMDEV_[0-9.]+$' "$TMP/out"
+	! grep -Ev "[ @](SHMEMDEV_[0-9.]+|$STAND_INS)\$" "$TMP/out"
 }
 
 every_tool_has_a_page() {

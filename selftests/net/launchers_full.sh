@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: MIT
-# Jobs under Slurm's srun, and under prterun if there is one. Slurm's packages are unpacked and not
-# installed; its daemons run in the suite's own namespaces, and end with them.
+# Jobs under the slow launchers: Slurm's srun, torchrun, and prterun if there is one. Slurm's packages
+# are unpacked and not installed; its daemons run in the suite's own namespaces, and end with them.
 # shellcheck disable=SC2317 # check calls the functions
 
 fetch_slurm() {
@@ -19,7 +19,10 @@ fetch_slurm() {
 	key=$(echo slurm | cache_key slurmd)
 	cached "slurm-$key" fetch_slurm
 )
-export SLURM_FILES
+[[ ${ISOLATED:-} ]] || TORCH_PYTHON=$("$(dirname "$0")/../../python/pytorch.sh")
+export SLURM_FILES TORCH_PYTHON
+# shellcheck source=selftests/net/lives.sh
+. "$(dirname "$0")/lives.sh"
 # shellcheck source=selftests/net/cluster.sh
 . "$(dirname "$0")/cluster.sh"
 TRAFFIC=$BUILD/selftests/net/traffic
@@ -97,9 +100,62 @@ fails_under() {
 	expect_err 'PE 0: shmem_long_p: address .* is not symmetric'
 }
 
-without_pmix() {
+without_pmi() {
 	under srun --mpi=none "$TRAFFIC" layout a
-	expect_err 'a job of its own; use srun --mpi=pmix'
+	((status != 0)) || fail "the job succeeded"
+	expect_err 'SLURM_STEP_NUM_TASKS is 4, .*use srun --mpi=pmix or --mpi=pmi2'
+}
+
+start_by_srun_with_pmix_on_2_hosts() {
+	under srun "$@"
+}
+
+start_by_srun_with_pmi2_on_2_hosts() {
+	under srun --mpi=pmi2 "$@"
+}
+
+start_by_srun_with_pmi2() {
+	UCX_NET_DEVICES=lo under srun --mpi=pmi2 -N 1 -n 2 "$@"
+	pes=2
+}
+
+TORCHRUN=("$TORCH_PYTHON" -m torch.distributed.run --no-python --nproc-per-node 2)
+
+start_by_torchrun() {
+	pes=2
+	UCX_NET_DEVICES=lo run "${TORCHRUN[@]}" --standalone "$@"
+}
+
+start_by_torchrun_on_2_hosts() {
+	local agent=("${TORCHRUN[@]}" --nnodes 2 --master-addr node1 --master-port 29500) second
+	pes=4
+	timeout -k 2 60 "$HOSTS_FOLDER/agent.sh" node2 "${agent[@]}" --node-rank 1 "$@" >"$TMP/second" &
+	second=$!
+	run "$HOSTS_FOLDER/agent.sh" node1 "${agent[@]}" --node-rank 0 "$@"
+	wait "$second" || status=$?
+	cat "$TMP/second" >>"$TMP/out"
+}
+
+# shellcheck disable=SC2016 # for the inner shell
+two_programs_under_torchrun() {
+	start_by_torchrun sh -c '"$0" plain >/dev/null && "$0" twice' "$BUILD/selftests/net/lives"
+	all_passed
+}
+
+torchrun_under_srun() {
+	UCX_NET_DEVICES=lo under srun --mpi=pmi2 -N 1 -n 1 "${TORCHRUN[@]}" --standalone \
+		"$BUILD/selftests/net/lives" child-program
+	pes=2
+	all_passed
+}
+
+# sanitized COMPILER SANITIZER LAUNCHER CASE
+sanitized() {
+	local -x PROGRAM=$TMP/$1-$2
+	[[ -e $PROGRAM ]] || SHMEMDEV_CC=$1 oshcc -D_GNU_SOURCE -fsanitize="$2" -g -o "$PROGRAM" \
+		"$SRC/selftests/net/lives.c" -lshmemdev -L"$BUILD/selftests/net" -Wl,--no-as-needed \
+		-learly -Wl,-rpath,"$BUILD/selftests/net"
+	lives "$3" "$4"
 }
 
 slurm=
@@ -113,5 +169,17 @@ for name in srun prterun; do
 	check "$name: shmem_global_exit gives its status" exits_under $name
 	check "$name: an error ends the job" fails_under $name
 done
-check "srun without PMIx gets a warning" without_pmix
+check "srun with neither PMIx nor PMI is an error" without_pmi
+check_lives {mpirun,hydra,srun_with_pmix,srun_with_pmi2}_on_2_hosts srun_with_pmi2 torchrun
+check "torchrun: PEs on two hosts" lives torchrun_on_2_hosts thrice
+check "torchrun: a script runs two programs" two_programs_under_torchrun
+check "torchrun under srun makes the job" torchrun_under_srun
+for build in {gcc,clang}\ {address,thread}; do
+	for by in oshrun oshrun_on_the_network mpirun hydra; do
+		for life in twice fork; do
+			check "${by//_/ }: $life, with ${build/ / -fsanitize=}" \
+				sanitized "${build% *}" "${build#* }" $by $life
+		done
+	done
+done
 finish

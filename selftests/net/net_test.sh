@@ -111,8 +111,6 @@ refusals() {
 		oshrun -n 2 --survive "$TRAFFIC" idle
 	UCX_TLS=rc on 2apart "$TRAFFIC" idle
 	expect_err 'PE .: shmem_init: UCX does not start: .*check UCX_TLS'
-	SLURM_STEP_NUM_TASKS=4 succeeds "$TRAFFIC" layout a
-	expect_err 'a job of its own; use srun --mpi=pmix'
 }
 
 beside_mpi() {

@@ -10,3 +10,16 @@ $(NET_TESTS): $(B)/%: $(B)/obj/%.o | $(LIBRARY)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $< -L$(B)/lib -lshmemdev \
 		-Wl,-rpath,'$$ORIGIN/../../lib'
+
+test-programs: $(B)/selftests/net/lives
+
+$(B)/selftests/net/libearly.so: selftests/net/early.c
+	$(call say,CC,$<)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(C_FLAGS) -fPIC -pthread $(LDFLAGS) -shared -o $@ $<
+
+# The library that is named last starts first.
+$(B)/selftests/net/lives: $(B)/obj/selftests/net/lives.o $(B)/selftests/net/libearly.so | $(LIBRARY)
+	$(call say,LD,$@)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $< -L$(B)/lib -lshmemdev -L$(@D) \
+		-Wl,--no-as-needed -learly -ldl -Wl,-rpath,'$$ORIGIN/../../lib:$$ORIGIN'

@@ -25,6 +25,7 @@
 #define KILL_REPEAT_MS 50 /* for what was forked while the last signals went out */
 #define KILL_ROUNDS 200
 #define LAST_OUTPUT_MS 300
+#define OWN_FDS 3 /* that are polled, before the PEs' output */
 
 enum phase {
 	RUNNING,
@@ -42,6 +43,7 @@ struct supervisor {
 	struct judge *judge;
 	int link;
 	int signal_fd;
+	int listener; /* or negative */
 	struct pollfd *fds;
 	enum phase phase;
 	int64_t phase_ends;
@@ -222,13 +224,16 @@ static int poll_timeout(int64_t until)
 static void wait_for_events(struct supervisor *supervisor, int64_t until)
 {
 	struct pollfd *fds = supervisor->fds;
-	int streams = output_watch(fds + 2);
+	int streams = output_watch(fds + OWN_FDS);
 
 	fds[0] = (struct pollfd){ .fd = supervisor->signal_fd, .events = POLLIN };
 	fds[1] = (struct pollfd){ .fd = supervisor->link, .events = POLLIN };
-	if (poll(fds, 2 + streams, poll_timeout(until)) <= 0)
+	fds[2] = (struct pollfd){ .fd = supervisor->listener, .events = POLLIN };
+	if (poll(fds, OWN_FDS + streams, poll_timeout(until)) <= 0)
 		return;
-	output_read(fds + 2, streams);
+	output_read(fds + OWN_FDS, streams);
+	if (fds[2].revents)
+		jobfile_serve(&supervisor->job, supervisor->listener);
 	if (fds[0].revents || fds[1].revents) {
 		receive_signals(supervisor);
 		reap(supervisor);
@@ -257,7 +262,8 @@ static void start(struct supervisor *supervisor)
 	if (!supervisor->judge)
 		die(STATUS_FAILED, "out of memory");
 	jobfile_hold(&supervisor->job);
-	supervisor->fds = allocate(2 + output_init(options->npes, options->tag_output),
+	supervisor->listener = jobfile_listen(&supervisor->job);
+	supervisor->fds = allocate(OWN_FDS + output_init(options->npes, options->tag_output),
 				   sizeof(*supervisor->fds));
 	enter(supervisor, RUNNING, options->timeout_ms ? options->timeout_ms : NEVER);
 	error = spawn_all(&supervisor->job);

@@ -23,7 +23,7 @@ static pmix_status_t get(pmix_rank_t rank, const char *key, pmix_value_t **value
 	return PMIx_Get(&proc, key, NULL, 0, value);
 }
 
-static const char *launcher_open(int *rank, int *npes)
+static const char *launcher_open(struct launch *launch)
 {
 	pmix_status_t status = PMIx_Init(&us, NULL, 0);
 	pmix_value_t *size;
@@ -34,8 +34,8 @@ static const char *launcher_open(int *rank, int *npes)
 		return text_of(status);
 	job_size = size->data.uint32;
 	PMIX_VALUE_RELEASE(size);
-	*rank = (int)us.rank;
-	*npes = (int)job_size;
+	launch->rank = (int)us.rank;
+	launch->npes = (int)job_size;
 	return NULL;
 }
 
@@ -62,7 +62,8 @@ static pmix_status_t fetch(pmix_rank_t rank, const char *key, void *theirs, size
 	return status;
 }
 
-static const char *launcher_allgather(const void *mine, void *all, size_t bytes)
+/* Gives everyone the @bytes of each of the first @senders ranks. */
+static const char *exchange(uint32_t senders, const void *mine, void *all, size_t bytes)
 {
 	pmix_info_t collect = { .key = PMIX_COLLECT_DATA,
 				.value = { .type = PMIX_BOOL, .data.flag = bytes } };
@@ -72,12 +73,22 @@ static const char *launcher_allgather(const void *mine, void *all, size_t bytes)
 
 	/* A value that has been read is cached, so no key can serve twice. */
 	snprintf(key, sizeof(key), "shmemdev.%u", round++);
-	status = bytes ? publish(key, mine, bytes) : PMIX_SUCCESS;
+	status = bytes && us.rank < senders ? publish(key, mine, bytes) : PMIX_SUCCESS;
 	if (status == PMIX_SUCCESS)
 		status = PMIx_Fence(NULL, 0, &collect, 1);
-	for (uint32_t rank = 0; bytes && status == PMIX_SUCCESS && rank < job_size; rank++)
+	for (uint32_t rank = 0; bytes && status == PMIX_SUCCESS && rank < senders; rank++)
 		status = fetch(rank, key, (char *)all + rank * bytes, bytes);
 	return text_of(status);
+}
+
+static const char *launcher_broadcast(void *data, size_t bytes)
+{
+	return exchange(1, data, data, bytes);
+}
+
+static const char *launcher_allgather(const void *mine, void *all, size_t bytes)
+{
+	return exchange(job_size, mine, all, bytes);
 }
 
 static void launcher_abort(int status)
@@ -93,6 +104,7 @@ static void launcher_close(void)
 PLUGIN_TABLE const struct launcher_ops shmemdev_launcher = {
 	.version = SHMEMDEV_VERSION,
 	.open = launcher_open,
+	.broadcast = launcher_broadcast,
 	.allgather = launcher_allgather,
 	.abort = launcher_abort,
 	.close = launcher_close,
