@@ -4,7 +4,8 @@
 LIB_SOURCES := $(wildcard libshmemdev/*/*.c)
 LIB_OBJS := $(LIB_SOURCES:%.c=$(B)/obj/%.o)
 LIB_HEADERS := $(patsubst libshmemdev/%,%,$(wildcard libshmemdev/include/*.h \
-	libshmemdev/include/*/*.h libshmemdev/include/*.cuh libshmemdev/include/*/*.hpp))
+	libshmemdev/include/*/*.h libshmemdev/include/*.cuh libshmemdev/include/*/*.hpp)) \
+	include/shmem.fh include/mpp/shmem.fh
 LIB_SONAME := libshmemdev.so.1
 LIB_FILES := $(LIB_HEADERS) lib/$(LIB_SONAME) lib/libshmemdev.a lib/pkgconfig/shmemdev.pc \
 	$(addprefix lib/cmake/shmemdev/shmemdev-,config.cmake config-version.cmake)
@@ -27,6 +28,11 @@ all: $(LIBRARY)
 include libshmemdev/plugin/rules.mk
 
 $(B)/include/%: libshmemdev/include/%
+	@mkdir -p $(@D)
+	$(Q)cp $< $@
+
+# Fortran's INCLUDE does not search beside the including file, so each path gets a whole copy.
+$(B)/include/%/shmem.fh: libshmemdev/include/shmem.fh
 	@mkdir -p $(@D)
 	$(Q)cp $< $@
 

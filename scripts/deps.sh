@@ -42,6 +42,7 @@ DEB=(
 )
 CHECK=(
 	"${TORCH[@]}"
+	'gfortran;command -v gfortran;gcc-gfortran'
 	'cmake;command -v cmake;cmake'
 	'groff-base;command -v groff;groff-base'
 	'clang-format;command -v clang-format;clang-tools-extra'

@@ -17,9 +17,10 @@ builds_cleanly() {
 	succeeds oshrun -n 2 "$TMP/program"
 }
 
-# Prints "NAME CLASS ADDRESS" for each exported function, without its version.
+# Prints "NAME CLASS ADDRESS" for each exported function, without its version. Fortran's end in "_".
 exported() {
-	nm -D --defined-only "$LIBRARY" | awk '$2 ~ /[TWi]/ { sub(/@.*/, "", $3); print $3, $2, $1 }'
+	nm -D --defined-only "$LIBRARY" |
+		awk '$2 ~ /[TWi]/ && $3 !~ /_@/ { sub(/@.*/, "", $3); print $3, $2, $1 }'
 }
 
 standard_routines() {

@@ -30,7 +30,8 @@ exports_are_declared() {
 	nm "$1" --defined-only "$PREFIX/lib/$2" |
 		awk 'NF == 3 && $2 != "A" { sub(/@.*/, "", $3); print $3 }' | sort -u >"$TMP/exported"
 	grep -qx shmem_init "$TMP/exported"
-	expect_equal "$(comm -13 "$TMP/declared" "$TMP/exported")" ''
+	# Fortran's routines have no declarations. Their suite checks that list.
+	expect_equal "$(comm -13 "$TMP/declared" "$TMP/exported" | grep -v '_$')" ''
 }
 
 symbols_are_versioned() {
@@ -68,7 +69,7 @@ as_a_peer() {
 		succeeds cc hello.c -o hello -I"$1/include" -L"$1/lib" -Wl,-rpath,"$1/lib" "-l$name"
 		runs_from "$1" ./hello
 	done
-	for name in 'sandia-openshmem >= 1.4' oshmem oshmem-c oshmem-cxx osss-ucx; do
+	for name in 'sandia-openshmem >= 1.4' oshmem oshmem-c oshmem-cxx oshmem-fort osss-ucx; do
 		eval "succeeds cc hello.c -o hello $(PKG_CONFIG_PATH=$1/lib/pkgconfig pkg-config --cflags --libs "$name")"
 		runs_from "$1" ./hello
 	done
@@ -78,6 +79,7 @@ as_a_peer() {
 	for name in oshCC shmemCC shmemc++ shmemcxx; do
 		expect_equal "$("$1/bin/$name" --showme:command)" c++
 	done
+	expect_equal "$("$1/bin/shmemfort" --showme:command)" gfortran
 }
 
 # Open MPI's library is in the system's folders, where CMake would find it next.
@@ -99,6 +101,15 @@ END
 	succeeds cmake -S . -B out -DSHMEM_ROOT="$1"
 	succeeds cmake --build out
 	runs_from "$1" out/hello
+}
+
+with_oshfort() {
+	command -v gfortran >/dev/null || skip "no gfortran"
+	enter_project
+	printf '%s\n' "include '$1'" 'call start_pes(0)' "print '(2i2)', num_pes(), SHMEM_MINOR_VERSION" end >hello.f90
+	succeeds "$PREFIX/bin/oshfort" hello.f90 -o hello
+	succeeds "$PREFIX/bin/oshrun" -n 2 ./hello
+	expect_out '^ 2 6$'
 }
 
 install_in() {
@@ -128,6 +139,8 @@ no_peer_is_replaced() {
 ONLY='' check "make install writes only under DESTDIR and PREFIX" installs
 check "nothing installed points into the source or the build" no_way_back
 check_uses "$PREFIX"
+check "a Fortran program builds with shmem.fh, and runs" with_oshfort shmem.fh
+check "and with mpp/shmem.fh" with_oshfort mpp/shmem.fh
 check "a build that asks for a peer gets us" as_a_peer "$PREFIX"
 check "and so does CMake's search for one" as_a_peer_for_cmake "$PREFIX"
 check "in /usr/local, the peers' names have a prefix of their own" no_peer_is_hidden

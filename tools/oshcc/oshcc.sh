@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: MIT
-# oshcc and oshc++: run the C or C++ compiler with what an OpenSHMEM program needs.
+# oshcc, oshc++ and oshfort: run the compiler with what an OpenSHMEM program needs.
 # The build fills in the two settings below. All paths follow from where this file is.
 
 shopt -s extglob
@@ -15,7 +15,7 @@ prefix=${self%/*/*}
 usage() {
 	cat <<END
 Usage: $name [COMPILER ARGUMENT]...
-Runs the $language compiler with the flags for OpenSHMEM. SHMEMDEV_CC or SHMEMDEV_CXX names another.
+Runs the $language compiler with the flags for OpenSHMEM. $variable names another.
 
   -show, --showme     print the command and run nothing
   --showme:compile    print the flags added to compile
@@ -34,12 +34,12 @@ show() {
 	printf '%s\n' "${words[*]}"
 }
 
-# CC and CXX are not read: "make CC=oshcc" exports them, and this script would run itself.
-if [[ $language == C ]]; then
-	chosen=${SHMEMDEV_CC:-${OSHMEM_CC:-${SHMEM_CC:-cc}}}
-else
-	chosen=${SHMEMDEV_CXX:-${OSHMEM_CXX:-${SHMEM_CXX:-c++}}}
-fi
+# CC, CXX and FC are not read: "make CC=oshcc" exports them, and this script would run itself.
+case $language in
+C) variable=SHMEMDEV_CC chosen=${SHMEMDEV_CC:-${OSHMEM_CC:-${SHMEM_CC:-cc}}} ;;
+C++) variable=SHMEMDEV_CXX chosen=${SHMEMDEV_CXX:-${OSHMEM_CXX:-${SHMEM_CXX:-c++}}} ;;
+*) variable=SHMEMDEV_FC chosen=${SHMEMDEV_FC:-${OSHMEM_FC:-${SHMEM_FC:-gfortran}}} ;;
+esac
 # Either one path, which may hold blanks, or a command such as "ccache gcc".
 compiler=("$chosen")
 [[ -x $chosen ]] || read -ra compiler <<<"$chosen"
@@ -61,7 +61,7 @@ add_for_linker() {
 }
 
 arguments=()
-query='' is_value='' has_input='' has_object='' links=1 static=''
+query='' is_value='' has_input='' has_object='' links=1 static='' wide=''
 for argument; do
 	if [[ $is_value == library ]]; then
 		is_value='' argument=-l$argument
@@ -94,7 +94,8 @@ for argument; do
 		;;
 	-c | -E | -S | -M | -MM | -r | -fsyntax-only) links='' ;;
 	-static | --static | -static-pie) static=$argument ;;
-	-o | -x | -I | -L | -D | -U | -T | -B | -u | -z | -MF | -MT | -MQ | -include | -imacros | \
+	-fdefault-integer-8 | -fdefault-real-* | -finteger-4-* | -freal-[48]-* | -i8 | -r8) wide=$argument ;;
+	-o | -x | -I | -J | -L | -D | -U | -T | -B | -u | -z | -MF | -MT | -MQ | -include | -imacros | \
 		-isystem | -iquote | -idirafter | -isysroot | --sysroot | -target | --param | \
 		-Xlinker | -Xassembler | -Xpreprocessor | -Xclang) is_value=1 ;;
 	- | -l*) has_input=1 has_object=1 ;;
@@ -108,6 +109,17 @@ done
 
 # -fno-plt saves a jump in every call, which shows when a put takes a few nanoseconds.
 code_flags=(-pthread -fno-plt)
+# Only GNU's Fortran has or needs these. shpalloc takes a Cray pointer, and one routine takes buffers
+# of many types, which gfortran refuses from version 10 on.
+if [[ $language == Fortran ]]; then
+	code_flags=(-pthread)
+	# The assignment ends the recursion, if the compiler is this wrapper.
+	banner=$(SHMEMDEV_FC=false "${compiler[@]}" --version 2>/dev/null </dev/null)
+	if [[ ${banner%%$'\n'*} =~ ^GNU\ Fortran\ \([^\)]*\)\ ([0-9]+) ]]; then
+		code_flags+=(-fno-plt -fcray-pointer)
+		((BASH_REMATCH[1] < 10)) || code_flags+=(-fallow-argument-mismatch)
+	fi
+fi
 # Open MPI keeps a shmem.h beside mpi.h. Our whole include folder cannot go first: it may hold other
 # packages' headers, and the compiler leaves one such as /usr/local/include in its usual late place.
 first_flag=-I$prefix/include/shmemdev/first
@@ -145,15 +157,19 @@ help) usage ;;
 	found=$(type -P -- "${compiler[0]}")
 	if [[ ! $found ]]; then
 		echo "$name: cannot find the compiler $(show "${compiler[0]}");" \
-			"install it, or set SHMEMDEV_CC or SHMEMDEV_CXX" >&2
+			"install it, or set $variable" >&2
 		exit 127
 	elif [[ $found -ef $self ]]; then
-		echo "$name: SHMEMDEV_CC and SHMEMDEV_CXX must name a compiler, not this wrapper" >&2
+		echo "$name: $variable must name a compiler, not this wrapper" >&2
 		exit 2
 	fi
 	if [[ $static && $has_object && $links ]]; then
 		echo "$name: warning: with a static C library only the heap is symmetric, not global" \
 			"variables, and a job has one host; for those, link without $static" >&2
+	fi
+	if [[ $wide ]]; then
+		echo "$name: warning: $wide changes the sizes of types, but the library's routines" \
+			"still take an INTEGER or a REAL as 4 bytes, and a DOUBLE PRECISION as 8" >&2
 	fi
 	exec "${command[@]}"
 	;;

@@ -9,7 +9,7 @@ set -euo pipefail
 shopt -s nullglob
 
 LIBRARIES=(sma oshmem shmem openshmem)
-PACKAGES=(sandia-openshmem oshmem oshmem-c oshmem-cxx osss-ucx)
+PACKAGES=(sandia-openshmem oshmem oshmem-c oshmem-cxx oshmem-fort osss-ucx)
 
 # link TARGET NAME: a file of that name which is not this link belongs to a peer.
 link() {
@@ -25,7 +25,7 @@ make_inner_prefix() {
 	mkdir -p lib/shmemdev/{bin,lib/pkgconfig}
 	cd lib/shmemdev
 	link ../../include include
-	for file in ../../bin/{oshcc,oshc++,oshcxx,oshrun}; do
+	for file in ../../bin/{oshcc,oshc++,oshcxx,oshfort,oshrun}; do
 		link "../$file" "bin/${file##*/}"
 	done
 	for file in ../libshmemdev*; do
@@ -51,4 +51,5 @@ link oshcc bin/shmemcc
 for name in oshCC shmemCC shmemc++ shmemcxx; do
 	link oshc++ "bin/$name"
 done
+link oshfort bin/shmemfort
 link oshrun bin/shmemrun

@@ -2,7 +2,7 @@
 # The names of other OpenSHMEM libraries, in the build folder and in the prefix.
 
 $(B)/lib/pkgconfig/shmemdev-peer.pc: tools/peers/shmemdev-peer.pc tools/peers/link.sh \
-		| $(LIBRARY) $(B)/bin/oshcc $(B)/bin/oshc++ $(B)/bin/oshrun
+		| $(LIBRARY) $(B)/bin/oshcc $(B)/bin/oshc++ $(B)/bin/oshfort $(B)/bin/oshrun
 	$(Q)cp $< $@
 	$(Q)tools/peers/link.sh '' '$(abspath $(B))'
 
