@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Barriers, and the collectives on active sets. */
 #include "api/forms.h"
+#include "core/heap.h"
 
 static NOINLINE int sync_slowly(const char *call, struct group *group, bool arrived)
 {
@@ -19,9 +20,15 @@ static COLD void raise_error(const char *call, const struct group *group, int er
 
 static NOINLINE void sync_or_raise(const char *call, struct group *group, bool arrived)
 {
-	int err = sync_slowly(call, group, arrived);
+	struct coll coll;
+	int err;
 
-	if (err)
+	coll_begin(&coll, call, group, COLL_BARRIER, 0, 0);
+	coll.phase = arrived;
+	err = coll_sync_leniently(&coll);
+	if (unlikely(err == COLL_DISPUTED))
+		err = heap_settle(&coll);
+	if (api_result(err))
 		raise_error(call, group, err);
 }
 

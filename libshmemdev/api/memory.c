@@ -23,11 +23,17 @@ static void *reallocate(const char *call, void *block, size_t size)
 static void *aligned(const char *call, size_t alignment, size_t size)
 {
 	running_job(call);
-	if (!size || (alignment && !(alignment & (alignment - 1))))
-		return allocate(call, size, alignment, false);
-	if (main_job.rank == 0)
-		job_warn(&main_job, call, "the alignment %zu is not a power of two", alignment);
-	return NULL;
+	if (size && (!alignment || (alignment & (alignment - 1)))) {
+		size_t power = 1;
+
+		api_result(job_tolerate(&main_job, LAPSE_ODD_ALIGNMENT, "the next one is used",
+					call, "the alignment %zu is not a power of two",
+					alignment));
+		while (power < alignment && power << 1)
+			power <<= 1;
+		alignment = power;
+	}
+	return allocate(call, size, alignment, false);
 }
 
 /* clang-format off */

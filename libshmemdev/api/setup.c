@@ -52,11 +52,21 @@ API(void, shmem_query_thread, (int *provided))
 }
 
 /* A forked child is no PE, but may well print whose child it is. */
-static int known(const char *call, int number)
+static COLD int known_outside(const char *call, int number)
 {
-	if (main_job.phase != PHASE_FORKED)
-		running_job(call);
+	if (main_job.phase == PHASE_FINALIZED) {
+		if (job_tolerate(&main_job, LAPSE_LATE_QUERY, "it answers as it did before", call,
+				 "called after shmem_finalize"))
+			exit_on_error();
+	} else if (main_job.phase != PHASE_FORKED) {
+		api_fail_phase(call);
+	}
 	return number;
+}
+
+ALWAYS_INLINE int known(const char *call, int number)
+{
+	return likely(main_job.phase == PHASE_RUNNING) ? number : known_outside(call, number);
 }
 
 /* clang-format off */

@@ -2,6 +2,22 @@
 /* The barriers of one host. */
 #include "coll/barrier.h"
 
+/*
+ * Not every member sees that the calls differ. But each one's release depends on a member that does,
+ * and that member marks every host before it goes on. So all find the mark once they have passed.
+ */
+bool coll_dissent(struct coll *coll)
+{
+	struct group *group = coll->group;
+
+	if (!coll->lenient || group != group->job->living || !job_is_tolerant(group->job))
+		return !coll_fail_mismatch(coll);
+	store_relaxed(&group->home->words.disputed, group->epoch + 1);
+	if (group->hierarchy)
+		mark_other_hosts(coll);
+	return !group_error(group);
+}
+
 /* Everyone adds to one counter. It is the fastest for few PEs, and when they share CPUs. */
 static bool pass_flat(struct coll *coll)
 {
@@ -13,7 +29,13 @@ static bool pass_flat(struct coll *coll)
 	coll->phase = 1;
 	if ((seen ^ group->expected[parity]) & ARRIVAL_MASK)
 		return false;
-	return seen == group->expected[parity] || coll_fail_mismatch(coll);
+	if (unlikely(seen != group->expected[parity])) {
+		group->expected[parity] = seen;
+		/* fast_meet() rings only for the sum that it expects. */
+		group_ring(group, group->home);
+		coll_dissent(coll);
+	}
+	return true;
 }
 
 const struct barrier_ops flat_barrier = { .pass = pass_flat };
@@ -28,7 +50,7 @@ static int climb(struct coll *coll, const struct tree_path *path)
 		uint64_t seen = fetch_add(&step->node->arrivals, coll->signal) + coll->signal;
 
 		if ((seen & ARRIVAL_MASK) != step->children ||
-		    (unlikely(seen != coll->signal * step->children) && coll_fail_mismatch(coll)))
+		    (unlikely(seen != coll->signal * step->children) && !coll_dissent(coll)))
 			break;
 		/* Nobody comes again before the release, which our next update precedes. */
 		store_relaxed(&step->node->arrivals, 0);
@@ -88,9 +110,15 @@ bool take_signals(struct coll *coll, int round, uint64_t count)
 
 	if ((pending & ARRIVAL_MASK) < count)
 		return false;
-	/* A sender that has signalled twice has passed this barrier, so all calls matched. */
-	if ((pending & ARRIVAL_MASK) == count && pending != signals)
-		return !coll_fail_mismatch(coll);
+	if ((pending & ARRIVAL_MASK) > count) {
+		/* The sender has passed this barrier: all calls matched, or it has begun to settle. */
+		if (group_is_disputed(group))
+			signals = pending - SIGNAL_OF_SETTLING;
+	} else if (unlikely(pending != signals)) {
+		if (!coll_dissent(coll))
+			return false;
+		signals = pending;
+	}
 	if (group->psync)
 		fetch_add(word, -signals);
 	else
@@ -174,7 +202,9 @@ static bool pass_fault_tolerant(struct coll *coll)
 	}
 	if (complete && arriving)
 		group_ring(group, group->home);
-	return complete && (alike || coll_fail_mismatch(coll));
+	if (complete && !alike)
+		coll_dissent(coll);
+	return complete;
 }
 
 const struct barrier_ops fault_tolerant_barrier = { .pass = pass_fault_tolerant };

@@ -28,6 +28,11 @@ struct tree_path {
 /* For free(); NULL after an error. */
 struct tree_path *tree_plan(const char *call, const struct group *group);
 
+/* For the member that finds that the calls differ. Returns whether the barrier goes on. */
+COLD bool coll_dissent(struct coll *coll);
+/* Copies our host's mark of a dispute to the other hosts, and waits until they have it. */
+void mark_other_hosts(const struct coll *coll);
+
 /* Each sync block has a semaphore for each round. The second returns false in place of waiting. */
 void give_signal(struct coll *coll, int rank, int round);
 bool take_signals(struct coll *coll, int round, uint64_t count);

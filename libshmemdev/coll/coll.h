@@ -7,6 +7,9 @@
  * Every collective starts with a barrier that carries a hash of the operation and its arguments.
  * PEs whose calls do not match thus fail at once, before any data moves. The steps depend on
  * nothing that this hash leaves out, so members may each use another form of one collective.
+ *
+ * The exception is a *dispute*: the calls differ, but each member has come to a lenient barrier.
+ * Then the barrier completes, every member learns of the dispute, and the callers settle it.
  */
 #ifndef SHMEMDEV_COLL_COLL_H
 #define SHMEMDEV_COLL_COLL_H
@@ -30,6 +33,7 @@ enum coll_op {
 	COLL_DESTROY,
 	COLL_BREAKPOINT,
 	COLL_EXCHANGE,
+	COLL_SETTLE,
 	/* @bytes is the length of one member's block. */
 	COLL_BROADCAST,
 	COLL_COLLECT,
@@ -97,6 +101,7 @@ struct coll {
 	coll_step *const *step; /* the next; the list ends with NULL */
 	int phase; /* within the current barrier */
 	bool spinning; /* its caller has only just begun to wait, and will ask again at once */
+	bool lenient; /* see coll_sync_leniently() */
 	int result; /* an error that leaves the group whole */
 	const struct crew
 		*crew; /* of a reduction: NULL or the job's, unless it is set afterwards */
@@ -136,6 +141,7 @@ ALWAYS_INLINE void coll_bind(struct coll *coll, struct group *group)
 	coll->group = group;
 	coll->phase = 0;
 	coll->spinning = false;
+	coll->lenient = false;
 	coll->result = 0;
 }
 
@@ -172,6 +178,27 @@ int backlogs_drain(struct job *job, const char *call, bool abandon);
 int coll_sync(struct coll *coll);
 int coll_allgather_words(struct coll *coll, uint64_t value, uint64_t *all);
 int coll_barrier(const char *call, struct group *group, enum coll_op op, uint64_t detail);
+
+/* No SHMEMX_ERR_ code has this value. */
+#define COLL_DISPUTED 1000
+#define SIGNAL_OF_SETTLING signal_of(coll_hash(COLL_SETTLE, 0, 0))
+
+/*
+ * coll_sync() that returns COLL_DISPUTED, on every member, if their calls differ. Their next
+ * barrier must then carry SIGNAL_OF_SETTLING. Only the living PEs of a tolerant job can dispute.
+ */
+ALWAYS_INLINE int coll_sync_leniently(struct coll *coll)
+{
+	int err;
+
+	coll->lenient = true;
+	err = coll_sync(coll);
+	coll->lenient = false;
+	return err;
+}
+
+/* Fails the job, and names a member whose call differs. Returns true, like group_break(). */
+COLD bool coll_fail_mismatch(const struct coll *coll);
 
 /* A split barrier. @coll must last until coll_await() has returned anything but a timeout. */
 int coll_arrive(struct coll *coll, const char *call, struct group *group);
@@ -272,6 +299,11 @@ ALWAYS_INLINE bool fast_arrive(struct coll *coll)
 ALWAYS_INLINE int fast_sync(struct coll *coll)
 {
 	return fast_applies(coll->group) && fast_pass(coll) ? 0 : coll_sync(coll);
+}
+
+ALWAYS_INLINE int fast_sync_leniently(struct coll *coll)
+{
+	return fast_applies(coll->group) && fast_pass(coll) ? 0 : coll_sync_leniently(coll);
 }
 
 #endif

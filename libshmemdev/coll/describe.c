@@ -144,8 +144,11 @@ static void find_dissenter(const struct jobfile *file, void *arg)
 
 	for (int rank = 0; rank < group->size; rank++) {
 		for_each_wait(file, group_peer(group, rank)->pe, wait) {
+			/* A lenient member has gone on, and waits for us to settle. */
+			uint64_t turn = group->epoch + (wait->tag == SIGNAL_OF_SETTLING);
+
 			if (wait->kind != SHMEMDEV_WAIT_COLLECTIVE || wait->object != group->id ||
-			    wait->turn != group->epoch ||
+			    wait->turn != turn ||
 			    wait->tag == dissenter->coll->signal + group->salt)
 				continue;
 			dissenter->pe = group_peer(group, rank)->pe;

@@ -19,6 +19,7 @@ struct sync_words {
 	uint64_t round[SYNC_ROUNDS];
 	uint64_t aux; /* for the others to read between two barriers */
 	uint64_t departed; /* see step_depart() */
+	uint64_t disputed; /* of a team's @home: the last epoch in which calls differed, plus one */
 };
 
 struct tree_node {
@@ -114,6 +115,13 @@ static inline bool group_break(struct group *group, int error)
 {
 	store_relaxed(&group->error, error);
 	return true;
+}
+
+/* Whether some member has found that the calls at this barrier differ. See coll_dissent(). */
+static inline bool group_is_disputed(const struct group *group)
+{
+	return group->home &&
+	       unlikely(load_relaxed(&group->home->words.disputed) == group->epoch + 1);
 }
 
 /* For a member on this host. Making an active set has checked that its pSync is in reach. */

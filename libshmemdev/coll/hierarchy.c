@@ -49,6 +49,20 @@ static void complete_remote(const struct coll *coll)
 		group_break(coll->group, JOB_FAILED);
 }
 
+void mark_other_hosts(const struct coll *coll)
+{
+	const struct hierarchy *hierarchy = coll->group->hierarchy;
+
+	/* The other members hear only from their leader, once that has passed the barrier. */
+	if (hierarchy->local_rank)
+		return;
+	for (int distance = 1; distance < hierarchy->hosts; distance++)
+		issue(coll, leader_after(hierarchy, distance),
+		      offsetof(struct sync_words, disputed),
+		      (struct net_op){ OP_SWAP, .operand = coll->group->epoch + 1 });
+	complete_remote(coll);
+}
+
 /* How much of @scratch is left when its trailing zeros are cut. More may arrive meanwhile. */
 static size_t written_bytes(const char *scratch, size_t bytes)
 {

@@ -40,6 +40,12 @@ bool step_sync(struct coll *coll)
 	if (!group_error(group) && !group->barrier->pass(coll) &&
 	    !(job_has_departures(group->job) && pass_despite_departures(coll)))
 		return false;
+	if (group_is_disputed(group) && !group_error(group)) {
+		if (coll->lenient)
+			coll->result = COLL_DISPUTED;
+		else
+			coll_fail_mismatch(coll);
+	}
 	coll->phase = 0;
 	group->epoch++;
 	return true;

@@ -37,8 +37,6 @@ void backlog_release(struct group *group);
 
 /* For waits whose subject is a struct coll */
 extern const struct wait_kind coll_wait_kind;
-/* Fails the job, and names a member whose call differs. Returns true, like group_break(). */
-COLD bool coll_fail_mismatch(const struct coll *coll);
 
 /* Leaves our @source in the scratch, as one of scratch_of_shares(). */
 coll_step step_post;

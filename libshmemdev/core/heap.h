@@ -15,4 +15,13 @@ void *heap_reallocate(struct job *job, const char *call, void *block, size_t siz
 /* Returns 0 or JOB_FAILED. */
 int heap_free(struct job *job, const char *call, void *block);
 
+struct coll;
+
+/*
+ * Follows a barrier that has returned COLL_DISPUTED, once the caller has undone its change to the
+ * heap. It carries out the frees, or leaves the largest size and alignment in @coll. Returns as a
+ * collective does.
+ */
+COLD int heap_settle(struct coll *coll);
+
 #endif

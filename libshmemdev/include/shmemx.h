@@ -78,6 +78,7 @@ SHMEMDEV_END_DECLS
 #include "shmemdev/ai.h"
 #include "shmemdev/cluster.h"
 #include "shmemdev/comm.h"
+#include "shmemdev/compat.h"
 #include "shmemdev/spaces.h"
 
 #endif

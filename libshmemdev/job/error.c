@@ -39,6 +39,24 @@ void job_warn(const struct job *job, const char *call, const char *format, ...)
 	say("%s", text);
 }
 
+int job_tolerate(struct job *job, enum lapse lapse, const char *reading, const char *call,
+		 const char *format, ...)
+{
+	char mistake[500] = "";
+	va_list args;
+
+	if (job_is_tolerant(job) && (job->rank || exchange(&job->warned[lapse], true)))
+		return 0;
+	va_start(args, format);
+	vappend(mistake, sizeof(mistake), format, args);
+	va_end(args);
+	if (!job_is_tolerant(job))
+		return job_fail(job, call, "%s", mistake);
+	job_warn(job, call, "warning: %s; %s (said once; oshrun --check makes it an error)",
+		 mistake, reading);
+	return 0;
+}
+
 void job_report_line(struct job *job, const char *format, ...)
 {
 	va_list args;

@@ -41,6 +41,16 @@ enum departure {
 	PE_UNREACHABLE, /* and so it may yet be running */
 };
 
+/* A breach of the standard that other libraries let pass, and that has a safe reading */
+enum lapse {
+	LAPSE_INNER_FREE,
+	LAPSE_LONE_FREE,
+	LAPSE_UNEVEN_SIZES,
+	LAPSE_ODD_ALIGNMENT,
+	LAPSE_LATE_QUERY,
+	LAPSES
+};
+
 /* How the PEs reach each other before there is a heap */
 struct boot_ops {
 	/* Gives each PE everyone's @bytes, in rank order. With none it is a barrier of the living. */
@@ -179,6 +189,7 @@ struct job {
 	struct monitor monitor;
 	struct vars vars;
 	struct job_error error;
+	bool warned[LAPSES];
 };
 
 /* 0 or JOB_FAILED. Pairs with record() in error.c. */
@@ -238,6 +249,19 @@ void job_set_timeout(struct job *job, double seconds);
 void job_warn(const struct job *job, const char *call, const char *format, ...) PRINTF(3, 4);
 #define job_debug(job, ...) \
 	(unlikely((job)->vars.debug.value) ? job_warn(job, __VA_ARGS__) : (void)0)
+
+/* A communicator has no older programs to be lenient with. */
+static inline bool job_is_tolerant(const struct job *job)
+{
+	return !job->checked && !job->comm;
+}
+
+/*
+ * Fails a job that is not tolerant. Otherwise it returns 0, and the first time for each @lapse PE 0
+ * warns of the mistake and says what @reading it gets.
+ */
+COLD int job_tolerate(struct job *job, enum lapse lapse, const char *reading, const char *call,
+		      const char *format, ...) PRINTF(5, 6);
 
 /* Calls @read on the records of all PEs. Across hosts it may take a second. */
 void job_read_status(struct job *job, void (*read)(const struct jobfile *, void *), void *arg);

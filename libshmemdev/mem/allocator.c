@@ -16,6 +16,7 @@ struct block {
 	uint32_t previous, next;
 	uint16_t bin; /* of a free one */
 	bool is_free;
+	bool is_withheld; /* taken, but on no chain */
 };
 
 struct allocator {
@@ -85,7 +86,7 @@ static uint32_t *chain_of(const struct allocator *a, size_t offset)
 	return &a->chain[(hash_mix(0, offset / ALLOCATOR_GRAIN) >> 32) & (a->capacity - 1)];
 }
 
-static void chain_add(struct allocator *a, uint32_t id)
+ALWAYS_INLINE void chain_add(struct allocator *a, uint32_t id)
 {
 	uint32_t *chain = chain_of(a, a->block[id].offset);
 
@@ -134,7 +135,7 @@ static COLD bool grow(struct allocator *a)
 		block[NONE] = (struct block){ 0 };
 	a->capacity = capacity;
 	for (uint32_t id = 1; id < old; id++)
-		if (block[id].size && !block[id].is_free)
+		if (block[id].size && !block[id].is_free && !block[id].is_withheld)
 			chain_add(a, id);
 	while (capacity > old)
 		recycle(a, --capacity);
@@ -219,7 +220,7 @@ static bool fits(const struct block *block, size_t size, size_t align)
 }
 
 /* Tries the head of each list; only a heap that is nearly full makes it walk them. */
-static uint32_t find(const struct allocator *a, size_t size, size_t align)
+ALWAYS_INLINE uint32_t find(const struct allocator *a, size_t size, size_t align)
 {
 	for (int walk = 0; walk < 2; walk++)
 		for (unsigned int bin = next_class(a, class_of(size)); bin < CLASSES;
@@ -228,6 +229,21 @@ static uint32_t find(const struct allocator *a, size_t size, size_t align)
 				if (fits(&a->block[id], size, align))
 					return id;
 	return NONE;
+}
+
+/* Takes a range out of the free block @id. */
+ALWAYS_INLINE void carve(struct allocator *a, uint32_t id, size_t offset, size_t size)
+{
+	list_remove(a, id);
+	if (offset > a->block[id].offset) {
+		uint32_t lead = id;
+
+		id = split(a, lead, offset - a->block[lead].offset);
+		list_add(a, lead);
+	}
+	trim(a, id, size);
+	chain_add(a, id);
+	a->used += size;
 }
 
 bool allocator_take(struct allocator *a, size_t size, size_t align, size_t *offset)
@@ -240,17 +256,8 @@ bool allocator_take(struct allocator *a, size_t size, size_t align, size_t *offs
 	id = find(a, size, align);
 	if (!id)
 		return false;
-	list_remove(a, id);
 	*offset = round_up(a->block[id].offset, align);
-	if (*offset > a->block[id].offset) {
-		uint32_t lead = id;
-
-		id = split(a, lead, *offset - a->block[lead].offset);
-		list_add(a, lead);
-	}
-	trim(a, id, size);
-	chain_add(a, id);
-	a->used += size;
+	carve(a, id, *offset, size);
 	return true;
 }
 
@@ -301,4 +308,57 @@ size_t allocator_span(const struct allocator *a)
 	const struct block *highest = &a->block[a->block[NONE].lower];
 
 	return highest->is_free ? highest->offset : a->size;
+}
+
+static uint32_t block_around(const struct allocator *a, size_t offset)
+{
+	uint32_t id = a->block[NONE].lower;
+
+	while (a->block[id].offset > offset)
+		id = a->block[id].lower;
+	return id;
+}
+
+bool allocator_covers(const struct allocator *a, size_t offset)
+{
+	const struct block *block = &a->block[block_around(a, offset)];
+
+	return offset < a->size && !block->is_free && !block->is_withheld;
+}
+
+void allocator_retake(struct allocator *a, size_t offset, size_t size)
+{
+	carve(a, block_around(a, offset), offset, size);
+}
+
+void allocator_withhold(struct allocator *a, size_t offset)
+{
+	uint32_t *link = chain_find(a, offset);
+
+	a->block[*link].is_withheld = true;
+	*link = a->block[*link].next;
+}
+
+bool allocator_withholds(const struct allocator *a, size_t offset)
+{
+	return a->block[block_around(a, offset)].is_withheld;
+}
+
+void allocator_restore(struct allocator *a, size_t offset)
+{
+	uint32_t id = block_around(a, offset);
+
+	a->block[id].is_withheld = false;
+	chain_add(a, id);
+}
+
+/* Free neighbours are always merged, so history shows only in the order of the free lists. */
+void allocator_normalise(struct allocator *a)
+{
+	for (uint32_t id = a->block[NONE].lower; id; id = a->block[id].lower) {
+		if (a->block[id].is_free) {
+			list_remove(a, id);
+			list_add(a, id);
+		}
+	}
 }

@@ -40,4 +40,20 @@ size_t allocator_used(const struct allocator *allocator);
 /* Where the last block ends. What is free below that is fragmentation. */
 size_t allocator_span(const struct allocator *allocator);
 
+/* The rest serve programs that break the rules, and take time in proportion to the blocks. */
+
+/* Whether @offset is within a block that is taken and not withheld */
+bool allocator_covers(const struct allocator *allocator, size_t offset);
+
+/* Undoes allocator_give(). Call allocator_prepare() first. */
+void allocator_retake(struct allocator *allocator, size_t offset, size_t size);
+
+/* A withheld block keeps its room, but allocator_size_of() and allocator_give() do not know it. */
+void allocator_withhold(struct allocator *allocator, size_t offset);
+bool allocator_withholds(const struct allocator *allocator, size_t offset);
+void allocator_restore(struct allocator *allocator, size_t offset);
+
+/* Makes later offsets depend only on which blocks are taken, and not on the calls so far. */
+void allocator_normalise(struct allocator *allocator);
+
 #endif

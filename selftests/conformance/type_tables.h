@@ -20,6 +20,11 @@
 	X(uint32, uint32_t, __VA_ARGS__)              \
 	X(uint64, uint64_t, __VA_ARGS__)
 
+/* The signed types are an extension. */
+#define ALL_BITWISE_AMO_TYPES(X, ...)    \
+	SIGNED_AMO_TYPES(X, __VA_ARGS__) \
+	BITWISE_AMO_TYPES(X, __VA_ARGS__)
+
 #define STANDARD_AMO_TYPES(X, ...)        \
 	SIGNED_AMO_TYPES(X, __VA_ARGS__)  \
 	BITWISE_AMO_TYPES(X, __VA_ARGS__) \

@@ -46,6 +46,7 @@ wrong_time() {
 	for call in $(some "${REMOTE_CALLS[@]}" shmem_{set_lock,long_sum_reduce,long_wait_until} \
 		shmem_{barrier,barrier_all,quiet,malloc,my_pe}); do
 		job_fails "PE [01]: $call: called before shmem_init" 2 misuse before-init "$call"
+		[[ $call != shmem_my_pe ]] || local -x SHMEMDEV_CHECK=1
 		job_fails "PE [01]: $call: called after shmem_finalize" 2 misuse after-finalize "$call"
 	done
 	fails_with 'shmem_long_p: called before shmem_init' "$PROGRAMS/misuse" before-init shmem_long_p
@@ -95,6 +96,7 @@ tight_ulimits() {
 
 sizes_differ() {
 	local barrier
+	local -x SHMEMDEV_CHECK=1
 	for barrier in flat dissemination tree; do
 		local -x SHMEMDEV_BARRIER=$barrier
 		job_fails 'PE 1 is in shmem_malloc of 200 bytes' 3 misuse running sizes
@@ -176,7 +178,7 @@ user_cases() {
 	check "a bad value names its variable" bad_variables
 	check "a heap too small gives NULL everywhere, and one line" heap_too_small
 	check "a machine too small gives NULL everywhere, and one line" machine_too_small
-	check "allocations that differ name both PEs and sizes" sizes_differ
+	check "in checked mode, allocations that differ name both PEs and sizes" sizes_differ
 	check "a PE out of range is named" pe_out_of_range
 	check "an address that is not symmetric is named" address_not_symmetric
 	check "a range that leaves symmetric memory is named" mistakes \
@@ -186,7 +188,7 @@ user_cases() {
 		'null shmem_long_p: address NULL'
 	check "a double or foreign free is an error" mistakes \
 		'double-free shmem_free: address .* freed already' \
-		'inner-free PE 1: shmem_free: address .* points inside one' \
+		'inner-realloc PE 1: shmem_realloc: address .* points inside one' \
 		'foreign-realloc PE 1: shmem_realloc: address .* is not in the symmetric heap' \
 		'foreign-free PE 1: shmem_free: address .* is not in the symmetric heap'
 	check "other bad arguments are named" mistakes \

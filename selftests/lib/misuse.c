@@ -115,8 +115,8 @@ static void alone(const char *what, long *block)
 		shmem_long_p(NULL, 1, 0);
 	if (IS("foreign-free"))
 		shmem_free(&word);
-	if (IS("inner-free"))
-		shmem_free(block + 1);
+	if (IS("inner-realloc"))
+		shmem_realloc(block + 1, 8);
 	if (IS("foreign-realloc"))
 		shmem_realloc(&word, 8);
 	if (IS("invalid-ctx"))

@@ -70,6 +70,11 @@ bool coll_fail_mismatch(const struct coll *coll)
 	check_failed(coll->call, 0, "the calls match");
 }
 
+void mark_other_hosts(const struct coll *coll)
+{
+	check_failed(coll->call, 0, "there is one host");
+}
+
 int group_missing(const struct group *group, int rank)
 {
 	(void)group;

@@ -40,6 +40,35 @@ SHMEMDEV_OVERLOAD(void, _ctx, _signal_add, (shmem_ctx_t ctx, uint64_t *at, uint6
 		  (ctx, at, value, pe))
 SHMEMDEV_OVERLOAD(void, _ctx, _signal_set, (shmem_ctx_t ctx, uint64_t *at, uint64_t value, int pe),
 		  (ctx, at, value, pe))
+
+#if __cplusplus >= 201103L
+/*
+ * The complex reductions also take std::complex. It is recognised by its shape, as including
+ * <complex> would bring names such as y1 and gamma into the program.
+ */
+#define SHMEMDEV_ON_CLASS(R, name, params, call) \
+	template <template <class> class C> \
+	static inline auto name params -> decltype((void)dest->imag(), R()) { return call; }
+#define SHMEMDEV_AS(N, pointer) reinterpret_cast<shmemdev##N##_t *>(pointer)
+#define SHMEMDEV_BUFFERS_AS(N) SHMEMDEV_AS(N, dest), reinterpret_cast<const shmemdev##N##_t *>(source)
+#define SHMEMDEV_CLASS_ON_TEAM(name, N, T, op) \
+	SHMEMDEV_ON_CLASS(int, name, (shmem_team_t team, C<T> *dest, const C<T> *source, size_t nelems), \
+			  shmem##N##op(team, SHMEMDEV_BUFFERS_AS(N), nelems))
+#define SHMEMDEV_CLASS_REDUCE(N, T, op) \
+	SHMEMDEV_CLASS_ON_TEAM(shmem##N##op, N, T, op) SHMEMDEV_CLASS_ON_TEAM(shmem##op, N, T, op)
+#define SHMEMDEV_CLASS_TO_ALL(N, T, op) \
+	SHMEMDEV_ON_CLASS(void, shmem##N##op, (C<T> *dest, const C<T> *source, int nreduce, \
+					       SHMEMDEV_ACTIVE_SET, C<T> *pWrk, long *pSync), \
+			  shmem##N##op(SHMEMDEV_BUFFERS_AS(N), nreduce, PE_start, logPE_stride, \
+				       PE_size, SHMEMDEV_AS(N, pWrk), pSync))
+#define SHMEMDEV_COMPLEX_CLASS(N, T) \
+	SHMEMDEV_CLASS_REDUCE(N, T, _sum_reduce) SHMEMDEV_CLASS_REDUCE(N, T, _prod_reduce) \
+	SHMEMDEV_CLASS_REDUCE(N, T, _sum_inscan) SHMEMDEV_CLASS_REDUCE(N, T, _sum_exscan) \
+	SHMEMDEV_CLASS_TO_ALL(N, T, _sum_to_all) SHMEMDEV_CLASS_TO_ALL(N, T, _prod_to_all)
+
+SHMEMDEV_COMPLEX_CLASS(_complexf, float)
+SHMEMDEV_COMPLEX_CLASS(_complexd, double)
+#endif
 }
 /* clang-format on */
 

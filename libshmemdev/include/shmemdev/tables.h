@@ -34,8 +34,10 @@
 #define SHMEMDEV_EXTENDED_AMO_BASE(X, A) SHMEMDEV_AMO_BASE(X, A) SHMEMDEV_REALS(X, A)
 #define SHMEMDEV_EXTENDED_AMO_TYPES(X, A) SHMEMDEV_AMO_TYPES(X, A) SHMEMDEV_REALS(X, A)
 
-#define SHMEMDEV_BITWISE_AMO_BASE(X, A) SHMEMDEV_UNSIGNED_WIDE(X, A) SHMEMDEV_INTN_WIDE(X, A)
-#define SHMEMDEV_BITWISE_AMO_TYPES(X, A) SHMEMDEV_BITWISE_AMO_BASE(X, A) SHMEMDEV_UINTN_WIDE(X, A)
+/* The standard lacks int, long and long long here. Open MPI has them. */
+#define SHMEMDEV_BITWISE_AMO_BASE(X, A) SHMEMDEV_AMO_BASE(X, A)
+#define SHMEMDEV_BITWISE_AMO_TYPES(X, A) \
+	SHMEMDEV_BITWISE_AMO_BASE(X, A) SHMEMDEV_INTN_WIDE(X, A) SHMEMDEV_UINTN_WIDE(X, A)
 
 #define SHMEMDEV_RMA_BASE(X, A) \
 	SHMEMDEV_EXTENDED_AMO_BASE(X, A) SHMEMDEV_UNSIGNED_NARROW(X, A) X(A, _char, char) \
@@ -48,7 +50,8 @@
 #define SHMEMDEV_WAIT_TYPES(X, A) SHMEMDEV_AMO_TYPES(X, A) SHMEMDEV_SHORTS(X, A)
 
 #define SHMEMDEV_BITWISE_REDUCE_BASE(X, A) \
-	SHMEMDEV_BITWISE_AMO_BASE(X, A) SHMEMDEV_UNSIGNED_NARROW(X, A) SHMEMDEV_INTN_NARROW(X, A)
+	SHMEMDEV_UNSIGNED_WIDE(X, A) SHMEMDEV_INTN_WIDE(X, A) \
+	SHMEMDEV_UNSIGNED_NARROW(X, A) SHMEMDEV_INTN_NARROW(X, A)
 #define SHMEMDEV_BITWISE_REDUCE_TYPES(X, A) \
 	SHMEMDEV_BITWISE_REDUCE_BASE(X, A) SHMEMDEV_UINTN_WIDE(X, A) SHMEMDEV_UINTN_NARROW(X, A) \
 	X(A, _size, size_t)
@@ -98,12 +101,15 @@
 #define SHMEMDEV_STRIDED_PAIR(D, N, T, elements, blocks) \
 	D(void, N, elements, (T *dest, const T *source, ptrdiff_t dst, ptrdiff_t sst, \
 			      size_t nelems, int pe), (dest, source, dst, sst, nelems, pe)) \
-	D(void, N, blocks, (T *dest, const T *source, ptrdiff_t dst, ptrdiff_t sst, size_t bsize, \
-			    size_t nblocks, int pe), (dest, source, dst, sst, bsize, nblocks, pe))
-#define SHMEMDEV_RMA(D, N, T) \
+	SHMEMDEV_IN_BLOCKS(D, N, T, blocks)
+#define SHMEMDEV_IN_BLOCKS(D, N, T, op) \
+	D(void, N, op, (T *dest, const T *source, ptrdiff_t dst, ptrdiff_t sst, size_t bsize, \
+			size_t nblocks, int pe), (dest, source, dst, sst, bsize, nblocks, pe))
+#define SHMEMDEV_ELEMENT(D, N, T) \
 	D(void, N, _p, (T *dest, T value, int pe), (dest, value, pe)) \
-	D(T, N, _g, (const T *source, int pe), (source, pe)) \
-	SHMEMDEV_CONTIGUOUS(D, N, T, ) SHMEMDEV_STRIDED(D, N, T, )
+	D(T, N, _g, (const T *source, int pe), (source, pe))
+#define SHMEMDEV_RMA(D, N, T) \
+	SHMEMDEV_ELEMENT(D, N, T) SHMEMDEV_CONTIGUOUS(D, N, T, ) SHMEMDEV_STRIDED(D, N, T, )
 #define SHMEMDEV_SIZED_RMA(D, S) SHMEMDEV_CONTIGUOUS(D, , void, S) SHMEMDEV_STRIDED(D, , void, S)
 
 #define SHMEMDEV_UPDATE(D, N, T, op) \
@@ -138,8 +144,10 @@
 	D(void, N, _set, (T *dest, T value, int pe), (dest, value, pe)) \
 	D(T, N, _swap, (T *dest, T value, int pe), (dest, value, pe))
 
+#define SHMEMDEV_WAIT_UNTIL(D, N, T) \
+	D(void, N, _wait_until, (T *ivar, int cmp, T cmp_value), (ivar, cmp, cmp_value))
 #define SHMEMDEV_WAIT(D, N, T) \
-	D(void, N, _wait_until, (T *ivar, int cmp, T cmp_value), (ivar, cmp, cmp_value)) \
+	SHMEMDEV_WAIT_UNTIL(D, N, T) \
 	D(int, N, _test, (T *ivar, int cmp, T cmp_value), (ivar, cmp, cmp_value))
 #define SHMEMDEV_OLD_WAIT(D, N, T) D(void, N, _wait, (T *ivar, T cmp_value), (ivar, cmp_value))
 #define SHMEMDEV_WAIT_SET(D, N, T) \
@@ -177,6 +185,8 @@
 	SHMEMDEV_ON_TEAM(D, N, T, _max_reduce) SHMEMDEV_ON_TEAM(D, N, T, _min_reduce)
 #define SHMEMDEV_ARITHMETIC_REDUCE(D, N, T) \
 	SHMEMDEV_ON_TEAM(D, N, T, _sum_reduce) SHMEMDEV_ON_TEAM(D, N, T, _prod_reduce) \
+	SHMEMDEV_SCANS(D, N, T)
+#define SHMEMDEV_SCANS(D, N, T) \
 	SHMEMDEV_ON_TEAM(D, N, T, _sum_inscan) SHMEMDEV_ON_TEAM(D, N, T, _sum_exscan)
 
 /* Active-set routines have no generic form, so these rows carry no arguments. */
