@@ -231,10 +231,9 @@ ALWAYS_INLINE uint32_t find(const struct allocator *a, size_t size, size_t align
 	return NONE;
 }
 
-/* Takes a range out of the free block @id. */
+/* Takes a range out of the block @id, which has just left its free list. */
 ALWAYS_INLINE void carve(struct allocator *a, uint32_t id, size_t offset, size_t size)
 {
-	list_remove(a, id);
 	if (offset > a->block[id].offset) {
 		uint32_t lead = id;
 
@@ -256,6 +255,7 @@ bool allocator_take(struct allocator *a, size_t size, size_t align, size_t *offs
 	id = find(a, size, align);
 	if (!id)
 		return false;
+	list_remove(a, id);
 	*offset = round_up(a->block[id].offset, align);
 	carve(a, id, *offset, size);
 	return true;
@@ -328,7 +328,10 @@ bool allocator_covers(const struct allocator *a, size_t offset)
 
 void allocator_retake(struct allocator *a, size_t offset, size_t size)
 {
-	carve(a, block_around(a, offset), offset, size);
+	uint32_t id = block_around(a, offset);
+
+	list_remove(a, id);
+	carve(a, id, offset, size);
 }
 
 void allocator_withhold(struct allocator *a, size_t offset)

@@ -38,23 +38,23 @@ diverges() {
 		oshrun "${OPTIONS[@]}" -n 3 "$LAPSES" diverge "$1"
 }
 
-# settles OSHRUN_OPTION...
+# settles PES OSHRUN_OPTION...
 settles() {
-	local OPTIONS=("$@")
-	warns lagging-frees 1 "$@" -n 2
-	warns churn 2 "$@" -n "${PES:-6}"
+	local OPTIONS=("${@:2}")
+	warns lagging-frees 1 "${@:2}" -n 2
+	warns churn 2 "${@:2}" -n "$1"
 	diverges barrier shmem_barrier_all
 	diverges reduce shmem_long_sum_reduce
 }
 
 settles_with() {
-	SHMEMDEV_BARRIER=$1 settles
+	SHMEMDEV_BARRIER=$1 settles 6
 }
 
 settles_on_network() {
 	[[ -e $BUILD/lib/libshmemdev-ucx.so ]] || skip "the UCX plug-in is not built"
 	export SHMEMDEV_SHM_DISABLE=1 UCX_NET_DEVICES=lo
-	PES=3 settles
+	settles 3
 	warns uneven-sizes 1 -n 2
 	warns late-query 1 -n 2
 }
@@ -94,7 +94,7 @@ done
 for barrier in flat tree dissemination; do
 	check "the heaps stay alike with the $barrier barrier" settles_with "$barrier"
 done
-check "the heaps stay alike under --survive" settles --survive
+check "the heaps stay alike under --survive" settles 6 --survive
 check "the heaps stay alike on the network path" settles_on_network
 check "calls that have no safe reading stay errors" harm_is_refused
 check "other libraries' names work in C, and a program's own win" names_in oshcc gcc -std=c11

@@ -35,6 +35,22 @@ static void inner_free(const char *unused)
 	}
 }
 
+/* Undoing the last PE's free moves the first hole to the head of its list, on that PE alone. */
+static void free_beside_hole(void)
+{
+	char *blocks[5];
+
+	for (int i = 0; i < 5; i++)
+		blocks[i] = shmem_malloc(128);
+	shmem_free(blocks[0]);
+	shmem_free(blocks[3]);
+	if (is_last)
+		shmem_free(blocks[1]);
+	else
+		shmem_barrier_all();
+	check_symmetric(shmem_malloc(128), 128);
+}
+
 static void lone_free(const char *unused)
 {
 	(void)unused;
@@ -55,6 +71,7 @@ static void lone_free(const char *unused)
 		shmem_free(other);
 		CHECK(shmem_malloc(size) == block);
 	}
+	free_beside_hole();
 }
 
 /* The last PE is one call behind, so that its frees meet those of other blocks. */

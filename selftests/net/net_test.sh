@@ -315,6 +315,8 @@ check "a cycle of locks is found across hosts" with "TIMEOUT=$SLOW" \
 	reports 1+1 lock-cycle 'deadlock on locks: PE 0 waits for PE 1, which waits for PE 0'
 check "different collectives are found across hosts" reports 2+1 mismatch \
 	'PE 2 is in shmem_malloc of 64 bytes'
+check "PEs settle allocations and frees that differ across hosts" \
+	runs 3+1+2 selftests/compat/lapses churn
 check "oshrun --profile covers other hosts" profiles
 check "shmemtool shows the PEs of one host by their numbers" shows_a_host
 check "an error ends all hosts with one line" error_ends_all_hosts

@@ -78,21 +78,23 @@ SHMEMDEV_END_DECLS
 /**
  * shmemx_wtime() - Read a clock that never goes back.
  *
- * Many programs define this themselves. Both forms below give way to such a definition.
+ * Many programs define this themselves. From C99 and C++11 on, ours gives way to theirs.
  *
  * Return: Seconds since some moment, which is the same for the PEs of a host.
  */
 /* clang-format off */
 #if defined(__cplusplus) && __cplusplus >= 201103L
 extern "C++" {
-template <class = void> inline double shmemx_wtime()
+template <class = void> inline double shmemx_wtime(void)
 {
 	return static_cast<double>(shmemx_deadline(0)) / 1e9;
 }
 }
+#elif !defined(__cplusplus) && !defined(__STDC_VERSION__)
+double shmemx_wtime(void);
 #else
 SHMEMDEV_BEGIN_DECLS
-extern __inline__ __attribute__((__gnu_inline__)) double shmemx_wtime(void)
+extern inline __attribute__((__gnu_inline__)) double shmemx_wtime(void)
 {
 	return (double)shmemx_deadline(0) / 1e9;
 }
