@@ -13,6 +13,8 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef $(if $(WERROR),-Werror)
 C_FLAGS = -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -Wstrict-prototypes -Wmissing-prototypes \
 	-DSHMEMDEV_VERSION='"$(VERSION)"' -Iuapi -Ilibshmemdev -Ilibshmemdev/include \
 	$(CPPFLAGS) $(CFLAGS)
+# Before glibc 2.34 these are apart from the C library.
+SYSTEM_LIBS := -pthread -ldl
 
 Q := $(if $(V),,@)
 say = $(if $(V),,@printf '  %-6s %s\n' '$(1)' '$(2)')

@@ -21,6 +21,8 @@ $(filter $(B)/obj/libshmemdev/api/%,$(LIB_OBJS)): C_FLAGS += -fno-stack-protecto
 # Fused multiply-adds would make a product's bits depend on the CPU.
 $(B)/obj/libshmemdev/coll/combine.o: C_FLAGS += -O3 -ffp-contract=off
 $(B)/obj/libshmemdev/base/float16.o: C_FLAGS += -O3 -fno-trapping-math
+# clang warns of each type for which the CPU has no vectors.
+$(B)/obj/libshmemdev/coll/combine.o: C_FLAGS += -Wno-pass-failed
 
 all: $(LIBRARY)
 
@@ -34,7 +36,7 @@ $(B)/include/%: libshmemdev/include/%
 $(B)/lib/$(LIB_SONAME): $(LIB_OBJS) libshmemdev/shmemdev.map
 	$(call say,LD,$@)
 	@mkdir -p $(@D)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -pthread -o $@ $(LIB_OBJS) -Wl,-soname,$(LIB_SONAME) \
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $(LIB_OBJS) $(SYSTEM_LIBS) -Wl,-soname,$(LIB_SONAME) \
 		-Wl,--version-script=libshmemdev/shmemdev.map -Wl,-z,nodelete,-z,relro,-z,now
 
 $(B)/lib/libshmemdev.so: $(B)/lib/$(LIB_SONAME)

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The main job's life in a process: loading, starting, finishing and forking. */
 #include <stdlib.h>
-#include <sys/single_threaded.h>
 #include <unistd.h>
 
 #include "api/api.h"
@@ -67,13 +66,13 @@ void process_expect_cluster(void)
 {
 	enum statics_state state = statics_offer().state;
 
-	if ((state == STATICS_ALONE || state == STATICS_FORKED) && __libc_single_threaded)
+	if ((state == STATICS_ALONE || state == STATICS_FORKED) && machine_is_single_threaded())
 		share_statics(NULL);
 }
 
 static int start(const char *call, const shmemx_init_attr_t *attr)
 {
-	if (statics_offer().state == STATICS_FORKED && __libc_single_threaded &&
+	if (statics_offer().state == STATICS_FORKED && machine_is_single_threaded() &&
 	    boot_probe(&main_job))
 		share_statics(&main_job.file);
 	else if (pmix_is_offered() && !boot_probe(&main_job))

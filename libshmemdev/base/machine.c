@@ -9,9 +9,11 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/compiler.h"
+#include "base/vars.h"
 
 #define CGROUP_ROOT "/sys/fs/cgroup"
 #define NO_LIMIT UINT64_MAX
@@ -241,6 +243,7 @@ uint64_t machine_pid_namespace(void)
 #define STAT_STATE 3
 #define STAT_PARENT 4
 #define STAT_FLAGS 9
+#define STAT_THREADS 20
 #define PF_EXITING 4
 
 static bool read_stat(int pid, char *text, size_t size)
@@ -286,6 +289,50 @@ uint64_t machine_cache_bytes(void)
 bool machine_is_traced(void)
 {
 	return read_number("/proc/thread-self", "status", "TracerPid:", 0);
+}
+
+bool machine_is_single_threaded(void)
+{
+	char text[512];
+
+	return read_text("/proc/self", "stat", text, sizeof(text)) &&
+	       strtol(stat_field(text, STAT_THREADS), NULL, 10) == 1;
+}
+
+bool machine_is_valgrind(void)
+{
+	bool found;
+
+	pthread_mutex_lock(&environment_lock);
+	found = strstr(getenv("LD_PRELOAD") ?: "", "vgpreload");
+	pthread_mutex_unlock(&environment_lock);
+	return found;
+}
+
+int machine_node(void)
+{
+	unsigned int node;
+
+	return syscall(SYS_getcpu, NULL, &node, NULL) ? -1 : (int)node;
+}
+
+uint64_t machine_address_room(void)
+{
+	uint64_t limit = machine_rlimit(RLIMIT_AS), pages;
+
+	if (limit == NO_LIMIT)
+		return NO_LIMIT;
+	pages = read_number("/proc/self", "statm", "", 0);
+	return limit - min_u64(limit, pages * (uint64_t)sysconf(_SC_PAGESIZE));
+}
+
+uint64_t machine_descriptor_limit(int count)
+{
+	int fd = 0;
+
+	while (count > 0)
+		count -= fcntl(fd++, F_GETFD) < 0;
+	return (uint64_t)fd;
 }
 
 uint64_t machine_rlimit(int resource)

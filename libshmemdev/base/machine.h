@@ -64,6 +64,20 @@ bool machine_child_is_exiting(int pid);
 /* Whether a debugger, or another tracer, is attached to the calling thread. */
 bool machine_is_traced(void);
 
+/* Whether the calling thread is the process's only one; false if /proc does not tell. */
+bool machine_is_single_threaded(void);
+
+bool machine_is_valgrind(void);
+
+/* The NUMA node that the calling thread runs on, or -1. */
+int machine_node(void);
+
+/* How much more this process can map under RLIMIT_AS; UINT64_MAX if that is unlimited. */
+uint64_t machine_address_room(void);
+
+/* The least RLIMIT_NOFILE under which this process could open @count more descriptors. */
+uint64_t machine_descriptor_limit(int count);
+
 /* The soft value of an RLIMIT_ resource; UINT64_MAX if it is unlimited. */
 uint64_t machine_rlimit(int resource);
 

@@ -185,12 +185,16 @@ struct leak {
 	size_t blocks, bytes;
 };
 
+/* twalk() passes no argument, and twalk_r() needs glibc 2.30. */
+static THREAD_LOCAL struct leak *counted_leaks;
+
 /* The last of LEAK_SITES + 1 stands for all further sites. */
-static void count_leak(const void *node, VISIT visit, void *leaks)
+static void count_leak(const void *node, VISIT visit, int depth)
 {
 	const struct alloc_record *entry = *(struct alloc_record *const *)node;
-	struct leak *leak = leaks, *others = leak + LEAK_SITES;
+	struct leak *leak = counted_leaks, *others = leak + LEAK_SITES;
 
+	(void)depth;
 	if ((visit != postorder && visit != leaf) || entry->freed)
 		return;
 	while (leak < others && leak->blocks && leak->site != entry->allocated_in)
@@ -204,7 +208,9 @@ void alloc_check_report_leaks(struct job *job, const char *call)
 {
 	struct leak leaks[LEAK_SITES + 1] = { 0 };
 
-	twalk_r(job->alloc_check->tree, count_leak, leaks);
+	counted_leaks = leaks;
+	twalk(job->alloc_check->tree, count_leak);
+	counted_leaks = NULL;
 	for (int i = 0; i <= LEAK_SITES && leaks[i].blocks; i++)
 		job_warn(job, call, "never freed: %zu bytes in %zu allocation%s, made in %s",
 			 leaks[i].bytes, leaks[i].blocks, leaks[i].blocks == 1 ? "" : "s",

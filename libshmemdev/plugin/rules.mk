@@ -13,7 +13,7 @@ $(PLUGIN_FILES): $(B)/lib/libshmemdev-%.so: libshmemdev/plugin/modules/%.c \
 	$(call say,CC,$<)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(C_FLAGS) $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $*)) -fPIC \
-		-fvisibility=hidden $(LDFLAGS) -shared -o $@ $< \
+		-fvisibility=hidden $(LDFLAGS) -shared -pthread -o $@ $< \
 		$(or $(PLUGIN_LIBS_$*),$(shell pkg-config --libs $*))
 
 .PHONY: install-plugins

@@ -44,8 +44,8 @@ ALWAYS_INLINE void profile_end_span(const bool *entered)
 }
 
 /* A declaration, whose span lasts to the end of its block. */
-#define PROFILE_SPAN(job, call, kind, bytes)                              \
-	bool profile_entered __attribute__((cleanup(profile_end_span))) = \
+#define PROFILE_SPAN(job, call, kind, bytes)                                      \
+	bool profile_entered __attribute__((cleanup(profile_end_span), unused)) = \
 		unlikely((job)->profiler) && profile_enter(job, call, kind, bytes, -1)
 
 /* The current span is a part of a routine that makes its own, and so is no call. */

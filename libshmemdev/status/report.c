@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "status/report.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -124,6 +125,23 @@ bool report_longest_wait(const struct jobfile *job, int rank, struct shmemdev_st
 	return found;
 }
 
+/* NULL for a signal with no name. sigabbrev_np() needs glibc 2.32. */
+static const char *signal_name(int signo)
+{
+#define NAMED(name) [name] = #name
+	static const char *const names[] = {
+		NAMED(SIGHUP),	NAMED(SIGINT),	 NAMED(SIGQUIT), NAMED(SIGILL),	 NAMED(SIGTRAP),
+		NAMED(SIGABRT), NAMED(SIGBUS),	 NAMED(SIGFPE),	 NAMED(SIGKILL), NAMED(SIGUSR1),
+		NAMED(SIGSEGV), NAMED(SIGUSR2),	 NAMED(SIGPIPE), NAMED(SIGALRM), NAMED(SIGTERM),
+		NAMED(SIGCHLD), NAMED(SIGCONT),	 NAMED(SIGSTOP), NAMED(SIGTSTP), NAMED(SIGTTIN),
+		NAMED(SIGTTOU), NAMED(SIGURG),	 NAMED(SIGXCPU), NAMED(SIGXFSZ), NAMED(SIGVTALRM),
+		NAMED(SIGPROF), NAMED(SIGWINCH), NAMED(SIGPOLL), NAMED(SIGPWR),	 NAMED(SIGSYS),
+	};
+#undef NAMED
+
+	return (size_t)signo < ARRAY_SIZE(names) ? names[signo] : NULL;
+}
+
 void report_ending(char *text, size_t size, int wstatus)
 {
 	const char *name;
@@ -133,9 +151,9 @@ void report_ending(char *text, size_t size, int wstatus)
 		return;
 	}
 	append(text, size, "was killed by signal %d", WTERMSIG(wstatus));
-	name = sigabbrev_np(WTERMSIG(wstatus));
+	name = signal_name(WTERMSIG(wstatus));
 	if (name)
-		append(text, size, " (SIG%s)", name);
+		append(text, size, " (%s)", name);
 	if (WCOREDUMP(wstatus))
 		append(text, size, " and dumped core");
 }

@@ -33,7 +33,7 @@ $(FUZZ)/status $(FUZZ)/replay_status: WRAPPED := clock_gettime
 define fuzz_link
 $(call say,LD,$@)
 @mkdir -p $(@D)
-$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(SHMEMTOOL_LIBS) $(HWLOC_LIBS) \
+$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(SHMEMTOOL_LIBS) $(HWLOC_LIBS) $(SYSTEM_LIBS) \
 	$(foreach name,exit $(WRAPPED),-Wl,--wrap=$(name))
 endef
 

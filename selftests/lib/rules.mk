@@ -17,7 +17,7 @@ $(LIB_TESTS): $(B)/%: $(B)/obj/%.o | $(LIBRARY)
 $(LIB_UNITS): $(B)/%: $(B)/obj/%.o $(JOB_OBJS) $(B)/obj/libshmemdev/mem/allocator.o
 	$(call say,LD,$@)
 	@mkdir -p $(@D)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(SYSTEM_LIBS)
 
 # process.c again, linked in each way that users link.
 VARIANTS := $(B)/selftests/lib/variants

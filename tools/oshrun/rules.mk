@@ -10,7 +10,7 @@ $(B)/obj/tools/oshrun/binding.o: C_FLAGS += $(HWLOC_CFLAGS)
 $(B)/bin/oshrun: $(OSHRUN_OBJS) $(JOB_OBJS)
 	$(call say,LD,$@)
 	@mkdir -p $(@D)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(HWLOC_LIBS) -pthread
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(HWLOC_LIBS) $(SYSTEM_LIBS)
 
 .PHONY: install-oshrun
 all: $(B)/bin/oshrun

@@ -12,7 +12,7 @@ $(SHMEMTOOL_OBJS): C_FLAGS += $(patsubst -I%,-isystem %,$(SHMEMTOOL_CFLAGS)) \
 $(B)/bin/shmemtool: $(SHMEMTOOL_OBJS) $(JOB_OBJS)
 	$(call say,LD,$@)
 	@mkdir -p $(@D)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(SHMEMTOOL_LIBS) -pthread
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(SHMEMTOOL_LIBS) $(SYSTEM_LIBS)
 
 .PHONY: install-shmemtool no-shmemtool
 install-shmemtool: $(B)/bin/shmemtool
