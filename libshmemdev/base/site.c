@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <link.h>
+#include <pthread.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <string.h>
@@ -15,20 +16,44 @@
 
 #define MOST_FRAMES 24
 
-/* From the linker: the bounds of the file that holds this code */
-extern HIDDEN const char library_start[] __asm__("__ehdr_start");
-extern HIDDEN const char library_end[] __asm__("__etext");
+/* The bounds of the file that holds this code, which libshmemdev.a can be a part of */
+static struct {
+	uintptr_t start, end;
+} library;
 
 static bool is_ours(uintptr_t address)
 {
-	return address >= (uintptr_t)library_start && address < (uintptr_t)library_end;
+	return address >= library.start && address < library.end;
+}
+
+static int try_file(struct dl_phdr_info *file, size_t size, void *unused)
+{
+	(void)size;
+	(void)unused;
+	library.start = UINTPTR_MAX;
+	for (const ElfW(Phdr) *at = file->dlpi_phdr; at < file->dlpi_phdr + file->dlpi_phnum;
+	     at++) {
+		if (at->p_type != PT_LOAD)
+			continue;
+		library.start = min_u64(library.start, file->dlpi_addr + at->p_vaddr);
+		library.end = file->dlpi_addr + at->p_vaddr + at->p_memsz;
+	}
+	return is_ours((uintptr_t)try_file);
+}
+
+static void find_library(void)
+{
+	dl_iterate_phdr(try_file, NULL);
 }
 
 void *site_caller(void)
 {
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	void *frames[MOST_FRAMES];
-	int count = is_ours(getauxval(AT_PHDR)) ? 0 : backtrace(frames, MOST_FRAMES);
+	int count;
 
+	pthread_once(&once, find_library);
+	count = is_ours(getauxval(AT_PHDR)) ? 0 : backtrace(frames, MOST_FRAMES);
 	/* A sanitizer's own backtrace() may come first. The call ends before its return address. */
 	for (int i = 1; i < count; i++)
 		if (is_ours((uintptr_t)frames[i - 1]) && !is_ours((uintptr_t)frames[i]))

@@ -2,8 +2,10 @@
 #include "mem/image.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <link.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -89,18 +91,79 @@ static uint64_t hash_build_id(const ElfW(Phdr) * notes)
 	return hash;
 }
 
+/* A sanitizer would object to the red zones between constants. */
+static __attribute__((no_sanitize("address"))) uint64_t hash_bytes(uint64_t hash, const char *at,
+								   size_t bytes)
+{
+	typedef uint64_t __attribute__((aligned(1), may_alias)) word;
+
+	for (; bytes >= sizeof(word); at += sizeof(word), bytes -= sizeof(word))
+		hash = hash_mix(hash, *(const word *)at);
+	while (bytes--)
+		hash = hash_mix(hash, (uint8_t)*at++);
+	return hash;
+}
+
+/* NULL if it cannot be read, or is the loader, as in "ld.so ./program". */
+static char *map_executable(size_t *size)
+{
+	size_t headers = (size_t)program.count * sizeof(*program.header);
+	int fd = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+	struct stat status;
+	size_t offset;
+	char *file;
+
+	if (fd < 0)
+		return NULL;
+	*size = fstat(fd, &status) ? 0 : (size_t)status.st_size;
+	file = mmap(NULL, *size, PROT_READ, MAP_PRIVATE, fd, 0);
+	close(fd);
+	if (file == MAP_FAILED)
+		return NULL;
+	offset = ((const ElfW(Ehdr) *)file)->e_phoff;
+	if (within((void *)offset, headers, 0, *size) &&
+	    !memcmp(file + offset, program.header, headers))
+		return file;
+	munmap(file, *size);
+	return NULL;
+}
+
+/*
+ * Of what is loaded, less the ELF header, which stripping changes. The file is the better source:
+ * in memory a debugger's breakpoints are in the code, and the loader's addresses in the data.
+ */
+static uint64_t hash_contents(void)
+{
+	size_t size = 0;
+	char *file = map_executable(&size);
+	uint64_t hash = 1;
+
+	for (const ElfW(Phdr) *at = program.header; at < program.header + program.count; at++) {
+		size_t skipped = at->p_offset ? 0 : min_u64(sizeof(ElfW(Ehdr)), at->p_filesz);
+		const char *start = (const char *)(program.bias + at->p_vaddr);
+
+		if (at->p_type != PT_LOAD)
+			continue;
+		if (file && within((void *)at->p_offset, at->p_filesz, 0, size))
+			start = file + at->p_offset;
+		else if ((at->p_flags & (PF_R | PF_W)) != PF_R)
+			continue;
+		hash = hash_bytes(hash, start + skipped, at->p_filesz - skipped);
+	}
+	if (file)
+		munmap(file, size);
+	return hash;
+}
+
 /* Equal sizes prove nothing about the order of variables, so this names the very executable. */
 static uint64_t fingerprint(void)
 {
 	uint64_t hash = 0;
-	struct stat file;
 
 	for (int i = 0; !hash && i < program.count; i++)
 		if (program.header[i].p_type == PT_NOTE)
 			hash = hash_build_id(&program.header[i]);
-	if (!hash && !stat("/proc/self/exe", &file))
-		hash = hash_mix(hash_mix(1, file.st_dev), file.st_ino);
-	return hash_mix(hash, image.span);
+	return hash_mix(hash ?: hash_contents(), image.span);
 }
 
 /*
