@@ -34,6 +34,8 @@ enum barrier_choice {
 	X(heap_size, "SHMEM_SYMMETRIC_SIZE", "SMA_SYMMETRIC_SIZE SHMEM_SYMMETRIC_HEAP_SIZE", \
 	  VAR_SIZE, "", "the machine's memory over the number of PEs", \
 	  "the most that each PE's heap can hold; memory is taken only as it is allocated") \
+	X(populate, "SHMEMDEV_POPULATE", "", VAR_SWITCH, "", "1", \
+	  "an allocation takes its memory at once; with 0, each page is taken at its first touch") \
 	X(backend, "SHMEMDEV_BACKEND", "", VAR_CHOICE, "auto|device|memfd", "auto", \
 	  "what holds the heaps; auto takes the device if every PE can open it") \
 	X(device, "SHMEMDEV_DEVICE", "", VAR_TEXT, "", "shmem0", \

@@ -106,7 +106,7 @@ static COLD void explain_no_room(const struct job *job, const struct coll *coll)
 
 static COLD bool take_memory(struct job *job, struct coll *coll, size_t offset, size_t size)
 {
-	size_t wanted = pages_missing(job, offset, size) * (size_t)heaps_here(job);
+	size_t wanted = pages_needed(job, offset, size) * (size_t)heaps_here(job);
 	struct headroom room = machine_headroom();
 	int failed, err = team_vote(coll, !pages_fit(wanted, room), &failed);
 

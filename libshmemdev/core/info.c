@@ -83,6 +83,13 @@ void info_at_start(struct job *job)
 	if (!why)
 		say("statics: symmetric");
 	print_routes(job);
+	if (window_team_slots(job) < SYNC_BLOCKS - LEVEL_BLOCKS)
+		say("teams: up to %d on each PE, to fit ulimit -v and -f",
+		    window_team_slots(job) - 1);
+	if (job->window->plan.on_touch) {
+		say("pages: taken at first touch and not pinned, as SHMEMDEV_POPULATE=0 asks");
+		return;
+	}
 
 	/* Only trying tells. All PEs must have the same chunks, so this one goes back. */
 	pages_commit(job, 0, 1);
@@ -106,9 +113,10 @@ void info_at_end(const struct job *job)
 		sum.heap_pinned += status->heap_pinned;
 		sum.pin_errno = sum.pin_errno ?: status->pin_errno;
 	}
-	say("at the end the heaps hold %s of memory: %s in huge pages, %s pinned",
-	    size_words(sum.heap_committed).text, size_words(sum.heap_huge).text,
-	    size_words(sum.heap_pinned).text);
+	if (!job->window->plan.on_touch)
+		say("at the end the heaps hold %s of memory: %s in huge pages, %s pinned",
+		    size_words(sum.heap_committed).text, size_words(sum.heap_huge).text,
+		    size_words(sum.heap_pinned).text);
 	say("the engine has copied %llu bytes", sum.engine_bytes);
 	if (sum.heap_huge < sum.heap_committed && job->window->huge_error)
 		print_pages(job, &sum);

@@ -59,9 +59,9 @@ static struct team *reserve_team(struct job *job, const char *call)
 	bool found;
 
 	pthread_mutex_lock(&team_handles.lock);
-	while (slot < SLOT_LEVELS && job->teams->slots[slot])
+	while (slot < window_team_slots(job) && job->teams->slots[slot])
 		slot++;
-	found = team && slot < SLOT_LEVELS && take_handle(team, SLOT_SHARED + 1);
+	found = team && slot < window_team_slots(job) && take_handle(team, SLOT_SHARED + 1);
 	if (found) {
 		job->teams->slots[slot] = team;
 		team->slot = slot;
@@ -293,12 +293,15 @@ int team_vote(struct coll *coll, bool yes, int *first)
 /* Whether every member has found a slot. The first that has not says so. */
 static bool all_have_slots(const struct coll *coll, const union offer *offers)
 {
+	int slots = window_team_slots(coll->group->job);
+
 	for (int rank = 0; rank < coll->group->size; rank++) {
 		if (offers[rank].slots[0] != NO_SLOT && offers[rank].slots[1] != NO_SLOT)
 			continue;
 		if (rank == coll->group->rank)
 			job_warn(coll->group->job, coll->call,
-				 "a PE can be in %d teams at most; destroy some", SLOT_LEVELS - 1);
+				 "a PE can be in %d teams at most; destroy some%s", slots - 1,
+				 slots < SLOT_LEVELS ? ", or raise ulimit -v and -f" : "");
 		return false;
 	}
 	return true;

@@ -11,8 +11,7 @@ enum {
 	SLOT_LIVING,
 	SLOT_WORLD,
 	SLOT_SHARED,
-	SLOT_LEVELS =
-		SYNC_BLOCKS - (SHMEMX_LEVEL_NETWORK + 1), /* one for each level, and no handle */
+	SLOT_LEVELS = SYNC_BLOCKS - LEVEL_BLOCKS, /* one for each level, and no handle */
 };
 
 #define TEAM_HANDLES 16384

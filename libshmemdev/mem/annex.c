@@ -31,7 +31,7 @@ char *annex_map(struct job *job, enum annex which, size_t bytes, uint64_t *offse
 		err = *offset ? 0 : err;
 	}
 	errno = -err;
-	return err ? NULL : window_map(job->file.fd, *offset, bytes);
+	return err ? NULL : window_map(job, *offset, bytes);
 }
 
 size_t stage_scale(const struct job *job)
@@ -54,7 +54,8 @@ uint64_t stage_rows(const struct job *job, uint64_t sync_block)
 
 static size_t rings_start(const struct job *job, int pe)
 {
-	return (size_t)host_around(job, pe).size * SYNC_BLOCKS * 2 * stage_row_bytes(job);
+	return (size_t)host_around(job, pe).size * job->window->plan.blocks * 2 *
+	       stage_row_bytes(job);
 }
 
 uint64_t stage_ring(const struct job *job, int from, int to)

@@ -40,7 +40,8 @@ static struct arena *open_arena(struct job *job)
 				 all,
 				 arenas.first,
 				 allocator,
-				 .has_job = true };
+				 .has_job = true,
+				 .hides = job->window->hides };
 	store_release(&arenas.first, arena);
 	return arena;
 }
@@ -51,7 +52,7 @@ static void release(struct arena *arena, size_t offset, size_t bytes)
 
 	if (first >= end || madvise(arena->ours + first, end - first, MADV_REMOVE))
 		return;
-	madvise(arena->ours + first, end - first, MADV_DONTDUMP);
+	window_set_in_use(arena->ours + first, end - first, false, arena->hides);
 	for (; first < end; first += CHUNK)
 		arena->populated[first / CHUNK] = false;
 }
@@ -84,7 +85,7 @@ static bool populate(struct arena *arena, size_t offset, size_t bytes)
 		return true;
 	if (!pages_fit(missing, machine_headroom()))
 		return false;
-	madvise(arena->ours + first * CHUNK, (end - first) * CHUNK, MADV_DODUMP);
+	window_set_in_use(arena->ours + first * CHUNK, (end - first) * CHUNK, true, arena->hides);
 	for (size_t chunk = first; chunk < end; chunk++) {
 		if (!arena->populated[chunk] &&
 		    pages_populate(arena->ours + chunk * CHUNK, &arena->huge_error, &huge))

@@ -22,6 +22,7 @@ struct arena {
 	int huge_error;
 	bool has_job;
 	bool inherited; /* it is our parent's */
+	bool hides; /* as the window does, which it can outlive */
 	bool populated[]; /* each chunk of our part */
 };
 

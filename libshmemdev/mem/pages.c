@@ -2,7 +2,6 @@
 /* The memory behind our own heap, in chunks of 2 MiB. Offsets are in that heap. */
 #include <errno.h>
 #include <linux/mempolicy.h>
-#include <sched.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -27,7 +26,8 @@ enum {
 	CHUNK_SMALL = 1,
 	CHUNK_HUGE = 2,
 	CHUNK_UNSETTLED = 4,
-	CHUNK_LOCAL = 8
+	CHUNK_LOCAL = 8,
+	CHUNK_ON_TOUCH = 16, /* it is in use, and we do not know which of its pages exist */
 };
 
 static char *address_of(const struct job *job, size_t chunk)
@@ -49,6 +49,11 @@ size_t pages_missing(const struct job *job, size_t offset, size_t bytes)
 	return missing * CHUNK;
 }
 
+size_t pages_needed(const struct job *job, size_t offset, size_t bytes)
+{
+	return job->window->plan.on_touch ? 0 : pages_missing(job, offset, bytes);
+}
+
 static int populate(char *start, size_t bytes)
 {
 	size_t page = (size_t)sysconf(_SC_PAGESIZE);
@@ -68,12 +73,11 @@ static int populate(char *start, size_t bytes)
 /* By the chunk's first page. Where the kernel will not tell, it had no policy to follow either. */
 static bool is_local(char *start)
 {
-	unsigned int here;
-	int node;
+	int here = machine_node(), node;
 
-	return getcpu(NULL, &here) ||
+	return here < 0 ||
 	       syscall(SYS_get_mempolicy, &node, NULL, 0, start, MPOL_F_NODE | MPOL_F_ADDR) ||
-	       node == (int)here;
+	       node == here;
 }
 
 /*
@@ -128,6 +132,13 @@ static void pin(struct job *job, size_t first, size_t end)
 	job->shared->status.heap_pinned = err ? 0 : job->shared->status.heap_committed;
 }
 
+static void set_in_use(const struct job *job, size_t first, size_t end, bool in_use)
+{
+	if (!job->window->plan.on_touch)
+		window_set_in_use(address_of(job, first), (end - first) * CHUNK, in_use,
+				  job->window->hides);
+}
+
 static void release_run(struct job *job, size_t first, size_t end)
 {
 	size_t bytes = (end - first) * CHUNK;
@@ -137,15 +148,16 @@ static void release_run(struct job *job, size_t first, size_t end)
 	/* Under mlockall() the hole is refused, and absent chunks must read as zeros. */
 	if (madvise(address_of(job, first), bytes, MADV_REMOVE))
 		memset(address_of(job, first), 0, bytes);
-	madvise(address_of(job, first), bytes, MADV_DONTDUMP);
+	set_in_use(job, first, end, false);
 	for (size_t chunk = first; chunk < end; chunk++) {
+		job->shared->status.heap_committed -=
+			job->window->chunks[chunk] & CHUNK_ON_TOUCH ? 0 : CHUNK;
 		job->shared->status.heap_huge -=
 			job->window->chunks[chunk] & CHUNK_HUGE ? CHUNK : 0;
 		job->shared->status.heap_local -=
 			job->window->chunks[chunk] & CHUNK_LOCAL ? CHUNK : 0;
 		job->window->chunks[chunk] = CHUNK_ABSENT;
 	}
-	job->shared->status.heap_committed -= bytes;
 	job->shared->status.heap_pinned =
 		min_u64(job->shared->status.heap_pinned, job->shared->status.heap_committed);
 }
@@ -154,10 +166,16 @@ int pages_commit(struct job *job, size_t offset, size_t bytes)
 {
 	size_t first = offset / CHUNK, end = round_up(offset + bytes, CHUNK) / CHUNK;
 
-	madvise(address_of(job, first), (end - first) * CHUNK, MADV_DODUMP);
+	set_in_use(job, first, end, true);
 	for (size_t chunk = first; chunk < end; chunk++) {
-		int err = job->window->chunks[chunk] == CHUNK_ABSENT ? commit_chunk(job, chunk) : 0;
+		int err = 0;
 
+		if (job->window->chunks[chunk] != CHUNK_ABSENT)
+			continue;
+		if (job->window->plan.on_touch)
+			job->window->chunks[chunk] = CHUNK_UNSETTLED | CHUNK_ON_TOUCH;
+		else
+			err = commit_chunk(job, chunk);
 		if (err)
 			return err;
 	}

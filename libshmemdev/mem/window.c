@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <linux/mempolicy.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -13,12 +12,16 @@
 #include <unistd.h>
 
 #include "mem/arena.h"
+#include "mem/image.h"
 
 #define CHUNK SHMEMDEV_CHUNK_SIZE
 #define MAX_WINDOW OFFSET_OF_SEGMENT(1)
 #define MAX_NODES 1024
 /* Valgrind pays for address space whether or not it is used. */
 #define VALGRIND_WINDOW (8 * GIB)
+#define FEWEST_BLOCKS 32
+/* Address space for the stacks of our threads, and for aligning */
+#define SPARE_ADDRESSES (32 * MIB)
 
 /*
  * Where a PE's own heap may go. The first is free under AddressSanitizer, the second under
@@ -30,7 +33,9 @@ struct heap_request {
 	uint64_t heap_size; /* 0 for the default */
 	enum backend_choice backend;
 	int device_error;
-	uint64_t share; /* on several hosts: the default that suits this one */
+	bool on_touch;
+	uint64_t share; /* the default that suits this PE */
+	uint64_t address_room, file_room; /* what its ulimits leave */
 };
 
 static size_t local_size(const struct job *job)
@@ -40,7 +45,7 @@ static size_t local_size(const struct job *job)
 
 static size_t blocks_bytes(const struct job *job)
 {
-	return local_size(job) * SYNC_BLOCKS * SYNC_BLOCK_BYTES;
+	return local_size(job) * job->window->plan.blocks * SYNC_BLOCK_BYTES;
 }
 
 static size_t mail_bytes(const struct job *job)
@@ -49,18 +54,26 @@ static size_t mail_bytes(const struct job *job)
 }
 
 /* The sync blocks, the mailboxes, the tables of abandoned tickets, and the host's words */
+static size_t control_bytes_for(const struct job *job, size_t pes, size_t blocks)
+{
+	size_t words = pes * ABANDONED_TICKETS + ANNEXES + 1;
+
+	return round_up(pes * blocks * SYNC_BLOCK_BYTES + mail_bytes(job) +
+				words * sizeof(uint64_t),
+			CHUNK);
+}
+
 static size_t control_bytes(const struct job *job)
 {
-	size_t words = local_size(job) * ABANDONED_TICKETS + ANNEXES + 1;
-
-	return round_up(blocks_bytes(job) + mail_bytes(job) + words * sizeof(uint64_t), CHUNK);
+	return control_bytes_for(job, local_size(job), job->window->plan.blocks);
 }
 
 /* By slot first: a team's blocks then share page tables, and fault in together. */
 uint64_t window_sync_block(const struct job *job, int pe, int slot)
 {
-	size_t number =
-		(size_t)slot * (size_t)host_around(job, pe).size + (size_t)local_rank_of(job, pe);
+	size_t absent = slot < window_team_slots(job) ? 0 : SYNC_BLOCKS - job->window->plan.blocks;
+	size_t number = ((size_t)slot - absent) * (size_t)host_around(job, pe).size +
+			(size_t)local_rank_of(job, pe);
 
 	return OFFSET_SYNC + number * SYNC_BLOCK_BYTES;
 }
@@ -71,18 +84,40 @@ uint64_t window_mailbox(const struct job *job, int from, int to)
 	       ((size_t)to * (size_t)job->npes + (size_t)from) * MAILBOX_BYTES;
 }
 
-/* Heaps are equal and populated, so a larger one could never be filled. */
-static uint64_t default_heap_size(const struct job *job, const struct backend *backend)
+/* A PE's part of what the machine's PEs have together, and no less than the least heap */
+static uint64_t part_of(const struct job *job, uint64_t total)
 {
-	uint64_t total = min_u64(machine_memory(), min_u64(backend->room(job), MAX_WINDOW));
+	return max_u64(round_down(total / (uint64_t)job->hosts.neighbours, CHUNK), CHUNK);
+}
+
+/* Heaps are equal, so a larger one could never be filled. */
+static uint64_t default_heap_size(const struct job *job)
+{
+	uint64_t total =
+		min_u64(machine_memory(), machine_is_valgrind() ? VALGRIND_WINDOW : MAX_WINDOW);
 
 	/* Our own heap is mapped twice, and the program needs address space too. */
-	total = min_u64(total, machine_rlimit(RLIMIT_AS) / 4);
-	pthread_mutex_lock(&environment_lock);
-	if (strstr(getenv("LD_PRELOAD") ?: "", "vgpreload"))
-		total = min_u64(total, VALGRIND_WINDOW);
-	pthread_mutex_unlock(&environment_lock);
-	return max_u64(round_down(total / (uint64_t)job->hosts.neighbours, CHUNK), CHUNK);
+	return part_of(job, min_u64(total, machine_rlimit(RLIMIT_AS) / 4));
+}
+
+static uint64_t left_of(uint64_t room, uint64_t taken)
+{
+	return room - min_u64(room, taken);
+}
+
+static uint64_t address_room(const struct job *job)
+{
+	uint64_t statics = job->comm ? 0 : local_size(job) * image.span;
+
+	return left_of(machine_address_room(), statics + SPARE_ADDRESSES);
+}
+
+/* The limit binds only the PE that grows the file. SHMEMDEV_SHM_DISABLE puts many hosts in one. */
+static uint64_t file_room(const struct job *job)
+{
+	if (!job_leads_host(job))
+		return UINT64_MAX;
+	return jobfile_room(&job->file, CHUNK) / (uint64_t)job->hosts.neighbours * local_size(job);
 }
 
 static int make_request(struct job *job, const char *call, struct heap_request *request)
@@ -98,7 +133,10 @@ static int make_request(struct job *job, const char *call, struct heap_request *
 		.heap_size = size->set ? round_up(max_u64(size->value, 1), CHUNK) : 0,
 		.backend = (enum backend_choice)job->vars.backend.value,
 		.device_error = device_open(job),
-		.share = job->hosts.count > 1 ? default_heap_size(job, &memfd_backend) : 0,
+		.on_touch = job->vars.populate.set && !job->vars.populate.value,
+		.share = default_heap_size(job),
+		.address_room = address_room(job),
+		.file_room = file_room(job),
 	};
 	if (request->device_error && request->backend == BACKEND_DEVICE)
 		return job_fail(job, call, "cannot open %s: %s; %s", job->window->device.path,
@@ -107,34 +145,94 @@ static int make_request(struct job *job, const char *call, struct heap_request *
 	return 0;
 }
 
-static int create_window(struct job *job, const struct backend *backend, uint64_t size)
+/* The largest heap that every PE has room for, beside so many sync blocks. It may be 0. */
+static uint64_t largest_heap(const struct job *job, const struct heap_request *requests,
+			     size_t blocks, bool in_file)
 {
-	struct window_key *key = &job->window->plan.key;
+	uint64_t most = UINT64_MAX;
 
-	*key = (struct window_key){ .stride = size ?: default_heap_size(job, backend) };
-	return backend->create(job, key);
+	for (int pe = 0; pe < job->npes; pe++) {
+		size_t pes = (size_t)host_around(job, pe).size;
+		uint64_t control = control_bytes_for(job, pes, blocks);
+
+		most = min_u64(most, left_of(requests[pe].address_room, control) / (pes + 1));
+		if (in_file || requests[pe].file_room < control)
+			most = min_u64(most, left_of(requests[pe].file_room, control) / pes);
+	}
+	return round_down(most, CHUNK);
+}
+
+/*
+ * Sync blocks take 8 MiB for each PE. A job that has no room for them all gets a quarter or less of
+ * those that would fit, so that the program has room too.
+ */
+static size_t choose_blocks(const struct job *job, const struct heap_request *requests,
+			    uint64_t heap, bool in_file)
+{
+	size_t blocks = SYNC_BLOCKS;
+
+	if (largest_heap(job, requests, blocks, in_file) >= heap)
+		return blocks;
+	while (blocks > FEWEST_BLOCKS && largest_heap(job, requests, 4 * blocks, in_file) < heap)
+		blocks /= 2;
+	return blocks;
+}
+
+/* Gives @stride to each PE, or less if that is only this host's default. */
+static int create_window(struct job *job, const struct backend *backend, uint64_t stride)
+{
+	struct window_plan *plan = &job->window->plan;
+
+	if (!plan->size_was_set && job->hosts.count == 1)
+		stride = min_u64(stride, part_of(job, backend->room(job)));
+	plan->key = (struct window_key){ .stride = stride };
+	return backend->create(job, &plan->key);
+}
+
+/* For when @bytes of the job's memory, with heaps of @stride, are too much for a ulimit. */
+static int fail_limit(struct job *job, const char *call, int resource, uint64_t bytes,
+		      uint64_t stride)
+{
+	char option = resource == RLIMIT_AS ? 'v' : 'f';
+
+	return job_fail(
+		job, call,
+		"with %zu PE%s on this host the job needs %s of %s, and ulimit -%c allows %s; raise that limit%s",
+		local_size(job), local_size(job) == 1 ? "" : "s", size_words(bytes).text,
+		resource == RLIMIT_AS ? "address space" : "shared file", option,
+		size_words(machine_rlimit(resource)).text,
+		job->window->plan.size_was_set && stride > CHUNK ?
+			", or lower SHMEM_SYMMETRIC_SIZE" :
+			"");
 }
 
 static int make_plan(struct job *job, const char *call, const struct heap_request *requests)
 {
 	struct window_plan *plan = &job->window->plan;
 	const char *path = job->window->device.path;
-	bool required = false, refused = false;
-	uint64_t size = 0, share = UINT64_MAX;
+	uint64_t size = 0, share = UINT64_MAX, local_share = UINT64_MAX;
+	uint64_t file_start = round_up(load_relaxed(&job->file.head->reserved), CHUNK);
+	bool required = false, refused = false, in_file;
 	int err;
 
 	for (int pe = 0; pe < job->npes; pe++) {
 		size = max_u64(size, requests[pe].heap_size);
-		/* All heaps are equal, so the poorest host decides. */
+		/* All heaps are equal, so the poorest PE decides. */
 		share = min_u64(share, requests[pe].share);
+		plan->on_touch |= requests[pe].on_touch;
 		if (pe_is_remote(job, pe))
 			continue;
+		local_share = min_u64(local_share, requests[pe].share);
 		required |= requests[pe].backend == BACKEND_DEVICE;
 		refused |= requests[pe].backend == BACKEND_MEMFD;
 		plan->device_error = plan->device_error ?: requests[pe].device_error;
 	}
+	/* Hosts must come to the same sizes, whatever their backends. */
+	in_file = job->hosts.count > 1 || refused || plan->device_error;
 	plan->size_was_set = size;
-	size = size ?: share;
+	plan->blocks = choose_blocks(job, requests, size ?: CHUNK, in_file);
+	share = min_u64(share, largest_heap(job, requests, plan->blocks, in_file));
+	size = size ?: max_u64(share, CHUNK);
 	if (required && (refused || plan->device_error))
 		return job_fail(job, call,
 				"SHMEMDEV_BACKEND is device on some PEs, but not on all");
@@ -149,11 +247,12 @@ static int make_plan(struct job *job, const char *call, const struct heap_reques
 	}
 	if (!err && !plan->device)
 		err = create_window(job, &memfd_backend, size);
+	if (err == -EFBIG)
+		return fail_limit(job, call, RLIMIT_FSIZE,
+				  file_start + control_bytes(job) + size * local_size(job), size);
 	if (err)
-		return job_fail(
-			job, call, "cannot size the job's shared file: %s%s", strerror(-err),
-			err == -EFBIG ? "; raise ulimit -f, or lower SHMEM_SYMMETRIC_SIZE" : "");
-	plan->arena_part = default_heap_size(job, &memfd_backend);
+		return job_fail(job, call, "cannot size the job's shared file: %s", strerror(-err));
+	plan->arena_part = min_u64(local_share, part_of(job, memfd_backend.room(job)));
 	if (plan->device_error && job->vars.device.set)
 		job_warn(job, call, "cannot use %s (%s), so the job runs on memfd", path,
 			 strerror(-plan->device_error));
@@ -211,9 +310,8 @@ static char *reserve_aligned(size_t bytes)
  * After mlockall(MCL_FUTURE), an accessible mapping would be populated whole. The detour is taken
  * only then, as Valgrind follows an mprotect() byte by byte.
  */
-static bool map_unlocked(char *reserved, size_t bytes, int fd, off_t offset)
+static bool map_unlocked(char *reserved, size_t bytes, int usable, int fd, off_t offset)
 {
-	const int usable = PROT_READ | PROT_WRITE;
 	bool locks = madvise(reserved, 1, MADV_DONTNEED);
 
 	if (mmap(reserved, bytes, locks ? PROT_NONE : usable, MAP_SHARED | MAP_FIXED, fd, offset) ==
@@ -222,34 +320,51 @@ static bool map_unlocked(char *reserved, size_t bytes, int fd, off_t offset)
 	return !locks || (!munlock(reserved, bytes) && !mprotect(reserved, bytes, usable));
 }
 
-/* Takes over @reserved, which may be NULL. */
-static char *map_at(char *reserved, size_t bytes, int fd, uint64_t offset)
+void window_set_in_use(char *start, size_t bytes, bool in_use, bool hides)
 {
-	if (reserved && !map_unlocked(reserved, bytes, fd, (off_t)offset)) {
+	madvise(start, bytes, in_use ? MADV_DODUMP : MADV_DONTDUMP);
+	if (hides)
+		mprotect(start, bytes, in_use ? PROT_READ | PROT_WRITE : PROT_WRITE);
+}
+
+/* Takes over @reserved, which may be NULL. No part is in use yet. */
+static char *map_at(const struct job *job, char *reserved, size_t bytes, int fd, uint64_t offset)
+{
+	int usable = job->window->hides ? PROT_WRITE : PROT_READ | PROT_WRITE;
+
+	if (reserved && !map_unlocked(reserved, bytes, usable, fd, (off_t)offset)) {
 		munmap(reserved, bytes);
 		return NULL;
 	}
-	/* A core dump would fill every hole. */
 	if (reserved)
 		madvise(reserved, bytes, MADV_DONTDUMP);
 	return reserved;
 }
 
-char *window_map(int fd, uint64_t offset, size_t bytes)
+char *window_map(const struct job *job, uint64_t offset, size_t bytes)
 {
-	return map_at(reserve_aligned(bytes), bytes, fd, offset);
+	return map_at(job, reserve_aligned(bytes), bytes, job->file.fd, offset);
 }
 
-static char *map_over(struct job *job, const char *call, char *reserved, size_t bytes, int fd,
-		      uint64_t offset)
+/* @later is how much more the job is going to map. */
+static char *map_over(struct job *job, const char *call, char *reserved, size_t bytes, size_t later,
+		      int fd, uint64_t offset)
 {
-	char *start = map_at(reserved, bytes, fd, offset);
+	char *start = map_at(job, reserved, bytes, fd, offset);
+	int err = errno;
+	uint64_t room;
 
-	if (!start)
-		job_fail(job, call,
-			 "cannot map %s: %m; lower SHMEM_SYMMETRIC_SIZE, or raise ulimit -v",
-			 size_words(bytes).text);
-	return start;
+	if (start)
+		return start;
+	room = machine_address_room();
+	if (room < bytes + CHUNK)
+		fail_limit(job, call, RLIMIT_AS,
+			   machine_rlimit(RLIMIT_AS) - room + bytes + later + SPARE_ADDRESSES,
+			   heap_size(job));
+	else
+		job_fail(job, call, "cannot map %s: %s%s", size_words(bytes).text, strerror(err),
+			 heap_size(job) > CHUNK ? "; lower SHMEM_SYMMETRIC_SIZE" : "");
+	return NULL;
 }
 
 /*
@@ -285,9 +400,11 @@ static int map_heaps(struct job *job, const char *call)
 	size_t size = key->stride, all = size * local_size(job);
 
 	*heap = (struct segment){ .size = size, MEMORY_HEAP, .everywhere = true };
-	heap->start = map_over(job, call, reserve_heap(job, call, size), size, window->fd,
-			       key->offset + (uint64_t)local_rank_of(job, job->rank) * size);
-	window->all = map_over(job, call, reserve_aligned(all), all, window->fd, key->offset);
+	heap->start =
+		map_over(job, call, reserve_heap(job, call, size), size, all + control_bytes(job),
+			 window->fd, key->offset + (uint64_t)local_rank_of(job, job->rank) * size);
+	window->all = map_over(job, call, reserve_aligned(all), all, control_bytes(job), window->fd,
+			       key->offset);
 	window->chunks = job_alloc(job, call, size / CHUNK, 1);
 	heap->bases = job_alloc(job, call, (size_t)job->npes, sizeof(char *));
 	if (job_error(job))
@@ -297,13 +414,13 @@ static int map_heaps(struct job *job, const char *call)
 					  heap->start :
 					  window->all + (size_t)local_rank_of(job, pe) * size;
 	job->shared->status.heap_size = size;
-	job->shared->status.pin_errno = 0;
+	job->shared->status.pin_errno = window->plan.on_touch ? EOPNOTSUPP : 0;
 	return 0;
 }
 
 static int map_control(struct job *job, const char *call)
 {
-	char *start = map_over(job, call, reserve(0, control_bytes(job)), control_bytes(job),
+	char *start = map_over(job, call, reserve(0, control_bytes(job)), control_bytes(job), 0,
 			       job->file.fd, job->window->plan.control_offset);
 	char *mail = start + blocks_bytes(job);
 
@@ -333,11 +450,9 @@ static bool prefer_node(const struct job *job, uint64_t node)
 static int choose_node(struct job *job, const char *call)
 {
 	const struct var *asked = &job->vars.heap_node;
-	unsigned int here = 0;
-	uint64_t node;
+	int here = machine_node();
+	uint64_t node = asked->set ? asked->value : here < 0 ? 0 : (uint64_t)here;
 
-	getcpu(NULL, &here);
-	node = asked->set ? asked->value : here;
 	job->window->node = prefer_node(job, node) ? (int)node : -1;
 	/* A kernel without NUMA has node 0 and no mbind(). */
 	if (job->window->node >= 0 || !asked->set || (!node && errno == ENOSYS))
@@ -362,6 +477,8 @@ int window_open(struct job *job, const char *call)
 		return JOB_FAILED;
 	if (!window->plan.device)
 		device_close(&window->device);
+	/* The module's engine pins what it reads, which takes the right to read. */
+	window->hides = !window->plan.device && machine_is_valgrind();
 	window->backend = window->plan.device ? &device_backend : &memfd_backend;
 	err = -window->backend->attach(job);
 	if (err)

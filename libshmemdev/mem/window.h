@@ -11,7 +11,8 @@
 #include "shmemdev.h"
 
 #define SYNC_BLOCK_BYTES (8 * KIB)
-#define SYNC_BLOCKS 1030 /* for each PE */
+#define SYNC_BLOCKS 1030 /* for each PE, unless a ulimit leaves no room for them */
+#define LEVEL_BLOCKS (SHMEMX_LEVEL_NETWORK + 1) /* the last of them, which are always there */
 #define MAILBOX_BYTES 512 /* for each pair of PEs, in each direction */
 #define STAGE_RING_BYTES (384 * KIB) /* likewise */
 /* Freeing less keeps its memory, which the next allocation is likely to want. */
@@ -49,7 +50,9 @@ struct window_plan {
 	struct window_key key;
 	uint64_t control_offset; /* in the job file */
 	uint64_t arena_part; /* for each PE */
+	size_t blocks; /* sync blocks of each PE, on all hosts */
 	bool device;
+	bool on_touch; /* SHMEMDEV_POPULATE is 0 on some PE */
 	bool size_was_set; /* by SHMEM_SYMMETRIC_SIZE */
 	int device_error; /* why the backend is not the device, as a negative errno, or 0 */
 };
@@ -70,6 +73,7 @@ struct window {
 	struct arena *arena; /* once this PE has allocated there */
 	size_t heap_align; /* an alignment that the heap has on every PE */
 	bool one_address; /* the heap is at the same one on every PE */
+	bool hides; /* what is not in use, from Valgrind: see window_set_in_use() */
 	bool pulls_refused; /* see pull.h */
 	int node; /* where our heap's pages are asked to be, or -1 */
 	unsigned char *chunks; /* see pages.c */
@@ -95,13 +99,27 @@ static inline size_t heap_size(const struct job *job)
 	return job->segments[SEGMENT_HEAP].size;
 }
 
+/* The slots from this one up have no sync block, except the last LEVEL_BLOCKS. */
+static inline int window_team_slots(const struct job *job)
+{
+	return (int)job->window->plan.blocks - LEVEL_BLOCKS;
+}
+
 /* The symmetric offset of a sync block, which is valid on the host of @pe */
 uint64_t window_sync_block(const struct job *job, int pe, int slot);
 /* Every host has one for each pair of the whole job. */
 uint64_t window_mailbox(const struct job *job, int from, int to);
 
-/* Maps a part of a file on a chunk's boundary. NULL, with errno, if it cannot. */
-char *window_map(int fd, uint64_t offset, size_t bytes);
+/* Maps a part of the job file on a chunk's boundary. NULL, with errno, if it cannot. */
+char *window_map(const struct job *job, uint64_t offset, size_t bytes);
+
+/*
+ * A core dump and Valgrind's leak check read all that is mapped, which would fill every hole. So
+ * our mappings start out of their sight, and a part is shown once it has memory and the program's
+ * data. The leak check skips devices, and what is mapped only for writing: that is what @hides
+ * asks for. The CPU can read such pages all the same.
+ */
+void window_set_in_use(char *start, size_t bytes, bool in_use, bool hides);
 
 enum annex {
 	ANNEX_STAGE,
@@ -134,9 +152,13 @@ const char *device_remedy(int err);
 bool pages_fit(size_t bytes, struct headroom room);
 /* Of one chunk anywhere. Returns 0 or an errno. @huge_error keeps why huge pages were refused. */
 int pages_populate(char *start, int *huge_error, bool *huge);
-/* How many bytes committing this range of the heap would take. */
+/* How many bytes of this range's chunks are not committed, and how much memory that would take. */
 size_t pages_missing(const struct job *job, size_t offset, size_t bytes);
-/* Populates and pins the range. Returns 0 or an errno; refused pins or huge pages are no error. */
+size_t pages_needed(const struct job *job, size_t offset, size_t bytes);
+/*
+ * Populates and pins the range, unless the plan is @on_touch. Returns 0 or an errno; refused pins
+ * or huge pages are no error.
+ */
 int pages_commit(struct job *job, size_t offset, size_t bytes);
 /* Follows pages_commit() of the same range: keeps its chunks, or gives back just the new ones. */
 void pages_settle(struct job *job, size_t offset, size_t bytes, bool keep);

@@ -1,9 +1,39 @@
 // SPDX-License-Identifier: MIT
 /* The network's start and end. No connection is made until a PE is first used. */
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #include "net/link.h"
 #include "plugin/load.h"
+
+/* Descriptors that UCX takes to start, and for a peer while both sides are connecting */
+#define WIRE_DESCRIPTORS 32
+#define PEER_DESCRIPTORS 2
+/* A PE of a large job may never talk to most of the others. */
+#define PEERS_REQUIRED 64
+
+/* UCX aborts the process when it runs out of descriptors, so see to them first. */
+static int require_descriptors(struct job *job, const char *call)
+{
+	int peers = job->npes - host_around(job, job->rank).size;
+	int optional = peers > PEERS_REQUIRED ? peers - PEERS_REQUIRED : 0;
+	uint64_t needed =
+		machine_descriptor_limit(WIRE_DESCRIPTORS + PEER_DESCRIPTORS * (peers - optional));
+	uint64_t wanted = needed + PEER_DESCRIPTORS * (uint64_t)optional;
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) || limit.rlim_cur >= wanted)
+		return 0;
+	/* On top of the soft limit, which the program may be counting on. */
+	limit.rlim_cur = min_u64(limit.rlim_cur + wanted, limit.rlim_max);
+	setrlimit(RLIMIT_NOFILE, &limit);
+	if (machine_rlimit(RLIMIT_NOFILE) >= needed)
+		return 0;
+	return job_fail(
+		job, call,
+		"with the network this PE needs %zu open files, and ulimit -n allows %zu; raise that limit",
+		(size_t)wanted, (size_t)machine_rlimit(RLIMIT_NOFILE));
+}
 
 static int exchange_addresses(struct net *net, const char *call)
 {
@@ -40,6 +70,8 @@ int net_open(struct job *job, const char *call)
 
 	if (job->hosts.count == 1)
 		return 0;
+	if (require_descriptors(job, call))
+		return JOB_FAILED;
 	net = job_alloc(job, call, 1, sizeof(*net));
 	if (!net)
 		return JOB_FAILED;
