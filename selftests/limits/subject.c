@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: MIT
+/* How much memory, and how many teams, a job gets and takes. */
+#include <shmem.h>
+#include <shmemx.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "../lib/cases.h"
+
+static int me, npes, job_file;
+
+/* The memory in oshrun's job file, which holds all heaps */
+static size_t job_memory(void)
+{
+	struct stat file;
+
+	CHECK(!fstat(job_file, &file));
+	return (size_t)file.st_blocks * 512;
+}
+
+static void start(void)
+{
+	const char *locator = getenv("SHMEMDEV_JOB");
+
+	CHECK(locator && strchr(locator, ':'));
+	job_file = (int)strtol(strchr(locator, ':') + 1, NULL, 10);
+	shmem_init();
+	me = shmem_my_pe();
+	npes = shmem_n_pes();
+}
+
+/* Sizes the heap by doubling, touches the last byte of each block, and prints the largest size. */
+static void doubles(const char *unused)
+{
+	size_t size = MIB, peak = 0;
+	char *block;
+
+	(void)unused;
+	start();
+	for (; (block = shmem_malloc(size)); size *= 2) {
+		shmem_char_p(block + size - 1, 'x', (me + 1) % npes);
+		shmem_barrier_all();
+		CHECK(block[size - 1] == 'x');
+		peak = job_memory() > peak ? job_memory() : peak;
+		shmem_free(block);
+	}
+	if (!me)
+		printf("%zu MiB, %s\n", size / 2 / MIB, peak < 16 * MIB ? "sparse" : "populated");
+	shmem_finalize();
+}
+
+static void zeroes_and_releases(const char *unused)
+{
+	char *block;
+
+	(void)unused;
+	start();
+	block = shmem_calloc(64, MIB);
+	CHECK(block && job_memory() < 16 * MIB);
+	shmem_barrier_all();
+	memset(block, 1, 32 * MIB);
+	CHECK(job_memory() >= 32 * MIB);
+	shmem_free(block);
+	shmem_barrier_all();
+	CHECK(job_memory() < 16 * MIB);
+
+	/* A small block keeps its pages, and what a peer has written there. */
+	block = shmem_malloc(MIB);
+	CHECK(block && !block[MIB - 1]);
+	shmem_barrier_all();
+	shmem_char_p(block + MIB - 1, 1, (me + 1) % npes);
+	shmem_free(block);
+	CHECK(shmem_calloc(1, MIB) == block && !block[MIB - 1]);
+	shmem_finalize();
+}
+
+static void sum_on(shmem_team_t team)
+{
+	static int one = 1, sum;
+
+	shmem_barrier_all();
+	CHECK(!shmem_int_sum_reduce(team, &sum, &one, 1) && sum == shmem_team_n_pes(team));
+}
+
+/* Makes teams until that fails, and prints how many the PE is then in. */
+static void teams(const char *unused)
+{
+	shmem_team_t team, last = SHMEM_TEAM_INVALID;
+	int count = 2;
+
+	(void)unused;
+	start();
+	for (; !shmem_team_split_strided(SHMEM_TEAM_WORLD, 0, 1, npes, NULL, 0, &team); count++)
+		last = team;
+	sum_on(last);
+	for (int level = 0; level <= SHMEMX_LEVEL_NETWORK; level++)
+		CHECK(!shmemx_level_barrier((shmemx_level_t)level));
+	sum_on(last);
+	if (!me)
+		printf("%d teams\n", count);
+	shmem_finalize();
+}
+
+/* The next two run under Valgrind. Here shared memory has the only pointers to two blocks. */
+static void forks(const char *unused)
+{
+	void **holders[2];
+	int status;
+
+	(void)unused;
+	start();
+	holders[0] = shmem_malloc(sizeof(void *));
+	holders[1] = shmemx_shared_malloc(SHMEM_TEAM_WORLD, sizeof(void *));
+	CHECK(holders[0] && holders[1]);
+	*holders[0] = malloc(100);
+	*holders[1] = malloc(100);
+	if (!fork())
+		_exit(0);
+	CHECK(wait(&status) > 0 && !status);
+	free(*holders[0]);
+	free(*holders[1]);
+	shmem_finalize();
+}
+
+/* Private buffers make it map the stage. */
+static void returns(const char *unused)
+{
+	char *mine = calloc(2, MIB);
+
+	(void)unused;
+	start();
+	CHECK(mine);
+	mine[MIB - 1] = (char)(me + 1);
+	CHECK(!shmem_broadcastmem(SHMEM_TEAM_WORLD, mine + MIB, mine, MIB, 0));
+	CHECK(mine[2 * MIB - 1] == 1);
+	free(mine);
+	shmem_barrier_all();
+}
+
+int main(int argc, char **argv)
+{
+	static const struct test_case cases[] = {
+		{ "doubles", doubles }, { "zeroes-and-releases", zeroes_and_releases },
+		{ "teams", teams },	{ "forks", forks },
+		{ "returns", returns }, { NULL, NULL }
+	};
+
+	return run_case(cases, argc, argv);
+}
