@@ -17,19 +17,37 @@
 #define LONGEST_ROW MIB
 #define WIDEST_CREW 8
 
+/* In an annex's place while a PE reserves it. Offsets are multiples of a chunk. */
+#define CLAIMED 1
+/* How long to wait for that PE, which may be stopped or dead */
+#define CLAIM_PATIENCE (2 * SEC)
+
+/* One PE reserves at a time, as ulimit -f may leave no room for a second reservation. */
+static int find_place(struct job *job, uint64_t *place, size_t bytes, uint64_t *offset)
+{
+	for (;;) {
+		uint64_t claimed = CLAIMED, ours;
+		int err;
+
+		clock_wait_for((*offset = load_acquire(place)) != CLAIMED, CLAIM_PATIENCE);
+		if (*offset > CLAIMED)
+			return 0;
+		if (!compare_exchange(place, offset, CLAIMED))
+			continue;
+		err = jobfile_reserve(&job->file, bytes, SHMEMDEV_CHUNK_SIZE, &ours);
+		if (compare_exchange(place, &claimed, err ? 0 : ours) && err)
+			return err;
+		if (!err && claimed != CLAIMED)
+			jobfile_unreserve(&job->file, ours, bytes);
+	}
+}
+
 char *annex_map(struct job *job, enum annex which, size_t bytes, uint64_t *offset)
 {
-	uint64_t *place = &job->window->annexes[which], ours;
-	int err = jobfile_has_descriptor(&job->file) ? 0 : -EBADF;
+	int err = -EBADF;
 
-	*offset = load_acquire(place);
-	if (!err && !*offset) {
-		err = jobfile_reserve(&job->file, bytes, SHMEMDEV_CHUNK_SIZE, &ours);
-		if (!err && !compare_exchange(place, offset, ours))
-			jobfile_unreserve(&job->file, ours, bytes);
-		*offset = load_acquire(place);
-		err = *offset ? 0 : err;
-	}
+	if (jobfile_has_descriptor(&job->file))
+		err = find_place(job, &job->window->annexes[which], bytes, offset);
 	errno = -err;
 	return err ? NULL : window_map(job, *offset, bytes);
 }

@@ -533,7 +533,7 @@ void window_close(struct job *job, const char *call)
 	/* A slower PE may still be reading the last barrier's counter. */
 	job_boot_barrier(job, call);
 	last |= job_leads_host(job) && !job_error(job);
-	if (stage && last)
+	if (stage >= CHUNK && last)
 		jobfile_unreserve(&job->file, stage, stage_bytes(job));
 	if (window->backend)
 		window->backend->detach(job);
