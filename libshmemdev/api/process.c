@@ -72,13 +72,13 @@ void process_expect_cluster(void)
 {
 	enum statics_state state = statics_offer().state;
 
-	if ((state == STATICS_ALONE || state == STATICS_FORKED) && machine_is_single_threaded())
+	if ((state == STATICS_ALONE || state == STATICS_FORKED) && machine_thread_count() == 1)
 		share_statics(NULL);
 }
 
 static int start(const char *call, const shmemx_init_attr_t *attr)
 {
-	if (statics_offer().state == STATICS_FORKED && machine_is_single_threaded() &&
+	if (statics_offer().state == STATICS_FORKED && machine_thread_count() == 1 &&
 	    boot_probe(&main_job))
 		share_statics(&main_job.file);
 	else if (launcher_is_seen() && !boot_probe(&main_job))
@@ -89,6 +89,7 @@ static int start(const char *call, const shmemx_init_attr_t *attr)
 	if (job_load_settings(&main_job, call) ||
 	    job_open(&main_job, call, process.thread_level == SHMEM_THREAD_MULTIPLE))
 		return JOB_FAILED;
+	monitor_expect_departures(&main_job);
 	job_run(&main_job, call);
 	/* A death by now is for the program's first collective to tell. */
 	coll_barrier(call, main_job.world, COLL_INIT, 0);

@@ -243,7 +243,6 @@ uint64_t machine_pid_namespace(void)
 #define STAT_STATE 3
 #define STAT_PARENT 4
 #define STAT_FLAGS 9
-#define STAT_THREADS 20
 #define STAT_BLOCKED 32
 #define PF_EXITING 4
 
@@ -322,14 +321,6 @@ bool machine_is_traced(void)
 	return read_number("/proc/thread-self", "status", "TracerPid:", 0);
 }
 
-bool machine_is_single_threaded(void)
-{
-	char text[512];
-
-	return read_text("/proc/self", "stat", text, sizeof(text)) &&
-	       strtol(stat_field(text, STAT_THREADS), NULL, 10) == 1;
-}
-
 bool machine_is_valgrind(void)
 {
 	bool found;
@@ -353,7 +344,7 @@ uint64_t machine_address_room(void)
 
 	if (limit == NO_LIMIT)
 		return NO_LIMIT;
-	pages = read_number("/proc/self", "statm", "", 0);
+	pages = read_number("/proc/thread-self", "statm", "", 0);
 	return limit - min_u64(limit, pages * (uint64_t)sysconf(_SC_PAGESIZE));
 }
 

@@ -73,9 +73,6 @@ bool machine_child_is_exiting(int pid);
 /* Whether a debugger, or another tracer, is attached to the calling thread. */
 bool machine_is_traced(void);
 
-/* Whether the calling thread is the process's only one; false if /proc does not tell. */
-bool machine_is_single_threaded(void);
-
 bool machine_is_valgrind(void);
 
 /* The NUMA node that the calling thread runs on, or -1. */

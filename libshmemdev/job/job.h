@@ -296,7 +296,7 @@ int thread_require(struct job *job, const char *call, pthread_t *thread, const c
 		   void *(*run)(void *), void *arg);
 
 int monitor_start(struct job *job, const char *call, bool finds_deaths);
-/* Returns once the other members of a communicator would notice our death. */
+/* Returns once the other PEs would notice our death. */
 void monitor_expect_departures(struct job *job);
 void monitor_stop(struct job *job);
 /* The job has failed. */

@@ -67,7 +67,8 @@ static void look_for_departures(struct job *job)
 void monitor_expect_departures(struct job *job)
 {
 	store_release(&job->monitor.has_hosts, true);
-	clock_wait_for(life_is_held(load_acquire(&job->shared->status.life)), 10 * SEC);
+	if (job->monitor.finds_deaths)
+		clock_wait_for(life_is_held(load_acquire(&job->shared->status.life)), 10 * SEC);
 }
 
 static void end_job(struct job *job)

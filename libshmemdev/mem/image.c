@@ -108,7 +108,7 @@ static __attribute__((no_sanitize("address"))) uint64_t hash_bytes(uint64_t hash
 static char *map_executable(size_t *size)
 {
 	size_t headers = (size_t)program.count * sizeof(*program.header);
-	int fd = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+	int fd = open("/proc/thread-self/exe", O_RDONLY | O_CLOEXEC);
 	struct stat status;
 	size_t offset;
 	char *file;

@@ -100,5 +100,6 @@ check "calls that have no safe reading stay errors" harm_is_refused
 check "other libraries' names work in C, and a program's own win" names_in oshcc gcc -std=c11
 check "the same with clang" names_in oshcc clang -std=c11 -fno-builtin
 check "the same in C++, with std::complex" names_in oshc++ g++ -x c++ -std=c++11
-check "my_pe, num_pes and globalexit link from the archive" short_names "$BUILD/lib/libshmemdev.a"
+check "my_pe, num_pes and globalexit link" short_names
+check "they also do from the archive" short_names "$BUILD/lib/libshmemdev.a"
 finish

@@ -133,6 +133,8 @@ elif [[ ! $static ]]; then
 fi
 # Programs written for other implementations often get libm through the wrapper.
 library_flags+=(-lshmemdev -lm)
+# Before glibc 2.34 it is not in the C library.
+[[ $static ]] && library_flags+=(-ldl)
 
 [[ $query && ${#arguments[@]} == 0 ]] && has_input=1 has_object=1
 

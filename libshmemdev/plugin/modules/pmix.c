@@ -7,6 +7,10 @@
 #include "plugin/launcher.h"
 #include "plugin/load.h"
 
+/* In a program with LeakSanitizer */
+extern void leaks_ignore(void) __asm__("__lsan_disable") __attribute__((weak));
+extern void leaks_heed(void) __asm__("__lsan_enable") __attribute__((weak));
+
 static pmix_proc_t us;
 static uint32_t job_size;
 
@@ -23,9 +27,22 @@ static pmix_status_t get(pmix_rank_t rank, const char *key, pmix_value_t **value
 	return PMIx_Get(&proc, key, NULL, 0, value);
 }
 
+/* PMIx 4.2 loses a few bytes here, which are not the program's fault. */
+static pmix_status_t start(void)
+{
+	pmix_status_t status;
+
+	if (leaks_ignore)
+		leaks_ignore();
+	status = PMIx_Init(&us, NULL, 0);
+	if (leaks_heed)
+		leaks_heed();
+	return status;
+}
+
 static const char *launcher_open(struct launch *launch)
 {
-	pmix_status_t status = PMIx_Init(&us, NULL, 0);
+	pmix_status_t status = start();
 	pmix_value_t *size;
 
 	if (status == PMIX_SUCCESS)
