@@ -28,33 +28,49 @@ static struct {
 	struct dialogue dialogue;
 	int rank;
 	char prefix[64];
+	/* Queries go out whole: the store can drop a client whose first one comes in pieces. */
+	char queries[sizeof(shmemx_uniqueid_t) + 512];
+	size_t length;
 } store;
 
-static void send_query(enum query query)
+static void add_bytes(const void *data, size_t bytes)
 {
-	dialogue_send(&store.dialogue, &(uint8_t){ query }, 1);
+	memcpy(store.queries + store.length, data, bytes);
+	store.length += bytes;
 }
 
-static void send_number(uint64_t number)
+static void add_query(enum query query)
 {
-	dialogue_send(&store.dialogue, &number, sizeof(number));
+	add_bytes(&(uint8_t){ query }, 1);
+}
+
+static void add_number(uint64_t number)
+{
+	add_bytes(&number, sizeof(number));
+}
+
+static void receive(void *data, size_t bytes)
+{
+	dialogue_send(&store.dialogue, store.queries, store.length);
+	store.length = 0;
+	dialogue_receive(&store.dialogue, data, bytes);
 }
 
 static uint64_t receive_number(void)
 {
 	uint64_t number;
 
-	dialogue_receive(&store.dialogue, &number, sizeof(number));
+	receive(&number, sizeof(number));
 	return number;
 }
 
-static void send_key(const char *name, uint64_t number)
+static void add_key(const char *name, uint64_t number)
 {
 	char key[128];
 	int length = snprintf(key, sizeof(key), "%s/%s/%" PRIu64, store.prefix, name, number);
 
-	send_number((uint64_t)length);
-	dialogue_send(&store.dialogue, key, (size_t)length);
+	add_number((uint64_t)length);
+	add_bytes(key, (size_t)length);
 }
 
 static int connect_to_any(const struct addrinfo *address)
@@ -108,8 +124,8 @@ static const char *store_open(struct launch *launch)
 		 dialogue_number(dialogue, "TORCHELASTIC_RESTART_COUNT"), launch->npes);
 	if (!dialogue_failure(dialogue))
 		connect_to_store();
-	send_query(VALIDATE);
-	dialogue_send(dialogue, &(uint32_t){ STORE_MAGIC }, sizeof(uint32_t));
+	add_query(VALIDATE);
+	add_bytes(&(uint32_t){ STORE_MAGIC }, sizeof(uint32_t));
 	return dialogue_failure(dialogue);
 }
 
@@ -118,25 +134,25 @@ static const char *store_broadcast(void *data, size_t bytes)
 	uint64_t start;
 
 	/* A script may run one program after another. */
-	send_query(ADD);
-	send_key("starts", (uint64_t)store.rank);
-	send_number(1);
+	add_query(ADD);
+	add_key("starts", (uint64_t)store.rank);
+	add_number(1);
 	start = receive_number();
 	if (!store.rank) {
-		send_query(SET);
-		send_key("id", start);
-		send_number(bytes);
-		dialogue_send(&store.dialogue, data, bytes);
+		add_query(SET);
+		add_key("id", start);
+		add_number(bytes);
+		add_bytes(data, bytes);
 	}
-	send_query(WAIT);
-	send_number(1);
-	send_key("id", start);
-	dialogue_receive(&store.dialogue, &(uint8_t){ 0 }, 1);
-	send_query(GET);
-	send_key("id", start);
+	add_query(WAIT);
+	add_number(1);
+	add_key("id", start);
+	receive(&(uint8_t){ 0 }, 1);
+	add_query(GET);
+	add_key("id", start);
 	if (receive_number() != bytes)
 		dialogue_fail(&store.dialogue, "it answers in a protocol that is unknown here");
-	dialogue_receive(&store.dialogue, data, bytes);
+	receive(data, bytes);
 	/* torchrun judges a process by its status alone. */
 	close(store.dialogue.fd);
 	return dialogue_failure(&store.dialogue);

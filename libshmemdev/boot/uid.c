@@ -74,10 +74,12 @@ static struct {
 void uid_forget_parent(void)
 {
 	/* Or a child that starts from its parent's id would not notice that parent's end. */
-	for (struct meeting *meeting = pthread_mutex_trylock(&uid.lock) ? NULL : uid.meetings;
-	     meeting; meeting = meeting->next)
-		if (meeting->office->ops == &local_wire)
-			local_wire.close(meeting->office->wire);
+	if (!pthread_mutex_trylock(&uid.lock)) {
+		for (struct meeting *meeting = uid.meetings; meeting; meeting = meeting->next)
+			if (meeting->office->ops == &local_wire)
+				local_wire.close(meeting->office->wire);
+		pthread_mutex_unlock(&uid.lock);
+	}
 	memset(&uid, 0, sizeof(uid));
 }
 

@@ -17,7 +17,7 @@ struct launch {
 struct launcher_ops {
 	const char *version;
 	const char *(*open)(struct launch *launch);
-	/* Gives all processes the @data of rank 0. It is called once at most. */
+	/* Gives all processes the unique id of rank 0. It is called once at most. */
 	const char *(*broadcast)(void *data, size_t bytes);
 	const char *(*allgather)(const void *mine, void *all, size_t bytes); /* or NULL */
 	void (*abort)(int status); /* or NULL */
