@@ -132,8 +132,10 @@ static int share_id(struct job *job, const char *call, struct job *maker, bool o
 {
 	shmemx_uniqueid_t *id = job_alloc(job, call, 1, sizeof(*id));
 
+	if (!id)
+		return JOB_FAILED;
 	launcher.has_shared_id = true;
-	if (id && !job->rank && uid_make(maker, call, id, !one_host))
+	if (!job->rank && uid_make(maker, call, id, !one_host))
 		memset(id, 0, sizeof(*id));
 	if (!job_error(job) && !check(job, call, launcher.ops->broadcast(id, sizeof(*id))) &&
 	    id->opaque[0])
