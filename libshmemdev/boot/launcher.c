@@ -8,6 +8,7 @@
  */
 #include <dlfcn.h>
 #include <inttypes.h>
+#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -65,6 +66,9 @@ static struct mark mark_of(const struct offer *offer)
 	if (!value || (offer->also && !getenv(offer->also)) ||
 	    (!offer->protocol && strtol(value, NULL, 10) < 2))
 		return mark;
+	/* Every torchrun may have the same id, but each has its own folder. */
+	if (offer->ops == &torchrun_launcher)
+		value = getenv("TORCHELASTIC_ERROR_FILE") ?: value;
 	while (*value)
 		hash = hash_mix(hash, (uint8_t)*value++);
 	snprintf(mark.text, sizeof(mark.text), "%016" PRIx64 ",", hash);
@@ -145,17 +149,24 @@ static int share_id(struct job *job, const char *call, struct job *maker, bool o
 	return job_error(job);
 }
 
+/* Python loads it where dlsym() does not look. */
+static int is_mpi(struct dl_phdr_info *library, size_t size, void *unused)
+{
+	(void)size, (void)unused;
+	return !!strstr(library->dlpi_name, "/libmpi");
+}
+
 static void leave(struct job *job)
 {
 	static struct job
 		maker; /* An id that may never be needed is not worth the job's failure. */
 
-	/* MPI may share the connection, or be yet to make its own. */
-	if (job_error(job) || dlsym(RTLD_DEFAULT, "MPI_Init"))
+	if (job_error(job))
 		return;
 	if (!launcher.has_shared_id)
 		share_id(job, "shmem_finalize", &maker, job->hosts.count == 1);
-	if (launcher.id)
+	/* MPI may share the connection, or be yet to make its own. */
+	if (launcher.id && !dlsym(RTLD_DEFAULT, "MPI_Init") && !dl_iterate_phdr(is_mpi, NULL))
 		launcher_disconnect();
 }
 

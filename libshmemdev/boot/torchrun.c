@@ -120,6 +120,9 @@ static const char *store_open(struct launch *launch)
 	launch->rank = store.rank = dialogue_number(dialogue, "RANK");
 	launch->npes = dialogue_number(dialogue, "WORLD_SIZE");
 	launch->one_host = dialogue_number(dialogue, "LOCAL_WORLD_SIZE") == launch->npes;
+	/* Each host counts its own restarts, so their keys would not meet. */
+	if (!launch->one_host && strtol(getenv("TORCHELASTIC_MAX_RESTARTS") ?: "", NULL, 10))
+		dialogue_fail(dialogue, "a job on several hosts needs --max-restarts 0");
 	snprintf(store.prefix, sizeof(store.prefix), "shmemdev/%d/%d",
 		 dialogue_number(dialogue, "TORCHELASTIC_RESTART_COUNT"), launch->npes);
 	if (!dialogue_failure(dialogue))

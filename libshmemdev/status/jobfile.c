@@ -188,7 +188,9 @@ static int fetch_file(uint64_t creator, int number, uint64_t id)
 
 	if (end >= 0) {
 		send(end, &id, sizeof(id), MSG_NOSIGNAL);
-		return socket_receive(end, LAUNCHER_PATIENCE);
+		fd = socket_receive(end, LAUNCHER_PATIENCE);
+		if (fd >= 0)
+			return fd;
 	}
 	snprintf(path, sizeof(path), "/proc/%d/fd/%d", (int)creator, number);
 	fd = open(path, O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=bash
 # Sourced before cluster.sh: crosses launchers with the ways in which a process starts and ends.
-# shellcheck disable=SC2154 # cluster.sh and tap.sh set the rest
+# shellcheck disable=SC2034,SC2154 # it shares variables with cluster.sh and tap.sh
 
 # Hydra is unpacked and not installed, as its package would take the name mpirun.
 [[ ${ISOLATED:-} ]] || MPICH_FILES=$(
@@ -9,8 +9,8 @@
 	# shellcheck source=selftests/vm/cache.sh
 	. "$(dirname "$0")/../vm/cache.sh"
 	key=$(echo mpich | cache_key mpich)
-	mapfile -t slurm < <(depends mpich | grep ^libslurm)
-	cached "mpich-$key" unpack . mpich libmpich12 libmpich-dev "${slurm[@]}"
+	mapfile -t needs < <(depends mpich | grep ^libslurm)
+	cached "mpich-$key" unpack . mpich libmpich12 libmpich-dev "${needs[@]}"
 )
 export MPICH_FILES
 

@@ -44,9 +44,9 @@ refuses() {
 unserved() {
 	local variable
 	for variable in SLURM_STEP_NUM_TASKS PMI_SIZE OMPI_COMM_WORLD_SIZE PALS_LOCAL_SIZE; do
-		refuses "$variable is 2, .*unset $variable" $variable=2
-		succeeds env $variable=1 "$LIVES_PROGRAM" alone
-		succeeds env $variable=2 oshrun -n 2 "$LIVES_PROGRAM" child-program
+		refuses "$variable is 2, .*unset $variable" "$variable=2"
+		succeeds env "$variable=1" "$LIVES_PROGRAM" alone
+		succeeds env "$variable=2" oshrun -n 2 "$LIVES_PROGRAM" child-program
 	done
 	refuses 'WORLD_SIZE is 2' WORLD_SIZE=2 MASTER_PORT=1
 	succeeds env WORLD_SIZE=2 "$LIVES_PROGRAM" alone
@@ -60,6 +60,8 @@ bad_offers() {
 	refuses 'does not share one' "${torchrun[@]}"
 	refuses 'Connection refused; unset TORCHELASTIC_RUN_ID' "${torchrun[@]}" \
 		TORCHELASTIC_USE_AGENT_STORE=True
+	refuses 'needs --max-restarts 0' "${torchrun[@]}" TORCHELASTIC_USE_AGENT_STORE=True \
+		LOCAL_WORLD_SIZE=1 TORCHELASTIC_MAX_RESTARTS=1
 }
 
 absent_under_hydra() {
@@ -72,6 +74,10 @@ absent_under_hydra() {
 joined_on_the_network() {
 	LIMIT=20 start_by_oshrun_on_the_network "$LIVES_PROGRAM" joined
 	expect_out '^joined$'
+}
+
+handed_over_under_torchrun() {
+	TORCHELASTIC_RUN_ID=x RANK=0 PMI_FD=0 MPI_LOCALRANKID=0 lives mpirun plain
 }
 
 statics_in_the_archive() {
@@ -95,6 +101,7 @@ for order in mpi-first shmem-first by-id; do
 	check "hydra: beside MPICH, $order" with_mpich $order
 done
 check "a launcher that cannot be served is an error" unserved
-check "so is one that cannot be reached" bad_offers
+check "a job that oshrun hands over ignores an outer launcher" handed_over_under_torchrun
+check "a launcher that cannot be reached is an error" bad_offers
 check "older fork handlers are harmless with libshmemdev.a" statics_in_the_archive
 finish

@@ -181,6 +181,9 @@ static _Noreturn void become_launcher(void)
 	const char *chosen = getenv(LAUNCHER_VARIABLE);
 	size_t count = chosen && *chosen ? 1 : ARRAY_SIZE(launchers);
 
+	/* The PEs would take these for the marks of their own launcher. */
+	unsetenv("TORCHELASTIC_RUN_ID");
+	unsetenv("PMI_FD");
 	for (size_t i = 0; i < count; i++) {
 		command[0] = count == 1 ? chosen : launchers[i];
 		execvp(command[0], (char **)command);
