@@ -152,7 +152,8 @@ static int share_id(struct job *job, const char *call, struct job *maker, bool o
 /* Python loads it where dlsym() does not look. */
 static int is_mpi(struct dl_phdr_info *library, size_t size, void *unused)
 {
-	(void)size, (void)unused;
+	(void)size;
+	(void)unused;
 	return !!strstr(library->dlpi_name, "/libmpi");
 }
 
