@@ -154,7 +154,8 @@ static bool is_ours(void)
 static void pmi_abort(int status)
 {
 	*pmi.dialogue.why = '\0';
-	if (is_ours())
+	/* Hydra ends the job at our exit anyway, and after this would drop our last words. */
+	if (is_ours() && !getenv("MPI_LOCALRANKID"))
 		ask(NULL, "abort exitcode=%d", status);
 }
 
