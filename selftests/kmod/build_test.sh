@@ -65,7 +65,6 @@ kernels=$("$SRC/selftests/vm/kernel.sh") || exit 1
 check "the ABI's layout in 64 bits" layout_holds -m64
 check "the ABI's layout in 32 bits" layout_holds -m32
 check "make module writes only under build/, in a path with spaces" make_module "${kernels%%$'\n'*}"
-for kernel in $kernels; do
-	check "dkms build for $kernel" dkms_builds "$kernel"
-done
+# release_full.sh has DKMS build for each.
+check "dkms build for ${kernels##*$'\n'}" dkms_builds "${kernels##*$'\n'}"
 finish

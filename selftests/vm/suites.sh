@@ -6,15 +6,19 @@
 shopt -s nullglob
 export BUILD
 
-# The quick suites are the kselftests and one job.
+# The quick suites are the kselftests and one job. The longest, which repeat suites of the host on
+# the device, are among the long ones.
 QUICK_SUITES=("$BUILD"/selftests/kmod/*)
-LONG_SUITES=()
+LONGEST_SUITES=() MIDDLE_SUITES=()
 for suite in "$SRC"/selftests/*/*_guest.sh; do
 	case ${suite#"$SRC/selftests/"} in
 	kmod/*) QUICK_SUITES+=("$suite") ;;
-	*) LONG_SUITES+=("$suite") ;;
+	lib/* | tools/*) LONGEST_SUITES+=("$suite") ;;
+	*) MIDDLE_SUITES+=("$suite") ;;
 	esac
 done
+# shellcheck disable=SC2034 # for the suites
+LONG_SUITES=("${MIDDLE_SUITES[@]}" "${LONGEST_SUITES[@]}")
 
 if [[ $(uname -m) != x86_64 ]]; then
 	check "the guest suites" skip "they need an x86-64 host"
