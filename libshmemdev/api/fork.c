@@ -9,12 +9,19 @@
 #include "api/api.h"
 #include "mem/statics.h"
 
+/* ThreadSanitizer registers its own handlers before it can follow any call. */
+#if __has_attribute(disable_sanitizer_instrumentation)
+#define EARLY __attribute__((disable_sanitizer_instrumentation))
+#else
+#define EARLY __attribute__((no_sanitize("thread")))
+#endif
+
 typedef void handler_t(void);
 
 int register_handlers(handler_t *prepare, handler_t *parent, handler_t *child,
 		      void *library) __asm__("__register_atfork");
 
-void fork_register(void)
+EARLY void fork_register(void)
 {
 	static bool registered;
 
@@ -23,7 +30,7 @@ void fork_register(void)
 }
 
 /* Weak, for a static C library has its own. */
-__attribute__((weak, visibility("default"))) int
+EARLY __attribute__((weak, visibility("default"))) int
 register_handlers(handler_t *prepare, handler_t *parent, handler_t *child, void *library)
 {
 	typeof(register_handlers) *next = dlsym(RTLD_NEXT, "__register_atfork");
