@@ -141,8 +141,7 @@ static int share_id(struct job *job, const char *call, struct job *maker, bool o
 	launcher.has_shared_id = true;
 	if (!job->rank && uid_make(maker, call, id, !one_host))
 		memset(id, 0, sizeof(*id));
-	if (!job_error(job) && !check(job, call, launcher.ops->broadcast(id, sizeof(*id))) &&
-	    id->opaque[0])
+	if (!check(job, call, launcher.ops->broadcast(id, sizeof(*id))) && id->opaque[0])
 		launcher.id = id;
 	else
 		free(id);
@@ -212,6 +211,8 @@ int launcher_join(struct job *job, const char *call)
 	if (!launcher.ops->allgather && !launcher.has_shared_id &&
 	    share_id(job, call, job, launcher.launch.one_host))
 		return JOB_FAILED;
+	if (!launcher.ops->allgather && !launcher.id)
+		return job_fail(job, call, "PE 0 cannot start; see its message");
 	if (launcher.id && !launcher.meeting)
 		launcher.meeting = uid_open(job, call, launcher.id);
 	return job_error(job) ?: boot_join_by_allgather(job, call);

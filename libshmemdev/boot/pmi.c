@@ -14,6 +14,8 @@
 #include "boot/boot.h"
 #include "boot/dialogue.h"
 
+/* Time for the launcher to pass on what we have printed, which an abort would drop */
+#define LAST_WORDS (300 * MSEC)
 #define LINE_BYTES 1024 /* the protocol's limit */
 #define PART_BYTES 256 /* of data in one line, as two digits each */
 
@@ -154,9 +156,10 @@ static bool is_ours(void)
 static void pmi_abort(int status)
 {
 	*pmi.dialogue.why = '\0';
-	/* Hydra ends the job at our exit anyway, and after this would drop our last words. */
-	if (is_ours() && !getenv("MPI_LOCALRANKID"))
-		ask(NULL, "abort exitcode=%d", status);
+	if (!is_ours())
+		return;
+	clock_sleep(LAST_WORDS);
+	ask(NULL, "abort exitcode=%d", status);
 }
 
 static void pmi_close(void)
