@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* Other libraries' names for what this one has. All are weak, so that a program's own wins. */
+
+/* Before the header's inline definition, or clang ignores the attributes. */
+__attribute__((weak, visibility("default"))) double shmemx_wtime(void);
+
 #include <sys/utsname.h>
 
 #include "api/api.h"
@@ -32,7 +36,7 @@ YIELDING void *shmemx_malloc_with_hint(size_t size, long hint)
 	return pshmem_malloc_with_hints(size, hint);
 }
 
-YIELDING double shmemx_wtime(void)
+double shmemx_wtime(void)
 {
 	return (double)clock_now() / SEC;
 }
