@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: MIT
 /* Other libraries' names for what this one has. All are weak, so that a program's own wins. */
 
+#define YIELDING __attribute__((weak, visibility("default")))
+
 /* Before the header's inline definition, or clang ignores the attributes. */
-__attribute__((weak, visibility("default"))) double shmemx_wtime(void);
+YIELDING double shmemx_wtime(void);
 
 #include <sys/utsname.h>
 
 #include "api/api.h"
-
-#define YIELDING __attribute__((weak, visibility("default")))
 
 /* clang-format off */
 #define PLAIN(R, N, op, params, args) YIELDING R shmemx##N##op params { return pshmem##N##op args; }
