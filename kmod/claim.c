@@ -110,8 +110,16 @@ static void shmemdev_find_max_segment(struct shmemdev_channel *channel, struct p
 	if (!ret)
 		return;
 	channel->max_segment = PAGE_SIZE;
-	pr_warn("%s: a trial copy on %s gave error %d; it gets a page at a time\n",
-		channel->device->name, dma_chan_name(channel->chan), ret);
+	pr_warn("%s: a trial copy on %s gave error %d; it %s\n", channel->device->name,
+		dma_chan_name(channel->chan), ret,
+		ret == -EIO ? "is retired" : "gets a page at a time");
+	if (ret != -EIO)
+		return;
+
+	/* It may have reported success for wrong bytes. */
+	mutex_lock(&channel->lock);
+	WRITE_ONCE(channel->state, SHMEMDEV_CHANNEL_RETIRED);
+	mutex_unlock(&channel->lock);
 }
 
 /*

@@ -173,8 +173,11 @@ static int shmemdev_nl_apply_settings(struct shmemdev_device *device, struct nla
 				    "the device holds fewer channels, and too few others are free");
 		return -EINVAL;
 	}
-	if (ret)
+	if (ret) {
+		NL_SET_ERR_MSG_ATTR(extack, channels,
+				    "no contiguous memory for a channel's trial copies");
 		return ret;
+	}
 
 	for (i = 0; i < SHMEMDEV_NR_SETTINGS; i++) {
 		if (settings[i])

@@ -84,7 +84,7 @@ enum shmemdev_msg {
  * @SHMEMDEV_A_TIME: u64, nanoseconds of CLOCK_REALTIME
  * @SHMEMDEV_A_EVENT: u32, &enum shmemdev_event_type
  * @SHMEMDEV_A_VALUE: u64, &shmemdev_event.value; absent for a cookie, which may be an address
- * @SHMEMDEV_A_RETIRED: u32, 1 if the channel gets no more work because it had to be terminated
+ * @SHMEMDEV_A_RETIRED: u32, 1 if the channel gets no more work, as it hung or failed its trials
  * @SHMEMDEV_A_MAX_SEGMENT: u32, the most bytes that the channel is given in one descriptor
  * @SHMEMDEV_A_REGION: u32, numbers the regions of one job; the lower half of the key
  * @SHMEMDEV_A_LENGTH: u64, bytes

@@ -505,6 +505,20 @@ TEST(undeclared_limit_is_found)
 	EXPECT_EQ(STEP / 16384, interrupts_for_huge_pages());
 }
 
+TEST(channel_that_fails_every_trial_is_retired)
+{
+	struct engine engine;
+	struct pe pe;
+
+	use_provider("1 max_segment=0 queue_limit=1");
+	EXPECT_EQ(1, channel_attribute(SHMEMDEV_A_RETIRED));
+	pe = new_job(1, 0, CHUNK);
+	engine = engine_of(pe.fd, 1);
+	memcpy(pe.heap, pattern(STEP), STEP);
+	EXPECT_EQ(0, execute(&engine.normal, copy(pe.heap + STEP, pe.heap, STEP)));
+	EXPECT_EQ(0, memcmp(pe.heap + STEP, pe.heap, STEP));
+}
+
 TEST(free_channels_are_taken_later_all_or_none)
 {
 	struct genl genl;

@@ -185,7 +185,8 @@ static bool has_retired_channel(const struct patient *patient)
 static void check_dma(json_object *check, const struct patient *patient)
 {
 	if (has_retired_channel(patient))
-		fails(check, "warning", "a channel hung, and has been retired",
+		fails(check, "warning",
+		      "a channel hung or failed its trial copies, and has been retired",
 		      "unload the module, disable and enable the queue with accel-config, and load it again");
 	else if (is_off(patient, "dma"))
 		fails(check, "warning", "DMA is turned off", "sudo shmemtool -K %s dma on",
