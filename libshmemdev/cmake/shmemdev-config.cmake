@@ -14,6 +14,10 @@ if(NOT TARGET shmemdev::shmemdev)
     IMPORTED_LOCATION "${_shmemdev_root}/lib/libshmemdev.so.1"
     IMPORTED_SONAME libshmemdev.so.1
     INTERFACE_INCLUDE_DIRECTORIES "${_shmemdev_root}/include"
+    # Open MPI's shmem.h, beside its mpi.h, gives the constants other values. The option puts ours
+    # before those of all imported targets. If theirs still wins, the macro makes it an error.
+    INTERFACE_COMPILE_OPTIONS "-I${_shmemdev_root}/include/shmemdev/first"
+    INTERFACE_COMPILE_DEFINITIONS OSHMEM_DECLSPEC=name_shmemdev_before_MPI
     INTERFACE_LINK_LIBRARIES Threads::Threads)
 endif()
 

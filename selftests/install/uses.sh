@@ -54,9 +54,37 @@ END
 	runs_from "$1" out/hello
 }
 
+# Open MPI's shmem.h, beside its mpi.h, gives the constants other values.
+after_open_mpi() {
+	local theirs
+	theirs=$(pkg-config --variable=includedir ompi-c) || true
+	[[ -e $theirs/shmem.h ]] || skip "libopenmpi-dev is missing"
+	enter_project
+	printf '#include <shmem.h>\nint main(void) { return SHMEM_MINOR_VERSION != 6; }\n' >which.c
+	eval "fails_with name_shmemdev_before_MPI cc -c which.c '-I$theirs' \
+		$(PKG_CONFIG_PATH=$1/lib/pkgconfig pkg-config --cflags shmemdev)"
+	cat >CMakeLists.txt <<END
+cmake_minimum_required(VERSION 3.13)
+project(which C)
+find_package(shmemdev REQUIRED)
+add_library(mpi INTERFACE IMPORTED)
+target_include_directories(mpi INTERFACE "$theirs")
+add_executable(by_target which.c)
+target_link_libraries(by_target mpi shmemdev::shmemdev)
+add_executable(by_folder which.c)
+target_include_directories(by_folder PRIVATE "$theirs")
+target_link_libraries(by_folder shmemdev::shmemdev)
+END
+	succeeds cmake -S . -B out -DCMAKE_PREFIX_PATH="$1"
+	succeeds cmake --build out --target by_target
+	succeeds out/by_target
+	fails_with name_shmemdev_before_MPI cmake --build out --target by_folder
+}
+
 # check_uses PREFIX
 check_uses() {
 	check "a program builds with oshcc, and runs" with_oshcc "$1"
 	check "a program builds with pkg-config, and runs" with_pkg_config "$1"
 	check "a program builds with CMake's find_package, and runs" with_cmake "$1"
+	check "after Open MPI's flags, our header wins or the build fails" after_open_mpi "$1"
 }

@@ -79,6 +79,28 @@ our_headers_win() {
 	eval "succeeds cc $(oshcc --showme:compile) -Iforeign -c both.c"
 }
 
+# Open MPI's wrappers come with MPI, and programs rely on that.
+brings_mpi() {
+	pkg-config --exists ompi-c || skip 'libopenmpi-dev is missing'
+	printf '#include <mpi.h>\nint main(void) { int is; return MPI_Initialized(&is) || is; }\n' >mpi.c
+	succeeds oshcc mpi.c -o mpi
+	succeeds ./mpi
+	succeeds oshc++ -x c++ mpi.c -o mpi
+	succeeds oshcc -Wl,--no-as-needed "$hello" -o hello
+	succeeds ldd hello
+	expect_lines 0 libmpi
+	SHMEMDEV_CC=cc fails_with 'mpi\.h' oshcc -c mpi.c
+}
+
+# As MPICH's does, this one runs the compiler that it is given, and knows no --showme.
+other_mpi() {
+	mkdir other
+	printf '#!/bin/sh\nexec oshcc -c a.c "$@"\n' >other/mpicc
+	chmod +x other/mpicc
+	PATH=$TMP/other:$PATH succeeds oshcc "$hello" -o hello
+	runs_hello ./hello
+}
+
 our_library_wins() {
 	local library
 	mkdir peer
@@ -183,6 +205,8 @@ check '-static-pie' static -static-pie
 check '-shared' shared
 check "our headers come before another implementation's" our_headers_win
 check "another implementation's library is left out" our_library_wins
+check "a program can call MPI with no flags, and one that does not is not linked to it" brings_mpi
+check "an mpicc that is not Open MPI's does no harm" other_mpi
 check 'libm and threads need no flags' libm_and_threads
 check 'no link flags unless it links' no_link_flags
 check 'no flags without an input' no_input

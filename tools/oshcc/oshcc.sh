@@ -36,10 +36,16 @@ show() {
 
 # CC, CXX and FC are not read: "make CC=oshcc" exports them, and this script would run itself.
 case $language in
-C) variable=SHMEMDEV_CC chosen=${SHMEMDEV_CC:-${OSHMEM_CC:-${SHMEM_CC:-cc}}} ;;
-C++) variable=SHMEMDEV_CXX chosen=${SHMEMDEV_CXX:-${OSHMEM_CXX:-${SHMEM_CXX:-c++}}} ;;
-*) variable=SHMEMDEV_FC chosen=${SHMEMDEV_FC:-${OSHMEM_FC:-${SHMEM_FC:-gfortran}}} ;;
+C) suffix=CC usual=cc mpi_wrapper=mpicc ;;
+C++) suffix=CXX usual=c++ mpi_wrapper=mpicxx ;;
+*) suffix=FC usual=gfortran mpi_wrapper=mpifort ;;
 esac
+variable=SHMEMDEV_$suffix chosen=''
+for candidate in {SHMEMDEV,OSHMEM,SHMEM}_$suffix; do
+	chosen=${chosen:-${!candidate}}
+done
+[[ $chosen ]] && mpi_wrapper=''
+chosen=${chosen:-$usual}
 # Either one path, which may hold blanks, or a command such as "ccache gcc".
 compiler=("$chosen")
 [[ -x $chosen ]] || read -ra compiler <<<"$chosen"
@@ -138,12 +144,37 @@ library_flags+=(-lshmemdev -lm)
 
 [[ $query && ${#arguments[@]} == 0 ]] && has_input=1 has_object=1
 
+# Open MPI's own wrappers come with MPI, and programs rely on that. Ours offer it as a last resort:
+# its headers come after all others, and only a program that calls it is linked to it.
+mpi_includes=() mpi_libraries=()
+find_mpi() {
+	local word words search=-idirafter has_header=''
+	# Fortran's INCLUDE and USE do not look there.
+	[[ $language == Fortran ]] && search=-I
+	# The assignments end the recursion, if that is another MPI's wrapper around this one.
+	read -ra words < <(SHMEMDEV_CC=false SHMEMDEV_CXX=false SHMEMDEV_FC=false \
+		"$mpi_wrapper" --showme 2>/dev/null </dev/null)
+	for word in "${words[@]:1}"; do
+		case $word in
+		-I*)
+			mpi_includes+=("$search${word#-I}")
+			[[ -e ${word#-I}/mpi.h ]] && has_header=1
+			;;
+		-[Ll]* | -Wl,*) mpi_libraries+=("$word") ;;
+		esac
+	done
+	[[ $has_header ]] || mpi_includes=()
+}
+[[ $has_input && $mpi_wrapper && ! $static ]] && find_mpi
+
 # Otherwise the user's flags override ours: the last -f option wins, and the first -I or -L.
 command=("${compiler[@]}")
 [[ $has_input ]] && command+=("${code_flags[@]}" "$first_flag")
 command+=("${arguments[@]}")
-[[ $has_input ]] && command+=("${include_flags[@]}")
+[[ $has_input ]] && command+=("${include_flags[@]}" "${mpi_includes[@]}")
 [[ $has_object && $links ]] && command+=("${library_flags[@]}")
+[[ $has_object && $links && ${mpi_includes[*]} ]] &&
+	command+=('-Wl,--push-state,--as-needed' "${mpi_libraries[@]}" '-Wl,--pop-state')
 
 case $query in
 all) show "${command[@]}" ;;
