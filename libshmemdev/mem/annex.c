@@ -57,11 +57,16 @@ size_t stage_scale(const struct job *job)
 	return min_u64((uint64_t)job->most_threads, WIDEST_CREW);
 }
 
-size_t stage_row_bytes(const struct job *job)
+size_t stage_usual_row(const struct job *job)
 {
 	size_t bytes = ROW_BYTES_PER_PE * (size_t)job->npes;
 
 	return min_u64(max_u64(bytes, SHORTEST_ROW), LONGEST_ROW) * stage_scale(job);
+}
+
+size_t stage_row_bytes(const struct job *job)
+{
+	return job->window->plan.stage_row;
 }
 
 uint64_t stage_rows(const struct job *job, uint64_t sync_block)
@@ -83,12 +88,16 @@ uint64_t stage_ring(const struct job *job, int from, int to)
 	return OFFSET_OF_SEGMENT(SEGMENT_STAGE) + rings_start(job, to) + number * STAGE_RING_BYTES;
 }
 
+size_t stage_bytes_for(const struct job *job, size_t pes, size_t blocks, size_t row)
+{
+	return round_up(pes * (blocks * 2 * row + (size_t)job->npes * STAGE_RING_BYTES),
+			SHMEMDEV_CHUNK_SIZE);
+}
+
 size_t stage_bytes(const struct job *job)
 {
-	size_t rings = (size_t)host_around(job, job->rank).size * (size_t)job->npes;
-
-	return round_up(rings_start(job, job->rank) + rings * STAGE_RING_BYTES,
-			SHMEMDEV_CHUNK_SIZE);
+	return stage_bytes_for(job, (size_t)host_around(job, job->rank).size,
+			       job->window->plan.blocks, stage_row_bytes(job));
 }
 
 int stage_map(struct job *job, const char *call)
@@ -105,8 +114,11 @@ int stage_map(struct job *job, const char *call)
 	if (!start)
 		return job_fail(
 			job, call,
-			"cannot map %s of address space for buffers that are not symmetric: %m; raise ulimit -f and -v, or lower SHMEM_SYMMETRIC_SIZE",
-			size_words(bytes).text);
+			"cannot map %s of address space for buffers that are not symmetric: %m; raise ulimit -%c%s",
+			size_words(bytes).text, errno == EFBIG ? 'f' : 'v',
+			job->window->plan.size_was_set && heap_size(job) > SHMEMDEV_CHUNK_SIZE ?
+				", or lower SHMEM_SYMMETRIC_SIZE" :
+				"");
 	pthread_mutex_lock(&job->lock);
 	if (!segment->size) {
 		segment->start = start;

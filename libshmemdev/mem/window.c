@@ -145,15 +145,16 @@ static int make_request(struct job *job, const char *call, struct heap_request *
 	return 0;
 }
 
-/* The largest heap that every PE has room for, beside so many sync blocks. It may be 0. */
+/* The largest heap that every PE has room for, beside sync blocks and any stage. It may be 0. */
 static uint64_t largest_heap(const struct job *job, const struct heap_request *requests,
-			     size_t blocks, bool in_file)
+			     size_t blocks, size_t stage_row, bool in_file)
 {
 	uint64_t most = UINT64_MAX;
 
 	for (int pe = 0; pe < job->npes; pe++) {
 		size_t pes = (size_t)host_around(job, pe).size;
-		uint64_t control = control_bytes_for(job, pes, blocks);
+		uint64_t control = control_bytes_for(job, pes, blocks) +
+				   (stage_row ? stage_bytes_for(job, pes, blocks, stage_row) : 0);
 
 		most = min_u64(most, left_of(requests[pe].address_room, control) / (pes + 1));
 		if (in_file || requests[pe].file_room < control)
@@ -171,11 +172,23 @@ static size_t choose_blocks(const struct job *job, const struct heap_request *re
 {
 	size_t blocks = SYNC_BLOCKS;
 
-	if (largest_heap(job, requests, blocks, in_file) >= heap)
+	if (largest_heap(job, requests, blocks, 0, in_file) >= heap)
 		return blocks;
-	while (blocks > FEWEST_BLOCKS && largest_heap(job, requests, 4 * blocks, in_file) < heap)
+	while (blocks > FEWEST_BLOCKS && largest_heap(job, requests, 4 * blocks, 0, in_file) < heap)
 		blocks /= 2;
 	return blocks;
+}
+
+/* Shorter rows only cost speed, so they give way until they take a quarter of the room. */
+static size_t choose_stage_row(const struct job *job, const struct heap_request *requests,
+			       uint64_t heap, bool in_file)
+{
+	size_t row = stage_usual_row(job), least = KIB * max_u64((uint64_t)job->npes, 4);
+
+	while (row / 2 >= least &&
+	       largest_heap(job, requests, job->window->plan.blocks, 4 * row, in_file) < heap)
+		row = round_down(row / 2, KIB);
+	return row;
 }
 
 /* Gives @stride to each PE, or less if that is only this host's default. */
@@ -231,7 +244,11 @@ static int make_plan(struct job *job, const char *call, const struct heap_reques
 	in_file = job->hosts.count > 1 || refused || plan->device_error;
 	plan->size_was_set = size;
 	plan->blocks = choose_blocks(job, requests, size ?: CHUNK, in_file);
-	share = min_u64(share, largest_heap(job, requests, plan->blocks, in_file));
+	plan->stage_row = choose_stage_row(job, requests, size ?: CHUNK, in_file);
+	/* A job that has no room for a stage may well never need one. */
+	share = min_u64(share,
+			largest_heap(job, requests, plan->blocks, plan->stage_row, in_file) ?:
+				largest_heap(job, requests, plan->blocks, 0, in_file));
 	size = size ?: max_u64(share, CHUNK);
 	if (required && (refused || plan->device_error))
 		return job_fail(job, call,

@@ -51,6 +51,7 @@ struct window_plan {
 	uint64_t control_offset; /* in the job file */
 	uint64_t arena_part; /* for each PE */
 	size_t blocks; /* sync blocks of each PE, on all hosts */
+	size_t stage_row; /* in bytes, on all hosts */
 	bool device;
 	bool on_touch; /* SHMEMDEV_POPULATE is 0 on some PE */
 	bool size_was_set; /* by SHMEM_SYMMETRIC_SIZE */
@@ -136,6 +137,9 @@ size_t stage_bytes(const struct job *job);
 /* How many times the usual length a row has, for the sake of crews; and its length */
 size_t stage_scale(const struct job *job);
 size_t stage_row_bytes(const struct job *job);
+/* For the plan: a row where no ulimit binds, and the stage of a host with so many @pes */
+size_t stage_usual_row(const struct job *job);
+size_t stage_bytes_for(const struct job *job, size_t pes, size_t blocks, size_t row);
 /* Symmetric offsets, which are valid on the host that has @sync_block, and on that of @to */
 uint64_t stage_rows(const struct job *job, uint64_t sync_block);
 uint64_t stage_ring(const struct job *job, int from, int to);

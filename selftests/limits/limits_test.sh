@@ -50,6 +50,14 @@ many_pes() {
 	expect_err 'teams: up to [0-9]+ on each PE'
 }
 
+private_buffers() {
+	succeeds "${LIMITED[@]}" '-f 1000000' oshrun -n 2 "$SUBJECT" sums
+	succeeds "${LIMITED[@]}" '-f 60000' oshrun -n 2 "$SUBJECT" sums
+	succeeds "${LIMITED[@]}" '-v 2000000' oshrun -n 4 "$SUBJECT" sums
+	fails_with 'not symmetric: File too large; raise ulimit -f$' \
+		"${LIMITED[@]}" '-f 16000' oshrun -n 3 "$SUBJECT" sums
+}
+
 fewer_teams() {
 	succeeds "${LIMITED[@]}" '-f 100000' oshrun -n 2 "$SUBJECT" teams
 	expect_out '^1023 teams$'
@@ -134,6 +142,7 @@ check "and calloc and free still work" succeeds env SHMEMDEV_POPULATE=0 \
 check "the default heap fits a limit that one PE has" one_pe_is_limited
 check "128 PEs run under a 1 GB ulimit -v" many_pes -v
 check "128 PEs run under a 1 GB ulimit -f" many_pes -f
+check "a limit leaves room for private buffers, or is named" private_buffers
 check "there are fewer teams only if all do not fit" fewer_teams
 check "and hosts agree on them" fewer_teams_across_hosts
 check "a refusal is one line, with the limit that binds" refusals

@@ -103,6 +103,26 @@ static void teams(const char *unused)
 	shmem_finalize();
 }
 
+/* On private buffers, which take many rounds through the stage */
+static void sums(const char *unused)
+{
+	enum {
+		COUNT = 100003
+	};
+	long *mine = calloc(COUNT, 2 * sizeof(long));
+
+	(void)unused;
+	start();
+	CHECK(mine);
+	for (long i = 0; i < COUNT; i++)
+		mine[i] = i + me;
+	CHECK(!shmem_long_sum_reduce(SHMEM_TEAM_WORLD, mine + COUNT, mine, COUNT));
+	for (long i = 0; i < COUNT; i++)
+		CHECK(mine[COUNT + i] == i * npes + npes * (npes - 1) / 2);
+	free(mine);
+	shmem_finalize();
+}
+
 /* The next two run under Valgrind. Here shared memory has the only pointers to two blocks. */
 static void forks(const char *unused)
 {
@@ -144,7 +164,8 @@ int main(int argc, char **argv)
 	static const struct test_case cases[] = {
 		{ "doubles", doubles }, { "zeroes-and-releases", zeroes_and_releases },
 		{ "teams", teams },	{ "forks", forks },
-		{ "returns", returns }, { NULL, NULL }
+		{ "returns", returns }, { "sums", sums },
+		{ NULL, NULL }
 	};
 
 	return run_case(cases, argc, argv);
