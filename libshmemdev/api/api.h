@@ -25,6 +25,10 @@ bool exit_has_begun(void);
 /* If main() ends by pthread_exit(), the library's threads will not keep the process alive. */
 void exit_after_last_thread(void);
 
+/* In mpi.c: after shmem_finalize, and then as the process exits */
+void process_watch_mpi(void);
+void process_end_mpi(void);
+
 #define api_fail(...) (job_fail(&main_job, __VA_ARGS__), exit_on_error())
 
 /* Whether the process has communicators and no main job, and so must not be ended by us */

@@ -42,6 +42,10 @@ extern void *cxx_clog[] __asm__("_ZSt4clog") __attribute__((weak, visibility("de
 extern void *cxx_flush(void *stream) __asm__("_ZNSo5flushEv")
 	__attribute__((weak, visibility("default")));
 
+/* FLUSH of gfortran, in programs that have it. NULL means every unit. */
+extern void fortran_flush(int *unit) __asm__("_gfortran_flush_i4")
+	__attribute__((weak, visibility("default")));
+
 static void flush_cxx(void **stream)
 {
 	/* One that was never constructed has no virtual table. */
@@ -78,6 +82,7 @@ static void flush_stdout(void)
  */
 static __attribute__((destructor(101))) void library_unload(void)
 {
+	process_end_mpi();
 	lock_flushes();
 	if (main_job.phase == PHASE_RUNNING)
 		flush_stdout();
@@ -152,6 +157,9 @@ static void flush_output(int status)
 	flockfile(stdout);
 	fflush(stdout);
 	fcloseall();
+	/* A unit is locked during a READ or WRITE, and only the alarm ends the wait for it. */
+	if (fortran_flush)
+		fortran_flush(NULL);
 	funlockfile(stdout);
 	if (locked)
 		pthread_mutex_unlock(&ending.flush_lock);

@@ -126,6 +126,7 @@ void process_finalize(const char *call)
 	api_result(job_finish(&main_job, call));
 	job_close(&main_job, call);
 	api_result(job_error(&main_job));
+	process_watch_mpi();
 }
 
 /* A PE that exits with an error must not wait for the others: the launcher ends them. */

@@ -41,6 +41,14 @@ void launcher_disconnect(void);
 
 extern const struct launcher_ops pmi_launcher, torchrun_launcher;
 
+enum mpi_state {
+	MPI_ABSENT,
+	MPI_LOADED,
+	MPI_RUNNING,
+	MPI_FINALIZED,
+} mpi_state(void);
+void mpi_end(void);
+
 struct meeting;
 
 extern const struct wire_ops local_wire;

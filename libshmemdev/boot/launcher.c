@@ -3,12 +3,11 @@
  * Starting under another launcher than oshrun. One that has an allgather serves the first start with
  * it. The others only hand round a unique id.
  *
- * A process must take leave of its launcher, or it has failed; and the launcher lets it connect only
- * once. As _exit() or exec may follow shmem_finalize, that takes leave. Any later start goes by the id.
+ * A process must take leave of its launcher, or it has failed. As _exit() or exec may follow
+ * shmem_finalize, that takes leave. Any later start goes by the id: PMI allows no second connection,
+ * and PMIx takes a process that is still leaving out of a fence that the others have begun since.
  */
-#include <dlfcn.h>
 #include <inttypes.h>
-#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,11 +24,13 @@ struct offer {
 	const char *variable, *also; /* both are set, unless @also is NULL */
 	const char *protocol; /* NULL for a launcher that we cannot serve */
 	const struct launcher_ops *ops; /* NULL for the plug-in's */
+	const char *instance; /* tells one run of the launcher from another, if @variable may not */
 };
 
 /* One launcher often runs under another, and inherits its variables: the inner ones come first. */
 static const struct offer offers[] = {
-	{ "TORCHELASTIC_RUN_ID", "RANK", "torchrun's store", &torchrun_launcher },
+	{ "TORCHELASTIC_RUN_ID", "RANK", "torchrun's store", &torchrun_launcher,
+	  "TORCHELASTIC_ERROR_FILE" },
 	{ "PMI_FD", "MPI_LOCALRANKID", "PMI", &pmi_launcher }, /* Hydra */
 	{ "PMIX_NAMESPACE", NULL, "PMIx" },
 	{ "PMI_FD", NULL, "PMI", &pmi_launcher },
@@ -66,9 +67,8 @@ static struct mark mark_of(const struct offer *offer)
 	if (!value || (offer->also && !getenv(offer->also)) ||
 	    (!offer->protocol && strtol(value, NULL, 10) < 2))
 		return mark;
-	/* Every torchrun may have the same id, but each has its own folder. */
-	if (offer->ops == &torchrun_launcher)
-		value = getenv("TORCHELASTIC_ERROR_FILE") ?: value;
+	if (offer->instance)
+		value = getenv(offer->instance) ?: value;
 	while (*value)
 		hash = hash_mix(hash, (uint8_t)*value++);
 	snprintf(mark.text, sizeof(mark.text), "%016" PRIx64 ",", hash);
@@ -148,25 +148,17 @@ static int share_id(struct job *job, const char *call, struct job *maker, bool o
 	return job_error(job);
 }
 
-/* Python loads it where dlsym() does not look. */
-static int is_mpi(struct dl_phdr_info *library, size_t size, void *unused)
-{
-	(void)size;
-	(void)unused;
-	return !!strstr(library->dlpi_name, "/libmpi");
-}
-
 static void leave(struct job *job)
 {
-	static struct job
-		maker; /* An id that may never be needed is not worth the job's failure. */
+	/* An id that may never be needed is not worth the job's failure. */
+	static struct job maker;
 
 	if (job_error(job))
 		return;
 	if (!launcher.has_shared_id)
 		share_id(job, "shmem_finalize", &maker, job->hosts.count == 1);
 	/* MPI may share the connection, or be yet to make its own. */
-	if (launcher.id && !dlsym(RTLD_DEFAULT, "MPI_Init") && !dl_iterate_phdr(is_mpi, NULL))
+	if (launcher.id && mpi_state() == MPI_ABSENT)
 		launcher_disconnect();
 }
 

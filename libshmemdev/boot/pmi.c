@@ -4,7 +4,6 @@
  * Both serve that version, and MPICH speaks it on the same socket. A client library would take the
  * socket for itself, and Slurm's speaks version 2.
  */
-#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -74,14 +73,6 @@ static ino_t socket_inode(void)
 	return !fstat(pmi.dialogue.fd, &file) && S_ISSOCK(file.st_mode) ? file.st_ino : 0;
 }
 
-static bool mpi_says(const char *question)
-{
-	int (*routine)(int *flag) = dlsym(RTLD_DEFAULT, question);
-	int flag = 0;
-
-	return routine && !routine(&flag) && flag;
-}
-
 static bool is_on_one_host(int npes)
 {
 	const char *here = getenv("MPI_LOCALNRANKS"), *nodes = getenv("SLURM_STEP_NUM_NODES");
@@ -103,7 +94,7 @@ static const char *pmi_open(struct launch *launch)
 			      "descriptor %d is no socket: a wrapper or MPI_Finalize has closed it",
 			      pmi.dialogue.fd);
 	/* Slurm takes only one greeting. */
-	if (!mpi_says("MPI_Initialized")) {
+	if (mpi_state() < MPI_RUNNING) {
 		ask("response_to_init", "init pmi_version=1 pmi_subversion=1");
 		pmi.inode = socket_inode();
 	}
@@ -150,7 +141,7 @@ static const char *pmi_broadcast(void *data, size_t bytes)
 /* MPI_Finalize ends the conversation, whoever has opened it. */
 static bool is_ours(void)
 {
-	return pmi.inode && pmi.inode == socket_inode() && !mpi_says("MPI_Finalized");
+	return pmi.inode && pmi.inode == socket_inode() && mpi_state() != MPI_FINALIZED;
 }
 
 static void pmi_abort(int status)

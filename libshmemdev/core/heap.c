@@ -43,6 +43,7 @@ void heap_close(struct job *job)
 	alloc_check_close(job);
 	allocator_destroy(job->allocator);
 	job->allocator = NULL;
+	job->empty_allocations = 0;
 	job->shared->status.heap_used = 0;
 	job->shared->status.heap_span = 0;
 }
@@ -195,7 +196,7 @@ ALWAYS_INLINE bool allocate(struct job *job, struct coll *coll, size_t align, bo
 /* What each member has called */
 struct dispute {
 	struct coll talk; /* for the rounds of settling */
-	uint64_t *op, *bytes, *detail;
+	uint64_t *op, *bytes, *detail, *empty;
 };
 
 /*
@@ -225,6 +226,16 @@ static int settle_sizes(struct coll *coll, const struct dispute *all)
 		if (all->op[rank] != coll->op ||
 		    (coll->op == COLL_REALLOC && all->detail[rank] != coll->detail))
 			return refuse_dispute(coll);
+	/* An allocation of 0 bytes meets no other PE, so these may be two different arrays. */
+	for (int rank = 1; rank < group->size; rank++)
+		if (all->empty[rank] != all->empty[0])
+			return job_fail(
+				group->job, coll->call,
+				"the PEs ask for different sizes, after PE %d has asked for 0 bytes %" PRIu64
+				" times and PE %d %" PRIu64
+				" times; such a call does not synchronise, so ask for at least 1 byte",
+				group_peer(group, 0)->pe, all->empty[0],
+				group_peer(group, rank)->pe, all->empty[rank]);
 	for (int rank = 0; rank < group->size; rank++) {
 		least = min_u64(least, all->bytes[rank]);
 		coll->bytes = max_u64(coll->bytes, all->bytes[rank]);
@@ -324,7 +335,8 @@ int heap_settle(struct coll *coll)
 	all.op = team_allgather(&all.talk, coll->op);
 	all.bytes = all.op ? team_allgather(&all.talk, coll->bytes) : NULL;
 	all.detail = all.bytes ? team_allgather(&all.talk, coll->detail) : NULL;
-	if (!all.detail)
+	all.empty = all.detail ? team_allgather(&all.talk, job->empty_allocations) : NULL;
+	if (!all.empty)
 		err = job_error(job) ?: group_error(coll->group);
 	else if (coll->op == COLL_ALLOCATE || coll->op == COLL_REALLOC)
 		err = settle_sizes(coll, &all);
@@ -333,6 +345,7 @@ int heap_settle(struct coll *coll)
 	free(all.op);
 	free(all.bytes);
 	free(all.detail);
+	free(all.empty);
 	return err;
 }
 
@@ -357,8 +370,11 @@ void *heap_allocate(struct job *job, const char *call, size_t size, size_t align
 	struct coll coll;
 	size_t offset;
 
-	if (!size ||
-	    begin(job, &coll, call, COLL_ALLOCATE, size, align > ALLOCATOR_GRAIN ? align : 0))
+	if (unlikely(!size)) {
+		fetch_add(&job->empty_allocations, 1);
+		return NULL;
+	}
+	if (begin(job, &coll, call, COLL_ALLOCATE, size, align > ALLOCATOR_GRAIN ? align : 0))
 		return NULL;
 	/* A PE that has gone to a recovery would miss even a change that we then undo. */
 	if ((unlikely(job->survives) && coll_sync_leniently(&coll)) ||

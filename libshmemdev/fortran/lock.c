@@ -42,6 +42,7 @@ static void acquire(struct claim claim)
 	/* A release on another host rings no bell here. */
 	static const struct wait_kind kind = { SHMEMDEV_WAIT_LOCK, WAIT_YIELD, lock_describe,
 					       .polled = true };
+	PROFILE_SPAN(claim.job, claim.call, PROFILE_OTHER, 0);
 	uint32_t seen = on_word(&claim, OP_ADD, TICKET, 0);
 	struct waiter waiter;
 	int err = 0;
@@ -53,27 +54,30 @@ static void acquire(struct claim claim)
 	while (serving_of(seen) != claim.ticket && !(err = wait_pause(&waiter)))
 		seen = on_word(&claim, OP_FETCH, 0, 0);
 	wait_end(&waiter);
-	api_result(err);
+	api_result(err ?: lock_record(&claim, true));
 }
 
 static bool try(struct claim claim)
 {
+	PROFILE_SPAN(claim.job, claim.call, PROFILE_OTHER, 0);
 	uint32_t seen = on_word(&claim, OP_FETCH, 0, 0);
 
 	if (next_of(seen) == serving_of(seen) &&
 	    on_word(&claim, OP_COMPARE_SWAP, seen + TICKET, seen) == seen)
-		return true;
+		return !api_result(lock_record(&claim, true));
 	wait_note_poll(claim.job);
 	return false;
 }
 
 static void release(struct claim claim)
 {
+	PROFILE_SPAN(claim.job, claim.call, PROFILE_OTHER, 0);
 	uint32_t seen = on_word(&claim, OP_FETCH, 0, 0);
 	uint16_t next = serving_of(seen) + 1;
 
 	if (next_of(seen) == serving_of(seen))
 		api_result(lock_fail_not_held(&claim));
+	api_result(lock_record(&claim, false));
 	completed_job(claim.call);
 	/* When the low half wraps, the difference is negative, and so nothing carries. */
 	on_word(&claim, OP_ADD, (uint32_t)next - serving_of(seen), 0);

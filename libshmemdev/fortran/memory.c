@@ -17,20 +17,16 @@ enum {
 	INSIDE_BLOCK = -5,
 };
 
-/* 0 if a block starts at @address. The allocator knows only starts, so the others take a search. */
+/* 0 if a block starts at @address. */
 static fint check_block(const struct job *job, const void *address)
 {
-	size_t offset = (uintptr_t)address - (uintptr_t)heap_start(job), end = 0, size = 0;
+	size_t offset = (uintptr_t)address - (uintptr_t)heap_start(job);
 
 	if (offset >= heap_size(job))
 		return OUTSIDE_HEAP;
 	if (allocator_size_of(job->allocator, offset))
 		return 0;
-	if (offset >= allocator_span(job->allocator))
-		return ALREADY_FREE;
-	for (; end <= offset; end += size ?: ALLOCATOR_GRAIN)
-		size = allocator_size_of(job->allocator, end);
-	return size ? INSIDE_BLOCK : ALREADY_FREE;
+	return allocator_covers(job->allocator, offset) ? INSIDE_BLOCK : ALREADY_FREE;
 }
 
 /* Returns @code, unless it is an error and the program @aborts. */
@@ -58,8 +54,11 @@ static fint resize(const char *call, void **addr, void *old, fint length)
 	struct job *job = running_job(call);
 	void *block;
 
-	if (length <= 0)
+	if (length <= 0) {
+		/* It must count as an allocation that the other PEs have not met. */
+		heap_allocate(job, call, 0, 1, false);
 		return BAD_LENGTH;
+	}
 	block = heap_reallocate(job, call, old, (size_t)length * WORD_BYTES);
 	if (!block) {
 		api_result(job_error(job));

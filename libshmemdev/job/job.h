@@ -49,6 +49,7 @@ enum lapse {
 	LAPSE_UNEVEN_SIZES,
 	LAPSE_ODD_ALIGNMENT,
 	LAPSE_LATE_QUERY,
+	LAPSE_MPI_LEFT,
 	LAPSES
 };
 
@@ -168,6 +169,7 @@ struct job {
 	struct window *window;
 	struct statics *statics;
 	struct allocator *allocator;
+	uint64_t empty_allocations; /* how often this PE has asked for 0 bytes */
 	struct alloc_check *alloc_check;
 	struct rings *rings;
 	struct net *net; /* NULL on one host */
@@ -284,6 +286,8 @@ bool thread_is_ours(void);
 /* Threads that another library starts between these two take none either, and count as ours below. */
 void threads_adopt_begin(sigset_t *saved);
 void threads_adopt_end(const sigset_t *saved);
+/* From a thread of ours. Threads that @function starts are the program's. */
+void thread_call_program(void (*function)(void *arg), void *arg);
 /* Whether the program has no thread left, but for the caller */
 bool threads_are_all_ours(void);
 bool thread_is_being_joined(void);

@@ -78,6 +78,16 @@ bool thread_is_ours(void)
 	return is_library_thread;
 }
 
+void thread_call_program(void (*function)(void *arg), void *arg)
+{
+	sigset_t all, ours;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &ours);
+	function(arg);
+	pthread_sigmask(SIG_SETMASK, &ours, NULL);
+}
+
 /* How many threads of the process pass @test; -1 at the first that does not. */
 static int count_while(bool (*test)(int thread))
 {
@@ -98,8 +108,8 @@ static int count_while(bool (*test)(int thread))
 
 static bool is_ours_or_dead(int thread)
 {
-	return thread == machine_thread_id() || machine_process_state(thread) == 'Z' ||
-	       (machine_blocked_signals(thread) & STANDARD_SIGNALS) == OUR_MASK;
+	return (machine_blocked_signals(thread) & STANDARD_SIGNALS) == OUR_MASK ||
+	       machine_process_state(thread) == 'Z' || thread == machine_thread_id();
 }
 
 bool threads_are_all_ours(void)

@@ -2,6 +2,8 @@
 /* What all kinds of lock share: checking the address, and showing the lock in the hang report. */
 #include "lock/lock.h"
 
+#include <search.h>
+
 #include "mem/alloc_check.h"
 #include "route/route.h"
 
@@ -20,6 +22,38 @@ int lock_fail_not_held(const struct claim *claim)
 {
 	return job_fail(claim->job, claim->call, "the lock at %p is not set by this PE",
 			(void *)claim->lock);
+}
+
+/* A ticket lock's word does not tell who holds the lock, so checked mode keeps the set of those that we do. */
+static int by_address(const void *a, const void *b)
+{
+	return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
+}
+
+int lock_check_held(const struct claim *claim, bool held)
+{
+	struct job *job = claim->job;
+	bool done;
+
+	pthread_mutex_lock(&job->lock);
+	done = held ? tsearch(claim->lock, &job->held_locks, by_address) :
+		      tdelete(claim->lock, &job->held_locks, by_address);
+	pthread_mutex_unlock(&job->lock);
+	if (done)
+		return 0;
+	return held ? job_fail(job, claim->call, "out of private memory for the record of a lock") :
+		      lock_fail_not_held(claim);
+}
+
+static void keep(void *lock)
+{
+	(void)lock;
+}
+
+void lock_forget_held(struct job *job)
+{
+	tdestroy(job->held_locks, keep);
+	job->held_locks = NULL;
 }
 
 static NOINLINE int begin_slowly(struct claim *claim, bool completes)
@@ -67,6 +101,21 @@ ALWAYS_INLINE __u64 *slot_of(const struct claim *claim)
 			.locks[(hash_mix(0, claim->offset) >> 32) % SHMEMDEV_STATUS_LOCKS];
 }
 
+ALWAYS_INLINE void clear_slot(const struct claim *claim)
+{
+	if (load_relaxed(slot_of(claim)) == claim->offset + 1)
+		store_relaxed(slot_of(claim), 0);
+}
+
+int lock_record(const struct claim *claim, bool held)
+{
+	if (held)
+		store_relaxed(slot_of(claim), claim->offset + 1);
+	else
+		clear_slot(claim);
+	return lock_note_held(claim, held);
+}
+
 /* Whatever can precede the attempt does, since what follows it holds up the other PEs. */
 ALWAYS_INLINE int attempt(struct job *job, const char *call, long *lock, bool waits,
 			  const uint64_t *deadline)
@@ -109,7 +158,6 @@ int lock_release(struct job *job, const char *call, long *lock)
 
 	if (begin(&claim, job, call, lock, true))
 		return JOB_FAILED;
-	if (load_relaxed(slot_of(&claim)) == claim.offset + 1)
-		store_relaxed(slot_of(&claim), 0);
+	clear_slot(&claim);
 	return job->locks->release(&claim);
 }

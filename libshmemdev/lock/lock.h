@@ -43,11 +43,23 @@ ALWAYS_INLINE bool tickets_are_abandoned(const struct job *job)
 	return unlikely(load_ordered(&job->file.head->abandoned));
 }
 
-/* What follows is for this folder. */
+/* What follows is for the kinds of lock. */
 
 extern const struct wait_kind lock_wait_kind;
 void lock_describe(const void *claim, struct shmemdev_status_wait *record);
 COLD int lock_fail_not_held(const struct claim *claim);
+
+COLD int lock_check_held(const struct claim *claim, bool held);
+void lock_forget_held(struct job *job);
+
+/* In checked mode, it is an error to release a lock that was not noted as held. */
+ALWAYS_INLINE int lock_note_held(const struct claim *claim, bool held)
+{
+	return unlikely(claim->job->checked) ? lock_check_held(claim, held) : 0;
+}
+
+/* For a lock that is not the job's kind: the same, and shows its holder in the hang report. */
+int lock_record(const struct claim *claim, bool held);
 
 static inline int lock_pause(struct waiter *waiter, const uint64_t *deadline)
 {

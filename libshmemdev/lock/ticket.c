@@ -7,8 +7,6 @@
  * PE's table. Whoever removes that note, by an atomic exchange, has the ticket: a thread of that
  * PE, to wait again, or a releaser, to pass the lock on.
  */
-#include <search.h>
-
 #include "lock/lock.h"
 #include "mem/window.h"
 
@@ -104,45 +102,13 @@ void tickets_forget(struct job *job, uint64_t offset, uint64_t bytes)
 		continue;
 }
 
-/* The word does not tell who holds the lock, so checked mode keeps the set of those that we do. */
-static int by_address(const void *a, const void *b)
-{
-	return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
-}
-
-static COLD int check_held(const struct claim *claim, bool held)
-{
-	struct job *job = claim->job;
-	bool done;
-
-	pthread_mutex_lock(&job->lock);
-	done = held ? tsearch(claim->lock, &job->held_locks, by_address) :
-		      tdelete(claim->lock, &job->held_locks, by_address);
-	pthread_mutex_unlock(&job->lock);
-	if (done)
-		return 0;
-	return held ? job_fail(job, claim->call, "out of private memory for the record of a lock") :
-		      lock_fail_not_held(claim);
-}
-
-ALWAYS_INLINE int note_held(const struct claim *claim, bool held)
-{
-	return unlikely(claim->job->checked) ? check_held(claim, held) : 0;
-}
-
-static void keep(void *lock)
-{
-	(void)lock;
-}
-
 void tickets_close(struct job *job)
 {
 	if (job->shared && job->shared->abandoned) {
 		tickets_forget(job, 0, OFFSET_SYNC);
 		job->shared->abandoned = 0;
 	}
-	tdestroy(job->held_locks, keep);
-	job->held_locks = NULL;
+	lock_forget_held(job);
 }
 
 /* Neighbours in a queue sleep on different bells, so a release wakes the next and few others. */
@@ -158,14 +124,14 @@ static NOINLINE int await_turn(struct claim *claim, const uint64_t *deadline)
 		err = lock_pause(&waiter, deadline);
 	wait_end(&waiter);
 	if (!err)
-		return note_held(claim, true);
+		return lock_note_held(claim, true);
 	if (err == JOB_FAILED || abandon(claim))
 		return JOB_FAILED;
 	/* A release that missed the note has come before this look. */
 	if (serving_of(load_ordered(claim->word)) != claim->ticket ||
 	    !take_abandoned(claim, claim->ticket))
 		return err;
-	return note_held(claim, true);
+	return lock_note_held(claim, true);
 }
 
 static NOINLINE int acquire_until(struct claim *claim, const uint64_t *deadline)
@@ -191,7 +157,7 @@ static int acquire(struct claim *claim, const uint64_t *deadline)
 		cpu_relax();
 		seen = load_acquire(claim->word);
 	}
-	return note_held(claim, true);
+	return lock_note_held(claim, true);
 }
 
 static int try(struct claim *claim)
@@ -201,7 +167,7 @@ static int try(struct claim *claim)
 	if (next_of(seen) != serving_of(seen) ||
 	    !compare_exchange(claim->word, &seen, seen + TICKET))
 		return LOCK_BUSY;
-	return note_held(claim, true);
+	return lock_note_held(claim, true);
 }
 
 /* Returns the ticket that was served until now. */
@@ -215,7 +181,7 @@ static int release(struct claim *claim)
 {
 	uint32_t served;
 
-	if (note_held(claim, false))
+	if (lock_note_held(claim, false))
 		return JOB_FAILED;
 	do {
 		served = serve_next(claim->word);

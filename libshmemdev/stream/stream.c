@@ -305,7 +305,7 @@ int stream_collective(struct stream *stream, const struct coll *coll)
 
 static int run_callback(struct work *work, struct ctx *ctx)
 {
-	work->callback(work->arg);
+	thread_call_program(work->callback, work->arg);
 	return job_error(ctx->job);
 }
 

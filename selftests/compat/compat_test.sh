@@ -64,6 +64,7 @@ harm_is_refused() {
 	diverges frees 'shmem_free of 0x'
 	diverges reallocs 'shmem_realloc of 0x'
 	fails_with 'PE 1: shmem_free: .*a double free' oshrun -n 2 "$LAPSES" second-lone-free
+	fails_with 'after PE 0 has asked for 0 bytes 1 times and PE 1 0 times' oshrun -n 2 "$LAPSES" halos
 }
 
 # builds_and_runs SOURCE FLAG...

@@ -115,6 +115,15 @@ static void uneven_sizes(const char *unused)
 	check_symmetric(block, 30000);
 }
 
+/* The first PE has no left halo and the last no right one, so the grid would meet a halo. */
+static void halos(const char *unused)
+{
+	(void)unused;
+	shmem_malloc(me ? 64 : 0);
+	shmem_calloc(100, 8);
+	shmem_malloc(is_last ? 0 : 64);
+}
+
 /* Random calls, some with sizes that differ and some with a PE that lags. No two blocks may overlap. */
 static void churn(const char *unused)
 {
@@ -207,6 +216,7 @@ int main(int argc, char **argv)
 		{ "lagging-frees", lagging_frees },
 		{ "uneven-sizes", uneven_sizes },
 		{ "churn", churn },
+		{ "halos", halos },
 		{ "odd-alignment", odd_alignment },
 		{ "late-query", late_query },
 		{ "diverge", diverge },

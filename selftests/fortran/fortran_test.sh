@@ -47,6 +47,10 @@ global_exit() {
 	expect_status 7
 	expect_out '^last words of 0$'
 	expect_out '^last words of 1$'
+	cd "$TMP"
+	run oshrun -n 2 "$PROGRAMS/mistakes" busy
+	expect_status 7
+	expect_equal "$(cat fort.20 fort.21 | xargs)" 'kept kept'
 }
 
 # Prints the exported Fortran routines with their classes.
@@ -141,6 +145,7 @@ check "a negative count" mistake count 'shmem_get8: nelems is -1'
 check "a negative nreduce" mistake nreduce 'shmem_int4_sum_to_all: nreduce is -2'
 check "an automatic variable" mistake automatic 'shmem_int4_inc: .*symmetric'
 check "an unknown comparison" mistake cmp 'shmem_int4_wait_until: .*99'
+SHMEMDEV_CHECK=1 check "in checked mode, clearing another PE's lock" mistake steal 'PE 1: shmem_clear_lock: .* is not set'
 check "clearing a free lock" mistake unlock 'shmem_clear_lock: .* is not set'
 check "a wait for a lock obeys the time limit" hang_is_reported
 check "abort on a bad length" mistake length 'shpalloc: length is 0'

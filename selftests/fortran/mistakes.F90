@@ -27,6 +27,10 @@ program mistakes
     call shmem_int4_wait_until(word, 99, 0)
   case ('unlock')
     call shmem_clear_lock(word)
+  case ('steal')
+    if (me == 0) call shmem_set_lock(word)
+    call shmem_barrier_all()
+    if (me == 1) call shmem_clear_lock(word)
   case ('deadlock')
     call shmem_set_lock(word)
     call shmem_set_lock(word)
@@ -45,6 +49,11 @@ program mistakes
     print '(a, i0)', 'last words of ', me
     call shmem_barrier_all()
     if (me == 0) call shmem_global_exit(7)
+  case ('busy')
+    write (20 + me, *) 'kept'
+    call shmem_barrier_all()
+    if (me == 0) call shmem_global_exit(7)
+    call sleep(60)
   end select
   call done()
 contains

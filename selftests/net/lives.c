@@ -2,7 +2,7 @@
 /* Ways for a PE's process to start and end. Each prints "PE 1 of 4 passed" as its last act. */
 #include <dlfcn.h>
 #include <pthread.h>
-#include <shmem.h>
+#include <shmemx.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -161,6 +161,45 @@ static void outlived(const char *unused)
 	pthread_exit(NULL);
 }
 
+static void start_finisher(void *unused)
+{
+	pthread_t thread;
+
+	CHECK(!pthread_create(&thread, NULL, finish_later, unused));
+}
+
+static void outlived_from_callback(const char *unused)
+{
+	shmemx_stream_t stream;
+
+	(void)unused;
+	shmem_init();
+	CHECK(!shmemx_stream_create(0, &stream));
+	shmemx_callback_on_stream(start_finisher, NULL, stream);
+	shmemx_stream_destroy(stream);
+	pthread_exit(NULL);
+}
+
+/* As a Python program does that imports mpi4py late */
+static void then_load_mpi(const char *unused)
+{
+	int (*init)(int *argc, char ***argv), (*finalize)(void);
+	int (*size_of)(void *comm, int *size), size = 0, npes;
+	void *mpi;
+
+	(void)unused;
+	shmem_init();
+	npes = shmem_n_pes();
+	finish();
+	mpi = dlopen("libmpi.so.40", RTLD_NOW | RTLD_GLOBAL);
+	CHECK(mpi);
+	init = dlsym(mpi, "MPI_Init");
+	size_of = dlsym(mpi, "MPI_Comm_size");
+	finalize = dlsym(mpi, "MPI_Finalize");
+	CHECK(!init(NULL, NULL) && !size_of(dlsym(mpi, "ompi_mpi_comm_world"), &size));
+	CHECK(size == npes && !finalize());
+}
+
 static void *join_first(void *unused)
 {
 	CHECK(!pthread_join(first_thread, NULL));
@@ -304,6 +343,8 @@ int main(int argc, char **argv)
 		{ "start_pes", old_pthread_exit },
 		{ "second-thread", in_second_thread },
 		{ "outlived", outlived },
+		{ "callback", outlived_from_callback },
+		{ "late-mpi", then_load_mpi },
 		{ "joined", joined },
 		{ "sigwait", take_signal },
 		{ "fork", forks },

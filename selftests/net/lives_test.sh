@@ -34,6 +34,10 @@ with_mpich() {
 	all_passed
 }
 
+late_mpi() {
+	OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,tcp lives mpirun_on_2_hosts late-mpi
+}
+
 # refuses PATTERN VARIABLE=VALUE...
 refuses() {
 	run env "${@:2}" "$LIVES_PROGRAM" plain
@@ -97,7 +101,9 @@ check "hydra: PEs on two hosts" lives hydra_on_2_hosts thrice
 check "mpirun: PEs on two hosts" lives mpirun_on_2_hosts thrice
 check "mpirun: UCX outlives main" lives mpirun_on_2_hosts start_pes
 check "a thread can join main, which UCX would keep" joined_on_the_network
-for order in mpi-first shmem-first by-id; do
+check "a thread that a stream's callback starts can outlive main" lives oshrun callback
+check "mpirun: MPI can be loaded after shmem_finalize" late_mpi
+for order in mpi-first shmem-first by-id left-running; do
 	check "hydra: beside MPICH, $order" with_mpich $order
 done
 check "a launcher that cannot be served is an error" unserved

@@ -135,6 +135,20 @@ beside_mpi() {
 	expect_equal "$(cut -f2 "$TMP/out" | xargs)" "$cpu $cpu"
 }
 
+mpi_left_running() {
+	export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_mpi_yield_when_idle=1
+	pkg-config --exists ompi-c || skip "libopenmpi-dev is missing"
+	succeeds oshcc "$SRC/selftests/net/with_mpi.c" -o "$TMP/with_mpi"
+	succeeds oshrun -n 2 "$TMP/with_mpi" left-running
+	expect_equal "$(grep -c 'PE 0: exit: warning: .* without MPI_Finalize' "$TMP/err")" 1
+	SHMEMDEV_CHECK=1 fails_with 'exit: the program ends without MPI_Finalize' \
+		oshrun -n 2 "$TMP/with_mpi" left-running
+	run oshrun -n 2 "$TMP/with_mpi" one-leaves 3
+	expect_status 3
+	SHMEMDEV_TIMEOUT=$((2 * SLOW)) fails_with 'PE 0: exit: MPI_Finalize has timed out' \
+		oshrun -n 2 "$TMP/with_mpi" one-leaves 0
+}
+
 # by_id 'HOST...' COMMAND...: starts a PE on each, with no launcher to end them or to speak.
 by_id() {
 	local host
@@ -282,6 +296,7 @@ check "PEs find their caches and nodes under mpirun" near_under_mpirun
 check "mpirun starts a job on one host" passes 3 "$TRAFFIC" layout aaa
 check "a job starts from a unique id" starts_from_an_id
 check "MPI and SHMEM share a program" beside_mpi
+check "a program that leaves MPI_Finalize to shmem_finalize gets a warning, and never hangs" mpi_left_running
 check "oshrun hands its options over" hands_over
 check "one host loads only what it needs" loads_only_what_it_needs
 check "a missing plug-in is named" without_plugins

@@ -64,13 +64,30 @@ static void by_id(const char *unused)
 	MPI_Finalize();
 }
 
+/* With Open MPI's library, shmem_finalize ends MPI too. */
+static void left_running(const char *unused)
+{
+	(void)unused;
+	start_mpi();
+	shmem_init();
+	use_both(rank);
+	shmem_finalize();
+}
+
+static void one_leaves(const char *status)
+{
+	left_running(NULL);
+	if (rank)
+		MPI_Barrier(MPI_COMM_WORLD);
+	exit((int)strtol(status, NULL, 10));
+}
+
 int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = {
-		{ "mpi-first", mpi_first },
-		{ "shmem-first", shmem_first },
-		{ "by-id", by_id },
-		{},
+		{ "mpi-first", mpi_first },   { "shmem-first", shmem_first },
+		{ "by-id", by_id },	      { "left-running", left_running },
+		{ "one-leaves", one_leaves }, {},
 	};
 
 	return run_case(cases, argc, argv);

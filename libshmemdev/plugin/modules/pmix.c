@@ -2,6 +2,7 @@
 /* The launcher, through PMIx. The library counts its users, so MPI can share it. */
 #include <pmix.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "plugin/launcher.h"
@@ -116,6 +117,9 @@ static void launcher_abort(int status)
 static void launcher_close(void)
 {
 	PMIx_Finalize(NULL, 0);
+	/* An MPI may yet be loaded, and PMIx's shared-memory store admits each process only once. */
+	if (getenv("PMIX_GDS_MODULE"))
+		setenv("PMIX_GDS_MODULE", "hash", 1);
 }
 
 PLUGIN_TABLE const struct launcher_ops shmemdev_launcher = {
