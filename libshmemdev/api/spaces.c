@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A communicator's symmetric memory, and the memory that a member allocates alone. */
+/* A communicator's symmetric memory, and the memory that a member allocates or registers alone. */
 #include <stdlib.h>
 
 #include "api/api.h"
@@ -123,4 +123,24 @@ int shmemx_shared_exchange(shmem_team_t team, void *ptr, void **ptrs)
 		return refuse_invalid(__func__);
 	wait_prepare();
 	return api_result(exchange_blocks(__func__, &found->group, ptr, ptrs));
+}
+
+int shmemx_buffer_register(shmem_team_t team, const void *buffer, size_t bytes)
+{
+	const struct team *found = team_of(__func__, team);
+
+	if (!found)
+		return refuse_invalid(__func__);
+	return api_result(job_error(found->group.job) ?:
+				  region_register(found->group.job, __func__, buffer, bytes));
+}
+
+int shmemx_buffer_unregister(shmem_team_t team, const void *buffer)
+{
+	const struct team *found = team_of(__func__, team);
+
+	if (!found)
+		return refuse_invalid(__func__);
+	return api_result(region_unregister(found->group.job, __func__, buffer) ?:
+				  job_error(found->group.job));
 }

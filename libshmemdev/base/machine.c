@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/capability.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +18,10 @@
 
 #define CGROUP_ROOT "/sys/fs/cgroup"
 #define NO_LIMIT UINT64_MAX
+/* A lower limit is a distribution's default, which io_uring and RDMA may need in full. */
+#define AMPLE_MEMLOCK (256 * MIB)
+/* The kernel's PROC_USER_INIT_INO */
+#define FIRST_USER_NAMESPACE 0xEFFFFFFDU
 
 static bool read_text(const char *folder, const char *name, char *text, size_t size)
 {
@@ -364,4 +369,29 @@ uint64_t machine_rlimit(int resource)
 	if (getrlimit(resource, &limit) || limit.rlim_cur == RLIM_INFINITY)
 		return NO_LIMIT;
 	return limit.rlim_cur;
+}
+
+uint64_t machine_pinned(void)
+{
+	return read_number("/proc/thread-self", "status", "VmPin:", 0) * KIB;
+}
+
+/* The root of a container has the capability too, but there it lifts no limit. */
+static bool may_lock_anything(void)
+{
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = { 0 };
+	struct stat users;
+
+	return !syscall(SYS_capget, &header, data) && (data[0].effective & 1U << CAP_IPC_LOCK) &&
+	       !stat("/proc/thread-self/ns/user", &users) && users.st_ino == FIRST_USER_NAMESPACE;
+}
+
+uint64_t machine_pin_share(void)
+{
+	uint64_t limit = machine_rlimit(RLIMIT_MEMLOCK);
+
+	if (limit == NO_LIMIT || may_lock_anything())
+		return NO_LIMIT;
+	return limit < AMPLE_MEMLOCK ? 0 : limit / 4;
 }

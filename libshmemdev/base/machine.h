@@ -87,4 +87,12 @@ uint64_t machine_descriptor_limit(int count);
 /* The soft value of an RLIMIT_ resource; UINT64_MAX if it is unlimited. */
 uint64_t machine_rlimit(int resource);
 
+/* The bytes that this process has pinned for the long term, by the module or for RDMA */
+uint64_t machine_pinned(void);
+/*
+ * What a job may pin on this machine without being asked to: a quarter of RLIMIT_MEMLOCK, and none
+ * of a small one. UINT64_MAX if no limit binds this process.
+ */
+uint64_t machine_pin_share(void);
+
 #endif

@@ -15,6 +15,11 @@ enum backend_choice {
 	BACKEND_DEVICE,
 	BACKEND_MEMFD
 };
+enum pin_choice {
+	PIN_AUTO,
+	PIN_ON,
+	PIN_OFF
+};
 enum barrier_choice {
 	BARRIER_AUTO,
 	BARRIER_FLAT,
@@ -36,6 +41,8 @@ enum barrier_choice {
 	  "the most that each PE's heap can hold; memory is taken only as it is allocated") \
 	X(populate, "SHMEMDEV_POPULATE", "", VAR_SWITCH, "", "1", \
 	  "an allocation takes its memory at once; with 0, each page is taken at its first touch") \
+	X(pin, "SHMEMDEV_PIN", "", VAR_CHOICE, "auto|on|off", "auto", \
+	  "pin the heap on the device; auto takes a quarter of ulimit -l at most, and none of a small one") \
 	X(backend, "SHMEMDEV_BACKEND", "", VAR_CHOICE, "auto|device|memfd", "auto", \
 	  "what holds the heaps; auto takes the device if every PE can open it") \
 	X(device, "SHMEMDEV_DEVICE", "", VAR_TEXT, "", "shmem0", \

@@ -7,6 +7,7 @@
  * The job keeps its backlogs in a list that only grows. A destroyed team's goes to a later team.
  */
 #include "coll/steps.h"
+#include "mem/region.h"
 
 struct posted {
 	struct request request;
@@ -99,6 +100,15 @@ static bool poll_once(struct queue *queue, uint64_t id, coll_step *last, bool by
 	return over && !job_error(queue->job);
 }
 
+/* Once the job has failed, the first collective takes no further step that would revoke its source. */
+static COLD void end_lease(struct queue *queue)
+{
+	pthread_mutex_lock(&queue->lock);
+	if (queue->first)
+		region_drop(queue->job, &((struct posted *)queue->first)->coll.group->region);
+	pthread_mutex_unlock(&queue->lock);
+}
+
 /* If it returns without the request complete, another thread has the claim. */
 static int advance(struct awaited *awaited)
 {
@@ -120,6 +130,8 @@ static int advance(struct awaited *awaited)
 		if (queue_served)
 			fetch_add(&queue_served->moves, 1);
 	}
+	if (job_error(waiter->job))
+		end_lease(awaited->queue);
 	return err;
 }
 
@@ -136,8 +148,10 @@ static bool is_claimed(struct queue *queue)
 /* Another thread may be in a step. It claims no more once the job has failed. */
 static void leave(struct awaited *awaited, int err)
 {
-	if (err == JOB_FAILED)
-		clock_wait_for(!is_claimed(awaited->queue), 10 * SEC);
+	if (err != JOB_FAILED)
+		return;
+	clock_wait_for(!is_claimed(awaited->queue), 10 * SEC);
+	end_lease(awaited->queue);
 }
 
 static void describe(const void *subject, struct shmemdev_status_wait *record)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "coll/barrier.h"
+#include "mem/pull.h"
 
 /* Above this many members, with a CPU each, a tree beats N updates of one cache line. */
 #define FLAT_MEMBERS 8
@@ -155,6 +156,7 @@ int group_missing(const struct group *group, int rank)
 void group_close(struct group *group)
 {
 	backlog_release(group);
+	pull_end_lease(group->job, &group->region);
 	free(group->stage);
 	free(group->tree);
 	free(group->hierarchy);

@@ -97,6 +97,7 @@ struct group {
 	struct coll *open; /* a split barrier that we have arrived at */
 	struct queue *backlog; /* of posted collectives, once there has been one */
 	struct stage *stage; /* once a collective has needed it */
+	struct region *region; /* that the collective under way has exposed, or NULL */
 	uint64_t unmatched, unreceived; /* see p2p/message.h */
 };
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The driver, which runs a collective's steps and waits between them; and the steps that all share. */
 #include "coll/steps.h"
+#include "mem/pull.h"
 
 /* The phase of a split barrier that was over as soon as we arrived */
 #define PHASE_PASSED (-1)
@@ -61,6 +62,13 @@ void group_wake(const struct group *group)
 		bell_ring_for(group_peer(group, rank)->bell, OFFSET_SYNC);
 }
 
+/* The program gets its buffers back with the error, so no member may read them any longer. */
+static COLD int give_up(struct group *group, int err)
+{
+	pull_end_lease(group->job, &group->region);
+	return err;
+}
+
 static int wait_for_step(struct coll *coll, const char *call, coll_step *step, struct bell *bell,
 			 uint64_t deadline)
 {
@@ -96,9 +104,9 @@ ALWAYS_INLINE int run_steps(struct coll *coll, uint64_t deadline, bool fast)
 			continue;
 		err = wait_for_step(coll, coll->call, step, bell_of(group), deadline);
 		if (err)
-			return err;
+			return err == SHMEMX_ERR_TIMEOUT ? err : give_up(group, err);
 	}
-	return group_error(group) ?: coll->result;
+	return group_error(group) ? give_up(group, group_error(group)) : coll->result;
 }
 
 bool coll_advance(struct coll *coll, coll_step *last)
@@ -106,7 +114,9 @@ bool coll_advance(struct coll *coll, coll_step *last)
 	while (*coll->step && !group_error(coll->group) && (*coll->step)(coll))
 		if (*coll->step++ == last)
 			break;
-	return !*coll->step || group_error(coll->group);
+	if (group_error(coll->group))
+		return give_up(coll->group, group_error(coll->group));
+	return !*coll->step;
 }
 
 /* Tells the other members when we came, under a key that names the collective. Returns the key. */

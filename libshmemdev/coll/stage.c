@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "mem/arena.h"
-#include "mem/pull.h"
 #include "net/net.h"
 
 #define LABEL_BYTES 64
@@ -59,14 +58,25 @@ static void await_fetches(struct coll *coll)
 		group_break(coll->group, JOB_FAILED);
 }
 
+static void pull_part(struct coll *coll, int from, struct slice part, char *dest)
+{
+	struct group *group = coll->group;
+	struct stage *stage = group->stage;
+	struct lease lease = stage->parties[from].label.lease;
+
+	lease.address += part.offset;
+	stage->refused = stage->refused ?:
+				 pull_private(group->job, coll->call, group_peer(group, from)->pe,
+					      dest, lease, part.bytes);
+	if (stage->refused && job_error(group->job))
+		group_break(group, JOB_FAILED);
+}
+
 void stage_fetch(struct coll *coll, int from, struct slice part, char *dest)
 {
-	const struct group *group = coll->group;
-
 	move_count(coll, from, part.bytes);
-	if (group->stage->pulls)
-		pull_private(group->job, group_peer(group, from)->pe, dest,
-			     group->stage->parties[from].label.address + part.offset, part.bytes);
+	if (coll->group->stage->pulls)
+		pull_part(coll, from, part, dest);
 	else
 		transfer(coll, OP_GET, from, lane_from(coll, from) + LABEL_BYTES + part.offset,
 			 dest, part.bytes);
@@ -155,8 +165,34 @@ static void offer_arena(struct coll *coll)
 	stage->arena = stage->loan || !dest.bytes ? arena : NULL;
 }
 
-static void withdraw_offer(struct stage *stage)
+/* Lends the range from the first to the last byte that others will read. */
+static void offer_lease(struct coll *coll)
 {
+	struct group *group = coll->group;
+	struct stage *stage = group->stage;
+	bool sure = stage->must_lease || (!stage->arena && stage->longest >= PULLING_BYTES);
+	uintptr_t first = UINTPTR_MAX, end = 0;
+	enum lending result = LEND_DONE;
+
+	for (int to = 0; to < lanes_of(coll); to++) {
+		struct block block = block_for(coll, to);
+
+		first = block.bytes ? min_u64(first, (uintptr_t)block.start) : first;
+		end = block.bytes ? max_u64(end, (uintptr_t)block.start + block.bytes) : end;
+	}
+	if (end)
+		result = pull_lend(group->job, (void *)first, end - first, sure, &stage->lease,
+				   &group->region);
+	stage->leased = result == LEND_DONE;
+	stage->pulls = result != LEND_REFUSED;
+	stage->lease.address -= stage->leased ? first : 0;
+}
+
+static void withdraw_offer(struct group *group)
+{
+	struct stage *stage = group->stage;
+
+	pull_end_lease(group->job, &group->region);
 	if (stage->loan)
 		arena_end_loan(stage->arena, stage->loan);
 	stage->loan = NULL;
@@ -189,7 +225,7 @@ static bool step_begin(struct coll *coll)
 	may_lend = staging->lends && !group->hierarchy &&
 		   (staging->varying || stage->longest >= LENDING_BYTES);
 	stage->labelled = staging->varying || may_lend;
-	stage->pulls = may_lend && !staging->viewed && may_pull(group->job) &&
+	stage->pulls = may_lend && !staging->viewed && pull_ways(group->job) &&
 		       (staging->personal || coll->op == COLL_GATHER || size == 2);
 	if (may_lend && !group_error(group))
 		offer_arena(coll);
@@ -224,10 +260,11 @@ static bool step_post_pieces(struct coll *coll)
 {
 	const struct stage *stage = coll->group->stage;
 	const struct arena *arena = stage->arena;
-	bool posts = stage->longest < (arena	    ? LENDING_BYTES :
-				       stage->pulls ? PULLING_BYTES :
-						      SIZE_MAX);
+	bool posts;
 
+	if (stage->pulls && !stage->leased)
+		offer_lease(coll);
+	posts = stage->longest < (arena ? LENDING_BYTES : stage->pulls ? PULLING_BYTES : SIZE_MAX);
 	for (int to = 0; stage->labelled && to < lanes_of(coll); to++) {
 		struct block block =
 			coll->staging->personal ? stage->parties[to].out : stage->common;
@@ -237,10 +274,12 @@ static bool step_post_pieces(struct coll *coll)
 			.arena = arena ? arena->id : 0,
 			.source = arena ? (uintptr_t)block.start - base : 0,
 			.dest = arena ? (uintptr_t)coll->dest - base : 0,
-			.address = (uintptr_t)block.start,
+			.lease = { stage->lease.key,
+				   stage->lease.address + (uintptr_t)block.start },
 			.bytes = block.bytes,
 			.longest = stage->longest,
 			.pulls = stage->pulls,
+			.leased = stage->leased,
 			.posted = posts,
 		};
 	}
@@ -254,7 +293,7 @@ static bool read_labels(struct coll *coll)
 {
 	struct group *group = coll->group;
 	struct stage *stage = group->stage;
-	bool posted = true, lent = stage->arena;
+	bool posted = true, leased = true, lent = stage->arena;
 
 	for (int rank = 0; rank < group->size; rank++) {
 		struct label *label = &stage->parties[rank].label;
@@ -272,15 +311,19 @@ static bool read_labels(struct coll *coll)
 		stage->longest = max_u64(stage->longest, label->longest);
 		posted &= label->posted;
 		stage->pulls &= label->pulls;
+		leased &= label->leased;
 		lent = lent && label->arena == stage->arena->id;
 	}
-	stage->labelled = false;
 	stage->pulls &= !lent && stage->longest >= PULLING_BYTES;
+	stage->must_lease = stage->pulls && !leased;
+	if (stage->must_lease)
+		return false;
+	stage->labelled = false;
 	stage->lent = stage->pulls || (lent && !posted);
 	if (stage->lent)
 		stage->piece = stage->longest;
 	else
-		withdraw_offer(stage);
+		withdraw_offer(group);
 	return posted || stage->lent;
 }
 
@@ -328,21 +371,21 @@ static bool step_take_pieces(struct coll *coll)
 	if (again)
 		coll->step -= 3;
 	else if (stage->pulls)
-		((struct label *)our_lane(coll, 0))->pulls = may_pull(coll->group->job);
+		((struct label *)our_lane(coll, 0))->refused = (uint8_t)stage->refused;
 	return true;
 }
 
-static bool all_have_pulled(const struct coll *coll)
+static unsigned int ways_refused(const struct coll *coll)
 {
 	const struct group *group = coll->group;
+	unsigned int refused = 0;
 
 	for (int rank = 0; rank < group->size; rank++) {
 		uint64_t lane = lane_of(coll, rank, 0, group->epoch - 1);
 
-		if (!((const struct label *)symmetric_address(group->job, lane))->pulls)
-			return false;
+		refused |= ((const struct label *)symmetric_address(group->job, lane))->refused;
 	}
-	return true;
+	return refused;
 }
 
 /* A member must stay while others need its memory, or its thread that serves the network. */
@@ -350,6 +393,7 @@ static bool step_end(struct coll *coll)
 {
 	struct group *group = coll->group;
 	struct stage *stage = group->stage;
+	unsigned int refused;
 
 	if (!stage->lent && !group->hierarchy && !coll->staging->finish)
 		return true;
@@ -358,9 +402,10 @@ static bool step_end(struct coll *coll)
 	/* One that arrived here and then gave up has taken back what it lent. */
 	if (group_error(group) || (stage->lent && job_check_claim(group->job, coll->call)))
 		return group_break(group, group_error(group) ?: JOB_FAILED);
-	withdraw_offer(stage);
-	if (stage->pulls && !all_have_pulled(coll)) {
-		stop_pulling(group->job);
+	withdraw_offer(group);
+	refused = stage->pulls ? ways_refused(coll) : 0;
+	if (refused) {
+		pull_give_up(group->job, coll->call, refused);
 		coll->step -= 4;
 		return step_begin(coll);
 	}

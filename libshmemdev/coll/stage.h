@@ -15,12 +15,14 @@
  * that only the sender has, and whether its blocks are in an arena. If all members' are in one, they
  * lend them instead: there is one piece, which is read where it lies, and a second barrier. Long
  * blocks that have one reader each are lent from any memory, and pulled by the kernel. If that
- * refuses a member, all start again on the stage.
+ * refuses a member, all start again, in the next way that mem/pull.h has or else on the stage.
+ * A member that learns only from the labels that it must expose its blocks does so in another round.
  */
 #ifndef SHMEMDEV_COLL_STAGE_H
 #define SHMEMDEV_COLL_STAGE_H
 
 #include "coll/steps.h"
+#include "mem/pull.h"
 
 struct block {
 	char *start;
@@ -30,9 +32,11 @@ struct block {
 struct label {
 	uint64_t arena; /* its id, or 0 */
 	uint64_t source, dest; /* offsets there */
-	uint64_t address; /* of the block, if the sender would have it pulled */
+	struct lease lease; /* of the block, if it is @leased */
 	uint64_t bytes, longest; /* of this block, and of all the sender's */
-	bool pulls, posted; /* the second: the first piece follows */
+	bool pulls, leased;
+	bool posted; /* the first piece follows */
+	uint8_t refused; /* at the end: the ways in which the sender could not pull */
 };
 
 /* What we have to do with one member */
@@ -51,6 +55,10 @@ struct stage {
 	size_t lane; /* from one to the next */
 	bool labelled, lent;
 	bool pulls; /* we offer that; and once the labels are in, all do */
+	bool leased, must_lease; /* the second: the labels have shown that all will pull */
+	struct lease
+		lease; /* its address is less that of the first byte lent, and so fits any block */
+	unsigned int refused; /* the ways in which we could not pull */
 	struct arena *arena; /* that we offer */
 	struct loan *loan;
 	int terms, results; /* of a fold: how many of @pieces it takes, and of @places it fills */

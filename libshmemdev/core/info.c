@@ -2,7 +2,6 @@
 /* What SHMEM_VERSION and SHMEM_INFO print. */
 #include <errno.h>
 #include <string.h>
-#include <sys/resource.h>
 
 #include "coll/group.h"
 #include "core/core.h"
@@ -11,11 +10,13 @@ static void print_pages(const struct job *job, const struct shmemdev_status_pe *
 {
 	int err = job->window->huge_error;
 
-	if (!err)
+	if (!err || status->heap_huge == status->heap_committed)
 		say("huge pages: granted (2 MiB)");
 	else if (err == EOPNOTSUPP)
 		say("huge pages: not granted: they are off on %s; see shmemtool -k",
 		    job->window->device.path);
+	else if (err == EINVAL && status->heap_huge)
+		say("huge pages: granted in part; memory may be short or fragmented");
 	else if (err == EINVAL)
 		say("huge pages: not granted: the kernel is older than 6.1, or transparent huge pages are off for this process or denied to shared memory");
 	else
@@ -25,15 +26,15 @@ static void print_pages(const struct job *job, const struct shmemdev_status_pe *
 
 static void print_pinning(const struct job *job, int err)
 {
-	if (!err)
+	uint64_t share = pages_pin_share(job);
+
+	if (err)
+		say("pinning: not granted: %s", pin_words(job, err).text);
+	else if (share == UINT64_MAX)
 		say("pinning: granted");
-	else if (err == EOPNOTSUPP)
-		say("pinning: not granted: %s", job->window->no_pins);
-	else if (err == EDQUOT)
-		say("pinning: not granted: the user's pins would exceed RLIMIT_MEMLOCK (%s); raise ulimit -l",
-		    size_words(machine_rlimit(RLIMIT_MEMLOCK)).text);
 	else
-		say("pinning: not granted: %s", strerror(err));
+		say("pinning: granted, up to %s on each PE, which leaves three quarters of RLIMIT_MEMLOCK",
+		    size_words(share).text);
 }
 
 static void print_routes(const struct job *job)
@@ -49,6 +50,8 @@ static void print_routes(const struct job *job)
 	else
 		say("offload: non-blocking transfers from %s, with %u DMA channels",
 		    size_words(job->offload_bytes).text, job->window->dma_channels);
+	say("long private blocks: by process_vm_readv, or where that is refused %s",
+	    job->window->pull_ways & PULL_BY_REGION ? "by the module's regions" : "by the stage");
 	if (job->reach != REACH_ALL)
 		say("routes: PE 0 reaches %d PEs through the engine only", far);
 }

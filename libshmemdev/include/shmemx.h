@@ -4,6 +4,7 @@
 #define SHMEMX_H
 
 #include "shmem.h"
+#include "shmemdev/buffers.h"
 #include "shmemdev/direct.h"
 #include "shmemdev/dmabuf.h"
 #include "shmemdev/profile.h"

@@ -133,6 +133,8 @@ static int device_attach(struct job *job)
 	window->dma_channels = device->info.nr_dma_channels;
 	/* MADV_COLLAPSE would override the administrator. */
 	window->huge_error = device->info.features & SHMEMDEV_FEATURE_HUGE_PAGES ? 0 : EOPNOTSUPP;
+	window->can_pin = device->info.features & SHMEMDEV_FEATURE_PIN;
+	window->pull_ways |= device->info.features & SHMEMDEV_FEATURE_REGIONS ? PULL_BY_REGION : 0;
 	snprintf(window->origin, sizeof(window->origin), "device (%s)", device->path);
 	snprintf(window->no_pins, sizeof(window->no_pins), "it is off on %s; see shmemtool -k",
 		 device->path);

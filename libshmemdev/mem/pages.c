@@ -4,6 +4,7 @@
 #include <linux/mempolicy.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -20,6 +21,10 @@
 #define CHUNK ((size_t)SHMEMDEV_CHUNK_SIZE)
 /* Left to the programs when our memory grows. */
 #define SPARE_BYTES (8 * MIB)
+
+/* Values of pin_errno that are our own choice, and no answer of the module's */
+#define PINS_UNWANTED ECANCELED
+#define PINS_OVER_SHARE ENOBUFS
 
 enum {
 	CHUNK_ABSENT = 0,
@@ -80,6 +85,19 @@ static bool is_local(char *start)
 	       node == here;
 }
 
+/* Whether the touch of a new chunk's first byte has brought all of it, as only a huge page does */
+static bool came_whole(char *start)
+{
+	size_t pages = CHUNK / (size_t)sysconf(_SC_PAGESIZE), present = 0;
+	unsigned char vector[CHUNK / (4 * KIB)];
+
+	if (mincore(start, CHUNK, vector))
+		return false;
+	while (present < pages && (vector[present] & 1))
+		present++;
+	return present == pages;
+}
+
 /*
  * On the device the first fault brings a huge page, and the collapse only confirms it. On memfd
  * it needs one page to start from, and is five times faster than populating small ones.
@@ -97,7 +115,11 @@ int pages_populate(char *start, int *huge_error, bool *huge)
 		if (!*huge && !tries)
 			*huge_error = errno;
 	}
-	return err || *huge ? err : populate(start, CHUNK);
+	if (err || *huge)
+		return err;
+	/* Before Linux 6.1 there is no collapse to confirm one. */
+	*huge = came_whole(start);
+	return populate(start, CHUNK);
 }
 
 static int commit_chunk(struct job *job, size_t chunk)
@@ -117,19 +139,85 @@ static int commit_chunk(struct job *job, size_t chunk)
 	return err;
 }
 
-/* The limit is shared with the user's other jobs and with io_uring, so keep all or nothing. */
+uint64_t pages_pin_share(const struct job *job)
+{
+	uint64_t share = job->vars.pin.value == PIN_ON ? UINT64_MAX : machine_pin_share();
+
+	return share == UINT64_MAX ? share : share / (uint64_t)job->hosts.neighbours;
+}
+
+struct pin_words pin_words(const struct job *job, int err)
+{
+	struct pin_words words = { "" };
+	char *text = words.text;
+	size_t size = sizeof(words.text);
+	const __auto_type limit = size_words(machine_rlimit(RLIMIT_MEMLOCK));
+
+	if (job->window->plan.on_touch)
+		append(text, size, "SHMEMDEV_POPULATE=0 leaves no pages to pin");
+	else if (err == PINS_UNWANTED)
+		append(text, size, "SHMEMDEV_PIN is off");
+	else if (err == EOPNOTSUPP)
+		append(text, size, "%s", job->window->no_pins);
+	else if (err == PINS_OVER_SHARE)
+		append(text, size,
+		       "a job leaves %s of RLIMIT_MEMLOCK (%s) to other uses; raise ulimit -l, or set SHMEMDEV_PIN=on",
+		       machine_pin_share() ? "three quarters" : "all", limit.text);
+	else if (err == EDQUOT)
+		append(text, size,
+		       "the user's pins would exceed RLIMIT_MEMLOCK (%s); raise ulimit -l",
+		       limit.text);
+	else
+		append(text, size, "%s", strerror(err));
+	return words;
+}
+
+static void stop_pinning(struct job *job, int err)
+{
+	if (job->shared->status.heap_pinned)
+		job->window->backend->set_pinned(job, heap_start(job), heap_size(job), false);
+	job->shared->status.pin_errno = (uint32_t)err;
+	job->shared->status.heap_pinned = 0;
+	/* What holds for the whole host is said once. */
+	if (job->vars.pin.value == PIN_ON && (err != EOPNOTSUPP || job_leads_host(job)))
+		job_warn(job, "SHMEMDEV_PIN=on", "the heap is not pinned: %s",
+			 pin_words(job, err).text);
+}
+
+void pages_open(struct job *job)
+{
+	job->shared->status.pin_errno = 0;
+	if (job->vars.pin.value == PIN_OFF)
+		stop_pinning(job, PINS_UNWANTED);
+	else if (job->window->plan.on_touch || !job->window->can_pin)
+		stop_pinning(job, EOPNOTSUPP);
+}
+
+/* The share is the whole process's, so what its other jobs and RDMA have pinned counts too. */
+static bool fits_share(const struct job *job)
+{
+	const struct shmemdev_status_pe *status = &job->shared->status;
+	uint64_t share = pages_pin_share(job);
+
+	return share == UINT64_MAX ||
+	       (status->heap_committed <= share &&
+		machine_pinned() + status->heap_committed - status->heap_pinned <= share);
+}
+
+/* A heap that is pinned in part would use up the limit and promise nothing, so keep all or none. */
 static void pin(struct job *job, size_t first, size_t end)
 {
-	int err;
+	int err = PINS_OVER_SHARE;
 
 	if (job->shared->status.pin_errno)
 		return;
-	err = -job->window->backend->set_pinned(job, address_of(job, first), (end - first) * CHUNK,
-						true);
-	if (err && job->shared->status.heap_pinned)
-		job->window->backend->set_pinned(job, heap_start(job), heap_size(job), false);
-	job->shared->status.pin_errno = (uint32_t)err;
-	job->shared->status.heap_pinned = err ? 0 : job->shared->status.heap_committed;
+	if (fits_share(job))
+		err = -job->window->backend->set_pinned(job, address_of(job, first),
+							(end - first) * CHUNK, true);
+	if (err)
+		stop_pinning(job, err);
+	else
+		job->shared->status.heap_pinned = job->shared->status.heap_committed;
 }
 
 static void set_in_use(const struct job *job, size_t first, size_t end, bool in_use)

@@ -414,7 +414,7 @@ static int map_heaps(struct job *job, const char *call)
 					  heap->start :
 					  window->all + (size_t)local_rank_of(job, pe) * size;
 	job->shared->status.heap_size = size;
-	job->shared->status.pin_errno = window->plan.on_touch ? EOPNOTSUPP : 0;
+	pages_open(job);
 	return 0;
 }
 
@@ -473,6 +473,7 @@ int window_open(struct job *job, const char *call)
 	job->window = window;
 	job->user_segments = SEGMENT_HEAP + 1;
 	window->device.fd = -1;
+	window->pull_ways = PULL_BY_PID;
 	if (agree_on_plan(job, call))
 		return JOB_FAILED;
 	if (!window->plan.device)
@@ -517,6 +518,7 @@ void window_close(struct job *job, const char *call)
 		return;
 	last = job->comm && window->annexes && is_last_of_host(job);
 	stage = window->annexes ? load_acquire(&window->annexes[ANNEX_STAGE]) : 0;
+	regions_close(job);
 	arena_close(job);
 	/* After a failure the other PEs may still be reading them. */
 	if (!job_error(job))

@@ -8,6 +8,7 @@
 
 #include "engine/engine.h"
 #include "job/job.h"
+#include "mem/region.h"
 #include "shmemdev.h"
 
 #define SYNC_BLOCK_BYTES (8 * KIB)
@@ -34,7 +35,10 @@ struct backend {
 	uint64_t (*room)(const struct job *job);
 	/* On the first PE: fills in the rest of a key whose stride is set. */
 	int (*create)(struct job *job, struct window_key *key);
-	/* On every PE: sets the window's @fd, @dma_channels, @huge_error, @origin and @no_pins. */
+	/*
+	 * On every PE: sets the window's @fd, @dma_channels, @huge_error, @can_pin, @origin and
+	 * @no_pins, and adds to its @pull_ways.
+	 */
 	int (*attach)(struct job *job);
 	/* On every PE, once none uses the window. */
 	void (*detach)(struct job *job);
@@ -57,6 +61,12 @@ struct window_plan {
 	int device_error; /* why the backend is not the device, as a negative errno, or 0 */
 };
 
+/* How another PE's private memory can be read: see pull.h. The lowest bit is the best. */
+enum pull_ways {
+	PULL_BY_PID = 1,
+	PULL_BY_REGION = 2,
+};
+
 struct window {
 	const struct backend *backend; /* once it is attached */
 	struct window_plan plan;
@@ -74,7 +84,9 @@ struct window {
 	size_t heap_align; /* an alignment that the heap has on every PE */
 	bool one_address; /* the heap is at the same one on every PE */
 	bool hides; /* what is not in use, from Valgrind: see window_set_in_use() */
-	bool pulls_refused; /* see pull.h */
+	bool can_pin;
+	unsigned int pull_ways; /* that have not been refused */
+	struct regions regions;
 	int node; /* where our heap's pages are asked to be, or -1 */
 	unsigned char *chunks; /* see pages.c */
 
@@ -147,6 +159,15 @@ void device_close(struct device *device);
 const char *device_remedy(int err);
 
 /* In pages.c: the memory behind our own heap, taken and given back in chunks of 2 MiB. */
+
+/* Precedes the rest: settles whether this PE will try to pin. */
+void pages_open(struct job *job);
+/* The most that this process pins, or UINT64_MAX */
+uint64_t pages_pin_share(const struct job *job);
+/* Why a heap whose pin_errno is @err is not pinned, and the remedy */
+struct pin_words {
+	char text[256];
+} pin_words(const struct job *job, int err);
 
 /* Populating does not fail politely, it wakes the OOM killer: so first see if there is room. */
 bool pages_fit(size_t bytes, struct headroom room);

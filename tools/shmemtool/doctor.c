@@ -3,14 +3,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
-#include <linux/capability.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/machine.h"
@@ -105,25 +103,22 @@ static void check_permissions(json_object *check, const struct patient *patient)
 		fails(check, "problem", finding, "sudo usermod -aG shmem $USER, and log in again");
 }
 
-static bool may_lock_anything(void)
-{
-	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = { 0 };
-
-	return !syscall(SYS_capget, &header, data) && (data[0].effective & 1U << CAP_IPC_LOCK);
-}
-
 static void check_memlock(json_object *check, const struct patient *patient)
 {
-	uint64_t limit = machine_rlimit(RLIMIT_MEMLOCK);
-	char finding[128] = "";
+	uint64_t share = machine_pin_share();
+	char finding[160] = "";
 
-	append(finding, sizeof(finding), "heaps of more than %s in all run unpinned",
-	       size_words(limit).text);
+	if (share)
+		append(finding, sizeof(finding), "heaps of more than %s in all run unpinned",
+		       size_words(share).text);
+	else
+		append(finding, sizeof(finding), "heaps run unpinned");
+	append(finding, sizeof(finding), ", or with SHMEMDEV_PIN=on those of more than %s",
+	       size_words(machine_rlimit(RLIMIT_MEMLOCK)).text);
 	if (is_off(patient, "pinning"))
 		fails(check, "warning", "pinning is turned off", "sudo shmemtool -K %s pinning on",
 		      patient->name);
-	else if (limit >= machine_memory() || may_lock_anything())
+	else if (share >= machine_memory())
 		passes(check, "heaps of any size can be pinned");
 	else
 		fails(check, "warning", finding,
