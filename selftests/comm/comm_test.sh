@@ -53,6 +53,8 @@ check "a space is given back though a shared block lasts" quietly 2 life space-g
 check "a death while leaving takes no other member's memory" quietly 3 failures death-while-leaving
 check "deaths and leaving, with the other barriers" other_barriers
 check "bad arguments are returned" quietly 2 failures bad-arguments
+check "a registered buffer changes no result" quietly 3 regions registered staged
+check "a bad one is refused" members 1 regions bad-arguments
 check "communicators live beside the job of shmem_init" succeeds oshrun -n 3 "$COMM/life" beside-a-job
 check "whose spaces' errors are its own" \
 	fails_with 'shmem_ctx_int_p: address .* is not symmetric' oshrun -n 2 "$COMM/life" beside-a-job wrong

@@ -74,7 +74,7 @@ no_addresses() {
 }
 
 running_job() {
-	ulimit -l 65536
+	ulimit -l 262144
 	by alice start_job 3 "$HOSTILE" --bind-to core
 	queries
 	by alice owners_views

@@ -6,7 +6,7 @@
 . "$(dirname "$0")/suites.sh"
 
 LIMIT=600
-GUEST_SUITES=("${QUICK_SUITES[@]}" "$SRC"/selftests/{dma/dma,dmabuf/export}_guest.sh)
+GUEST_SUITES=("${QUICK_SUITES[@]}" "$SRC"/selftests/{dma/dma,dmabuf/export,lib/pages}_guest.sh)
 
 builds_cleanly() {
 	local kdir

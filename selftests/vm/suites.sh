@@ -6,14 +6,14 @@
 shopt -s nullglob
 export BUILD
 
-# The quick suites are the kselftests and one job. The longest, which repeat suites of the host on
-# the device, are among the long ones.
+# The quick suites are the kselftests and one job. The longest, most of which repeat suites of the
+# host on the device, are among the long ones.
 QUICK_SUITES=("$BUILD"/selftests/kmod/*)
 LONGEST_SUITES=() MIDDLE_SUITES=()
 for suite in "$SRC"/selftests/*/*_guest.sh; do
 	case ${suite#"$SRC/selftests/"} in
 	kmod/*) QUICK_SUITES+=("$suite") ;;
-	lib/* | tools/*) LONGEST_SUITES+=("$suite") ;;
+	lib/* | tools/* | comm/regions_*) LONGEST_SUITES+=("$suite") ;;
 	*) MIDDLE_SUITES+=("$suite") ;;
 	esac
 done
