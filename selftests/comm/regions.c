@@ -19,6 +19,7 @@ static int made, alive;
 static size_t last_length;
 /* With no regions on offer, or none to be had */
 static bool old_module, staged;
+static bool doomed;
 
 /* Stands in for the C library's, to see what is exposed, and to hide regions as an old module does. */
 int ioctl(int fd, unsigned long command, ...)
@@ -31,6 +32,8 @@ int ioctl(int fd, unsigned long command, ...)
 	argument = va_arg(rest, void *);
 	va_end(rest);
 	result = (int)syscall(SYS_ioctl, fd, command, argument);
+	if (command == SHMEMDEV_ENGINE_RUN && doomed)
+		raise(SIGKILL);
 	if (command == SHMEMDEV_GET_INFO && old_module)
 		((struct shmemdev_info *)argument)->features &= ~(uint64_t)SHMEMDEV_FEATURE_REGIONS;
 	if (command == SHMEMDEV_REGION_CREATE) {
@@ -233,27 +236,13 @@ static void remapped(const char *how)
 	CHECK(!shmemx_comm_destroy(comm));
 }
 
-static void *die_in_a_copy(void *before)
-{
-	while (counter("region_bytes") == *(size_t *)before)
-		continue;
-	raise(SIGKILL);
-	return NULL;
-}
-
+/* Rank 1 dies between its two reads, with its source exposed. */
 static void death(const char *unused)
 {
-	size_t before;
-	pthread_t thread;
-
 	(void)unused;
 	start("");
-	before = counter("region_bytes");
-	meet();
-	if (rank == 1)
-		CHECK(!pthread_create(&thread, NULL, die_in_a_copy, &before));
-	while (!shmem_alltoallmem(comm, dest, source, BLOCK))
-		expect(BLOCK, 1, (size_t)rank * BLOCK, BLOCK);
+	doomed = rank == 1;
+	CHECK(shmem_alltoallmem(comm, dest, source, BLOCK) == SHMEMX_ERR_COMM);
 	CHECK(made > 1 && !alive && says(comm, "PE 1 .*has died"));
 	CHECK(shmemx_comm_destroy(comm) == SHMEMX_ERR_COMM);
 }

@@ -35,19 +35,28 @@ given_up() {
 	done
 }
 
-# Each PE is process 1, so process_vm_readv would read the caller's own memory, and succeed.
+# Each PE is process 1 and has the same addresses, so process_vm_readv would read the caller's own
+# memory, and succeed.
 pid_namespaces() {
 	local before
 	before=$(counter region_bytes)
-	succeeds oshrun -n 2 unshare --pid --fork "$BUILD/selftests/ai/any_memory" mixed 60
+	succeeds oshrun -n 2 unshare --pid --fork setarch -R \
+		"$BUILD/selftests/ai/any_memory" mixed 60
 	(($(counter region_bytes) > before)) || fail "no region was read"
 }
 
-by_dma() {
+with_a_channel() {
 	trap '"$PROVIDER" unload' EXIT
 	"$PROVIDER" load
+	"$@"
+}
+
+by_dma() {
 	as_alice 2 registered
 	(($(counter dma_bytes) > $(counter region_bytes) / 2)) || fail "the CPU has copied most"
+}
+
+hung_channel() {
 	shmemtool -W dma-timeout 500ms
 	"$PROVIDER" set hold
 	as_alice 2 hung
@@ -64,7 +73,8 @@ check "and on a module without regions" as_alice 2 moves old-module
 check "a death during the copies fails the others, who revoke" as_alice 3 death
 check "a collective that is given up revokes its region" given_up
 check "random collectives between PID namespaces" pid_namespaces
-check "a DMA channel copies, and its hang is an error" by_dma
+check "a DMA channel makes the copy" with_a_channel by_dma
+check "and its hang is an error, which names the buffer" with_a_channel hung_channel
 echo 0 >$YAMA
 check "where process_vm_readv is allowed, no region is read" as_alice 2 registered staged
 echo "$scope" >$YAMA
