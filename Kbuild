@@ -2,8 +2,8 @@
 
 obj-m := shmemdev.o
 shmemdev-y := $(addprefix kmod/,channel.o claim.o cpu.o desc.o dma.o engine.o event.o heap.o \
-	ioctl.o job.o main.o netlink.o netlink_device.o netlink_event.o netlink_job.o pe.o pin.o \
-	region.o ring.o span.o stats.o trace.o transfer.o watchdog.o worker.o)
+	inbox.o ioctl.o job.o main.o netlink.o netlink_device.o netlink_event.o netlink_job.o pe.o \
+	pin.o region.o ring.o span.o stats.o trace.o transfer.o watchdog.o worker.o)
 shmemdev-$(CONFIG_DMA_SHARED_BUFFER) += kmod/dmabuf.o
 
 version := $(shell sed -n 's/^PACKAGE_VERSION=//p' $(src)/dkms.conf)

@@ -24,6 +24,9 @@ union shmemdev_cmd {
 	struct shmemdev_wait wait;
 	struct shmemdev_region_create region_create;
 	struct shmemdev_region_revoke region_revoke;
+	struct shmemdev_inbox_create inbox_create;
+	struct shmemdev_inbox_send inbox_send;
+	struct shmemdev_inbox_receive inbox_receive;
 };
 
 /**
@@ -60,8 +63,8 @@ static int shmemdev_ioctl_get_info(struct shmemdev_ucmd *ucmd)
 
 	cmd->abi_version = SHMEMDEV_ABI_VERSION;
 	cmd->max_pes = SHMEMDEV_MAX_PES;
-	cmd->features =
-		SHMEMDEV_FEATURE_ENGINE | SHMEMDEV_FEATURE_WATCHDOG | SHMEMDEV_FEATURE_REGIONS;
+	cmd->features = SHMEMDEV_FEATURE_ENGINE | SHMEMDEV_FEATURE_WATCHDOG |
+			SHMEMDEV_FEATURE_REGIONS | SHMEMDEV_FEATURE_INBOXES;
 	if (shmemdev_setting(device, SHMEMDEV_SETTING_PINNING))
 		cmd->features |= SHMEMDEV_FEATURE_PIN;
 	if (IS_ENABLED(CONFIG_DMA_SHARED_BUFFER) && (cmd->features & SHMEMDEV_FEATURE_PIN))
@@ -120,6 +123,12 @@ static const struct shmemdev_ioctl_op shmemdev_ioctl_ops[] = {
 		 .flags = SHMEMDEV_REGION_READ | SHMEMDEV_REGION_WRITE),
 	IOCTL_OP(SHMEMDEV_REGION_REVOKE, struct shmemdev_region_revoke, key,
 		 shmemdev_pe_check_member, shmemdev_ioctl_region_revoke, .unlocked = true),
+	IOCTL_OP(SHMEMDEV_INBOX_CREATE, struct shmemdev_inbox_create, token, shmemdev_pe_check_new,
+		 shmemdev_ioctl_inbox_create),
+	IOCTL_OP(SHMEMDEV_INBOX_SEND, struct shmemdev_inbox_send, token, NULL,
+		 shmemdev_ioctl_inbox_send, .unlocked = true, .flags = SHMEMDEV_SEND_PROBE),
+	IOCTL_OP(SHMEMDEV_INBOX_RECEIVE, struct shmemdev_inbox_receive, flags, NULL,
+		 shmemdev_ioctl_inbox_receive),
 };
 
 static const struct shmemdev_ioctl_op *shmemdev_ioctl_lookup(unsigned int cmd, bool on_engine)

@@ -11,7 +11,7 @@ int shmemdev_pe_check_new(struct shmemdev_pe *pe)
 {
 	lockdep_assert_held(&pe->lock);
 
-	return pe->state == SHMEMDEV_PE_NEW ? 0 : -EISCONN;
+	return pe->state == SHMEMDEV_PE_NEW && !pe->inbox ? 0 : -EISCONN;
 }
 
 /* Needs no lock: what it vouches for stays in place until the file is released. */
@@ -177,6 +177,15 @@ int shmemdev_pe_open(struct inode *inode, struct file *file)
 	return nonseekable_open(inode, file);
 }
 
+__poll_t shmemdev_pe_poll(struct file *file, struct poll_table_struct *wait)
+{
+	struct shmemdev_pe *pe = file->private_data;
+	/* Pairs with smp_store_release() in shmemdev_ioctl_inbox_create(). */
+	struct shmemdev_inbox *inbox = smp_load_acquire(&pe->inbox);
+
+	return inbox ? shmemdev_inbox_poll(inbox, file, wait) : shmemdev_event_poll(file, wait);
+}
+
 int shmemdev_pe_release(struct inode *inode, struct file *file)
 {
 	struct shmemdev_pe *pe = file->private_data;
@@ -188,6 +197,8 @@ int shmemdev_pe_release(struct inode *inode, struct file *file)
 		put_cred(pe->cred);
 		shmemdev_job_put(pe->job);
 	}
+	if (pe->inbox)
+		shmemdev_inbox_destroy(pe->inbox);
 	/* An insertion that failed can have left empty nodes. */
 	xa_destroy(&pe->pins);
 	xa_destroy(&pe->engines);

@@ -16,6 +16,8 @@
  * A region is in its job's array until it is revoked or its PE goes. A move or a transfer can hold
  * it for longer, so it holds its owner's mm_struct, and then refers to no PE or job.
  *
+ * An open file that joins no job can own an inbox instead, which holds the memfds sent to it.
+ *
  * Lock order:
  *
  *	shmemdev_pe.lock
@@ -25,6 +27,7 @@
  *			shmemdev_job.lock
  *				shmemdev_pe.engines (its xa_lock)
  *		history_lock (netlink_event.c)
+ *		inboxes_lock (inbox.c)
  *
  *	SHMEMDEV_ENGINE_RUNNING (only ever tried)
  *		mmap_lock, also of a region's owner
@@ -72,6 +75,7 @@ struct shmemdev_stats {
 };
 
 struct shmemdev_channel;
+struct shmemdev_inbox;
 
 /**
  * struct shmemdev_device - one /dev/shmemN. Settings change, and channels are added, under
@@ -237,6 +241,7 @@ enum shmemdev_pe_state {
  * @leaving: its end will be no death; under @lock
  * @next_event: the first that it has not read
  * @watch: its wait
+ * @inbox: set under @lock, for good; @state then stays SHMEMDEV_PE_NEW
  */
 struct shmemdev_pe {
 	struct mutex lock; /* see above */
@@ -254,6 +259,7 @@ struct shmemdev_pe {
 	bool leaving;
 	u64 next_event;
 	struct shmemdev_watch watch;
+	struct shmemdev_inbox *inbox;
 };
 
 /**
@@ -312,6 +318,14 @@ unsigned long shmemdev_heap_get_unmapped_area(struct file *file, unsigned long a
 int shmemdev_heap_resolve(struct shmemdev_pe *pe, unsigned long addr, unsigned long length,
 			  pgoff_t *pgoff);
 
+/* inbox.c */
+int shmemdev_ioctl_inbox_create(struct shmemdev_ucmd *ucmd);
+int shmemdev_ioctl_inbox_send(struct shmemdev_ucmd *ucmd);
+int shmemdev_ioctl_inbox_receive(struct shmemdev_ucmd *ucmd);
+__poll_t shmemdev_inbox_poll(struct shmemdev_inbox *inbox, struct file *file,
+			     struct poll_table_struct *wait);
+void shmemdev_inbox_destroy(struct shmemdev_inbox *inbox);
+
 /* ioctl.c */
 long shmemdev_ioctl(struct file *file, unsigned int cmd, unsigned long arg);
 long shmemdev_ioctl_on_engine(struct file *file, struct shmemdev_pe *pe, unsigned int cmd,
@@ -349,6 +363,7 @@ void shmemdev_netlink_event(const struct shmemdev_job *job, const struct shmemde
 /* pe.c */
 int shmemdev_pe_open(struct inode *inode, struct file *file);
 int shmemdev_pe_release(struct inode *inode, struct file *file);
+__poll_t shmemdev_pe_poll(struct file *file, struct poll_table_struct *wait);
 int shmemdev_pe_check_new(struct shmemdev_pe *pe);
 int shmemdev_pe_check_member(struct shmemdev_pe *pe);
 int shmemdev_ioctl_job_create(struct shmemdev_ucmd *ucmd);

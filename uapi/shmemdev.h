@@ -83,6 +83,9 @@ enum {
 	SHMEMDEV_CMD_HEAP_EXPORT = 10,
 	SHMEMDEV_CMD_REGION_CREATE = 11,
 	SHMEMDEV_CMD_REGION_REVOKE = 12,
+	SHMEMDEV_CMD_INBOX_CREATE = 13,
+	SHMEMDEV_CMD_INBOX_SEND = 14,
+	SHMEMDEV_CMD_INBOX_RECEIVE = 15,
 };
 
 /**
@@ -93,6 +96,7 @@ enum {
  * @SHMEMDEV_FEATURE_WATCHDOG: events and SHMEMDEV_WATCH_WAIT are available.
  * @SHMEMDEV_FEATURE_DMABUF: SHMEMDEV_HEAP_EXPORT is allowed.
  * @SHMEMDEV_FEATURE_REGIONS: regions and their opcodes are available.
+ * @SHMEMDEV_FEATURE_INBOXES: inboxes are available.
  */
 enum shmemdev_feature {
 	SHMEMDEV_FEATURE_HUGE_PAGES = 1 << 0,
@@ -101,6 +105,7 @@ enum shmemdev_feature {
 	SHMEMDEV_FEATURE_WATCHDOG = 1 << 3,
 	SHMEMDEV_FEATURE_DMABUF = 1 << 4,
 	SHMEMDEV_FEATURE_REGIONS = 1 << 5,
+	SHMEMDEV_FEATURE_INBOXES = 1 << 6,
 };
 
 /**
@@ -358,6 +363,94 @@ struct shmemdev_region_revoke {
 #define SHMEMDEV_REGION_REVOKE _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_REGION_REVOKE)
 
 /**
+ * DOC: Inboxes
+ *
+ * An inbox lets the processes of one user pass memfds to each other, as SCM_RIGHTS does, when they
+ * have no socket in common: each may be in a container that has only the device. It belongs to no
+ * job, so it serves before there is one. poll() on it gives EPOLLIN while it holds a file.
+ *
+ * The inboxes of one user and the files in them count together against the module's max_user_files.
+ */
+
+/**
+ * struct shmemdev_inbox_create - ioctl(SHMEMDEV_INBOX_CREATE)
+ * @size: sizeof(struct shmemdev_inbox_create)
+ * @flags: must be 0
+ * @realm: output, not 0 and not secret. It is the same for all inboxes of one user on one device
+ *         while the module stays loaded, and random otherwise. So it tells the creators of two
+ *         inboxes, in any namespaces and on any machines, whether they can send to each other.
+ * @token: output, the random secret with which others send to it
+ *
+ * Binds the descriptor, for the rest of its life, to a new inbox of the caller's effective user.
+ * The inbox and the files still in it go when the last copy of the descriptor is closed.
+ *
+ * - EDQUOT: the user would exceed max_user_files.
+ */
+struct shmemdev_inbox_create {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 realm;
+	__u8 token[SHMEMDEV_TOKEN_SIZE];
+};
+
+#define SHMEMDEV_INBOX_CREATE _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_INBOX_CREATE)
+
+/**
+ * enum shmemdev_send_flag - bits of &shmemdev_inbox_send.flags
+ * @SHMEMDEV_SEND_PROBE: send nothing, and ignore the file; only tell whether the inbox exists.
+ */
+enum shmemdev_send_flag {
+	SHMEMDEV_SEND_PROBE = 1 << 0,
+};
+
+/**
+ * struct shmemdev_inbox_send - ioctl(SHMEMDEV_INBOX_SEND)
+ * @size: sizeof(struct shmemdev_inbox_send)
+ * @flags: bits of &enum shmemdev_send_flag
+ * @fd: from memfd_create(), without MFD_HUGETLB
+ * @reserved: must be 0
+ * @token: from &shmemdev_inbox_create.token
+ *
+ * Leaves the open file in an inbox, where it outlasts the sender. Works on any descriptor of the
+ * device, and does not wait for the receiver.
+ *
+ * - EBADF: @fd is not open.
+ * - EINVAL: @fd is another kind of file.
+ * - ENOENT: the caller's effective user has no inbox with this token on this device. Another
+ *   user's inbox gives the same answer, also to root.
+ * - EDQUOT: the user would exceed max_user_files.
+ */
+struct shmemdev_inbox_send {
+	__u32 size;
+	__u32 flags;
+	__s32 fd;
+	__u32 reserved;
+	__u8 token[SHMEMDEV_TOKEN_SIZE];
+};
+
+#define SHMEMDEV_INBOX_SEND _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_INBOX_SEND)
+
+/**
+ * struct shmemdev_inbox_receive - ioctl(SHMEMDEV_INBOX_RECEIVE)
+ * @size: sizeof(struct shmemdev_inbox_receive)
+ * @flags: must be 0
+ *
+ * Takes the oldest file out of the inbox. The ioctl returns its new descriptor, which is
+ * close-on-exec. It does not wait for a sender.
+ *
+ * - ENOTCONN: the descriptor is no inbox.
+ * - EAGAIN: the inbox is empty.
+ * - EMFILE: no file descriptor is free.
+ * - EACCES: a security module refuses the file.
+ */
+struct shmemdev_inbox_receive {
+	__u32 size;
+	__u32 flags;
+};
+
+#define SHMEMDEV_INBOX_RECEIVE _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_INBOX_RECEIVE)
+
+/**
  * DOC: Events
  *
  * The watchdog reports to every member of a job. poll() on the device's descriptor gives EPOLLIN
@@ -368,8 +461,8 @@ struct shmemdev_region_revoke {
  * has lost. The watchdog only reports: it ends no process.
  *
  * read() fails with ENOTCONN and EPERM as the ioctls do, and with EINVAL if no event fits the
- * buffer. poll() gives EPOLLERR unless the descriptor is a member: add it to an epoll set after
- * joining. A time limit of more than a week never passes.
+ * buffer. poll() gives EPOLLERR unless the descriptor is a member or an inbox: add it to an epoll
+ * set after joining. A time limit of more than a week never passes.
  */
 
 /**

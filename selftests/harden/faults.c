@@ -7,6 +7,7 @@
 
 #include "../dmabuf/importer/importer.h"
 #include "../kmod/genl.h"
+#include "../kmod/inbox.h"
 #include "../kmod/rings.h"
 #include "fail_nth.h"
 
@@ -44,7 +45,8 @@ static struct shmemdev_job_create job;
 static struct shmemdev_info info;
 static struct shmemdev_engine_create created;
 static struct shmemdev_event event;
-static int fd, dmabuf, sock, nr_replies;
+static struct inbox inbox;
+static int fd, dmabuf, memfd, sock, nr_replies;
 static uint32_t next_rank = 1;
 static char *source;
 static uint64_t key;
@@ -351,6 +353,54 @@ static void confirm_region_read(long length)
 	confirm_expose(0);
 }
 
+static int try_inbox(long unused)
+{
+	inbox.fd = fd;
+	return create_inbox(fd, &inbox.made);
+}
+
+/* The limit has room for one inbox and one file, so neither can have been left over. */
+static void confirm_inbox(long unused)
+{
+	require(receive_file(inbox.fd) == -EAGAIN && !probe_inbox(pe.fd, inbox.made));
+	require(!close(inbox.fd));
+}
+
+static void open_inbox(long unused)
+{
+	inbox = new_inbox();
+	memfd = new_memfd();
+}
+
+static int try_send(long unused)
+{
+	return send_file(pe.fd, inbox.made, memfd);
+}
+
+static void fill_inbox(long unused)
+{
+	open_inbox(0);
+	require(!try_send(0));
+}
+
+static int try_receive(long unused)
+{
+	fd = receive_file(inbox.fd);
+	return fd < 0 ? fd : 0;
+}
+
+static void confirm_receive(long unused)
+{
+	require(same_file(fd, memfd) && !close(fd) && !close(memfd));
+	confirm_inbox(0);
+}
+
+static void confirm_send(long unused)
+{
+	require(!try_receive(0));
+	confirm_receive(0);
+}
+
 static int try_signal(long unused)
 {
 	return try_descriptor(signal_op(SHMEMDEV_OP_SIGNAL_ADD, pe.heap, 7, sizeof(uint64_t)));
@@ -505,6 +555,7 @@ static void set_scene(const struct trial *trial)
 	/* Tight, so that a charge that is not returned shows. */
 	write_number(PARAMETERS "max_user_ring_mib", 1);
 	write_number(PARAMETERS "max_user_regions", 1);
+	write_number(PARAMETERS "max_user_files", 2);
 	set_limit(RLIMIT_MEMLOCK, STRIDE);
 	if (!trial->privileged)
 		become(ALICE);
@@ -565,6 +616,9 @@ TRIAL(region_by_cpu, expose_source, try_region_read, confirm_region_read, LENGTH
 TRIAL(region_by_dma, expose_source, try_region_read, confirm_region_read, LENGTH, .maps_dma = true);
 TRIAL(region_dump, prepare_region_dump, try_dump, confirm_replies, SHMEMDEV_MSG_REGION_GET,
       .netlink = true);
+TRIAL(inbox_create, open_another, try_inbox, confirm_inbox, 0);
+TRIAL(inbox_send, open_inbox, try_send, confirm_send, 0);
+TRIAL(inbox_receive, fill_inbox, try_receive, confirm_receive, 0);
 TRIAL(signal, empty_heap, try_signal, confirm_signal, 0);
 TRIAL(device_get, open_socket, try_get, confirm_replies, .netlink = true);
 TRIAL(device_set, open_socket, try_set, confirm_set, .privileged = true, .netlink = true);

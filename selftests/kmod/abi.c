@@ -3,7 +3,7 @@
 #include <kselftest_harness.h>
 #include <stddef.h>
 
-#include "device.h"
+#include "inbox.h"
 
 /* A descriptor and an argument with which the variant's ioctl succeeds, once. */
 FIXTURE(every)
@@ -88,6 +88,18 @@ FIXTURE_VARIANT_ADD(every, region_revoke) {
 	.size = sizeof(struct shmemdev_region_revoke),
 };
 
+FIXTURE_VARIANT_ADD(every, inbox_create) {
+	.cmd = SHMEMDEV_INBOX_CREATE,
+	.size = sizeof(struct shmemdev_inbox_create),
+	.responds = true,
+};
+
+FIXTURE_VARIANT_ADD(every, inbox_send) {
+	.cmd = SHMEMDEV_INBOX_SEND,
+	.size = sizeof(struct shmemdev_inbox_send),
+	.flags = SHMEMDEV_SEND_PROBE,
+};
+
 /* clang-format on */
 
 FIXTURE_SETUP(every)
@@ -126,6 +138,12 @@ FIXTURE_SETUP(every)
 		break;
 	case SHMEMDEV_REGION_REVOKE:
 		((struct shmemdev_region_revoke *)arg)->key = expose(pe.fd, arg, 1, READ_WRITE);
+		break;
+	case SHMEMDEV_INBOX_CREATE:
+		self->fd = open_device();
+		break;
+	case SHMEMDEV_INBOX_SEND:
+		*(struct shmemdev_inbox_send *)arg = parcel_for(new_inbox().made, new_memfd());
 		break;
 	case SHMEMDEV_ENGINE_CREATE:
 		((struct shmemdev_engine_create *)arg)->entries = 1;
@@ -201,7 +219,7 @@ TEST(unknown_ioctls)
 	int fd = open_device();
 
 	EXPECT_EQ(-ENOTTY,
-		  call(fd, _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_REGION_REVOKE + 1), &info));
+		  call(fd, _IO(SHMEMDEV_IOCTL_TYPE, SHMEMDEV_CMD_INBOX_RECEIVE + 1), &info));
 	EXPECT_EQ(-ENOTTY, call(fd, _IO(SHMEMDEV_IOCTL_TYPE, 0xff), &info));
 	EXPECT_EQ(-ENOTTY, call(fd, _IO(SHMEMDEV_IOCTL_TYPE + 1, 0), &info));
 	EXPECT_EQ(-ENOTTY, call(fd, _IOWR(SHMEMDEV_IOCTL_TYPE, 0, struct shmemdev_info), &info));
@@ -214,7 +232,7 @@ TEST(info)
 	EXPECT_EQ(SHMEMDEV_ABI_VERSION, info.abi_version);
 	EXPECT_EQ(SHMEMDEV_FEATURE_HUGE_PAGES | SHMEMDEV_FEATURE_PIN | SHMEMDEV_FEATURE_ENGINE |
 			  SHMEMDEV_FEATURE_WATCHDOG | SHMEMDEV_FEATURE_DMABUF |
-			  SHMEMDEV_FEATURE_REGIONS,
+			  SHMEMDEV_FEATURE_REGIONS | SHMEMDEV_FEATURE_INBOXES,
 		  info.features);
 	EXPECT_EQ(4096, info.max_pes);
 	EXPECT_EQ(1ULL << 47, info.max_window_size);

@@ -48,6 +48,12 @@ SHAPE(shmemdev_region_create, 32, 8);
 AT(shmemdev_region_create, key, 24);
 SHAPE(shmemdev_region_revoke, 16, 8);
 
+SHAPE(shmemdev_inbox_create, 32, 8);
+AT(shmemdev_inbox_create, token, 16);
+SHAPE(shmemdev_inbox_send, 32, 4);
+AT(shmemdev_inbox_send, token, 16);
+SHAPE(shmemdev_inbox_receive, 8, 4);
+
 SHAPE(shmemdev_engine_create, 80, 8);
 AT(shmemdev_engine_create, entries, 8);
 AT(shmemdev_engine_create, fd, 12);

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: MIT
 
 KSELFTESTS := $(addprefix $(B)/selftests/kmod/,abi job window pin teardown random engine \
-	watchdog netlink users region beside_memfd) $(B)/selftests/dma/channels $(B)/selftests/dmabuf/export \
-	$(B)/selftests/harden/faults
+	watchdog netlink users region inbox beside_memfd) $(B)/selftests/dma/channels \
+	$(B)/selftests/dmabuf/export $(B)/selftests/harden/faults
 KSELFTEST_HARNESS := $(B)/kselftest/kselftest_harness.h
 
 test-programs: $(KSELFTESTS)
