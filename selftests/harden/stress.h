@@ -7,7 +7,7 @@
 
 #include "../kmod/device.h"
 
-#define MAX_OPERATIONS 32
+#define MAX_OPERATIONS 40
 #define NR_TOKENS 4
 #define NR_PES 4
 #define NR_KEYED_JOBS 64
@@ -27,8 +27,9 @@ struct board {
 	/* The supervisor wants to unload the module. */
 	atomic_bool let_go;
 	atomic_int family;
-	/* Each user's newest jobs. Writers race, and a torn one is just a wrong token. */
+	/* Each user's newest jobs and inboxes. Writers race, and a torn one is just a wrong token. */
 	struct shmemdev_job_create jobs[3][NR_TOKENS];
+	struct shmemdev_inbox_create inboxes[3][NR_TOKENS];
 	/* Each PE's newest region, by the job's id. Some are stale, or another job's. */
 	_Atomic uint64_t keys[NR_KEYED_JOBS][NR_PES];
 };

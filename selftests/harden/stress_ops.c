@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * A worker of the stress test. Its threads share a few slots, each with a PE, an engine, a dma-buf
- * and their mappings, and take no lock: any of these can go or be replaced during any call.
+ * A worker of the stress test. Its threads share a few slots, each with a PE, an engine, a dma-buf,
+ * an inbox and their mappings, and take no lock: any of these can go or be replaced during any call.
  *
  * Each has a fixed descriptor number and a fixed address, and copies write only to those addresses,
  * so no race can reach the worker's own files or memory.
@@ -13,111 +13,27 @@
 
 #include "../kmod/genl.h"
 #include "../kmod/rings.h"
-#include "stress.h"
+#include "stress_worker.h"
 
-#define NR_SLOTS 2
-#define STRIDE (2 * CHUNK)
-#define WINDOW (NR_PES * STRIDE)
 #define ENTRIES 16
 #define LONGEST_COPY (2 * STEP)
-#define PRIVATE_SIZE (16 * PAGE)
 
-enum part {
-	PE,
-	ENGINE,
-	DMABUF,
-	NR_PARTS,
-};
+unsigned int user;
+__thread unsigned int random_state, slot_index;
+__thread struct slot *slot;
 
-/* Hints, which may be out of date */
-static struct slot {
-	_Atomic uint32_t rank;
-	_Atomic uint64_t job_id;
-	atomic_bool member, has[NR_PARTS], mapped[NR_PARTS];
-} slots[NR_SLOTS];
-
-static unsigned int user;
+static struct slot slots[NR_SLOTS];
 static bool forked;
 static struct shmemdev_ring_offsets layout[SHMEMDEV_PRIORITIES];
 
-static __thread unsigned int random_state, slot_index;
-static __thread struct slot *slot;
 static __thread sigjmp_buf *on_fault;
 static __thread timer_t timer;
 static __thread struct genl genl;
-
-static unsigned int below(unsigned int bound)
-{
-	return rand_r(&random_state) % bound;
-}
-
-static bool rarely(void)
-{
-	return !below(16);
-}
-
-/* @good, or rarely a value from the edges */
-static uint64_t mostly(uint64_t good)
-{
-	static const uint64_t edges[] = { 0, 1, 3, PAGE - 1, 1ULL << 47, 1ULL << 63, -PAGE, -1ULL };
-
-	return below(32) ? good : edges[below(sizeof(edges) / sizeof(*edges))];
-}
-
-static int checked(long ret)
-{
-	return ret < 0 ? -errno : 0;
-}
-
-static int fd_of(enum part part)
-{
-	return 100 + (int)(slot_index * NR_PARTS + part);
-}
-
-static char *address_of(enum part part)
-{
-	return (char *)0x200000000000 + (slot_index * NR_PARTS + part) * 4 * WINDOW;
-}
 
 static char *heap(void)
 {
 	return address_of(PE) + slot->rank * STRIDE;
 }
-
-/* What the slot's regions expose */
-static char *private_memory(void)
-{
-	return address_of(PE) + 2 * WINDOW;
-}
-
-static _Atomic uint64_t *key_of(uint32_t rank)
-{
-	return &board->keys[slot->job_id % NR_KEYED_JOBS][rank % NR_PES];
-}
-
-static void install(enum part part, int fd)
-{
-	require(dup2(fd, fd_of(part)) >= 0 && !close(fd));
-	slot->has[part] = true;
-	slot->mapped[part] = false;
-}
-
-/* Sometimes spoils the header, or passes no structure at all. */
-static int send_cmd(int fd, unsigned long cmd, void *arg, size_t size)
-{
-	uint32_t padded[64] = {};
-	int ret;
-
-	memcpy(padded, arg, size);
-	padded[0] = size;
-	if (!below(32))
-		padded[below(2)] = below(2) ? below(sizeof(padded)) : 1U << below(32);
-	ret = call(fd, cmd, below(256) ? padded : NULL);
-	memcpy(arg, padded, size);
-	return ret;
-}
-
-#define SEND(fd, name, arg) send_cmd(fd, SHMEMDEV_##name, &(arg), sizeof(arg))
 
 static int op_open(void)
 {
@@ -229,33 +145,6 @@ static int op_export(void)
 	return ret;
 }
 
-static int op_remap(void)
-{
-	return checked((long)mmap(private_memory(), PRIVATE_SIZE, PROT_READ | PROT_WRITE,
-				  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0));
-}
-
-static int op_expose(void)
-{
-	struct shmemdev_region_create cmd = {
-		.flags = below(4) ? READ_WRITE : below(4),
-		.addr = mostly((uintptr_t)private_memory()),
-		.length = mostly(PRIVATE_SIZE),
-	};
-	int ret = SEND(fd_of(PE), REGION_CREATE, cmd);
-
-	if (!ret)
-		*key_of(slot->rank) = cmd.key;
-	return ret;
-}
-
-static int op_revoke(void)
-{
-	struct shmemdev_region_revoke cmd = { .key = mostly(*key_of(slot->rank)) };
-
-	return SEND(fd_of(PE), REGION_REVOKE, cmd);
-}
-
 static int op_sync(void)
 {
 	struct dma_buf_sync sync = { (below(2) ? DMA_BUF_SYNC_END : 0) | DMA_BUF_SYNC_RW };
@@ -304,15 +193,17 @@ static int op_read(void)
 
 static int op_poll(void)
 {
-	struct pollfd fds[] = { { fd_of(PE), POLLIN, 0 }, { fd_of(ENGINE), POLLIN, 0 } };
+	struct pollfd fds[] = { { fd_of(PE), POLLIN, 0 },
+				{ fd_of(ENGINE), POLLIN, 0 },
+				{ fd_of(INBOX), POLLIN, 0 } };
 
-	return checked(poll(fds, 2, 0)) ?: (fds[0].revents & POLLERR ? -ENOTCONN : 0);
+	return checked(poll(fds, 3, 0)) ?: (fds[0].revents & POLLERR ? -ENOTCONN : 0);
 }
 
 /* Random bytes behind a plausible header. With no flag, a run could sleep and a leave would work. */
 static int op_noise(void)
 {
-	unsigned int number = below(SHMEMDEV_CMD_REGION_REVOKE + 3);
+	unsigned int number = below(SHMEMDEV_CMD_INBOX_RECEIVE + 3);
 	uint32_t words[32];
 
 	for (size_t i = 0; i < sizeof(words) / sizeof(*words); i++)
@@ -360,12 +251,6 @@ static int unmap_part(enum part part)
 	return checked(munmap(address_of(part), WINDOW));
 }
 
-/* Most traffic stays in a few pages of each heap, for the same reason. */
-static char *somewhere(void)
-{
-	return address_of(PE) + below(NR_PES) * STRIDE + below(rarely() ? STRIDE : 32 * PAGE);
-}
-
 static char *some_page(void)
 {
 	return (char *)((uintptr_t)somewhere() & -PAGE);
@@ -400,15 +285,6 @@ static int close_part(enum part part)
 static int op_close(void)
 {
 	return close_part(below(NR_PARTS));
-}
-
-static struct shmemdev_desc some_region_copy(void)
-{
-	uint64_t key = *key_of(below(2) ? slot->rank : below(NR_PES)), at = below(PRIVATE_SIZE / 2);
-	size_t length = below(PRIVATE_SIZE / 2 + PAGE);
-
-	return below(2) ? region_read(somewhere(), key, at, length) :
-			  region_write(key, at, somewhere(), length);
 }
 
 static struct shmemdev_desc some_descriptor(void)
@@ -580,6 +456,9 @@ const struct operation operations[] = {
 	{ "HEAP_EXPORT", op_export, 60, { MEMBER, EDQUOT } },
 	{ "REGION_CREATE", op_expose, 500, { MEMBER } },
 	{ "REGION_REVOKE", op_revoke, 100, { MEMBER, ENOKEY, ETIMEDOUT } },
+	{ "INBOX_CREATE", op_inbox, 30, { IOCTL, OPEN, EISCONN } },
+	{ "INBOX_SEND", op_send, 200, { IOCTL, ENOENT } },
+	{ "INBOX_RECEIVE", op_receive, 100, { IOCTL, EAGAIN } },
 	{ "ENGINE_CREATE", op_engine, 30, { MEMBER, EDQUOT } },
 	{ "ENGINE_RUN", op_run, 1200, { MEMBER, EBUSY, EINTR } },
 	{ "ENGINE_KICK", op_kick, 800, { MEMBER } },

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: MIT
+/* A stress worker's operations on inboxes. */
+#include "../kmod/inbox.h"
+#include "stress_worker.h"
+
+int op_inbox(void)
+{
+	struct shmemdev_inbox_create cmd = {};
+	int ret, fd;
+
+	if (rarely())
+		return SEND(fd_of(below(2) ? PE : INBOX), INBOX_CREATE, cmd);
+	fd = open(DEVICE, O_RDWR);
+	if (fd < 0)
+		return -errno;
+	ret = SEND(fd, INBOX_CREATE, cmd);
+	if (ret) {
+		close(fd);
+		return ret;
+	}
+	install(INBOX, fd);
+	board->inboxes[user][below(NR_TOKENS)] = cmd;
+	return 0;
+}
+
+/* The file has a page, by which the supervisor finds one that is never freed. */
+int op_send(void)
+{
+	unsigned int owner = below(4) ? user : below(3);
+	int ret, file = new_memfd();
+	struct shmemdev_inbox_send cmd = parcel_for(board->inboxes[owner][below(NR_TOKENS)],
+						    rarely() ? fd_of(below(NR_PARTS)) : file);
+
+	require(write(file, &user, sizeof(user)) == sizeof(user));
+	cmd.flags = rarely() ? SHMEMDEV_SEND_PROBE : 0;
+	ret = SEND(fd_of(below(2) ? PE : INBOX), INBOX_SEND, cmd);
+	require(ret || owner == user);
+	close(file);
+	return ret;
+}
+
+int op_receive(void)
+{
+	int file = receive_file(fd_of(INBOX));
+	unsigned int sender;
+
+	if (file < 0)
+		return file;
+	require(pread(file, &sender, sizeof(sender), 0) == sizeof(sender) && sender == user);
+	return checked(close(file));
+}
