@@ -184,6 +184,14 @@ void vars_warn_of_slips(void)
 	pthread_mutex_unlock(&environment_lock);
 }
 
+void vars_device_path(const struct vars *vars, char path[VARS_DEVICE_PATH_BYTES])
+{
+	const char *name = vars->device.set ? vars->device.text : "0";
+	const char *prefix = name[strspn(name, "0123456789")] ? "/dev/" : "/dev/shmem";
+
+	snprintf(path, VARS_DEVICE_PATH_BYTES, "%s%s", strchr(name, '/') ? "" : prefix, name);
+}
+
 void vars_print(const struct vars *vars)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(definitions); i++) {

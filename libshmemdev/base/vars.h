@@ -63,6 +63,8 @@ enum barrier_choice {
 	  "keep private buffers away from the engine") \
 	X(shm_disable, "SHMEMDEV_SHM_DISABLE", "", VAR_SWITCH, "", "0", \
 	  "reach the PEs of this host through the network too") \
+	X(containers, "SHMEMDEV_CONTAINERS", "", VAR_SWITCH, "", "1", \
+	  "containers that share the device are one host; with 0, each is a host of its own") \
 	X(rdma_size, "SHMEMDEV_RDMA_SIZE", "", VAR_THRESHOLD, "", "16K", \
 	  "transfers to other hosts of this size and up are one-sided; smaller ones are messages") \
 	X(host_timeout, "SHMEMDEV_HOST_TIMEOUT", "", VAR_DURATION, "", "60s", \
@@ -87,6 +89,11 @@ extern pthread_mutex_t environment_lock;
 
 /* Reads the environment. Returns false, and the reason in @error, for a bad value. */
 bool vars_load(struct vars *vars, char *error, size_t size);
+
+#define VARS_DEVICE_PATH_BYTES (sizeof(((struct var *)0)->text) + sizeof("/dev/shmem"))
+
+/* The file that SHMEMDEV_DEVICE stands for */
+void vars_device_path(const struct vars *vars, char path[VARS_DEVICE_PATH_BYTES]);
 
 void vars_print(const struct vars *vars);
 

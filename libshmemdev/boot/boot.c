@@ -7,16 +7,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/socket.h"
+#include "base/port.h"
 #include "progress/wait.h"
 
 struct address {
-	uint64_t id;
 	char name[JOBFILE_HOST_BYTES];
-	struct socket_name socket; /* where it waits for its host's job file */
+	struct port_name port; /* where it waits for its host's job file */
 };
 
 /* What oshrun has told this process. It starts one job, however many the process joins. */
@@ -205,17 +203,19 @@ int boot_join(struct job *job, const char *call, const shmemx_init_attr_t *attr)
 	return err;
 }
 
-/* Containers and users of one machine cannot open each other's files, so they count as hosts. */
-static struct address our_address(void)
+/*
+ * Containers of one user that share the device are one host. Any other is a host of its own, as
+ * is one in which some PE lacks the device: every two PEs of a host must be able to pass files.
+ */
+static uint64_t host_id(const struct job *job, const struct address *all, int pe)
 {
-	struct address ours = { hash_mix(machine_id(), machine_pid_namespace()) };
-	struct stat network;
+	const struct port_name *its = &all[pe].port;
 
-	if (!stat("/proc/thread-self/ns/net", &network))
-		ours.id = hash_mix(ours.id, network.st_ino);
-	ours.id = hash_mix(ours.id, geteuid());
-	gethostname(ours.name, sizeof(ours.name) - 1);
-	return ours;
+	for (int other = 0; its->realm && other < job->npes; other++)
+		if (all[other].port.container == its->container &&
+		    all[other].port.realm != its->realm)
+			return its->container;
+	return its->realm ?: its->container;
 }
 
 /* Finds the hosts, and has the first PE of each make its job file. */
@@ -224,7 +224,7 @@ static int make_files(struct job *job, const char *call, const struct address *a
 	uint64_t *ids = job_alloc(job, call, (size_t)job->npes, sizeof(*ids));
 
 	for (int pe = 0; ids && pe < job->npes; pe++)
-		ids[pe] = all[pe].id;
+		ids[pe] = host_id(job, all, pe);
 	if (ids && !hosts_assign(job, call, ids) && job_leads_host(job) && !make_file(job, call)) {
 		for (int pe = 0; pe < job->npes; pe++) {
 			memcpy(record_of(job, pe)->host, all[pe].name, sizeof(all[pe].name));
@@ -236,21 +236,22 @@ static int make_files(struct job *job, const char *call, const struct address *a
 	return job_error(job);
 }
 
-/* The file waits in the others' sockets during an allgather, so nobody has to wait on one. */
-static int share_file(struct job *job, const char *call, const struct address *all, int listener)
+/* The file waits in the others' ports during an allgather, so nobody has to wait on one. */
+static int share_file(struct job *job, const char *call, const struct address *all,
+		      const struct port *port)
 {
 	int first = host_around(job, job->rank).first, last = first, err = 0, fd;
 	uint64_t id = job->rank == first ? job->file.head->status.id : 0, *ids;
 
 	while (job->rank == first && !err && ++last < job->npes)
-		err = pe_is_remote(job, last) ? 0 : socket_give(&all[last].socket, job->file.fd);
+		err = pe_is_remote(job, last) ? 0 : port_give(port, &all[last].port, job->file.fd);
 	/* Even after that has failed: the PE may have given up, and the allgather then tells why. */
 	ids = job_allgather(job, call, &id, sizeof(id));
 	if (err)
 		job_fail(job, call, "cannot pass the job's shared file to PE %d: %s", last,
-			 strerror(-err));
+			 port_reason(err));
 	if (ids && job->rank != first) {
-		fd = socket_take(listener, all[first].socket.pid);
+		fd = port_take(port, all[first].port.socket.pid);
 		err = fd < 0 ? fd : jobfile_adopt(&job->file, fd, ids[first]);
 		if (err)
 			job_fail(job, call, "cannot take the job's shared file from PE %d: %s",
@@ -264,16 +265,17 @@ static int share_file(struct job *job, const char *call, const struct address *a
 
 static int open_files(struct job *job, const char *call)
 {
-	struct address ours = our_address(), *all;
-	int listener = socket_listen(&ours.socket), err;
+	struct address ours = { 0 }, *all;
+	struct port port;
+	int err = port_open(&port);
 
-	if (listener < 0)
-		return job_fail(job, call, "cannot open a Unix socket: %s", strerror(-listener));
+	if (err)
+		return job_fail(job, call, "cannot open a Unix socket: %s", strerror(-err));
+	ours.port = port.name;
+	gethostname(ours.name, sizeof(ours.name) - 1);
 	all = job_allgather(job, call, &ours, sizeof(ours));
-	err = !all			 ? JOB_FAILED :
-	      make_files(job, call, all) ?:
-					   share_file(job, call, all, listener);
-	close(listener);
+	err = !all || make_files(job, call, all) ? JOB_FAILED : share_file(job, call, all, &port);
+	port_close(&port);
 	free(all);
 	return err;
 }

@@ -43,7 +43,12 @@ extern const struct launcher_ops pmi_launcher, torchrun_launcher;
 
 struct meeting;
 
-extern const struct wire_ops local_wire;
+extern const struct wire_ops local_wire, any_wire;
+
+/* Starts UCX, if it is needed to reach the address @hub or, with NULL, to be reached by anyone. */
+int any_wire_prepare(struct job *job, const char *call, struct wire *wire, const void *hub);
+/* For a forked child, which must leave UCX alone */
+void any_wire_drop_device(struct wire *wire);
 
 int uid_make(struct job *job, const char *call, shmemx_uniqueid_t *id, bool any_host);
 /* For a job that has its rank. NULL after an error. */

@@ -13,11 +13,10 @@
 #include <unistd.h>
 
 #include "boot/boot.h"
-#include "plugin/load.h"
 #include "plugin/wire.h"
 
-#define NETWORK_MAGIC 0x3164697576656473ULL
-#define LOCAL_MAGIC 0x31646c7576656473ULL
+#define NETWORK_MAGIC 0x3264697576656473ULL
+#define LOCAL_MAGIC 0x32646c7576656473ULL
 /* A flush may wait for a PE that has its letter, and no longer looks at this wire. */
 #define FLUSH_PATIENCE SEC
 #define LOOK_MS 20
@@ -78,6 +77,8 @@ void uid_forget_parent(void)
 		for (struct meeting *meeting = uid.meetings; meeting; meeting = meeting->next)
 			if (meeting->office->ops == &local_wire)
 				local_wire.close(meeting->office->wire);
+			else
+				any_wire_drop_device(meeting->office->wire);
 		pthread_mutex_unlock(&uid.lock);
 	}
 	memset(&uid, 0, sizeof(uid));
@@ -140,13 +141,12 @@ static struct office *open_office(struct job *job, const char *call, bool any_ho
 
 	if (!office)
 		return NULL;
-	*office = (struct office){ &local_wire, .events = { on_message, NULL, on_broken } };
-	office->wire = any_host ? plugin_wire(job, call, &office->events, &office->ops) :
-				  local_wire.open(&office->events, &why);
+	*office = (struct office){ any_host ? &any_wire : &local_wire,
+				   .events = { on_message, NULL, on_broken } };
+	office->wire = office->ops->open(&office->events, &why);
 	if (office->wire)
 		return any_host && !job->comm ? uid.shared = office : office;
-	if (why)
-		job_fail(job, call, "cannot open a Unix socket: %s", why);
+	job_fail(job, call, "cannot open a Unix socket: %s", why);
 	free(office);
 	return NULL;
 }
@@ -184,9 +184,22 @@ static void drop_meeting(struct meeting *meeting)
 	free(office);
 }
 
-static int make_id(struct job *job, const char *call, struct id *id)
+/* @hub is the address of the id's maker, or NULL in the maker. */
+static struct meeting *open_meeting(struct job *job, const char *call, const struct id *id,
+				    const void *hub)
 {
 	struct meeting *meeting = add_meeting(job, call, id);
+
+	if (!meeting || id->magic != NETWORK_MAGIC ||
+	    !any_wire_prepare(job, call, meeting->office->wire, hub))
+		return meeting;
+	drop_meeting(meeting);
+	return NULL;
+}
+
+static int make_id(struct job *job, const char *call, struct id *id)
+{
+	struct meeting *meeting = open_meeting(job, call, id, NULL);
 	const void *address;
 	size_t bytes;
 
@@ -386,7 +399,8 @@ int uid_allgather(struct job *job, const char *call, struct meeting *meeting, co
 
 static struct meeting *join_meeting(struct job *job, const char *call, const struct id *id)
 {
-	struct meeting *meeting = *link_to_meeting(id->token) ?: add_meeting(job, call, id);
+	struct meeting *meeting =
+		*link_to_meeting(id->token) ?: open_meeting(job, call, id, id->address);
 
 	if (!meeting)
 		return NULL;

@@ -33,12 +33,10 @@ const char *device_remedy(int err)
 
 int device_open(struct job *job)
 {
-	const char *name = job->vars.device.set ? job->vars.device.text : "0";
-	const char *prefix = name[strspn(name, "0123456789")] ? "/dev/" : "/dev/shmem";
 	struct device *device = &job->window->device;
 	int err;
 
-	snprintf(device->path, sizeof(device->path), "%s%s", strchr(name, '/') ? "" : prefix, name);
+	vars_device_path(&job->vars, device->path);
 	if (job->vars.backend.value == BACKEND_MEMFD)
 		return 0;
 	device->fd = open(device->path, O_RDWR | O_CLOEXEC | O_NOCTTY);

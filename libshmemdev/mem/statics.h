@@ -3,7 +3,7 @@
 #ifndef SHMEMDEV_STATICS_H
 #define SHMEMDEV_STATICS_H
 
-#include "base/socket.h"
+#include "base/port.h"
 #include "job/job.h"
 
 enum statics_state {
@@ -21,7 +21,7 @@ struct statics_offer {
 	uint64_t fingerprint;
 	uint64_t inode, offset, span; /* of their file, and in it */
 	int fd;
-	struct socket_name socket; /* where it takes the files of others, if not the job file */
+	struct port_name port; /* where it takes the files of others, if not the job file */
 };
 
 /*
@@ -33,7 +33,7 @@ bool statics_share(const struct jobfile *file);
 
 struct statics_offer statics_offer(void);
 
-/* Opens the socket of an @offer that is for statics_attach(). */
+/* Opens the port of an @offer that is for statics_attach(). */
 int statics_listen(struct job *job, const char *call, struct statics_offer *offer);
 /* Maps the statics of all PEs that run our executable, and adds them to the job's segments. */
 int statics_attach(struct job *job, const char *call, const struct statics_offer *offers);

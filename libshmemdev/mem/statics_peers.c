@@ -14,7 +14,7 @@
 _Static_assert(SEGMENT_STATICS + IMAGE_RANGES <= SEGMENT_STAGE, "each range can be a segment");
 
 struct statics {
-	int listener; /* during the start; or a negative errno */
+	struct port port; /* open during the start */
 	char *map; /* of all that are in the job file */
 	uint64_t offset, size;
 	struct {
@@ -87,9 +87,9 @@ static bool give_file(struct job *job, const char *call, int *next)
 				job, call,
 				"descriptor %d held the statics; the program must not close it",
 				ours->fd);
-		err = socket_give(&job->statics->of[*next].offer.socket, ours->fd);
-		/* A user can have only as many descriptors in transit as open. */
-		if (err == -ETOOMANYREFS || err == -EAGAIN)
+		err = port_give(&job->statics->port, &job->statics->of[*next].offer.port, ours->fd);
+		/* A user can have only so many files in transit. */
+		if (err == -ETOOMANYREFS || err == -EAGAIN || err == -EDQUOT)
 			return false;
 		if (err)
 			job_fail(job, call, "cannot pass the statics to PE %d: %s", *next,
@@ -117,10 +117,8 @@ static bool map_file(struct job *job, const char *call, int fd)
 /* Returns how many of @missing files are still to come. */
 static int take_files(struct job *job, const char *call, int missing)
 {
-	int listener = job->statics->listener;
-
 	while (missing && !job_error(job)) {
-		int fd = listener < 0 ? listener : socket_take(listener, 0);
+		int fd = port_take(&job->statics->port, 0);
 
 		if (fd == -EAGAIN)
 			break;
@@ -184,16 +182,12 @@ int statics_listen(struct job *job, const char *call, struct statics_offer *offe
 	job->statics =
 		job_alloc(job, call, 1,
 			  sizeof(*job->statics) + (size_t)job->npes * sizeof(job->statics->of[0]));
-	if (job->statics)
-		job->statics->listener = socket_listen(&offer->socket);
+	if (job->statics) {
+		/* Most jobs pass no file, so a failure is left for port_take() to tell. */
+		port_open(&job->statics->port);
+		offer->port = job->statics->port.name;
+	}
 	return job_error(job);
-}
-
-static void stop_listening(struct statics *statics)
-{
-	if (statics->listener >= 0)
-		close(statics->listener);
-	statics->listener = -EBADF;
 }
 
 int statics_attach(struct job *job, const char *call, const struct statics_offer *offers)
@@ -214,7 +208,7 @@ int statics_attach(struct job *job, const char *call, const struct statics_offer
 		end = max_u64(end, offers[pe].offset + offers[pe].span);
 	}
 	trade_files(job, call, missing);
-	stop_listening(statics);
+	port_close(&statics->port);
 	if (end) {
 		statics->offset = first;
 		statics->size = end - first;
@@ -231,7 +225,7 @@ void statics_detach(struct job *job)
 
 	if (!statics)
 		return;
-	stop_listening(statics);
+	port_close(&statics->port);
 	while (job->user_segments > SEGMENT_STATICS) {
 		free(job->segments[--job->user_segments].bases);
 		job->segments[job->user_segments] = (struct segment){ 0 };

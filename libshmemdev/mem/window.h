@@ -81,7 +81,7 @@ struct window {
 	struct device {
 		int fd; /* or -1 */
 		struct shmemdev_info info;
-		char path[sizeof(((struct var *)0)->text) + sizeof("/dev/shmem")];
+		char path[VARS_DEVICE_PATH_BYTES];
 	} device;
 };
 

@@ -74,6 +74,7 @@ static bool is_gone(const struct judge *judge, int rank)
 static bool status_is_due(const struct judge *judge, int rank, uint64_t since, uint64_t now)
 {
 	return !judge->pe[rank].reaped && now - since < EXITING &&
+	       status_of(judge, rank)->pid_namespace == machine_pid_namespace() &&
 	       machine_child_is_exiting((int)status_of(judge, rank)->pid);
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Makes the members of a communicator, with no launcher: RANKS forks of the test. HOSTS=node1,node2
- * deals them, in turn, to those network namespaces.
+ * deals them, in turn, to those network namespaces. CONTAINERS=1 gives each a container of its own.
  */
 #ifndef SELFTESTS_COMM_MEMBERS_H
 #define SELFTESTS_COMM_MEMBERS_H
@@ -14,6 +14,8 @@
 #include <shmemx.h>
 #include <stdbool.h>
 #include <sys/mman.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -146,6 +148,39 @@ static inline void move_to_host(void)
 	free(hosts);
 }
 
+/* Returns in the child. The parent ends as that does; a namespace's first process cannot die. */
+static inline void go_on_in_child(void)
+{
+	pid_t child = fork();
+	int status;
+
+	if (!child) {
+		CHECK(!prctl(PR_SET_PDEATHSIG, SIGKILL));
+		return;
+	}
+	CHECK(waitpid(child, &status, 0) == child);
+	status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+	if (status == 128 + SIGKILL)
+		raise(SIGKILL);
+	_exit(status);
+}
+
+static inline void move_to_container(void)
+{
+	uid_t user = geteuid();
+	int map;
+
+	if (!getenv("CONTAINERS"))
+		return;
+	CHECK(!unshare(CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWNET));
+	/* Each knows the one user by another number. */
+	map = open("/proc/self/uid_map", O_WRONLY);
+	CHECK(map >= 0 && dprintf(map, "%d %u 1\n", rank, user) > 0 && !close(map));
+	go_on_in_child();
+	CHECK(!mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL));
+	go_on_in_child();
+}
+
 /* A member that a case kills, with SIGKILL, has not failed. */
 static inline int run_members(const struct test_case *cases, int argc, char **argv)
 {
@@ -166,6 +201,7 @@ static inline int run_members(const struct test_case *cases, int argc, char **ar
 		if (members[rank])
 			continue;
 		move_to_host();
+		move_to_container();
 		status = run_case(cases, argc, argv);
 		printf("rank %d is done\n", rank);
 		exit(status);

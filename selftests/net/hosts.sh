@@ -23,6 +23,8 @@ isolate() {
 	hostname front
 	mount -t sysfs none /sys
 	export UCX_NET_DEVICES=lo
+	# Or hosts that can all open one /dev/shmem0 would be one host.
+	export SHMEMDEV_CONTAINERS=0
 	export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 }
 
