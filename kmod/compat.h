@@ -58,19 +58,22 @@ static inline void shmemdev_vma_set_file(struct vm_area_struct *vma, struct file
 #define vfs_mmap call_mmap
 #endif
 
-/* The callers pass no user pointer. Before 5.15, a module could not ask the security modules. */
-#if defined(HAVE_RECEIVE_FD_NO_POINTER)
-#define receive_fd(file, ufd, o_flags) receive_fd(file, o_flags)
-#elif !defined(HAVE_RECEIVE_FD)
-#define receive_fd(file, ufd, o_flags) shmemdev_receive_fd(file, o_flags)
-static inline int shmemdev_receive_fd(struct file *file, unsigned int o_flags)
+/* @ufd must be NULL. Before 5.15, a module had no way to ask the security modules. */
+#ifndef HAVE_RECEIVE_FD
+static inline int shmemdev_receive_fd(struct file *file, int __user *ufd, unsigned int o_flags)
 {
+#ifdef HAVE_RECEIVE_FD_NO_POINTER
+	return receive_fd(file, o_flags);
+#else
 	int fd = get_unused_fd_flags(o_flags);
 
 	if (fd >= 0)
 		fd_install(fd, get_file(file));
 	return fd;
+#endif
 }
+
+#define receive_fd shmemdev_receive_fd
 #endif
 
 #ifdef HAVE_WRITABLE_VM_FLAGS

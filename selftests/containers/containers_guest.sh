@@ -66,7 +66,7 @@ by_id() {
 
 # without_ucx COMMAND...: the library prefers a plug-in in its own folder, and this one is empty.
 without_ucx() {
-	mkdir -p -m 755 "$TMP/lib"
+	mkdir -p "$TMP/lib"
 	cp "$BUILD/lib/libshmemdev.so.1" "$TMP/lib"
 	: >"$TMP/lib/libshmemdev-ucx.so"
 	LD_PRELOAD=$TMP/lib/libshmemdev.so.1 "$@"
@@ -136,10 +136,10 @@ another_user() {
 # As on a module that has none
 without_inboxes() {
 	local before
-	before=$(<$MAX_FILES)
+	before=$(<"$MAX_FILES")
 	# shellcheck disable=SC2064 # the value is local
 	trap "echo $before >$MAX_FILES" EXIT
-	echo 0 >$MAX_FILES
+	echo 0 >"$MAX_FILES"
 	SHMEMDEV_TIMEOUT=2s fails_with 'or in another container' "$COMM/life" many id
 }
 
