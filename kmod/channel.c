@@ -218,12 +218,15 @@ static void shmemdev_channel_terminate(struct shmemdev_channel *channel)
 	struct shmemdev_transfer *transfer;
 	int ret;
 
-	WRITE_ONCE(channel->state,
-		   channel->ordered ? SHMEMDEV_CHANNEL_TERMINATING : SHMEMDEV_CHANNEL_RETIRED);
+	if (!channel->ordered)
+		WRITE_ONCE(channel->state, SHMEMDEV_CHANNEL_RETIRED);
+	else if (channel->state == SHMEMDEV_CHANNEL_WORKING)
+		WRITE_ONCE(channel->state, SHMEMDEV_CHANNEL_TERMINATING);
 	mutex_unlock(&channel->lock);
 	ret = dmaengine_terminate_sync(channel->chan);
 	mutex_lock(&channel->lock);
-	if (channel->ordered)
+	/* Its trials may have retired it meanwhile. */
+	if (channel->state == SHMEMDEV_CHANNEL_TERMINATING)
 		WRITE_ONCE(channel->state, SHMEMDEV_CHANNEL_WORKING);
 	if (ret) {
 		channel->can_terminate = false;

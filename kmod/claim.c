@@ -52,11 +52,11 @@ static size_t shmemdev_declared_segment(struct device *dev)
 	return dev_is_pci(dev) && size == SZ_64K ? 0 : size;
 }
 
-/* Copies the first half of @pages to the second, as one segment. */
+/* Copies the first half of @pages to the second, as one segment. -EBUSY: there was no room. */
 static int shmemdev_trial_run(struct shmemdev_channel *channel, struct page *pages)
 {
 	struct shmemdev_transfer *transfer = shmemdev_transfer_alloc(SHMEMDEV_PRIORITY_NORMAL);
-	size_t i, nr_pages = channel->max_segment >> PAGE_SHIFT;
+	size_t i, submitted, nr_pages = channel->max_segment >> PAGE_SHIFT;
 	struct shmemdev_trial trial;
 
 	if (!transfer)
@@ -74,9 +74,9 @@ static int shmemdev_trial_run(struct shmemdev_channel *channel, struct page *pag
 	atomic_inc(&channel->load[transfer->priority]);
 	transfer->channel = channel;
 
-	shmemdev_transfer_submit(transfer, channel->max_segment);
+	submitted = shmemdev_transfer_submit(transfer, channel->max_segment);
 	wait_for_completion(&trial.reported);
-	return trial.error;
+	return trial.error ?: submitted < channel->max_segment ? -EBUSY : 0;
 }
 
 static int shmemdev_try_max_segment(struct shmemdev_channel *channel, struct page *pages)
@@ -96,6 +96,7 @@ static void shmemdev_find_max_segment(struct shmemdev_channel *channel, struct p
 {
 	size_t declared = shmemdev_declared_segment(channel->chan->device->dev);
 	size_t size = min_t(size_t, SHMEMDEV_ENGINE_CHUNK, dma_max_mapping_size(channel->dma_dev));
+	bool went_wrong = false;
 	int ret;
 
 	/* A power of two is a multiple of any alignment that it can hold. */
@@ -104,16 +105,19 @@ static void shmemdev_find_max_segment(struct shmemdev_channel *channel, struct p
 		return;
 
 	/* Only a copy that was refused or went wrong says anything about its length. */
-	while ((ret = shmemdev_try_max_segment(channel, pages)) == -EIO &&
-	       channel->max_segment > PAGE_SIZE)
-		channel->max_segment /= 2;
-	if (!ret)
-		return;
+	for (;; channel->max_segment /= 2) {
+		ret = shmemdev_try_max_segment(channel, pages);
+		if (!ret)
+			return;
+		went_wrong |= ret == -EIO;
+		if ((ret != -EIO && ret != -EBUSY) || channel->max_segment == PAGE_SIZE)
+			break;
+	}
 	channel->max_segment = PAGE_SIZE;
 	pr_warn("%s: a trial copy on %s gave error %d; it %s\n", channel->device->name,
 		dma_chan_name(channel->chan), ret,
-		ret == -EIO ? "is retired" : "gets a page at a time");
-	if (ret != -EIO)
+		went_wrong ? "is retired" : "gets a page at a time");
+	if (!went_wrong)
 		return;
 
 	/* It may have reported success for wrong bytes. */

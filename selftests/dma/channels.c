@@ -519,6 +519,13 @@ TEST(channel_that_fails_every_trial_is_retired)
 	EXPECT_EQ(0, memcmp(pe.heap + STEP, pe.heap, STEP));
 }
 
+TEST(trials_that_find_no_room_retire_nothing)
+{
+	use_provider("1 max_segment=0 depth=0");
+	EXPECT_EQ(0, channel_attribute(SHMEMDEV_A_RETIRED));
+	EXPECT_EQ(PAGE, channel_attribute(SHMEMDEV_A_MAX_SEGMENT));
+}
+
 TEST(free_channels_are_taken_later_all_or_none)
 {
 	struct genl genl;
