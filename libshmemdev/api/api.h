@@ -24,6 +24,8 @@ NORETURN void exit_globally(int status);
 bool exit_has_begun(void);
 /* If main() ends by pthread_exit(), the library's threads will not keep the process alive. */
 void exit_after_last_thread(void);
+/* Within an exit(0): writes out all buffered output now. */
+void exit_flush(void);
 
 /* In mpi.c: after shmem_finalize, and then as the process exits */
 void process_watch_mpi(void);

@@ -165,6 +165,12 @@ static void flush_output(int status)
 		pthread_mutex_unlock(&ending.flush_lock);
 }
 
+void exit_flush(void)
+{
+	flush_output(0);
+	alarm(0);
+}
+
 static void say_farewell(void)
 {
 	const struct watchdog_ops *watchdog = load_relaxed(&main_job.watchdog);

@@ -3,12 +3,14 @@
  * Open MPI's shmem_finalize ends MPI too, so some programs never call MPI_Finalize, which a launcher
  * takes for a failure. Other programs go on using MPI. So we end it last of all, at an exit with 0.
  */
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "api/api.h"
 #include "boot/boot.h"
+
+/* If the job has no time limit */
+#define PATIENCE (60 * SEC)
 
 static struct {
 	bool exits_well;
@@ -30,11 +32,15 @@ void process_watch_mpi(void)
 /* MPI_Finalize waits for the other ranks, which may be waiting for this one in another call. */
 static void *keep_time_limit(void *unused)
 {
-	clock_sleep(job_timeout(&main_job));
+	uint64_t limit = job_timeout(&main_job) ?: PATIENCE;
+
+	clock_sleep(limit);
 	if (load_relaxed(&mpi.is_over))
 		return unused;
-	job_warn(&main_job, "exit", "MPI_Finalize has timed out (%s): not all PEs have come to it",
-		 timeout_words(&main_job).text);
+	job_warn(
+		&main_job, "exit",
+		"MPI_Finalize has timed out after %s, as not all PEs have come to it; call it in the program",
+		time_words(limit).text);
 	_exit(1);
 }
 
@@ -44,12 +50,14 @@ void process_end_mpi(void)
 
 	if (!mpi.exits_well || main_job.phase != PHASE_FINALIZED || mpi_state() != MPI_RUNNING)
 		return;
-	fflush(stdout);
+	/* The C library would flush only after the wait, which the timer or the launcher may end. */
+	exit_flush();
 	if (job_tolerate(&main_job, LAPSE_MPI_LEFT, "it is called now", "exit",
 			 "the program ends without MPI_Finalize"))
 		exit_on_error();
-	if (job_timeout(&main_job) && !thread_create(&timer, "shmemdev-mpi", keep_time_limit, NULL))
-		pthread_detach(timer);
+	if (thread_create(&timer, "shmemdev-mpi", keep_time_limit, NULL))
+		return;
+	pthread_detach(timer);
 	mpi_end();
 	store_relaxed(&mpi.is_over, true);
 }

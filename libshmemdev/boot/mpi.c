@@ -6,26 +6,37 @@
 
 #include "boot/boot.h"
 
-static int find_library(struct dl_phdr_info *library, size_t size, void *path)
+struct search {
+	int passed; /* libraries that are named like an MPI, and still to be passed over */
+	const char *path;
+};
+
+static int find_library(struct dl_phdr_info *library, size_t size, void *arg)
 {
+	struct search *search = arg;
+
 	(void)size;
-	*(const char **)path = library->dlpi_name;
-	return !!strstr(library->dlpi_name, "/libmpi");
+	search->path = library->dlpi_name;
+	return strstr(search->path, "/libmpi") && !search->passed--;
 }
 
 static void *find_routine(const char *name)
 {
-	void *routine = dlsym(RTLD_DEFAULT, name), *library;
-	const char *path;
+	void *routine = dlsym(RTLD_DEFAULT, name);
 
 	/* Python loads it where dlsym() does not look. */
-	if (routine || !dl_iterate_phdr(find_library, &path))
-		return routine;
-	library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
-	if (!library)
-		return NULL;
-	routine = dlsym(library, name);
-	dlclose(library);
+	for (int tried = 0; !routine; tried++) {
+		struct search search = { tried };
+		void *library;
+
+		if (!dl_iterate_phdr(find_library, &search))
+			break;
+		library = dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+		if (!library)
+			continue;
+		routine = dlsym(library, name);
+		dlclose(library);
+	}
 	return routine;
 }
 

@@ -107,7 +107,8 @@ void region_drop(struct job *job, struct region **held)
  * The reader is itself the worker of an engine that serves nothing else. A read is thus one system
  * call and wakes no thread, and one that fails need not fail the job, as on the job's rings it would.
  */
-static int read_locked(struct job *job, struct regions *regions, const struct shmemdev_desc *desc)
+static int read_locked(struct job *job, const char *call, struct regions *regions,
+		       const struct shmemdev_desc *desc)
 {
 	const struct engine *engine = job->window->backend->engine;
 	struct ring made[SHMEMDEV_PRIORITIES], *ring = &regions->ring;
@@ -124,9 +125,13 @@ static int read_locked(struct job *job, struct regions *regions, const struct sh
 	ring->descs[at % ring->entries] = *desc;
 	/* These two pair with the engine's: see "DOC: Rings". */
 	store_release(&ring->index->sq_tail, at + 1);
-	while (load_acquire(&ring->index->cq_tail) != at + 1)
-		if (engine->run(regions->engine, 0))
-			return EIO;
+	while (load_acquire(&ring->index->cq_tail) != at + 1) {
+		err = -engine->run(regions->engine, 0);
+		if (err) {
+			job_fail(job, call, "the module refuses to run a copy: %s", strerror(err));
+			return ECANCELED;
+		}
+	}
 	err = -ring->completions[at % ring->entries].result;
 	store_release(&ring->index->cq_head, at + 1);
 	return err;
@@ -145,7 +150,7 @@ bool region_read(struct job *job, const char *call, void *dest, uint64_t key, ui
 	int err;
 
 	pthread_mutex_lock(&regions->read_lock);
-	err = job_error(job) ? ECANCELED : read_locked(job, regions, &desc);
+	err = job_error(job) ? ECANCELED : read_locked(job, call, regions, &desc);
 	/* A late transfer would overwrite a second copy, or whatever the program has put there since. */
 	if (err == ETIMEDOUT || err == EIO)
 		job_fail(

@@ -191,6 +191,17 @@ static size_t choose_stage_row(const struct job *job, const struct heap_request 
 	return row;
 }
 
+/* Many jobs never need the stage, so the heap gives up half of its room for it at most. */
+static uint64_t room_for_heap(const struct job *job, const struct heap_request *requests,
+			      bool in_file)
+{
+	const struct window_plan *plan = &job->window->plan;
+	uint64_t alone = largest_heap(job, requests, plan->blocks, 0, in_file);
+	uint64_t beside = largest_heap(job, requests, plan->blocks, plan->stage_row, in_file);
+
+	return beside >= alone / 2 ? beside : alone;
+}
+
 /* Gives @stride to each PE, or less if that is only this host's default. */
 static int create_window(struct job *job, const struct backend *backend, uint64_t stride)
 {
@@ -245,10 +256,7 @@ static int make_plan(struct job *job, const char *call, const struct heap_reques
 	plan->size_was_set = size;
 	plan->blocks = choose_blocks(job, requests, size ?: CHUNK, in_file);
 	plan->stage_row = choose_stage_row(job, requests, size ?: CHUNK, in_file);
-	/* A job that has no room for a stage may well never need one. */
-	share = min_u64(share,
-			largest_heap(job, requests, plan->blocks, plan->stage_row, in_file) ?:
-				largest_heap(job, requests, plan->blocks, 0, in_file));
+	share = min_u64(share, room_for_heap(job, requests, in_file));
 	size = size ?: max_u64(share, CHUNK);
 	if (required && (refused || plan->device_error))
 		return job_fail(job, call,

@@ -117,7 +117,7 @@ beside_mpi() {
 	local flags order cpu
 	read -ra flags < <(pkg-config --cflags --libs ompi-c) || skip "libopenmpi-dev is missing"
 	succeeds oshcc "$SRC/selftests/net/with_mpi.c" -o "$TMP/with_mpi" "${flags[@]}"
-	for order in mpi-first shmem-first by-id; do
+	for order in mpi-first shmem-first by-id left-running; do
 		passes 2+1 --mca pml ob1 --mca btl self,tcp "$TMP/with_mpi" "$order"
 	done
 	# On this host alone, oshrun is given no hint, nor leave to run as root.
@@ -137,6 +137,7 @@ beside_mpi() {
 
 mpi_left_running() {
 	export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_mpi_yield_when_idle=1
+	cd "$TMP"
 	pkg-config --exists ompi-c || skip "libopenmpi-dev is missing"
 	succeeds oshcc "$SRC/selftests/net/with_mpi.c" -o "$TMP/with_mpi"
 	succeeds oshrun -n 2 "$TMP/with_mpi" left-running
@@ -147,6 +148,7 @@ mpi_left_running() {
 	expect_status 3
 	SHMEMDEV_TIMEOUT=$((2 * SLOW)) fails_with 'PE 0: exit: MPI_Finalize has timed out' \
 		oshrun -n 2 "$TMP/with_mpi" one-leaves 0
+	expect_equal "$(cat "$TMP/left")" kept
 }
 
 # by_id 'HOST...' COMMAND...: starts a PE on each, with no launcher to end them or to speak.

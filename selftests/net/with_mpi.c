@@ -79,6 +79,8 @@ static void one_leaves(const char *status)
 	left_running(NULL);
 	if (rank)
 		MPI_Barrier(MPI_COMM_WORLD);
+	else
+		fputs("kept", fopen("left", "w"));
 	exit((int)strtol(status, NULL, 10));
 }
 

@@ -101,6 +101,17 @@ other_mpi() {
 	runs_hello ./hello
 }
 
+mpi_with_a_prefix() {
+	mkdir own
+	touch own/{mpi.h,libmpi.so}
+	printf '#!/bin/sh\necho gcc -I%s -L%s -Wl,-rpath -Wl,%s -Wl,--enable-new-dtags -lmpi\n' \
+		"$TMP/own"{,,} >own/mpicc
+	chmod +x own/mpicc
+	PATH=$TMP/own:$PATH succeeds oshcc -show a.c
+	expect_out "as-needed -Wl,-rpath -Wl,$TMP/own -Xlinker $TMP/own/libmpi.so -Wl,--pop"
+	expect_lines 0 "-L$TMP/own"
+}
+
 our_library_wins() {
 	local library
 	mkdir peer
@@ -207,6 +218,7 @@ check "our headers come before another implementation's" our_headers_win
 check "another implementation's library is left out" our_library_wins
 check "a program can call MPI with no flags, and one that does not is not linked to it" brings_mpi
 check "an mpicc that is not Open MPI's does no harm" other_mpi
+check "and an Open MPI's folder is not searched for other libraries" mpi_with_a_prefix
 check 'libm and threads need no flags' libm_and_threads
 check 'no link flags unless it links' no_link_flags
 check 'no flags without an input' no_input

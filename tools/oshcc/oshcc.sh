@@ -148,7 +148,7 @@ library_flags+=(-lshmemdev -lm)
 # its headers come after all others, and only a program that calls it is linked to it.
 mpi_includes=() mpi_libraries=()
 find_mpi() {
-	local word words search=-idirafter has_header=''
+	local word words folder folders=() search=-idirafter has_header=''
 	# Fortran's INCLUDE and USE do not look there.
 	[[ $language == Fortran ]] && search=-I
 	# The assignments end the recursion, if that is another MPI's wrapper around this one.
@@ -160,7 +160,16 @@ find_mpi() {
 			mpi_includes+=("$search${word#-I}")
 			[[ -e ${word#-I}/mpi.h ]] && has_header=1
 			;;
-		-[Ll]* | -Wl,*) mpi_libraries+=("$word") ;;
+		-L*) folders+=("${word#-L}") ;;
+		-l*)
+			# By its path, as -L would change where the program's other libraries are found.
+			for folder in "${folders[@]}"; do
+				[[ $word == -l* && -e $folder/lib${word#-l}.so ]] && word=$folder/lib${word#-l}.so
+			done
+			mpi_libraries+=(-Xlinker "$word")
+			;;
+		-Wl,*-dtags) ;;
+		-Wl,*) mpi_libraries+=("$word") ;;
 		esac
 	done
 	[[ $has_header ]] || mpi_includes=()
