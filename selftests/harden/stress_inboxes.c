@@ -19,6 +19,7 @@ int op_inbox(void)
 		return ret;
 	}
 	install(INBOX, fd);
+	slot->inbox = cmd;
 	board->inboxes[user][below(NR_TOKENS)] = cmd;
 	return 0;
 }
@@ -27,11 +28,14 @@ int op_inbox(void)
 int op_send(void)
 {
 	unsigned int owner = below(4) ? user : below(3);
+	struct shmemdev_inbox_create to = board->inboxes[owner][below(NR_TOKENS)];
+	struct shmemdev_inbox_send cmd;
 	int ret, file = new_memfd();
-	struct shmemdev_inbox_send cmd = parcel_for(board->inboxes[owner][below(NR_TOKENS)],
-						    rarely() ? fd_of(below(NR_PARTS)) : file);
 
 	require(write(file, &user, sizeof(user)) == sizeof(user));
+	if (owner == user && below(4))
+		to = slot->inbox;
+	cmd = parcel_for(to, rarely() ? fd_of(below(NR_PARTS)) : file);
 	cmd.flags = rarely() ? SHMEMDEV_SEND_PROBE : 0;
 	ret = SEND(fd_of(below(2) ? PE : INBOX), INBOX_SEND, cmd);
 	require(ret || owner == user);

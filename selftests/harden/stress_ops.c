@@ -499,6 +499,8 @@ static const struct operation *repair(void)
 		return find(below(3) ? op_join : op_create);
 	if (!slot->mapped[PE])
 		return find(op_map_window);
+	if (!slot->has[INBOX])
+		return find(op_inbox);
 	if (!slot->has[ENGINE])
 		return find(op_engine);
 	return slot->mapped[ENGINE] ? NULL : find(op_map_rings);

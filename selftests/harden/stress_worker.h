@@ -22,6 +22,7 @@ struct slot {
 	_Atomic uint32_t rank;
 	_Atomic uint64_t job_id;
 	atomic_bool member, has[NR_PARTS], mapped[NR_PARTS];
+	struct shmemdev_inbox_create inbox;
 };
 
 /* The worker's place in users[] */
