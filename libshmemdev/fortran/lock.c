@@ -8,6 +8,8 @@
 #include "fortran/fortran.h"
 
 #define TICKET (UINT32_C(1) << 16)
+/* Tickets repeat after 65,536. The margin is for those that are taken while the job ends. */
+#define MOST_WAITERS 49152
 
 static uint16_t next_of(uint32_t word)
 {
@@ -47,6 +49,11 @@ static void acquire(struct claim claim)
 	int err = 0;
 
 	claim.ticket = next_of(seen);
+	if ((uint16_t)(next_of(seen) - serving_of(seen)) > MOST_WAITERS)
+		api_result(job_fail(
+			claim.job, claim.call,
+			"more than %d PEs wait for the lock at %p, or it did not start as 0; a lock of C has no such limit",
+			MOST_WAITERS, (void *)claim.lock));
 	wait_begin(&waiter, claim.job, &kind, claim.call, lock_bell(claim.job, claim.ticket),
 		   &claim);
 	/* Pairs with the addition in release(). */

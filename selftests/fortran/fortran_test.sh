@@ -142,6 +142,7 @@ check "a negative nreduce" mistake nreduce 'shmem_int4_sum_to_all: nreduce is -2
 check "an automatic variable" mistake automatic 'shmem_int4_inc: .*symmetric'
 check "an unknown comparison" mistake cmp 'shmem_int4_wait_until: .*99'
 check "clearing a free lock" mistake unlock 'shmem_clear_lock: .* is not set'
+check "a lock with too many waiters" mistake crowded 'shmem_set_lock: more than 49152 PEs wait'
 check "a wait for a lock obeys the time limit" hang_is_reported
 check "abort on a bad length" mistake length 'shpalloc: length is 0'
 check "abort on a full heap" mistake memory 'shpclmove: there is no memory for 2147483647 words'
