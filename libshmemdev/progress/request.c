@@ -5,7 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define QUEUES (1 << (64 - REQUEST_COUNT_BITS))
+/*
+ * Half of all ids are for the first queues. The other half is cut finer, for a PE with links to most
+ * of a large job, and the table of those queues is made only then.
+ */
+#define LATE_IDS (UINT64_C(1) << 63)
+#define LATE_COUNT_BITS 44
+#define QUEUES (int)(LATE_IDS >> REQUEST_COUNT_BITS)
+#define LATE_QUEUES (int)(LATE_IDS >> LATE_COUNT_BITS)
 
 /* Of one request; or with JOB_FAILED, of all that a queue had open when it was closed */
 struct failure {
@@ -21,13 +28,15 @@ static struct {
 	void *failures;
 	size_t failure_count;
 	struct queue *queues[QUEUES]; /* from 1 */
+	struct queue **late_queues;
 } table;
 
 THREAD_LOCAL struct queue *queue_served;
 
 void requests_forget_parent(void)
 {
-	memset(table.queues, 0, (size_t)(table.made + 1) * sizeof(struct queue *));
+	memset(table.queues, 0, min_u64((size_t)table.made + 1, QUEUES) * sizeof(struct queue *));
+	table.late_queues = NULL;
 	table.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	table.unused = NULL;
 	table.failures = NULL;
@@ -36,18 +45,22 @@ void requests_forget_parent(void)
 
 static struct queue *make_queue(void)
 {
+	int number = table.made + 1, late = number - QUEUES;
+	uint64_t id = late < 0 ? (uint64_t)number << REQUEST_COUNT_BITS :
+				 LATE_IDS + ((uint64_t)late << LATE_COUNT_BITS);
 	struct queue *queue;
 
-	if (table.made == QUEUES - 1)
+	if (late >= 0 && !table.late_queues)
+		store_release(&table.late_queues, calloc(LATE_QUEUES, sizeof(struct queue *)));
+	if (late == LATE_QUEUES || (late >= 0 && !table.late_queues))
 		return NULL;
 	queue = aligned_alloc(_Alignof(struct queue), sizeof(*queue));
 	if (!queue)
 		return NULL;
 	table.made++;
-	*queue = (struct queue){ .posted = (uint64_t)table.made << REQUEST_COUNT_BITS,
-				 .done = (uint64_t)table.made << REQUEST_COUNT_BITS,
-				 .lock = PTHREAD_MUTEX_INITIALIZER };
-	store_release(&table.queues[table.made], queue); /* pairs with queue_of() */
+	*queue = (struct queue){ .posted = id, .done = id, .lock = PTHREAD_MUTEX_INITIALIZER };
+	/* Both stores pair with queue_of(). */
+	store_release(late < 0 ? &table.queues[number] : &table.late_queues[late], queue);
 	return queue;
 }
 
@@ -65,7 +78,7 @@ struct queue *queue_open(struct job *job, const char *call, const struct queue_o
 		job_fail(
 			job, call,
 			"out of private memory, or requests are open in more than %d queues at once",
-			QUEUES - 1);
+			QUEUES + LATE_QUEUES - 1);
 		return NULL;
 	}
 	queue->base = queue->posted;
@@ -79,7 +92,12 @@ struct queue *queue_open(struct job *job, const char *call, const struct queue_o
 
 static struct queue *queue_of(uint64_t id)
 {
-	return load_acquire(&table.queues[id >> REQUEST_COUNT_BITS]);
+	struct queue **late;
+
+	if (likely(id < LATE_IDS))
+		return load_acquire(&table.queues[id >> REQUEST_COUNT_BITS]);
+	late = load_acquire(&table.late_queues);
+	return late ? load_acquire(&late[(id - LATE_IDS) >> LATE_COUNT_BITS]) : NULL;
 }
 
 bool request_exists(uint64_t id)

@@ -13,6 +13,8 @@
  * done stays done, and an id holds no resource. Only a request that has failed leaves a record,
  * until its status is taken. 0 is the id of a request that is always complete.
  *
+ * Past 32,767 queues, the number takes 20 bits of the id, and the count 44.
+ *
  * A queue's memory is never freed, and its counts go on from one owner to the next. An id thus
  * stays safe to look at after its team, stream or job is gone.
  */
