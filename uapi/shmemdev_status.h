@@ -14,13 +14,20 @@
  * Members are only ever added, in reserved space or at the end. A reader finds the PE records
  * through @pe_offset and @pe_size; @version changes only if that is not enough.
  *
+ * Version 1 has a record for every PE of the job, in the order of their numbers. A job that spans
+ * hosts uses version 2, in which a host has records only for its own PEs. A &struct
+ * shmemdev_status_ranks follows the last, and says whose they are. All else is alike.
+ *
  * Times are nanoseconds of CLOCK_MONOTONIC. A "life word" is a robust futex: it holds its owner's
  * thread id, and the kernel sets FUTEX_OWNER_DIED in it when that thread is gone.
  */
 
 #define SHMEMDEV_STATUS_MAGIC 0x7665646d656d6873ULL /* "shmemdev" */
 #define SHMEMDEV_STATUS_VERSION 1
-#define SHMEMDEV_STATUS_MAX_PES 4096
+#define SHMEMDEV_STATUS_VERSION_RANKS 2
+#define SHMEMDEV_STATUS_MAX_PES 4096 /* records */
+#define SHMEMDEV_STATUS_MAX_JOB_PES 262144
+#define SHMEMDEV_STATUS_RUN_BITS 20
 #define SHMEMDEV_STATUS_WAITS 4
 #define SHMEMDEV_STATUS_LOCKS 16
 #define SHMEMDEV_STATUS_MORE_WAITS 4096
@@ -49,9 +56,9 @@ enum shmemdev_job_flag {
 /**
  * struct shmemdev_status - the job as a whole
  * @magic: SHMEMDEV_STATUS_MAGIC
- * @version: SHMEMDEV_STATUS_VERSION
+ * @version: SHMEMDEV_STATUS_VERSION or SHMEMDEV_STATUS_VERSION_RANKS
  * @nr_pes: the number of PE records
- * @pe_offset: bytes from this structure to the record of PE 0
+ * @pe_offset: bytes from this structure to the first record
  * @pe_size: bytes from one record to the next
  * @id: random; tells one job from another
  * @life: the launcher's life word. Once it names no thread, the PEs exit.
@@ -90,6 +97,18 @@ struct shmemdev_status {
 	__aligned_u64 offload_bytes;
 	__u32 reach;
 	__u32 reserved;
+};
+
+/**
+ * struct shmemdev_status_ranks - in version 2, the PEs that have records
+ * @nr_job_pes: the number of PEs on all hosts; SHMEMDEV_STATUS_MAX_JOB_PES at most
+ * @reserved: 0
+ * @ranks: the number of each record's PE, in rising order
+ */
+struct shmemdev_status_ranks {
+	__u32 nr_job_pes;
+	__u32 reserved;
+	__u32 ranks[];
 };
 
 /**
@@ -142,7 +161,10 @@ enum shmemdev_wait_kind {
  * @tag: a hash of the call's arguments; equal on PEs whose calls match
  * @call: the routine's name
  * @detail: its arguments, in words that can follow the name
- * @members: for a collective, a bit for each PE that takes part
+ * @members: for a collective, a bit for each PE that takes part. In a job of more than
+ *           SHMEMDEV_STATUS_MAX_PES, each word is instead a run of such PEs, or 0: from its lowest
+ *           bit on, their count, the first and the stride, in SHMEMDEV_STATUS_RUN_BITS each.
+ *           Members that no run has room for are left out.
  */
 struct shmemdev_status_wait {
 	__aligned_u64 since;

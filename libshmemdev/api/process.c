@@ -90,6 +90,7 @@ static int start(const char *call, const shmemx_init_attr_t *attr)
 	    job_open(&main_job, call, process.thread_level == SHMEM_THREAD_MULTIPLE))
 		return JOB_FAILED;
 	monitor_expect_departures(&main_job);
+	monitor_take_requests(&main_job);
 	job_run(&main_job, call);
 	/* A death by now is for the program's first collective to tell. */
 	coll_barrier(call, main_job.world, COLL_INIT, 0);

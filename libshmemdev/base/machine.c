@@ -357,6 +357,18 @@ uint64_t machine_descriptor_limit(int count)
 	return (uint64_t)fd;
 }
 
+uint64_t machine_raise_descriptor_limit(uint64_t wanted)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit) && limit.rlim_cur < wanted) {
+		/* On top of the soft limit, which the program may be counting on. */
+		limit.rlim_cur = min_u64(limit.rlim_cur + wanted, limit.rlim_max);
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+	return machine_rlimit(RLIMIT_NOFILE);
+}
+
 uint64_t machine_rlimit(int resource)
 {
 	struct rlimit limit;

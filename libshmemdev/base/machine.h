@@ -83,6 +83,8 @@ uint64_t machine_address_room(void);
 
 /* The least RLIMIT_NOFILE under which this process could open @count more descriptors. */
 uint64_t machine_descriptor_limit(int count);
+/* Raises that limit if it is below @wanted, as far as is allowed, and returns it. */
+uint64_t machine_raise_descriptor_limit(uint64_t wanted);
 
 /* The soft value of an RLIMIT_ resource; UINT64_MAX if it is unlimited. */
 uint64_t machine_rlimit(int resource);

@@ -76,7 +76,7 @@ static int exchange_mail(struct job *job, const char *call, const void *mine, ch
 		err = wait_pause(&waiter);
 	wait_end(&waiter);
 	for (int pe = 0; !err && bytes && pe < job->npes; pe++)
-		memcpy(all + (size_t)pe * stride, head->pe[pe].mail[round & 1], bytes);
+		memcpy(all + (size_t)pe * stride, head->records[pe].mail[round & 1], bytes);
 	return err;
 }
 
@@ -127,7 +127,8 @@ static int join_launcher(struct job *job, const char *call)
 /* Where no launcher of ours has made one */
 static int make_file(struct job *job, const char *call)
 {
-	int err = -jobfile_create(&job->file, job->npes);
+	int err = -jobfile_create_part(&job->file, job->npes, host_around(job, job->rank).size,
+				       job->hosts.count);
 
 	if (err)
 		return job_fail(job, call, "cannot create the job's shared file: %s%s",
@@ -142,10 +143,10 @@ static int join_alone(struct job *job, const char *call)
 	job->boot = &in_file;
 	job->rank = 0;
 	job->npes = 1;
-	if (make_file(job, call))
+	if (hosts_assign(job, call, NULL) || make_file(job, call))
 		return JOB_FAILED;
 	claim_rank(job);
-	return hosts_assign(job, call, NULL);
+	return 0;
 }
 
 static int join_any(struct job *job, const char *call)
@@ -218,6 +219,24 @@ static struct address our_address(void)
 	return ours;
 }
 
+static void note_places(struct job *job, const struct address *all)
+{
+	struct jobfile *file = &job->file;
+
+	for (int pe = 0; pe < job->npes; pe++) {
+		int record = local_rank_of(job, pe);
+
+		file->places[pe].host = (uint32_t)host_of(job, pe);
+		if (!record)
+			memcpy(file->names[host_of(job, pe)], all[pe].name, sizeof(all[pe].name));
+		if (pe_is_remote(job, pe))
+			continue;
+		memcpy(file->head->records[record].host, all[pe].name, sizeof(all[pe].name));
+		if (file->ranks)
+			file->ranks[record] = (uint32_t)pe;
+	}
+}
+
 /* Finds the hosts, and has the first PE of each make its job file. */
 static int make_files(struct job *job, const char *call, const struct address *all)
 {
@@ -225,13 +244,8 @@ static int make_files(struct job *job, const char *call, const struct address *a
 
 	for (int pe = 0; ids && pe < job->npes; pe++)
 		ids[pe] = all[pe].id;
-	if (ids && !hosts_assign(job, call, ids) && job_leads_host(job) && !make_file(job, call)) {
-		for (int pe = 0; pe < job->npes; pe++) {
-			memcpy(record_of(job, pe)->host, all[pe].name, sizeof(all[pe].name));
-			if (pe_is_remote(job, pe))
-				record_of(job, pe)->status.state = SHMEMDEV_PE_ELSEWHERE;
-		}
-	}
+	if (ids && !hosts_assign(job, call, ids) && job_leads_host(job) && !make_file(job, call))
+		note_places(job, all);
 	free(ids);
 	return job_error(job);
 }
@@ -280,9 +294,9 @@ static int open_files(struct job *job, const char *call)
 
 int boot_set_rank(struct job *job, const char *call, int rank, int npes)
 {
-	if (npes < 1 || npes > JOBFILE_MAX_PES || rank < 0 || rank >= npes)
+	if (npes < 1 || npes > JOB_MAX_PES || rank < 0 || rank >= npes)
 		return job_fail(job, call, "rank %d of %d is out of range (a job has 1 to %d PEs)",
-				rank, npes, JOBFILE_MAX_PES);
+				rank, npes, JOB_MAX_PES);
 	job->rank = rank;
 	job->npes = npes;
 	return 0;

@@ -28,6 +28,13 @@ int boot_join_by_allgather(struct job *job, const char *call);
 int rounds_open(struct job *job, const char *call);
 int rounds_close(struct job *job, const char *call);
 
+/*
+ * In table.c: job_allgather() for a table that is only read, once the PEs have their job file. Across
+ * hosts there is one copy in each file. NULL after an error; the second call takes that too.
+ */
+const void *table_gather(struct job *job, const char *call, const void *mine, size_t each);
+void table_release(struct job *job, const void *entries);
+
 /* Also after a join that has failed */
 void boot_leave(struct job *job);
 

@@ -78,7 +78,7 @@ static int allgather(struct job *job, const char *call, const void *mine, void *
 			memcpy(ours.data, (const char *)mine + at, part);
 		if (pass_note(job, call, &ours))
 			return JOB_FAILED;
-		for (int pe = 0; part && pe < job->npes; pe++)
+		for (int pe = 0; all && part && pe < job->npes; pe++)
 			memcpy((char *)all + (size_t)pe * bytes + at, rounds->notes[pe].data, part);
 		at += part;
 	} while (at < bytes);

@@ -346,15 +346,21 @@ static void flush(const struct round *round)
 
 static int lead(const struct round *round, const void *mine, char *all, size_t bytes)
 {
-	const struct job *job = round->job;
+	struct job *job = round->job;
+	char *spare = NULL;
 	int err;
 
+	if (bytes && !all)
+		all = spare = job_alloc(job, round->call, (size_t)job->npes, bytes);
+	if (bytes && !all)
+		return JOB_FAILED;
 	if (bytes)
 		memcpy(all + (size_t)job->rank * bytes, mine, bytes);
 	err = gather(round, all, bytes);
 	for (int pe = 0; !err && pe < job->npes; pe++)
 		if (pe != job->rank)
 			err = post(round, round->meeting->ends[pe], all, bytes * (size_t)job->npes);
+	free(spare);
 	flush(round);
 	return err;
 }
@@ -384,6 +390,15 @@ int uid_allgather(struct job *job, const char *call, struct meeting *meeting, co
 	return err;
 }
 
+/* The hub has a connection to every PE, and UCX aborts the process when it runs out. */
+static int require_descriptors(struct job *job, const char *call, const struct meeting *meeting)
+{
+	int each = meeting->office->ops == &local_wire ? 1 : PEER_DESCRIPTORS;
+
+	return job_require_descriptors(job, call, "as the maker of the id", each * (job->npes - 1),
+				       WIRE_DESCRIPTORS + PEER_DESCRIPTORS * job->npes);
+}
+
 static struct meeting *join_meeting(struct job *job, const char *call, const struct id *id)
 {
 	struct meeting *meeting = *link_to_meeting(id->token) ?: add_meeting(job, call, id);
@@ -394,7 +409,8 @@ static struct meeting *join_meeting(struct job *job, const char *call, const str
 		job_fail(job, call, "this process has started from that id already");
 		return NULL;
 	}
-	meeting->ends = job_alloc(job, call, (size_t)job->npes, sizeof(struct endpoint *));
+	if (!meeting->is_hub || !require_descriptors(job, call, meeting))
+		meeting->ends = job_alloc(job, call, (size_t)job->npes, sizeof(struct endpoint *));
 	if (!meeting->ends) {
 		drop_meeting(meeting);
 		return NULL;
@@ -413,6 +429,13 @@ struct meeting *uid_open(struct job *job, const char *call, const shmemx_uniquei
 	if (id.magic != NETWORK_MAGIC && id.magic != LOCAL_MAGIC) {
 		job_fail(job, call, "the id is not one from %s; pass on all of its bytes",
 			 job->comm ? "shmemx_comm_get_uniqueid" : "shmemx_get_uniqueid");
+		return NULL;
+	}
+	/* The hub sends the whole of each round to every PE. */
+	if (job->npes > JOBFILE_MAX_PES) {
+		job_fail(job, call, "a start from a unique id takes %d PEs at most, not %d; use %s",
+			 JOBFILE_MAX_PES, job->npes,
+			 job->comm ? "an allgather" : "a launcher with PMIx, and start only once");
 		return NULL;
 	}
 	pthread_mutex_lock(&uid.lock);

@@ -6,6 +6,7 @@
 #include "base/site.h"
 #include "coll/steps.h"
 #include "mem/statics.h"
+#include "status/members.h"
 #include "status/report.h"
 
 #define tell describe_wait
@@ -110,6 +111,7 @@ static void describe(const void *subject, struct shmemdev_status_wait *record)
 {
 	const struct coll *coll = subject;
 	const struct group *group = coll->group;
+	struct member_writer members = { record, group->job->npes };
 
 	record->object = group->id;
 	record->turn = group->epoch;
@@ -119,11 +121,8 @@ static void describe(const void *subject, struct shmemdev_status_wait *record)
 		tell(record, " on %s of %d PEs from PE %d",
 		     group->psync ? "an active set" : "a team", group->size,
 		     group_peer(group, 0)->pe);
-	for (int rank = 0; rank < group->size; rank++) {
-		int pe = group_peer(group, rank)->pe;
-
-		record->members[pe / 64] |= 1ULL << (pe % 64);
-	}
+	for (int rank = 0; rank < group->size; rank++)
+		members_add(&members, group_peer(group, rank)->pe);
 }
 
 const struct wait_kind coll_wait_kind = { SHMEMDEV_WAIT_COLLECTIVE, WAIT_YIELD, describe,

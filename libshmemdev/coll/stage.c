@@ -177,6 +177,13 @@ static bool step_begin(struct coll *coll)
 	memset(stage, 0, offsetof(struct stage, pieces));
 	memset(stage->parties, 0, size * sizeof(struct party));
 	piece = stage_row_bytes(group->job) / (staging->personal || staging->viewed ? size : 1);
+	if (piece < LABEL_BYTES + 64)
+		return group_break(
+			group,
+			job_fail(
+				group->job, coll->call,
+				"with buffers that are not symmetric it takes %zu PEs at most, not %zu; use shmem_malloc",
+				stage_row_bytes(group->job) / (LABEL_BYTES + 64), size));
 	piece = round_down(piece, 64) - LABEL_BYTES;
 	stage->piece =
 		group->hierarchy ? piece : min_u64(piece, CACHED_PIECE * stage_scale(group->job));

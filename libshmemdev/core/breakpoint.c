@@ -13,8 +13,9 @@
 
 static void list_processes(const struct jobfile *file, void *list)
 {
-	for (int pe = 0; pe < file->npes && pe < MOST_LISTED; pe++)
-		append(list, LIST_BYTES, " %d:%u", pe, file->head->pe[pe].status.pid);
+	for (int record = 0; record < file->records && record < MOST_LISTED; record++)
+		append(list, LIST_BYTES, " %d:%u", jobfile_rank(file, record),
+		       file->head->records[record].status.pid);
 }
 
 static void wait_for_user(struct job *job, const char *call)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "boot/boot.h"
 #include "core/core.h"
 
 /* More would queue for the spare CPUs for longer than they take to copy for themselves. */
@@ -106,7 +107,8 @@ static int part_hosts(struct job *job, const char *call)
 int job_exchange(struct job *job, const char *call, bool threaded, struct statics_offer **offers,
 		 enum barrier_choice *barrier)
 {
-	struct hello ours = make_hello(job, threaded), *all;
+	struct hello ours = make_hello(job, threaded);
+	const struct hello *all;
 	struct locality *locality = &job->shared->locality;
 	uint64_t cpus;
 
@@ -116,7 +118,7 @@ int job_exchange(struct job *job, const char *call, bool threaded, struct static
 	if (!job->comm)
 		statics_listen(job, call, &ours.statics);
 	*offers = job_alloc(job, call, (size_t)job->npes, sizeof(**offers));
-	all = job_allgather(job, call, &ours, sizeof(ours));
+	all = table_gather(job, call, &ours, sizeof(ours));
 	if (!all)
 		return JOB_FAILED;
 	job->hosts.neighbours = 0;
@@ -129,7 +131,8 @@ int job_exchange(struct job *job, const char *call, bool threaded, struct static
 		ours.threaded |= all[pe].threaded;
 		ours.checked |= all[pe].checked;
 		ours.reach = (shmemx_level_t)min_u64(ours.reach, all[pe].reach);
-		(*offers)[pe] = all[pe].statics;
+		if (statics_offer_matters(job, pe, &all[pe].statics))
+			(*offers)[pe] = all[pe].statics;
 	}
 	job->threaded = ours.threaded;
 	job->checked = ours.checked;
@@ -141,6 +144,6 @@ int job_exchange(struct job *job, const char *call, bool threaded, struct static
 	size_crews(job, all, cpus);
 	if (job->comm)
 		find_launched(job, call, all);
-	free(all);
+	table_release(job, all);
 	return job_error(job);
 }

@@ -104,8 +104,8 @@ void info_at_end(const struct job *job)
 
 	if (job->rank != 0 || !job->vars.info.value)
 		return;
-	for (int pe = 0; pe < job->npes; pe++) {
-		const struct shmemdev_status_pe *status = &job->file.head->pe[pe].status;
+	for (int record = 0; record < job->file.records; record++) {
+		const struct shmemdev_status_pe *status = &job->file.head->records[record].status;
 
 		sum.heap_committed += status->heap_committed;
 		sum.heap_huge += status->heap_huge;

@@ -112,6 +112,7 @@ int job_finish(struct job *job, const char *call)
 /* Each part can have been opened in full, in part or not at all. */
 void job_close(struct job *job, const char *call)
 {
+	monitor_refuse_requests(job);
 	streams_close(job, call);
 	progress_close(job);
 	profile_close(job);

@@ -10,7 +10,7 @@ void departure_note(struct job *job, int pe, enum departure how)
 	uint32_t present = PE_PRESENT;
 
 	/* Pairs with departure_of() and job_has_departures(). */
-	if (compare_exchange(&record_of(job, pe)->departure, &present, how))
+	if (compare_exchange(&job->file.places[pe].departure, &present, how))
 		fetch_add(&job->file.head->departures, 1);
 }
 

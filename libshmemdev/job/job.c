@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 uint64_t segments_find(const struct segment *segments, int count, const void *address, size_t bytes)
 {
@@ -51,6 +52,20 @@ int job_boot_barrier(struct job *job, const char *call)
 	return job_error(job) ?: job->boot->allgather(job, call, NULL, NULL, 0);
 }
 
+int job_require_descriptors(struct job *job, const char *call, const char *why, int needed,
+			    int wanted)
+{
+	uint64_t least = machine_descriptor_limit(needed);
+	uint64_t most = least + (uint64_t)(wanted - needed);
+
+	if (machine_raise_descriptor_limit(most) >= least)
+		return 0;
+	return job_fail(
+		job, call,
+		"%s this PE needs %zu open files, and ulimit -n allows %zu; raise that limit", why,
+		(size_t)most, (size_t)machine_rlimit(RLIMIT_NOFILE));
+}
+
 void job_set_timeout(struct job *job, double seconds)
 {
 	store_relaxed(&job->timeout, seconds > 0 ? max_u64(clock_span(seconds), 1) : 0);
@@ -94,25 +109,43 @@ void hosts_forget(struct job *job)
 	job->hosts.count = 0;
 }
 
+/* A hash table with twice as many slots as there are PEs. Each has 1 + a host, or 0. */
+static int *slot_of_host(const struct job *job, int *slots, const uint64_t *ids, int pe)
+{
+	size_t count = 2 * (size_t)job->npes, at = (hash_mix(1, ids[pe]) >> 32) % count;
+
+	while (slots[at] && ids[job->hosts.host[slots[at] - 1].first] != ids[pe])
+		at = (at + 1) % count;
+	return &slots[at];
+}
+
 int hosts_assign(struct job *job, const char *call, const uint64_t *ids)
 {
+	int *slots = job_alloc(job, call, ids ? 2 * (size_t)job->npes : 1, sizeof(*slots));
 	struct hosts *hosts = &job->hosts;
+	int err;
 
 	hosts_forget(job);
 	hosts->host = job_alloc(job, call, ids ? (size_t)job->npes : 1, sizeof(*hosts->host));
 	hosts->of = job_alloc(job, call, (size_t)job->npes, sizeof(*hosts->of));
-	if (!hosts->host || !hosts->of)
-		return JOB_FAILED;
-	for (int pe = 0; pe < job->npes; pe++) {
-		int host = 0;
+	err = slots && hosts->host && hosts->of ? 0 : JOB_FAILED;
+	for (int pe = 0; !err && pe < job->npes; pe++) {
+		int *slot = ids ? slot_of_host(job, slots, ids, pe) : slots;
+		struct host *host;
 
-		while (ids && host < hosts->count && ids[hosts->host[host].first] != ids[pe])
-			host++;
-		if (host == hosts->count)
-			hosts->host[hosts->count++].first = pe;
-		hosts->of[pe] = (struct host_member){ host, hosts->host[host].size++ };
+		if (!*slot) {
+			hosts->host[hosts->count].first = pe;
+			*slot = ++hosts->count;
+		}
+		host = &hosts->host[*slot - 1];
+		hosts->of[pe] = (struct host_member){ *slot - 1, host->size++ };
+		if (host->size > JOBFILE_MAX_PES)
+			err = job_fail(job, call,
+				       "the host of PE %d has more than %d PEs; use more hosts",
+				       host->first, JOBFILE_MAX_PES);
 	}
-	return 0;
+	free(slots);
+	return err;
 }
 
 int death_victim(const struct job *job, uint32_t number)

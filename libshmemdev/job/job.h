@@ -54,7 +54,10 @@ enum lapse {
 
 /* How the PEs reach each other before there is a heap */
 struct boot_ops {
-	/* Gives each PE everyone's @bytes, in rank order. With none it is a barrier of the living. */
+	/*
+	 * Gives each PE everyone's @bytes, in rank order, unless its @all is NULL. With no bytes it is a
+	 * barrier of the living.
+	 */
 	int (*allgather)(struct job *job, const char *call, const void *mine, void *all,
 			 size_t bytes);
 	void (*leave)(struct job *job); /* or NULL */
@@ -81,11 +84,13 @@ struct network_ops {
 	void (*announce_end)(struct job *job, enum shmemdev_end_kind kind, int status);
 	/* Tells the other hosts of the departure of @pe. */
 	void (*announce_departure)(struct job *job, int pe, enum departure how);
+	/* Compares our clock with that of @pe, and leaves @reading alone if that does not answer. */
+	void (*read_clock)(struct job *job, int pe, struct clock_reading *reading);
 };
 
 /*
- * Which PEs share memory. A PE's number counts through the whole job and names its status record.
- * Its local rank counts within its host, and places its heap and sync blocks in that host's window.
+ * Which PEs share memory. A PE's number counts through the whole job. Its local rank counts within
+ * its host, and places its heap and sync blocks in that host's window.
  */
 struct hosts {
 	int count;
@@ -113,6 +118,7 @@ struct monitor {
 	bool finds_deaths; /* no launcher of ours does */
 	uint32_t alerts, heard;
 	uint32_t departures; /* that it has acted on */
+	bool takes_requests; /* for the hang report */
 	bool has_hosts; /* they, and the network, are final */
 };
 
@@ -276,6 +282,10 @@ void *job_alloc_aligned(struct job *job, const char *call, size_t size);
 void *job_allgather(struct job *job, const char *call, const void *mine, size_t bytes);
 int job_boot_barrier(struct job *job, const char *call);
 
+/* Raises ulimit -n for @wanted more open files, and fails if there is no room for @needed. */
+int job_require_descriptors(struct job *job, const char *call, const char *why, int needed,
+			    int wanted);
+
 #define THREAD_REFUSED "cannot start a thread: %s; check ulimit -u"
 
 /* Starts a thread of the library, which takes none of the program's signals. Returns an errno. */
@@ -298,6 +308,9 @@ int thread_require(struct job *job, const char *call, pthread_t *thread, const c
 int monitor_start(struct job *job, const char *call, bool finds_deaths);
 /* Returns once the other PEs would notice our death. */
 void monitor_expect_departures(struct job *job);
+/* Between these two, that of PE 0 prints the hang report when oshrun asks by REPORT_SIGNAL. */
+void monitor_take_requests(struct job *job);
+void monitor_refuse_requests(struct job *job);
 void monitor_stop(struct job *job);
 /* The job has failed. */
 void monitor_alert(struct job *job);
@@ -331,21 +344,24 @@ static inline bool pe_is_remote(const struct job *job, int pe)
 	return host_of(job, pe) != host_of(job, job->rank);
 }
 
+/* The PEs of other job files have none here, and all share one that stands in. */
 static inline struct jobfile_pe *record_of(const struct job *job, int pe)
 {
-	return &job->file.head->pe[pe];
+	return jobfile_record(&job->file, pe);
 }
 
-/* Whether @pe has another job file, so that its record in ours stays empty. */
+/* Whether @pe has another job file */
 static inline bool pe_is_elsewhere(const struct job *job, int pe)
 {
-	return load_relaxed(&record_of(job, pe)->status.state) == SHMEMDEV_PE_ELSEWHERE;
+	return job->file.places[pe].host != job->file.places[job->rank].host;
 }
 
 /* For messages */
 static inline const char *host_name(const struct job *job, int pe)
 {
-	return *record_of(job, pe)->host ? record_of(job, pe)->host : "this host";
+	const char *name = job->file.names[job->file.places[pe].host];
+
+	return *name ? name : "this host";
 }
 
 /*
@@ -385,7 +401,7 @@ static inline bool pe_is_lost(const struct job *job, int pe)
  */
 static inline enum departure departure_of(const struct job *job, int pe)
 {
-	return (enum departure)load_acquire(&record_of(job, pe)->departure);
+	return (enum departure)load_acquire(&job->file.places[pe].departure);
 }
 
 static inline bool job_has_departures(const struct job *job)

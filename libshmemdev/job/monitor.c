@@ -4,9 +4,11 @@
  * for as long as the PE is in its job, and acts when the job fails or ends while the program is
  * elsewhere. It also holds the PE's own life word, by which others learn of the PE's death.
  */
+#include <stdlib.h>
 #include <string.h>
 
 #include "job/job.h"
+#include "status/hang.h"
 
 /* The kernel wakes only one sleeper at the launcher's death, and that one may be dying too. */
 #define BACKSTOP SEC
@@ -19,13 +21,23 @@ static uint32_t our_bit(const struct job *job)
 	return 1U << (job->rank % 32);
 }
 
+static bool has_died(const struct job *job, int record)
+{
+	return life_has_died(load_acquire(&job->file.head->records[record].status.life));
+}
+
 static void look_for_deaths(struct job *job)
 {
-	for (int pe = 0; pe < job->npes && !load_relaxed(&job->file.head->status.end_claim); pe++)
-		if (life_has_died(load_acquire(&record_of(job, pe)->status.life)))
+	const struct jobfile *file = &job->file;
+
+	for (int record = 0; record < file->records; record++) {
+		int pe = jobfile_rank(file, record);
+
+		if (has_died(job, record) && !load_relaxed(&file->head->status.end_claim))
 			job_fail(job, "the job",
 				 "lost PE %d on %s: it ended without shmem_finalize", pe,
 				 host_name(job, pe));
+	}
 }
 
 /* One PE speaks for each host. One that leaves has spoken for itself. */
@@ -46,9 +58,9 @@ static void look_for_departures(struct job *job)
 	struct monitor *monitor = &job->monitor;
 	uint32_t departures, claim;
 
-	for (int pe = 0; pe < job->npes; pe++)
-		if (life_has_died(load_acquire(&record_of(job, pe)->status.life)))
-			departure_note(job, pe, PE_DIED);
+	for (int record = 0; record < job->file.records; record++)
+		if (has_died(job, record))
+			departure_note(job, jobfile_rank(&job->file, record), PE_DIED);
 	/* One that has failed may exit before it has told everyone. */
 	claim = load_acquire(&job->file.head->status.end_claim);
 	if (claim - 1 < (uint32_t)job->npes && departure_of(job, (int)claim - 1) == PE_DIED &&
@@ -69,6 +81,65 @@ void monitor_expect_departures(struct job *job)
 	store_release(&job->monitor.has_hosts, true);
 	if (job->monitor.finds_deaths)
 		clock_wait_for(life_is_held(load_acquire(&job->shared->status.life)), 10 * SEC);
+}
+
+static bool report_is_wanted;
+/* Keeps the network open while a report is being made */
+static pthread_mutex_t report_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void note_request(int signo)
+{
+	(void)signo;
+	store_relaxed(&report_is_wanted, true);
+}
+
+static void mask_requests(int how)
+{
+	sigset_t one;
+
+	sigemptyset(&one);
+	sigaddset(&one, REPORT_SIGNAL);
+	pthread_sigmask(how, &one, NULL);
+}
+
+/*
+ * The caller blocks the signal, and so do the threads that it starts, or a request would cut their
+ * sleep() short. A handler that the program installs later still gets it, in the monitor.
+ */
+void monitor_take_requests(struct job *job)
+{
+	struct sigaction ours = { .sa_handler = note_request, .sa_flags = SA_RESTART }, old;
+
+	/* A program that a PE starts has the variable too, but no launcher. */
+	if (job->rank || !job->monitor.finds_deaths || !getenv(REPORT_VARIABLE) ||
+	    sigaction(REPORT_SIGNAL, NULL, &old) ||
+	    (old.sa_handler != SIG_DFL && old.sa_handler != note_request))
+		return;
+	mask_requests(SIG_BLOCK);
+	sigaction(REPORT_SIGNAL, &ours, NULL);
+	store_release(&job->monitor.takes_requests, true);
+}
+
+void monitor_refuse_requests(struct job *job)
+{
+	if (!load_relaxed(&job->monitor.takes_requests))
+		return;
+	pthread_mutex_lock(&report_lock);
+	store_release(&job->monitor.takes_requests, false);
+	pthread_mutex_unlock(&report_lock);
+}
+
+/* The mask is open only for a moment, since it also marks this thread as ours: see threads.c. */
+static void answer_request(struct job *job)
+{
+	pthread_mutex_lock(&report_lock);
+	mask_requests(SIG_UNBLOCK);
+	mask_requests(SIG_BLOCK);
+	if (load_acquire(&job->monitor.takes_requests) && exchange(&report_is_wanted, false)) {
+		say("the state of the job, as SIGUSR1 asks:");
+		job_print_report(job);
+	}
+	pthread_mutex_unlock(&report_lock);
 }
 
 static void end_job(struct job *job)
@@ -101,6 +172,8 @@ static void *watch_job(void *arg)
 				futex_wake(word, FUTEX_ANYONE);
 			end_job(job);
 		}
+		if (!ended && load_acquire(&monitor->takes_requests))
+			answer_request(job);
 		if (!stopping)
 			futex_wait(word, life, clock_now() + period, our_bit(job));
 	} while (!stopping);

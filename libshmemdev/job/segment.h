@@ -20,11 +20,11 @@ struct segment {
 	size_t size; /* 0 if it is unused */
 	enum segment_kind kind;
 	/*
-	 * Where we have mapped each PE's copy, or NULL if it is out of reach. For a PE of another host
-	 * ours stands in. Control segments have no such table.
+	 * Where we have mapped each PE's copy, or NULL if it is out of reach or on another host. Those
+	 * entries are never written, and so take no memory. Control segments have no such table.
 	 */
 	char **bases;
-	bool everywhere; /* no base is NULL */
+	bool everywhere; /* no copy is out of reach */
 };
 
 enum {

@@ -16,6 +16,7 @@
 #define SHORTEST_ROW (256 * KIB)
 #define LONGEST_ROW MIB
 #define WIDEST_CREW 8
+#define LONGEST_RING (384 * KIB)
 
 /* In an annex's place while a PE reserves it. Offsets are multiples of a chunk. */
 #define CLAIMED 1
@@ -76,18 +77,29 @@ static size_t rings_start(const struct job *job, int pe)
 	       stage_row_bytes(job);
 }
 
+/* A host's rings must fit the segment, so in the largest jobs they are shorter: 6 KiB at least. */
+size_t stage_ring_bytes(const struct job *job, int to)
+{
+	size_t rings = (size_t)host_around(job, to).size * (size_t)job->npes, bytes = LONGEST_RING;
+
+	for (size_t room = (size_t)JOBFILE_MAX_PES * JOBFILE_MAX_PES; room < rings; room *= 2)
+		bytes /= 2;
+	return bytes;
+}
+
 uint64_t stage_ring(const struct job *job, int from, int to)
 {
 	size_t number = (size_t)local_rank_of(job, to) * (size_t)job->npes + (size_t)from;
 
-	return OFFSET_OF_SEGMENT(SEGMENT_STAGE) + rings_start(job, to) + number * STAGE_RING_BYTES;
+	return OFFSET_OF_SEGMENT(SEGMENT_STAGE) + rings_start(job, to) +
+	       number * stage_ring_bytes(job, to);
 }
 
 size_t stage_bytes(const struct job *job)
 {
 	size_t rings = (size_t)host_around(job, job->rank).size * (size_t)job->npes;
 
-	return round_up(rings_start(job, job->rank) + rings * STAGE_RING_BYTES,
+	return round_up(rings_start(job, job->rank) + rings * stage_ring_bytes(job, job->rank),
 			SHMEMDEV_CHUNK_SIZE);
 }
 
@@ -101,6 +113,10 @@ int stage_map(struct job *job, const char *call)
 	if (likely(load_acquire(&segment->size)))
 		return 0;
 	bytes = stage_bytes(job);
+	if (bytes > OFFSET_OF_SEGMENT(1))
+		return job_fail(
+			job, call,
+			"this host has too many PEs of so large a job for buffers that are not symmetric; use shmem_malloc");
 	start = annex_map(job, ANNEX_STAGE, bytes, &offset);
 	if (!start)
 		return job_fail(

@@ -35,6 +35,8 @@ struct statics_offer statics_offer(void);
 
 /* Opens the socket of an @offer that is for statics_attach(). */
 int statics_listen(struct job *job, const char *call, struct statics_offer *offer);
+/* If not, statics_attach() takes zeros for it, so that a table of all PEs is hardly touched. */
+bool statics_offer_matters(const struct job *job, int pe, const struct statics_offer *offer);
 /* Maps the statics of all PEs that run our executable, and adds them to the job's segments. */
 int statics_attach(struct job *job, const char *call, const struct statics_offer *offers);
 void statics_detach(struct job *job);

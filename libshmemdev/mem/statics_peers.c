@@ -25,7 +25,14 @@ struct statics {
 
 bool statics_same_program(const struct job *job, int pe)
 {
-	return job->statics && job->statics->of[pe].offer.fingerprint == image.fingerprint;
+	uint64_t fingerprint = job->statics ? job->statics->of[pe].offer.fingerprint : 0;
+
+	return job->statics && (!fingerprint || fingerprint == image.fingerprint);
+}
+
+bool statics_offer_matters(const struct job *job, int pe, const struct statics_offer *offer)
+{
+	return !pe_is_remote(job, pe) || offer->fingerprint != image.fingerprint;
 }
 
 const char *statics_obstacle(const struct job *job, int pe)
@@ -173,7 +180,8 @@ static void add_segment(struct job *job, const char *call, const struct image_ra
 	for (int pe = 0; segment.bases && pe < job->npes; pe++) {
 		char *start = start_of(job, pe);
 
-		segment.bases[pe] = start ? start + (range->start - image.start) : NULL;
+		if (start && !pe_is_remote(job, pe))
+			segment.bases[pe] = start + (range->start - image.start);
 		segment.everywhere &= !!start;
 	}
 	job->segments[job->user_segments++] = segment;
@@ -203,7 +211,8 @@ int statics_attach(struct job *job, const char *call, const struct statics_offer
 	int missing = 0;
 
 	for (int pe = 0; pe < job->npes && !job_error(job); pe++) {
-		statics->of[pe].offer = offers[pe];
+		if (offers[pe].fingerprint || !pe_is_remote(job, pe))
+			statics->of[pe].offer = offers[pe];
 		if (pe == job->rank || pe_is_remote(job, pe) || statics_obstacle(job, pe))
 			continue;
 		if (is_apart(job, pe)) {

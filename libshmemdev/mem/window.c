@@ -11,6 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "boot/boot.h"
 #include "mem/arena.h"
 #include "mem/image.h"
 
@@ -48,9 +49,15 @@ static size_t blocks_bytes(const struct job *job)
 	return local_size(job) * job->window->plan.blocks * SYNC_BLOCK_BYTES;
 }
 
+/* For a host of @pes: the boxes to its PEs, and across hosts its copies of those from them */
+static size_t mail_bytes_for(const struct job *job, size_t pes)
+{
+	return (job->hosts.count > 1 ? 2 : 1) * pes * (size_t)job->npes * MAILBOX_BYTES;
+}
+
 static size_t mail_bytes(const struct job *job)
 {
-	return (size_t)job->npes * (size_t)job->npes * MAILBOX_BYTES;
+	return mail_bytes_for(job, local_size(job));
 }
 
 /* The sync blocks, the mailboxes, the tables of abandoned tickets, and the host's words */
@@ -58,7 +65,7 @@ static size_t control_bytes_for(const struct job *job, size_t pes, size_t blocks
 {
 	size_t words = pes * ABANDONED_TICKETS + ANNEXES + 1;
 
-	return round_up(pes * blocks * SYNC_BLOCK_BYTES + mail_bytes(job) +
+	return round_up(pes * blocks * SYNC_BLOCK_BYTES + mail_bytes_for(job, pes) +
 				words * sizeof(uint64_t),
 			CHUNK);
 }
@@ -78,10 +85,14 @@ uint64_t window_sync_block(const struct job *job, int pe, int slot)
 	return OFFSET_SYNC + number * SYNC_BLOCK_BYTES;
 }
 
-uint64_t window_mailbox(const struct job *job, int from, int to)
+uint64_t window_mailbox(const struct job *job, int from, int to, int pe)
 {
+	bool inbound = host_of(job, to) == host_of(job, pe);
+	int row = inbound ? local_rank_of(job, to) :
+			    host_around(job, pe).size + local_rank_of(job, from);
+
 	return OFFSET_OF_SEGMENT(SEGMENT_MAIL) +
-	       ((size_t)to * (size_t)job->npes + (size_t)from) * MAILBOX_BYTES;
+	       ((size_t)row * (size_t)job->npes + (size_t)(inbound ? from : to)) * MAILBOX_BYTES;
 }
 
 /* A PE's part of what the machine's PEs have together, and no less than the least heap */
@@ -261,20 +272,21 @@ static int make_plan(struct job *job, const char *call, const struct heap_reques
 
 static int agree_on_plan(struct job *job, const char *call)
 {
-	struct heap_request ours, *requests;
-	struct window_plan *plans;
+	const struct heap_request *requests;
+	const struct window_plan *plans;
+	struct heap_request ours;
 
 	if (make_request(job, call, &ours))
 		return JOB_FAILED;
-	requests = job_allgather(job, call, &ours, sizeof(ours));
+	requests = table_gather(job, call, &ours, sizeof(ours));
 	if (requests && job_leads_host(job))
 		make_plan(job, call, requests);
-	free(requests);
-	plans = job_allgather(job, call, &job->window->plan, sizeof(*plans));
+	table_release(job, requests);
+	plans = table_gather(job, call, &job->window->plan, sizeof(*plans));
 	if (!plans)
 		return JOB_FAILED;
 	job->window->plan = plans[host_around(job, job->rank).first];
-	free(plans);
+	table_release(job, plans);
 	return 0;
 }
 
@@ -410,9 +422,9 @@ static int map_heaps(struct job *job, const char *call)
 	if (job_error(job))
 		return JOB_FAILED;
 	for (int pe = 0; pe < job->npes; pe++)
-		heap->bases[pe] = pe == job->rank || pe_is_remote(job, pe) ?
-					  heap->start :
-					  window->all + (size_t)local_rank_of(job, pe) * size;
+		if (!pe_is_remote(job, pe))
+			heap->bases[pe] = window->all + (size_t)local_rank_of(job, pe) * size;
+	heap->bases[job->rank] = heap->start;
 	job->shared->status.heap_size = size;
 	job->shared->status.pin_errno = window->plan.on_touch ? EOPNOTSUPP : 0;
 	return 0;

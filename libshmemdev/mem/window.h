@@ -14,7 +14,6 @@
 #define SYNC_BLOCKS 1030 /* for each PE, unless a ulimit leaves no room for them */
 #define LEVEL_BLOCKS (SHMEMX_LEVEL_NETWORK + 1) /* the last of them, which are always there */
 #define MAILBOX_BYTES 512 /* for each pair of PEs, in each direction */
-#define STAGE_RING_BYTES (384 * KIB) /* likewise */
 /* Freeing less keeps its memory, which the next allocation is likely to want. */
 #define RELEASE_BYTES (64 * MIB)
 #define ABANDONED_TICKETS 32768 /* words for each PE: see lock/ticket.c */
@@ -107,8 +106,8 @@ static inline int window_team_slots(const struct job *job)
 
 /* The symmetric offset of a sync block, which is valid on the host of @pe */
 uint64_t window_sync_block(const struct job *job, int pe, int slot);
-/* Every host has one for each pair of the whole job. */
-uint64_t window_mailbox(const struct job *job, int from, int to);
+/* The same for a mailbox. The hosts of both its PEs have a copy, and @pe is on one of them. */
+uint64_t window_mailbox(const struct job *job, int from, int to, int pe);
 
 /* Maps a part of the job file on a chunk's boundary. NULL, with errno, if it cannot. */
 char *window_map(const struct job *job, uint64_t offset, size_t bytes);
@@ -139,6 +138,7 @@ size_t stage_row_bytes(const struct job *job);
 /* Symmetric offsets, which are valid on the host that has @sync_block, and on that of @to */
 uint64_t stage_rows(const struct job *job, uint64_t sync_block);
 uint64_t stage_ring(const struct job *job, int from, int to);
+size_t stage_ring_bytes(const struct job *job, int to);
 
 /* The device backend works between these two. The first returns a negative errno, or 0. */
 int device_open(struct job *job);

@@ -84,7 +84,7 @@ struct net {
 	const struct wire_ops *ops;
 	struct wire *wire;
 	struct wire_events events;
-	char *addresses;
+	const char *addresses;
 	size_t address_bytes;
 	struct link **links; /* for each PE; NULL until it is used */
 	struct link *lists[LINK_LISTS];
@@ -183,5 +183,6 @@ void keys_close(struct net *net);
 void remote_status_read(struct job *job, void (*read)(const struct jobfile *, void *), void *arg);
 void remote_status_announce_end(struct job *job, enum shmemdev_end_kind kind, int status);
 void remote_status_announce_departure(struct job *job, int pe, enum departure how);
+void remote_status_read_clock(struct job *job, int pe, struct clock_reading *reading);
 
 #endif

@@ -1,14 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* The network's start and end. No connection is made until a PE is first used. */
 #include <stdlib.h>
-#include <sys/resource.h>
 
+#include "boot/boot.h"
 #include "net/link.h"
 #include "plugin/load.h"
 
-/* Descriptors that UCX takes to start, and for a peer while both sides are connecting */
-#define WIRE_DESCRIPTORS 32
-#define PEER_DESCRIPTORS 2
 /* A PE of a large job may never talk to most of the others. */
 #define PEERS_REQUIRED 64
 
@@ -16,23 +13,11 @@
 static int require_descriptors(struct job *job, const char *call)
 {
 	int peers = job->npes - host_around(job, job->rank).size;
-	int optional = peers > PEERS_REQUIRED ? peers - PEERS_REQUIRED : 0;
-	uint64_t needed =
-		machine_descriptor_limit(WIRE_DESCRIPTORS + PEER_DESCRIPTORS * (peers - optional));
-	uint64_t wanted = needed + PEER_DESCRIPTORS * (uint64_t)optional;
-	struct rlimit limit;
+	int required = peers < PEERS_REQUIRED ? peers : PEERS_REQUIRED;
 
-	if (getrlimit(RLIMIT_NOFILE, &limit) || limit.rlim_cur >= wanted)
-		return 0;
-	/* On top of the soft limit, which the program may be counting on. */
-	limit.rlim_cur = min_u64(limit.rlim_cur + wanted, limit.rlim_max);
-	setrlimit(RLIMIT_NOFILE, &limit);
-	if (machine_rlimit(RLIMIT_NOFILE) >= needed)
-		return 0;
-	return job_fail(
-		job, call,
-		"with the network this PE needs %zu open files, and ulimit -n allows %zu; raise that limit",
-		(size_t)wanted, (size_t)machine_rlimit(RLIMIT_NOFILE));
+	return job_require_descriptors(job, call, "with the network",
+				       WIRE_DESCRIPTORS + PEER_DESCRIPTORS * required,
+				       WIRE_DESCRIPTORS + PEER_DESCRIPTORS * peers);
 }
 
 static int exchange_addresses(struct net *net, const char *call)
@@ -51,7 +36,7 @@ static int exchange_addresses(struct net *net, const char *call)
 	ours = job_alloc(job, call, 1, net->address_bytes);
 	if (ours)
 		net->addresses =
-			job_allgather(job, call, memcpy(ours, address, bytes), net->address_bytes);
+			table_gather(job, call, memcpy(ours, address, bytes), net->address_bytes);
 	free(ours);
 	return job_error(job);
 }
@@ -63,9 +48,12 @@ static void on_broken(int pe, const char *why, struct wire_events *events)
 
 int net_open(struct job *job, const char *call)
 {
-	static const struct network_ops ops = { driver_poll, driver_doze, remote_status_read,
+	static const struct network_ops ops = { driver_poll,
+						driver_doze,
+						remote_status_read,
 						remote_status_announce_end,
-						remote_status_announce_departure };
+						remote_status_announce_departure,
+						remote_status_read_clock };
 	struct net *net;
 
 	if (job->hosts.count == 1)
@@ -111,7 +99,7 @@ void net_close(struct job *job, const char *call)
 		net->ops->close(net->wire);
 	links_close(net);
 	free(net->links);
-	free(net->addresses);
+	table_release(job, net->addresses);
 	free(net);
 	job->net = NULL;
 }

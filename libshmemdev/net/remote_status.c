@@ -11,6 +11,8 @@
 #define PATIENCE SEC
 /* A launcher kills the others at the first exit with an error, and they have output to flush. */
 #define HEAD_START (100 * MSEC)
+/* The first answer also has to make the connection. */
+#define CLOCK_READINGS 16
 
 /* A failure may strike a thread that holds the lock. */
 static bool lock_net(struct net *net)
@@ -37,13 +39,48 @@ static bool is_worth_asking(const struct net *net, int pe)
 	       !(net->links[pe] && net->links[pe]->broken);
 }
 
+/* Returns the serial to wait for. */
+static uint64_t ask_one(struct link *link, asker *ask, void *arg)
+{
+	uint64_t serial;
+
+	ask(link, arg);
+	serial = link_issued(link);
+	link_ask(link, serial);
+	driver_start(link);
+	return serial;
+}
+
+/*
+ * Every host may report or fail at once, and in a large job all pairs of hosts must not connect for
+ * that. So there it involves only the PEs that we talk to, which are those that we can be waiting for.
+ */
+static bool is_within_earshot(const struct net *net, int pe)
+{
+	return net->job->npes <= JOBFILE_MAX_PES || net->links[pe];
+}
+
+struct audience {
+	const struct jobfile *view; /* if not NULL: only the PEs that have a record there */
+	bool nearby; /* only those within earshot */
+	bool *heard; /* if not NULL: one PE of each host that has not, and the hosts that answer */
+};
+
+static bool is_in(const struct net *net, const struct audience *audience, int pe)
+{
+	return is_worth_asking(net, pe) && (!audience->nearby || is_within_earshot(net, pe)) &&
+	       !(audience->heard && audience->heard[host_of(net->job, pe)]) &&
+	       (!audience->view || jobfile_find(audience->view, pe) >= 0);
+}
+
 /*
  * Has @ask queue active messages for the PEs of other job files, and waits for them until @deadline.
- * With @heard, it asks one PE of each host that has not, and notes there the hosts that answer.
  * Returns whether it has asked any.
  */
-static bool ask_some(struct job *job, bool *heard, uint64_t deadline, asker *ask, void *arg)
+static bool ask_some(struct job *job, const struct audience *audience, uint64_t deadline,
+		     asker *ask, void *arg)
 {
+	bool *heard = audience->heard;
 	uint64_t *serials = calloc((size_t)job->npes, sizeof(*serials));
 	struct net *net = job->net;
 	bool any = false;
@@ -53,13 +90,9 @@ static bool ask_some(struct job *job, bool *heard, uint64_t deadline, asker *ask
 		return false;
 	}
 	for (int pe = 0; pe < job->npes; pe++) {
-		if (!is_worth_asking(net, pe) || (heard && heard[host_of(job, pe)]) ||
-		    !link_to(net, pe))
+		if (!is_in(net, audience, pe) || !link_to(net, pe))
 			continue;
-		ask(net->links[pe], arg);
-		serials[pe] = link_issued(net->links[pe]);
-		link_ask(net->links[pe], serials[pe]);
-		driver_start(net->links[pe]);
+		serials[pe] = ask_one(net->links[pe], ask, arg);
 		if (heard)
 			heard[host_of(job, pe)] = true;
 		any = true;
@@ -78,28 +111,27 @@ static bool ask_some(struct job *job, bool *heard, uint64_t deadline, asker *ask
 	return any;
 }
 
-static void ask_all(struct job *job, asker *ask)
+static void ask_all(struct job *job, const struct jobfile *view, asker *ask)
 {
-	ask_some(job, NULL, clock_now() + PATIENCE, ask, NULL);
+	ask_some(job, &(struct audience){ view }, clock_now() + PATIENCE, ask, NULL);
 }
 
 /* The PE that is asked may be on its way out, and then the next of its host is. */
-static void tell_hosts(struct job *job, asker *tell, void *arg)
+static void tell_hosts(struct job *job, bool nearby, asker *tell, void *arg)
 {
 	bool *heard = calloc((size_t)job->hosts.count, sizeof(*heard));
 	uint64_t deadline = clock_now() + PATIENCE;
 
-	while (heard && ask_some(job, heard, deadline, tell, arg) && clock_now() < deadline)
+	while (heard &&
+	       ask_some(job, &(struct audience){ NULL, nearby, heard }, deadline, tell, arg) &&
+	       clock_now() < deadline)
 		continue;
 	free(heard);
 }
 
 static bool spans_job_files(const struct job *job)
 {
-	for (int host = 0; host < job->hosts.count; host++)
-		if (pe_is_elsewhere(job, job->hosts.host[host].first))
-			return true;
-	return false;
+	return job->file.records < job->npes;
 }
 
 static void ask_to_end(struct link *link, void *end)
@@ -117,7 +149,8 @@ void remote_status_announce_end(struct job *job, enum shmemdev_end_kind kind, in
 		return;
 	memcpy(end.reason, record_of(job, (int)(claimant % (uint32_t)job->npes))->error,
 	       sizeof(end.reason));
-	tell_hosts(job, ask_to_end, &end);
+	/* After an error, the launcher ends the other hosts, or else they find their peers lost. */
+	tell_hosts(job, kind == SHMEMDEV_END_ERROR && !job->comm, ask_to_end, &end);
 	if (kind == SHMEMDEV_END_EXIT)
 		clock_sleep(HEAD_START);
 }
@@ -129,7 +162,7 @@ static void tell_departure(struct link *link, void *am)
 
 void remote_status_announce_departure(struct job *job, int pe, enum departure how)
 {
-	tell_hosts(job, tell_departure,
+	tell_hosts(job, false, tell_departure,
 		   &(struct active_message){ (uint64_t)pe, .kind = AM_DEPARTURE, .width = how });
 }
 
@@ -179,7 +212,8 @@ static void adopt_waits(struct shmemdev_status_wait *waits, uint32_t count, uint
 
 static void adopt(struct jobfile *view, const struct link *link, uint64_t now)
 {
-	struct shmemdev_status_pe *status = &view->head->pe[link->pe].status;
+	int record = jobfile_find(view, link->pe);
+	struct shmemdev_status_pe *status = &view->head->records[record].status;
 	uint32_t count = link->waits && view->more ? more_waits_of(link) : 0;
 	struct shmemdev_status_more_waits *more;
 
@@ -192,7 +226,7 @@ static void adopt(struct jobfile *view, const struct link *link, uint64_t now)
 	more->count = count;
 	memcpy(more->waits, link->waits, count * sizeof(*link->waits));
 	adopt_waits(more->waits, count, link->status->now, now);
-	view->more[link->pe] = more;
+	view->more[record] = more;
 }
 
 /* Fills in @view, unless it is NULL. Returns how many further waits the PEs have told of. */
@@ -204,35 +238,108 @@ static uint32_t adopt_all(struct net *net, struct jobfile *view, uint64_t now)
 		return 0;
 	for (const struct link *link = net->lists[LINKS_ALL]; link; link = link->next[LINKS_ALL]) {
 		more_waits += more_waits_of(link);
-		if (view && link->status && link->status->arrived)
+		if (view && link->status && link->status->arrived &&
+		    pe_is_elsewhere(net->job, link->pe) && jobfile_find(view, link->pe) >= 0)
 			adopt(view, link, now);
 	}
 	pthread_mutex_unlock(&net->lock);
 	return more_waits;
 }
 
+/* Returns how many PEs a report covers. */
+static int choose_pes(struct net *net, uint32_t *pes)
+{
+	const struct job *job = net->job;
+	int count = 0, room = JOBFILE_MAX_PES - job->file.records;
+
+	if (!lock_net(net))
+		return 0;
+	for (int pe = 0; pe < job->npes; pe++)
+		if (!pe_is_elsewhere(job, pe) || (is_within_earshot(net, pe) && room-- > 0))
+			pes[count++] = (uint32_t)pe;
+	pthread_mutex_unlock(&net->lock);
+	return count;
+}
+
+static bool make_view(struct job *job, struct jobfile *view)
+{
+	uint32_t *pes = calloc(JOBFILE_MAX_PES, sizeof(*pes));
+	int count = pes ? choose_pes(job->net, pes) : 0;
+	bool made = count && report_make_copy(view, job->npes, count);
+
+	if (made && view->ranks)
+		memcpy(view->ranks, pes, (size_t)count * sizeof(*pes));
+	free(pes);
+	return made;
+}
+
+/* A PE of another host stays "elsewhere" unless it has answered. */
+static void copy_ours(const struct job *job, struct jobfile *view)
+{
+	view->head->status = job->file.head->status;
+	for (int record = 0; record < view->records; record++) {
+		struct jobfile_pe *copy = &view->head->records[record];
+		int pe = jobfile_rank(view, record);
+
+		copy->status = record_of(job, pe)->status;
+		memcpy(copy->host, job->file.names[job->file.places[pe].host], sizeof(copy->host));
+	}
+	view->fd = job->file.fd;
+	report_copy_more_waits(view);
+}
+
 void remote_status_read(struct job *job, void (*read)(const struct jobfile *, void *), void *arg)
 {
-	size_t bytes = sizeof(struct jobfile_head) + (size_t)job->npes * sizeof(struct jobfile_pe);
-	struct jobfile view = job->file;
+	struct jobfile view;
 	uint64_t asked_at;
 
-	view.head =
-		spans_job_files(job) ? aligned_alloc(_Alignof(struct jobfile_head), bytes) : NULL;
-	if (!view.head) {
+	if (!spans_job_files(job) || !make_view(job, &view)) {
 		read(&job->file, arg);
 		return;
 	}
 	pthread_mutex_lock(&job->net->status_lock);
 	asked_at = clock_now();
-	ask_all(job, ask_for_status);
+	ask_all(job, &view, ask_for_status);
 	if (adopt_all(job->net, NULL, 0))
-		ask_all(job, ask_for_more_waits);
-	memcpy(view.head, job->file.head, bytes);
-	report_copy_more_waits(&view);
+		ask_all(job, &view, ask_for_more_waits);
+	copy_ours(job, &view);
 	adopt_all(job->net, &view, asked_at);
 	pthread_mutex_unlock(&job->net->status_lock);
 	read(&view, arg);
-	report_free_more_waits(&view);
-	free(view.head);
+	report_free_copy(&view);
+}
+
+/* The other clock was read between our question and its answer. It does not sleep, to keep them close. */
+static bool read_clock_once(struct net *net, int pe, uint64_t deadline,
+			    struct clock_reading *reading)
+{
+	uint64_t asked_at = clock_now(), serial, half;
+	struct link *link;
+
+	if (!lock_net(net))
+		return false;
+	link = is_worth_asking(net, pe) ? link_to(net, pe) : NULL;
+	serial = link ? ask_one(link, ask_for_status, NULL) : 0;
+	pthread_mutex_unlock(&net->lock);
+	while (link && !has_answered(link, serial) && clock_now() < deadline)
+		sched_yield();
+	if (!link || link_done(link) < serial || !link->status || !link->status->arrived)
+		return false;
+	half = (clock_now() - asked_at) / 2;
+	*reading = (struct clock_reading){ asked_at + half, link->status->now, half };
+	return true;
+}
+
+void remote_status_read_clock(struct job *job, int pe, struct clock_reading *reading)
+{
+	uint64_t deadline = clock_now() + 5 * PATIENCE, best = UINT64_MAX;
+	struct clock_reading next;
+
+	pthread_mutex_lock(&job->net->status_lock);
+	for (int i = 0; i < CLOCK_READINGS && read_clock_once(job->net, pe, deadline, &next); i++) {
+		if (next.error < best)
+			*reading = next;
+		best = min_u64(best, next.error);
+	}
+	pthread_mutex_unlock(&job->net->status_lock);
 }

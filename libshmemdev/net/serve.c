@@ -100,7 +100,7 @@ static bool serve_end(const struct link *link, const char *data)
 	memcpy(&end, data, sizeof(end));
 	if (!jobfile_claim_end(file, link->pe, (enum shmemdev_end_kind)end.kind, end.status))
 		return true;
-	memcpy(file->head->pe[link->pe].error, end.reason, sizeof(end.reason));
+	memcpy(jobfile_record(file, link->pe)->error, end.reason, sizeof(end.reason));
 	jobfile_release(file);
 	return true;
 }

@@ -6,8 +6,6 @@
 #include "net/net.h"
 #include "route/route.h"
 
-#define PIECE_BYTES (STAGE_RING_BYTES / MAILBOX_SLOTS)
-
 static void free_channel(struct channel *channel)
 {
 	for (struct invitation *invitation; (invitation = STAILQ_FIRST(&channel->invitations));
@@ -120,9 +118,14 @@ static void note_piece(struct message *message, size_t bytes)
 	store_relaxed(&queue->moves, queue->moves + 1);
 }
 
+static size_t piece_bytes(const struct job *job, int to)
+{
+	return stage_ring_bytes(job, to) / MAILBOX_SLOTS;
+}
+
 static uint64_t piece_at(const struct job *job, int from, int to, int slot)
 {
-	return stage_ring(job, from, to) + (size_t)slot * PIECE_BYTES;
+	return stage_ring(job, from, to) + (size_t)slot * piece_bytes(job, to);
 }
 
 static void take_piece(struct job *job, struct partner *partner, struct message *receive,
@@ -134,7 +137,7 @@ static void take_piece(struct job *job, struct partner *partner, struct message 
 	if (receive->offset == OFFSET_PRIVATE)
 		copy_bulk((char *)envelope->buffer + receive->moved,
 			  symmetric_address(job, piece_at(job, partner->peer->pe, job->rank, slot)),
-			  min_u64(bytes, PIECE_BYTES), envelope->bytes);
+			  min_u64(bytes, piece_bytes(job, job->rank)), envelope->bytes);
 	note_piece(receive, bytes);
 	if (notice->kind == NOTICE_LAST)
 		complete(job, partner, receive, 0);
@@ -229,7 +232,7 @@ static void deliver(struct job *job, struct partner *partner, struct channel *ch
 	const struct envelope *envelope = &send->envelope;
 	bool staged = wanted->offset == OFFSET_PRIVATE;
 	size_t left = envelope->bytes - send->moved,
-	       bytes = staged ? min_u64(left, PIECE_BYTES) : left;
+	       bytes = staged ? min_u64(left, piece_bytes(job, partner->peer->pe)) : left;
 
 	if (wanted->exact ? envelope->bytes != wanted->bytes : envelope->bytes > wanted->bytes) {
 		job_fail(job, envelope->call, "it sends %zu bytes to PE %d, which %s %zu",

@@ -97,9 +97,21 @@ static inline struct message *any_of(const struct channel *channel)
 	return first_of(channel->queues[false]) ?: first_of(channel->queues[true]);
 }
 
+/* Each is set up at its first use, so that those of a large job take no memory until then. */
 static inline struct partner *partner_of(const struct group *group, int rank)
 {
-	return &group->job->messages->partners[group_peer(group, rank)->pe];
+	const struct job *job = group->job;
+	int pe = group_peer(group, rank)->pe;
+	struct partner *partner = &job->messages->partners[pe];
+
+	if (likely(partner->peer))
+		return partner;
+	partner->peer = group_peer(job->world, pe);
+	TAILQ_INIT(&partner->uninvited);
+	/* A wildcard may be given up after two looks, which leaves no time to ask ourselves. */
+	partner->listens = pe == job->rank;
+	partner->told = pe == job->rank;
+	return partner;
 }
 
 extern const struct queue_ops message_ops;

@@ -22,28 +22,30 @@ _Static_assert(sizeof(struct mailbox) <= MAILBOX_BYTES, "a mailbox fits its plac
 
 static struct mailbox *mailbox_of(const struct job *job, int from, int to)
 {
-	return (struct mailbox *)symmetric_address(job, window_mailbox(job, from, to));
+	return (struct mailbox *)symmetric_address(job, window_mailbox(job, from, to, job->rank));
 }
 
 /*
  * Two hosts each have a copy of the box, and what one PE writes is repeated in the other's. An
  * error stays in the job, where the caller's wait finds it.
  */
-static void repeat(struct job *job, const struct peer *peer, struct net_op op, const void *field)
+static void repeat(struct job *job, const struct peer *peer, bool posting, struct net_op op,
+		   const void *field)
 {
+	int from = posting ? job->rank : peer->pe, to = posting ? peer->pe : job->rank;
+
 	op.pe = peer->pe;
-	op.offset = OFFSET_OF_SEGMENT(SEGMENT_MAIL) +
-		    (uint64_t)((const char *)field - job->segments[SEGMENT_MAIL].start);
+	op.offset = window_mailbox(job, from, to, peer->pe) +
+		    (uint64_t)((const char *)field - (const char *)mailbox_of(job, from, to));
 	op.flags |= NET_SIGNAL;
 	net_issue(job, "a message", &op, NULL);
 }
 
-static void announce(struct job *job, const struct peer *peer, const uint64_t *count,
-		     unsigned int flags)
+static void announce(struct job *job, const struct peer *peer, bool posting, const uint64_t *count)
 {
 	if (peer->remote)
-		repeat(job, peer,
-		       (struct net_op){ OP_SWAP, flags, .bytes = sizeof(*count),
+		repeat(job, peer, posting,
+		       (struct net_op){ OP_SWAP, posting ? 0 : NET_HOLD, .bytes = sizeof(*count),
 					.operand = *count },
 		       count);
 	else
@@ -69,10 +71,10 @@ void mailbox_post(struct job *job, const struct peer *peer, const struct notice 
 	slot->notice = *notice;
 	exchange(&slot->number, ++box->posted);
 	if (peer->remote)
-		repeat(job, peer,
+		repeat(job, peer, true,
 		       (struct net_op){ OP_PUT, NET_MORE, .bytes = sizeof(*notice), &slot->notice },
 		       &slot->notice);
-	announce(job, peer, &slot->number, 0);
+	announce(job, peer, true, &slot->number);
 }
 
 const struct notice *mailbox_peek(struct job *job, const struct peer *peer, int *slot)
@@ -91,5 +93,5 @@ void mailbox_take(struct job *job, const struct peer *peer)
 	struct mailbox *box = mailbox_of(job, peer->pe, job->rank);
 
 	fetch_add(&box->taken, 1);
-	announce(job, peer, &box->taken, NET_HOLD);
+	announce(job, peer, false, &box->taken);
 }

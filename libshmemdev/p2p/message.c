@@ -5,6 +5,7 @@
 
 #include "coll/steps.h"
 #include "p2p/channel.h"
+#include "status/members.h"
 
 /* The most that a send copies in the call that starts it */
 #define PROMPT_BYTES (64 * KIB)
@@ -72,7 +73,7 @@ static void describe(const void *subject, struct shmemdev_status_wait *record)
 
 		record->object =
 			hash_mix(hash_mix(UINT64_MAX, (uint64_t)job->rank), message->channel->key);
-		record->members[pe / 64] = 1ULL << (pe % 64);
+		members_add(&(struct member_writer){ record, job->npes }, pe);
 		describe_wait(record, " for PE %d", pe);
 	} else if (message) {
 		record->object = hash_mix(UINT64_MAX, (uint64_t)job->rank);
@@ -230,15 +231,6 @@ int messages_open(struct job *job, const char *call)
 		return JOB_FAILED;
 	TAILQ_INIT(&job->messages->unmatched);
 	TAILQ_INIT(&job->messages->matched);
-	for (int pe = 0; pe < job->npes; pe++) {
-		struct partner *partner = &job->messages->partners[pe];
-
-		partner->peer = group_peer(job->world, pe);
-		TAILQ_INIT(&partner->uninvited);
-		/* A wildcard may be given up after two looks, which leaves no time to ask ourselves. */
-		partner->listens = pe == job->rank;
-		partner->told = pe == job->rank;
-	}
 	return 0;
 }
 

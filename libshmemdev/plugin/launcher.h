@@ -19,7 +19,8 @@ struct launcher_ops {
 	const char *(*open)(struct launch *launch);
 	/* Gives all processes the unique id of rank 0. It is called once at most. */
 	const char *(*broadcast)(void *data, size_t bytes);
-	const char *(*allgather)(const void *mine, void *all, size_t bytes); /* or NULL */
+	/* It may be NULL. So may @all, in a process that only gives its part. */
+	const char *(*allgather)(const void *mine, void *all, size_t bytes);
 	void (*abort)(int status); /* or NULL */
 	void (*close)(void); /* or NULL */
 };

@@ -25,6 +25,10 @@ struct wire_copy {
 	bool put;
 };
 
+/* Descriptors that UCX takes to start, and for a peer while both sides are connecting */
+#define WIRE_DESCRIPTORS 32
+#define PEER_DESCRIPTORS 2
+
 /* In place of a peer: no connection can be made to this process. */
 #define WIRE_ITSELF (-1)
 

@@ -71,6 +71,7 @@ static struct profiler *make_profiler(struct job *job, const char *call, const s
 {
 	const struct profile_plan *plan = launched ? &launched->file.head->profile : NULL;
 	struct profiler *profiler = job_alloc(job, call, 1, sizeof(*profiler));
+	uint64_t events = getenv(PROFILE_TRACE_VARIABLE) ? PROFILE_EVENTS : 0;
 	void *record;
 
 	if (!profiler)
@@ -80,7 +81,7 @@ static struct profiler *make_profiler(struct job *job, const char *call, const s
 			      launched->file.fd,
 			      (off_t)(plan->offset + plan->stride * (uint64_t)launched->rank));
 	else
-		record = mmap(NULL, profile_bytes(JOBFILE_MAX_PES, 0), PROT_READ | PROT_WRITE,
+		record = mmap(NULL, profile_bytes(PROFILE_MAX_PES, events), PROT_READ | PROT_WRITE,
 			      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (record == MAP_FAILED) {
 		job_fail(job, call, "cannot map the profile: %m");
@@ -90,11 +91,27 @@ static struct profiler *make_profiler(struct job *job, const char *call, const s
 	/* The first unwinding loads a library. */
 	site_caller();
 	profiler->record = record;
-	profiler->events = plan ? profile_events(record, launched->file.npes) : NULL;
-	profiler->most_events = plan ? plan->most_events : 0;
-	profiler->links = plan ? launched->file.npes : JOBFILE_MAX_PES;
+	profiler->links = plan ? launched->file.npes : PROFILE_MAX_PES;
+	profiler->events = profile_events(record, profiler->links);
+	profiler->most_events = plan ? plan->most_events : events;
 	profiler->clock_cost = measure_clock();
 	return profiler;
+}
+
+/* Where the launcher wants this job's records, or NULL */
+static const char *folder_of(const struct job *job)
+{
+	return job->comm ? NULL : getenv(PROFILE_FOLDER_VARIABLE);
+}
+
+/* Hosts' clocks differ, and drift apart. A trace is drawn by that of PE 0. */
+static void compare_clocks(struct job *job)
+{
+	struct clock_reading *readings = job->profiler->readings;
+
+	if (folder_of(job) && job->profiler->most_events && job->network && !job_error(job) &&
+	    job->rank == jobfile_rank(&job->file, 0) && job->rank)
+		job->network->read_clock(job, 0, &readings[!!readings[0].ours]);
 }
 
 int profile_open(struct job *job, const char *call)
@@ -105,9 +122,15 @@ int profile_open(struct job *job, const char *call)
 
 	if (!planned && !job->vars.profile.value)
 		return 0;
+	if (folder_of(job) && job->npes > PROFILE_MAX_PES)
+		return job_fail(job, call,
+				"a profile or a trace can have %d PEs at most, and the job has %d",
+				PROFILE_MAX_PES, job->npes);
 	pthread_mutex_lock(&process.lock);
 	process.profiler = process.profiler ?: make_profiler(job, call, planned ? launched : NULL);
 	job->profiler = process.profiler;
+	if (job->profiler)
+		compare_clocks(job);
 	if (job->profiler && !process.jobs++)
 		job->profiler->record->began = clock_now();
 	pthread_mutex_unlock(&process.lock);
@@ -116,13 +139,21 @@ int profile_open(struct job *job, const char *call)
 
 static void hand_in(const struct job *job, const char *folder)
 {
+	const struct profiler *profiler = job->profiler;
+	struct profile_cover cover = { (uint32_t)job->npes,
+				       (uint32_t)jobfile_rank(&job->file, 0),
+				       { profiler->readings[0], profiler->readings[1] } };
+	size_t events = min_u64(min_u64(profiler->record->events, profiler->most_events),
+				profile_most_events(job->npes));
 	char path[PATH_MAX];
 	bool written;
 	FILE *file;
 
 	snprintf(path, sizeof(path), "%s/%d", folder, job->rank);
 	file = fopen(path, "we");
-	written = file && fwrite(job->profiler->record, profile_bytes(job->npes, 0), 1, file);
+	written = file && fwrite(&cover, sizeof(cover), 1, file) &&
+		  fwrite(profiler->record, profile_bytes(job->npes, 0), 1, file) &&
+		  fwrite(profiler->events, sizeof(*profiler->events), events, file) == events;
 	if ((file && fclose(file)) || !written)
 		job_warn(job, "the profile",
 			 "cannot write %s: %m; all hosts must share that folder", path);
@@ -130,7 +161,7 @@ static void hand_in(const struct job *job, const char *folder)
 
 void profile_close(struct job *job)
 {
-	const char *folder = job->comm ? NULL : getenv(PROFILE_FOLDER_VARIABLE);
+	const char *folder = folder_of(job);
 	struct profile *record = job->profiler ? job->profiler->record : NULL;
 
 	if (!record)
@@ -138,6 +169,7 @@ void profile_close(struct job *job)
 	pthread_mutex_lock(&process.lock);
 	record->elapsed += clock_now() - record->began;
 	record->began = 0;
+	compare_clocks(job);
 	if (folder)
 		hand_in(job, folder);
 	if (--process.jobs)

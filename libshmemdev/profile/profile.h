@@ -16,6 +16,7 @@ struct profiler {
 	struct profile_event *events;
 	uint64_t most_events;
 	uint64_t clock_cost; /* what a span measures when it has nothing in it */
+	struct clock_reading readings[2]; /* see struct profile_cover */
 	unsigned int arrivals; /* at collectives */
 	pthread_mutex_t lock; /* for new entries and sites */
 	/* Finds a routine's entry without the lock. Each slot is filled once, @call last. */

@@ -28,6 +28,15 @@ void peer_init(struct peer *peer, const struct job *job, int pe)
 	}
 }
 
+static char *stand_in(const struct job *job, int pe, uint64_t offset)
+{
+	const struct segment *segment = &job->segments[segment_of(offset)];
+
+	if (pe_is_remote(job, pe) && (segment->everywhere || statics_same_program(job, pe)))
+		return segment->start;
+	return NULL;
+}
+
 char *peer_find(const struct job *job, int pe, const void *address, size_t bytes,
 		enum access access)
 {
@@ -35,7 +44,7 @@ char *peer_find(const struct job *job, int pe, const void *address, size_t bytes
 	char *base;
 
 	if (offset != OFFSET_NONE) {
-		base = job->segments[segment_of(offset)].bases[pe];
+		base = job->segments[segment_of(offset)].bases[pe] ?: stand_in(job, pe, offset);
 		return base ? base + offset_within(offset) : NULL;
 	}
 	/* One executable has the same constants everywhere, so ours will do. */

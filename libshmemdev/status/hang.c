@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/machine.h"
 #include "base/text.h"
+#include "status/members.h"
 #include "status/report.h"
 
 #define MOST_LINES 20
@@ -27,24 +28,25 @@ enum condition {
 
 /* One for each waiting thread, and one for each PE that has none. */
 struct entry {
-	int pe;
+	int record;
 	enum condition condition;
 	bool told;
 	struct shmemdev_status_wait wait;
 };
 
+/* By the numbers of their records */
 struct pe_set {
 	__u64 bits[SHMEMDEV_STATUS_MAX_PES / 64];
 };
 
-static void set_add(struct pe_set *set, int pe)
+static void set_add(struct pe_set *set, int record)
 {
-	set->bits[pe / 64] |= 1ULL << (pe % 64);
+	set->bits[record / 64] |= 1ULL << (record % 64);
 }
 
-static bool has_bit(const __u64 *bits, int pe)
+static bool set_has(const struct pe_set *set, int record)
 {
-	return pe < SHMEMDEV_STATUS_MAX_PES && (bits[pe / 64] >> (pe % 64) & 1);
+	return record < SHMEMDEV_STATUS_MAX_PES && (set->bits[record / 64] >> (record % 64) & 1);
 }
 
 static int set_count(const struct pe_set *set)
@@ -57,30 +59,31 @@ static int set_count(const struct pe_set *set)
 }
 
 /* Appends "PE 3 is" or "PEs 0-2,7 are". */
-static void set_words(char *text, size_t size, const struct pe_set *set, const char *singular,
-		      const char *plural)
+static void set_words(const struct jobfile *job, char *text, size_t size, const struct pe_set *set,
+		      const char *singular, const char *plural)
 {
 	int count = set_count(set), left = count, ranges = 0;
 
 	append(text, size, count == 1 ? "PE" : "PEs");
-	for (int pe = 0, first; left && ranges < MOST_RANGES; pe++) {
-		if (!has_bit(set->bits, pe))
+	for (int last = 0, first; left && ranges < MOST_RANGES; last++) {
+		if (!set_has(set, last))
 			continue;
-		for (first = pe; has_bit(set->bits, pe + 1);)
-			pe++;
-		append(text, size, "%c%d", ranges++ ? ',' : ' ', first);
-		if (pe > first)
-			append(text, size, "-%d", pe);
-		left -= pe - first + 1;
+		for (first = last; set_has(set, last + 1) &&
+				   jobfile_rank(job, last + 1) == jobfile_rank(job, last) + 1;)
+			last++;
+		append(text, size, "%c%d", ranges++ ? ',' : ' ', jobfile_rank(job, first));
+		if (last > first)
+			append(text, size, "-%d", jobfile_rank(job, last));
+		left -= last - first + 1;
 	}
 	if (left)
 		append(text, size, " and %d more", left);
 	append(text, size, " %s", count == 1 ? singular : plural);
 }
 
-static enum condition condition_of(const struct jobfile *job, int pe)
+static enum condition condition_of(const struct jobfile *job, int record)
 {
-	const struct shmemdev_status_pe *status = &job->head->pe[pe].status;
+	const struct shmemdev_status_pe *status = &job->head->records[record].status;
 	uint32_t state = load_acquire(&status->state);
 
 	if (state == SHMEMDEV_PE_ELSEWHERE)
@@ -111,29 +114,35 @@ static uint32_t kind_of(const struct shmemdev_status_wait *wait)
 	return load_relaxed(&wait->kind);
 }
 
-static bool has_arrived(const struct jobfile *job, int pe, const struct shmemdev_status_wait *at)
+static bool has_arrived(const struct jobfile *job, int record,
+			const struct shmemdev_status_wait *at)
 {
 	struct shmemdev_status_wait wait;
 
-	for_each_wait(job, pe, &wait)
+	for_each_wait(job, jobfile_rank(job, record), &wait)
 		if (wait.kind == kind_of(at) && wait.object == at->object && wait.turn == at->turn)
 			return true;
 	return false;
 }
 
-static bool is_expected(const struct jobfile *job, int pe, const struct shmemdev_status_wait *at)
+static bool is_expected(const struct jobfile *job, int record,
+			const struct shmemdev_status_wait *at)
 {
 	if (kind_of(at) == SHMEMDEV_WAIT_START)
-		return !load_relaxed(&job->head->pe[pe].status.death);
-	return has_bit(at->members, pe);
+		return !load_relaxed(&job->head->records[record].status.death);
+	return members_have(at, job->npes, jobfile_rank(job, record));
 }
 
+/* Its record, or -1 */
 static int holder_of(const struct jobfile *job, uint64_t lock)
 {
-	for (int pe = 0; pe < job->npes; pe++)
+	for (int record = 0; record < job->records; record++) {
+		const __u64 *locks = job->head->records[record].status.locks;
+
 		for (int slot = 0; slot < SHMEMDEV_STATUS_LOCKS; slot++)
-			if (load_relaxed(&job->head->pe[pe].status.locks[slot]) == lock + 1)
-				return pe;
+			if (load_relaxed(&locks[slot]) == lock + 1)
+				return record;
+	}
 	return -1;
 }
 
@@ -145,18 +154,18 @@ int hang_blame(const struct jobfile *job, const struct shmemdev_status_wait *wai
 	int first = -1;
 
 	if (holder >= 0)
-		append(text, size, "; PE %d holds the lock", holder);
-	for (int pe = job->npes - 1; pe >= 0; pe--) {
-		if (!is_expected(job, pe, wait) || has_arrived(job, pe, wait))
+		append(text, size, "; PE %d holds the lock", jobfile_rank(job, holder));
+	for (int record = job->records - 1; record >= 0; record--) {
+		if (!is_expected(job, record, wait) || has_arrived(job, record, wait))
 			continue;
-		set_add(&missing, pe);
-		first = pe;
+		set_add(&missing, record);
+		first = record;
 	}
 	if (first < 0)
-		return holder;
+		return holder < 0 ? -1 : jobfile_rank(job, holder);
 	append(text, size, "; ");
-	set_words(text, size, &missing, "has not arrived", "have not arrived");
-	return first;
+	set_words(job, text, size, &missing, "has not arrived", "have not arrived");
+	return jobfile_rank(job, first);
 }
 
 /* The list grows, and is cut short if memory runs out. */
@@ -176,16 +185,16 @@ static size_t list_entries(const struct jobfile *job, struct entry **entries)
 {
 	size_t count = 0;
 
-	for (int pe = 0; pe < job->npes; pe++) {
-		enum condition condition = condition_of(job, pe);
-		struct entry waiting = { pe, WAITING };
+	for (int record = 0; record < job->records; record++) {
+		enum condition condition = condition_of(job, record);
+		struct entry waiting = { record, WAITING };
 		size_t before = count;
 
 		if (condition <= ASLEEP)
-			for_each_wait(job, pe, &waiting.wait)
+			for_each_wait(job, jobfile_rank(job, record), &waiting.wait)
 				add_entry(entries, &count, &waiting);
 		if (count == before)
-			add_entry(entries, &count, &(struct entry){ pe, condition });
+			add_entry(entries, &count, &(struct entry){ record, condition });
 	}
 	return count;
 }
@@ -202,12 +211,12 @@ static bool is_alike(const struct entry *a, const struct entry *b)
 /* Names the host of @first, if all of @pes are there and the job is one of a cluster. */
 static void word_host(const struct jobfile *job, const struct pe_set *pes, int first, char *line)
 {
-	const char *host = job->head->pe[first].host;
+	const char *host = job->head->records[first].host;
 	char name[JOBFILE_HOST_BYTES];
 
-	for (int pe = first; pe < job->npes; pe++)
-		if (has_bit(pes->bits, pe) &&
-		    strncmp(job->head->pe[pe].host, host, sizeof(name)) != 0)
+	for (int record = first; record < job->records; record++)
+		if (set_has(pes, record) &&
+		    strncmp(job->head->records[record].host, host, sizeof(name)) != 0)
 			return;
 	printable(name, sizeof(name), host, sizeof(name));
 	if (*name)
@@ -236,28 +245,29 @@ static void word_group(const struct jobfile *job, struct entry *first, struct en
 		if (!is_alike(first, entry))
 			continue;
 		entry->told = true;
-		set_add(&pes, entry->pe);
+		set_add(&pes, entry->record);
 		since = min_u64(since, entry->wait.since);
 	}
-	set_words(line, LINE_BYTES, &pes, phrases[first->condition][0],
+	set_words(job, line, LINE_BYTES, &pes, phrases[first->condition][0],
 		  phrases[first->condition][1]);
 	if (first->condition == WAITING) {
 		append(line, LINE_BYTES, " %s in %s%s", time_words(clock_now() - since).text,
 		       first->wait.call, first->wait.detail);
 		hang_blame(job, &first->wait, line, LINE_BYTES);
 	} else if (first->condition <= TRACED && set_count(&pes) == 1) {
-		append(line, LINE_BYTES, " (process %u)", job->head->pe[first->pe].status.pid);
+		append(line, LINE_BYTES, " (process %u)",
+		       job->head->records[first->record].status.pid);
 	}
 	if (first->condition != WAITING)
-		word_host(job, &pes, first->pe, line);
+		word_host(job, &pes, first->record, line);
 }
 
-/* The PE that holds the lock for which @pe waits, or -1. */
-static int blocker_of(const struct jobfile *job, int pe)
+/* The record of the PE that holds the lock for which that of @record waits, or -1. */
+static int blocker_of(const struct jobfile *job, int record)
 {
 	struct shmemdev_status_wait wait;
 
-	for_each_wait(job, pe, &wait)
+	for_each_wait(job, jobfile_rank(job, record), &wait)
 		if (wait.kind == SHMEMDEV_WAIT_LOCK)
 			return holder_of(job, wait.object);
 	return -1;
@@ -268,23 +278,23 @@ static bool word_lock_cycle(const struct jobfile *job, char *line)
 {
 	struct pe_set seen = { 0 };
 
-	for (int start = 0; start < job->npes; start++) {
+	for (int start = 0; start < job->records; start++) {
 		struct pe_set path = { 0 };
-		int pe = start, first;
+		int at = start, first;
 
-		for (; pe >= 0 && !has_bit(seen.bits, pe); pe = blocker_of(job, pe)) {
-			set_add(&seen, pe);
-			set_add(&path, pe);
+		for (; at >= 0 && !set_has(&seen, at); at = blocker_of(job, at)) {
+			set_add(&seen, at);
+			set_add(&path, at);
 		}
-		if (pe < 0 || !has_bit(path.bits, pe))
+		if (at < 0 || !set_has(&path, at))
 			continue;
-		first = pe;
-		append(line, LINE_BYTES, "deadlock on locks: PE %d", first);
-		for (int links = set_count(&path); links && (pe = blocker_of(job, pe)) >= 0;
+		first = at;
+		append(line, LINE_BYTES, "deadlock on locks: PE %d", jobfile_rank(job, first));
+		for (int links = set_count(&path); links && (at = blocker_of(job, at)) >= 0;
 		     links--) {
-			append(line, LINE_BYTES, " waits for PE %d%s", pe,
-			       pe == first ? "" : ", which");
-			if (pe == first)
+			append(line, LINE_BYTES, " waits for PE %d%s", jobfile_rank(job, at),
+			       at == first ? "" : ", which");
+			if (at == first)
 				break;
 		}
 		return true;
@@ -307,7 +317,7 @@ void hang_report(const struct jobfile *job, hang_print *print, void *arg)
 			if (entry->told || (entry->condition == WAITING) != waiters)
 				continue;
 			if (lines++ >= MOST_LINES) {
-				set_add(&rest, entry->pe);
+				set_add(&rest, entry->record);
 				continue;
 			}
 			*line = '\0';
@@ -317,10 +327,16 @@ void hang_report(const struct jobfile *job, hang_print *print, void *arg)
 	}
 	free(entries);
 	*line = '\0';
-	set_words(line, sizeof(line), &rest, "waits for something else", "wait for other things");
+	set_words(job, line, sizeof(line), &rest, "waits for something else",
+		  "wait for other things");
 	if (set_count(&rest))
 		print(arg, line);
 	*line = '\0';
 	if (word_lock_cycle(job, line))
+		print(arg, line);
+	*line = '\0';
+	append(line, sizeof(line), "this leaves out %d of the %d PEs, on other hosts",
+	       job->npes - job->records, job->npes);
+	if (job->records < job->npes)
 		print(arg, line);
 }

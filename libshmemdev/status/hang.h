@@ -5,6 +5,13 @@
 
 #include "status/jobfile.h"
 
+/*
+ * Where oshrun has handed the job to another launcher, it sets this variable, and asks PE 0 for the
+ * report by this signal. The launcher sends it to every process, which ignores it by default.
+ */
+#define REPORT_VARIABLE "SHMEMDEV_REPORT_ON_SIGNAL"
+#define REPORT_SIGNAL SIGURG
+
 typedef void hang_print(void *arg, const char *line);
 
 /* Gives @print each line, with no prefix or newline. PEs in the same state share a line. */

@@ -21,23 +21,78 @@
 #define LAUNCHER_PATIENCE (60 * SEC)
 #define ASKER_PATIENCE SEC
 
-static size_t head_bytes(int npes)
+static size_t ranks_bytes(const struct jobfile *job)
 {
-	return sizeof(struct jobfile_head) + (size_t)npes * sizeof(struct jobfile_pe);
+	return sizeof(struct shmemdev_status_ranks) + (size_t)job->records * sizeof(*job->ranks);
 }
 
-static int map_head(struct jobfile *job, int fd, int npes)
+static size_t head_bytes(const struct jobfile *job)
+{
+	return sizeof(struct jobfile_head) + (size_t)job->records * sizeof(struct jobfile_pe) +
+	       ranks_bytes(job) + (size_t)job->npes * sizeof(*job->places) +
+	       (size_t)job->hosts * sizeof(*job->names);
+}
+
+static struct shmemdev_status_ranks *ranks_of(const struct jobfile *job)
+{
+	return (struct shmemdev_status_ranks *)&job->head->records[job->records];
+}
+
+/* @shape has the descriptor and the counts. */
+static int map_head(struct jobfile *job, const struct jobfile *shape)
 {
 	struct stat file;
 	void *head;
 
-	if (fstat(fd, &file))
+	if (fstat(shape->fd, &file))
 		return -errno;
-	head = mmap(NULL, head_bytes(npes), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	head = mmap(NULL, head_bytes(shape), PROT_READ | PROT_WRITE, MAP_SHARED, shape->fd, 0);
 	if (head == MAP_FAILED)
 		return -errno;
-	*job = (struct jobfile){ fd, file.st_dev, file.st_ino, npes, .head = head };
+	*job = *shape;
+	job->device = file.st_dev;
+	job->inode = file.st_ino;
+	job->head = head;
+	job->ranks = job->records < job->npes ? ranks_of(job)->ranks : NULL;
+	job->places = (void *)((char *)ranks_of(job) + ranks_bytes(job));
+	job->names = (void *)&job->places[job->npes];
 	return 0;
+}
+
+int jobfile_find(const struct jobfile *job, int pe)
+{
+	int low = 0, high = job->records - 1;
+
+	if (!job->ranks)
+		return pe < job->records ? pe : -1;
+	if ((uint32_t)pe < job->ranks[low] || (uint32_t)pe > job->ranks[high])
+		return -1;
+	while (low < high) {
+		int middle = (low + high) / 2;
+
+		if (job->ranks[middle] < (uint32_t)pe)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return job->ranks[low] == (uint32_t)pe ? low : -1;
+}
+
+int jobfile_count_pes(int fd, const struct shmemdev_status *status)
+{
+	uint64_t end = status->pe_offset + (uint64_t)status->nr_pes * status->pe_size;
+	struct shmemdev_status_ranks ranks;
+
+	if (status->magic != SHMEMDEV_STATUS_MAGIC || !status->nr_pes ||
+	    status->nr_pes > JOBFILE_MAX_PES)
+		return 0;
+	if (status->version == SHMEMDEV_STATUS_VERSION)
+		return (int)status->nr_pes;
+	if (status->version != SHMEMDEV_STATUS_VERSION_RANKS ||
+	    pread(fd, &ranks, sizeof(ranks), (off_t)end) != sizeof(ranks) ||
+	    ranks.nr_job_pes < status->nr_pes || ranks.nr_job_pes > JOB_MAX_PES)
+		return 0;
+	return (int)ranks.nr_job_pes;
 }
 
 bool jobfile_has_descriptor(const struct jobfile *job)
@@ -72,18 +127,25 @@ static int above_stdio(int fd)
 
 int jobfile_create(struct jobfile *job, int npes)
 {
+	return jobfile_create_part(job, npes, npes, 1);
+}
+
+int jobfile_create_part(struct jobfile *job, int npes, int records, int hosts)
+{
+	struct jobfile shape = { .npes = npes, .records = records, .hosts = hosts };
 	uint64_t id = clock_now();
 	int fd, err;
 
-	if (npes < 1 || npes > JOBFILE_MAX_PES)
+	if (records < 1 || records > JOBFILE_MAX_PES || npes < records || npes > JOB_MAX_PES)
 		return -EINVAL;
 	fd = above_stdio(memfd_create("shmemdev-job", MFD_CLOEXEC));
 	if (fd < 0)
 		return -errno;
+	shape.fd = fd;
 	/* A memfd is born open to all, which matters where /proc lets others reach it. */
-	err = fchmod(fd, 0600) ? -errno : grow(fd, head_bytes(npes));
+	err = fchmod(fd, 0600) ? -errno : grow(fd, head_bytes(&shape));
 	if (!err)
-		err = map_head(job, fd, npes);
+		err = map_head(job, &shape);
 	if (err) {
 		close(fd);
 		return err;
@@ -92,16 +154,19 @@ int jobfile_create(struct jobfile *job, int npes)
 		id = hash_mix(id, (uint64_t)getpid());
 	job->head->status = (struct shmemdev_status){
 		.magic = SHMEMDEV_STATUS_MAGIC,
-		.version = SHMEMDEV_STATUS_VERSION,
-		.nr_pes = (uint32_t)npes,
-		.pe_offset = offsetof(struct jobfile_head, pe),
+		.version = job->ranks ? SHMEMDEV_STATUS_VERSION_RANKS : SHMEMDEV_STATUS_VERSION,
+		.nr_pes = (uint32_t)records,
+		.pe_offset = offsetof(struct jobfile_head, records),
 		.pe_size = sizeof(struct jobfile_pe),
 		.id = id,
 	};
 	job->creator = getpid();
 	sched_getaffinity(0, sizeof(job->head->cpus), &job->head->cpus);
 	job->head->layout = JOBFILE_LAYOUT;
-	job->head->reserved = head_bytes(npes);
+	job->head->hosts = (uint32_t)hosts;
+	job->head->reserved = head_bytes(job);
+	job->head->elsewhere.status.state = SHMEMDEV_PE_ELSEWHERE;
+	ranks_of(job)->nr_job_pes = (uint32_t)npes;
 	return 0;
 }
 
@@ -113,23 +178,23 @@ void jobfile_locator(const struct jobfile *job, int rank, char locator[JOBFILE_L
 
 static int adopt(struct jobfile *job, int fd, uint64_t id)
 {
-	struct shmemdev_status status;
+	size_t start = offsetof(struct jobfile_head, departures);
+	struct jobfile shape = { .fd = fd };
+	struct jobfile_head head;
 	struct stat file;
-	int err;
 
 	if (fstat(fd, &file) || !S_ISREG(file.st_mode) ||
-	    pread(fd, &status, sizeof(status), 0) != sizeof(status) ||
-	    status.magic != SHMEMDEV_STATUS_MAGIC || status.id != id)
+	    pread(fd, &head, start, 0) != (ssize_t)start ||
+	    head.status.magic != SHMEMDEV_STATUS_MAGIC || head.status.id != id)
 		return -EBADF;
-	if (status.nr_pes > JOBFILE_MAX_PES || status.pe_size != sizeof(struct jobfile_pe) ||
-	    head_bytes((int)status.nr_pes) > (size_t)file.st_size)
+	shape.npes = jobfile_count_pes(fd, &head.status);
+	shape.records = (int)head.status.nr_pes;
+	shape.hosts = (int)head.hosts;
+	if (!shape.npes || head.layout != JOBFILE_LAYOUT ||
+	    head.status.pe_size != sizeof(struct jobfile_pe) || head.hosts - 1 >= JOB_MAX_PES ||
+	    head_bytes(&shape) > (size_t)file.st_size)
 		return -EPROTO;
-	err = map_head(job, fd, (int)status.nr_pes);
-	if (err || job->head->layout == JOBFILE_LAYOUT)
-		return err;
-	munmap(job->head, head_bytes(job->npes));
-	job->head = NULL;
-	return -EPROTO;
+	return map_head(job, &shape);
 }
 
 int jobfile_adopt(struct jobfile *job, int fd, uint64_t id)
@@ -232,7 +297,7 @@ int jobfile_open(struct jobfile *job, const char *locator, int *rank)
 
 void jobfile_close(struct jobfile *job)
 {
-	munmap(job->head, head_bytes(job->npes));
+	munmap(job->head, head_bytes(job));
 	if (jobfile_has_descriptor(job))
 		close(job->fd);
 	job->head = NULL;

@@ -6,11 +6,19 @@
 #ifndef SHMEMDEV_PROFILE_LAYOUT_H
 #define SHMEMDEV_PROFILE_LAYOUT_H
 
+#include "base/compiler.h"
 #include "base/site.h"
 
 /* Across hosts, the launcher names a folder here. Each PE leaves its record there, by its number. */
 #define PROFILE_FOLDER_VARIABLE "SHMEMDEV_PROFILE_FOLDER"
 
+/* If this is set too, each record has the trace's events. */
+#define PROFILE_TRACE_VARIABLE "SHMEMDEV_PROFILE_TRACE"
+
+/* A profile has a link for each pair of PEs. */
+#define PROFILE_MAX_PES 4096
+#define PROFILE_EVENTS (256 * KIB) /* of one PE */
+#define PROFILE_EVENT_BYTES (512 * MIB) /* of all */
 #define PROFILE_ROUTINES 128
 #define PROFILE_REGIONS 128
 #define PROFILE_SITES 256
@@ -70,6 +78,19 @@ struct profile {
 	struct profile_link links[];
 };
 
+/* Two clocks at one moment, to within @error. All are 0 if it was never taken. */
+struct clock_reading {
+	uint64_t ours, theirs, error;
+};
+
+/* In a launcher's folder, it comes before the PE's record. */
+struct profile_cover {
+	uint32_t npes;
+	uint32_t timekeeper; /* the first PE of its host */
+	/* A timekeeper's clock against that of PE 0, as the profile begins and as it ends */
+	struct clock_reading readings[2];
+};
+
 /* In the job file's head. With no @offset, the launcher wants no profile. */
 struct profile_plan {
 	uint64_t offset; /* of PE 0's, which the others follow at @stride */
@@ -85,6 +106,12 @@ struct profile_clues {
 		uint64_t key, time;
 	} arrivals[4]; /* at its latest collectives */
 };
+
+static inline uint64_t profile_most_events(int npes)
+{
+	return min_u64(PROFILE_EVENT_BYTES / sizeof(struct profile_event) / (uint64_t)npes,
+		       PROFILE_EVENTS);
+}
 
 static inline size_t profile_bytes(int npes, uint64_t events)
 {

@@ -19,64 +19,81 @@ static size_t more_bytes(int count)
 }
 
 /* Reads from a PE's table of further waits, which only that PE has mapped. */
-static bool read_more(const struct jobfile *job, int rank, size_t offset, void *to, size_t bytes)
+static bool read_more(const struct jobfile *job, int record, size_t offset, void *to, size_t bytes)
 {
 	/* Pairs with map_more_waits(). */
-	uint64_t table = load_acquire(&job->head->pe[rank].status.more_waits);
+	uint64_t table = load_acquire(&job->head->records[record].status.more_waits);
 
 	if (job->more)
-		return job->more[rank] && memcpy(to, (char *)job->more[rank] + offset, bytes);
+		return job->more[record] && memcpy(to, (char *)job->more[record] + offset, bytes);
 	return table &&
 	       pread(job->fd, to, bytes, (off_t)((table << SHMEMDEV_STATUS_MORE_SHIFT) + offset)) ==
 		       (ssize_t)bytes;
 }
 
-static int wait_slots(const struct jobfile *job, int rank)
+static int wait_slots(const struct jobfile *job, int record)
 {
 	uint32_t count;
 
-	if (!read_more(job, rank, 0, &count, sizeof(count)))
+	if (!read_more(job, record, 0, &count, sizeof(count)))
 		count = 0;
 	return SHMEMDEV_STATUS_WAITS + (int)min_u64(count, SHMEMDEV_STATUS_MORE_WAITS);
 }
 
+bool report_make_copy(struct jobfile *copy, int npes, int records)
+{
+	size_t head = sizeof(*copy->head) + (size_t)records * sizeof(copy->head->records[0]);
+	size_t bytes = round_up(head + (size_t)records * sizeof(*copy->ranks),
+				_Alignof(struct jobfile_head));
+
+	*copy = (struct jobfile){ .fd = -1, .npes = npes, .records = records };
+	copy->head = aligned_alloc(_Alignof(struct jobfile_head), bytes);
+	if (!copy->head)
+		return false;
+	memset(copy->head, 0, bytes);
+	copy->head->elsewhere.status.state = SHMEMDEV_PE_ELSEWHERE;
+	copy->ranks = records < npes ? (uint32_t *)((char *)copy->head + head) : NULL;
+	return true;
+}
+
 void report_copy_more_waits(struct jobfile *job)
 {
-	struct shmemdev_status_more_waits **more = calloc((size_t)job->npes, sizeof(void *));
+	struct shmemdev_status_more_waits **more = calloc((size_t)job->records, sizeof(void *));
 
-	for (int rank = 0, left = MOST_COPIED; more && rank < job->npes; rank++) {
-		int count = wait_slots(job, rank) - SHMEMDEV_STATUS_WAITS;
+	for (int record = 0, left = MOST_COPIED; more && record < job->records; record++) {
+		int count = wait_slots(job, record) - SHMEMDEV_STATUS_WAITS;
 
 		count = count < left ? count : left;
 		left -= count;
-		more[rank] = count ? calloc(1, more_bytes(count)) : NULL;
-		if (more[rank])
-			more[rank]->count =
-				read_more(job, rank, 0, more[rank], more_bytes(count)) ? count : 0;
+		more[record] = count ? calloc(1, more_bytes(count)) : NULL;
+		if (more[record])
+			more[record]->count =
+				read_more(job, record, 0, more[record], more_bytes(count)) ? count :
+											     0;
 	}
 	job->more = more;
 	job->fd = -1;
 }
 
-void report_free_more_waits(struct jobfile *job)
+void report_free_copy(struct jobfile *job)
 {
-	for (int rank = 0; job->more && rank < job->npes; rank++)
-		free(job->more[rank]);
+	for (int record = 0; job->more && record < job->records; record++)
+		free(job->more[record]);
 	free(job->more);
-	job->more = NULL;
+	free(job->head);
 }
 
 /* Sets @since to what the record has once it is copied. If that differs, the copy is torn. */
-static bool copy_wait(const struct jobfile *job, int rank, int slot,
+static bool copy_wait(const struct jobfile *job, int record, int slot,
 		      struct shmemdev_status_wait *wait, __u64 *since)
 {
-	struct shmemdev_status_wait *shared = job->head->pe[rank].status.waits;
+	struct shmemdev_status_wait *shared = job->head->records[record].status.waits;
 	size_t offset;
 
 	if (slot >= SHMEMDEV_STATUS_WAITS) {
 		offset = more_bytes(slot - SHMEMDEV_STATUS_WAITS);
-		return read_more(job, rank, offset, wait, sizeof(*wait)) &&
-		       read_more(job, rank, offset, since, sizeof(*since));
+		return read_more(job, record, offset, wait, sizeof(*wait)) &&
+		       read_more(job, record, offset, since, sizeof(*since));
 	}
 	*since = load_acquire(&shared[slot].since); /* pairs with wait_publish() */
 	if (!*since)
@@ -88,13 +105,13 @@ static bool copy_wait(const struct jobfile *job, int rank, int slot,
 	return true;
 }
 
-static bool read_wait(const struct jobfile *job, int rank, int slot,
+static bool read_wait(const struct jobfile *job, int record, int slot,
 		      struct shmemdev_status_wait *wait)
 {
 	struct shmemdev_status_wait raw;
 	__u64 since;
 
-	if (!copy_wait(job, rank, slot, &raw, &since) || !since || since != raw.since)
+	if (!copy_wait(job, record, slot, &raw, &since) || !since || since != raw.since)
 		return false;
 	*wait = raw;
 	printable(wait->call, sizeof(wait->call), raw.call, sizeof(raw.call));
@@ -105,8 +122,10 @@ static bool read_wait(const struct jobfile *job, int rank, int slot,
 bool report_next_wait(const struct jobfile *job, int rank, int *slot,
 		      struct shmemdev_status_wait *wait)
 {
-	while (*slot < SHMEMDEV_STATUS_WAITS || *slot < wait_slots(job, rank))
-		if (read_wait(job, rank, (*slot)++, wait))
+	int record = jobfile_find(job, rank);
+
+	while (record >= 0 && (*slot < SHMEMDEV_STATUS_WAITS || *slot < wait_slots(job, record)))
+		if (read_wait(job, record, (*slot)++, wait))
 			return true;
 	return false;
 }

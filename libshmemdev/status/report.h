@@ -5,12 +5,11 @@
 
 #include "status/jobfile.h"
 
-/*
- * For a private copy of the status records: copies the further waits too, from @job's descriptor,
- * as far as memory allows. The second call frees them.
- */
+/* Makes an empty private copy, for the caller to fill. False if there is no memory. */
+bool report_make_copy(struct jobfile *copy, int npes, int records);
+/* Once it has its records, copies their further waits from its descriptor, as far as memory allows. */
 void report_copy_more_waits(struct jobfile *job);
-void report_free_more_waits(struct jobfile *job);
+void report_free_copy(struct jobfile *job);
 
 /* Copies PE @rank's first wait from record *@slot on, with its text made safe, and moves past it. */
 bool report_next_wait(const struct jobfile *job, int rank, int *slot,

@@ -56,7 +56,7 @@ struct judge {
 
 static struct shmemdev_status_pe *status_of(const struct judge *judge, int rank)
 {
-	return &judge->job->head->pe[rank].status;
+	return &judge->job->head->records[rank].status;
 }
 
 static uint32_t state_of(const struct judge *judge, int rank)

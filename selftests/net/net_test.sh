@@ -163,6 +163,8 @@ starts_from_an_id() {
 	all_passed
 	ID_FILE=$TMP/id2 RANK=2 NPES=2 fails_with 'shmemx_init_attr: rank 2 of 2 is out of range' \
 		"$TRAFFIC" idle
+	ID_FILE=$TMP/id3 RANK=4096 NPES=4097 fails_with 'a unique id takes 4096 PEs at most, not 4097' \
+		"$TRAFFIC" idle
 	head -c 2048 /dev/zero >"$TMP/id"
 	ID_FILE=$TMP/id RANK=0 NPES=2 fails_with 'not one from shmemx_get_uniqueid' "$TRAFFIC" idle
 	SHMEMDEV_TIMEOUT=0.1 ID_FILE=$TMP/id RANK=1 NPES=2 \

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # with_mpi.c is missing on purpose: its test builds it, where there is an MPI.
 
-NET_TESTS := $(addprefix $(B)/selftests/net/,traffic failures)
+NET_TESTS := $(addprefix $(B)/selftests/net/,traffic failures observed)
 
 test-programs: $(NET_TESTS)
 

@@ -16,6 +16,7 @@
 struct file {
 	struct shmemdev_status status;
 	struct shmemdev_status_pe pe[3];
+	uint32_t nr_job_pes, reserved, ranks[3]; /* for version 2 */
 };
 
 static void make_sound(struct file *file)
@@ -27,6 +28,14 @@ static void make_sound(struct file *file)
 	file->status.pe_size = sizeof(file->pe[0]);
 }
 
+static void make_part(struct file *file)
+{
+	make_sound(file);
+	file->status.version = SHMEMDEV_STATUS_VERSION_RANKS;
+	file->nr_job_pes = 100000;
+	memcpy(file->ranks, (uint32_t[]){ 1, 70000, 99999 }, sizeof(file->ranks));
+}
+
 static void hold(const struct file *file, size_t size)
 {
 	int fd = memfd_create("shmemdev-job", 0);
@@ -34,7 +43,7 @@ static void hold(const struct file *file, size_t size)
 	CHECK(fd >= 0 && write(fd, file, size) == (ssize_t)size);
 }
 
-/* Eight files, of which none is a job */
+/* Files of both versions, of which none is a job */
 static void broken(const char *unused)
 {
 	static struct file files[8];
@@ -43,7 +52,7 @@ static void broken(const char *unused)
 	for (int i = 0; i < 8; i++)
 		make_sound(&files[i]);
 	files[0].status.magic++;
-	files[1].status.version++;
+	files[1].status.version = SHMEMDEV_STATUS_VERSION_RANKS + 1;
 	files[2].status.nr_pes = 0;
 	files[3].status.nr_pes = UINT32_MAX;
 	files[4].status.pe_offset = UINT32_MAX;
@@ -51,7 +60,17 @@ static void broken(const char *unused)
 	for (int i = 0; i < 6; i++)
 		hold(&files[i], sizeof(files[i]));
 	hold(&files[6], 10);
-	hold(&files[7], sizeof(files[7]) - 1);
+	hold(&files[7], offsetof(struct file, nr_job_pes) - 1);
+
+	for (int i = 0; i < 5; i++)
+		make_part(&files[i]);
+	files[0].nr_job_pes = 2;
+	files[1].nr_job_pes = SHMEMDEV_STATUS_MAX_JOB_PES + 1;
+	files[2].ranks[1] = files[2].ranks[0];
+	files[3].ranks[2] = files[3].nr_job_pes;
+	for (int i = 0; i < 4; i++)
+		hold(&files[i], sizeof(files[i]));
+	hold(&files[4], offsetof(struct file, ranks[2]));
 }
 
 /* 20 jobs whose headers are sound, and whose other bytes are random */
@@ -64,7 +83,7 @@ static void noise(const char *unused)
 	for (int i = 0; i < 20; i++) {
 		for (size_t at = 0; at < sizeof(file); at++)
 			((char *)&file)[at] = (char)test_random(&state);
-		make_sound(&file);
+		(i % 2 ? make_part : make_sound)(&file);
 		for (int pe = 0; pe < 2; pe++) {
 			file.pe[pe].state = SHMEMDEV_PE_RUNNING;
 			file.pe[pe].life = 0;
@@ -73,6 +92,19 @@ static void noise(const char *unused)
 		}
 		hold(&file, sizeof(file));
 	}
+}
+
+/* One host of a job in version 1, which has records for the others too, and one in version 2 */
+static void versions(const char *unused)
+{
+	static struct file old, new;
+
+	(void)unused;
+	make_sound(&old);
+	old.pe[1].state = SHMEMDEV_PE_ELSEWHERE;
+	hold(&old, offsetof(struct file, nr_job_pes));
+	make_part(&new);
+	hold(&new, sizeof(new));
 }
 
 /* Claims to be the module's job @id. */
@@ -119,9 +151,13 @@ static void exposed(const char *unused)
 
 int main(int argc, char **argv)
 {
-	static const struct test_case cases[] = { { "broken", broken },	  { "noise", noise },
-						  { "claim", claim },	  { "lonely", lonely },
-						  { "exposed", exposed }, { 0 } };
+	static const struct test_case cases[] = { { "broken", broken },
+						  { "noise", noise },
+						  { "claim", claim },
+						  { "lonely", lonely },
+						  { "exposed", exposed },
+						  { "versions", versions },
+						  { 0 } };
 
 	CHECK(!run_case(cases, argc, argv));
 	puts("ready");

@@ -128,6 +128,12 @@ broken_files() {
 	refuses 1 "is in no job" --jobs pid "$pid"
 }
 
+both_versions() {
+	background "$TMP/impostor" ready "$IMPOSTOR" versions
+	json --jobs pid "$pid"
+	holds '[.[0].jobs[] | [.pes[].rank]] | sort == [[0, 2], [1, 70000, 99999]]'
+}
+
 random_files() {
 	local view
 	background "$TMP/impostor" ready "$IMPOSTOR" noise
@@ -215,6 +221,7 @@ check "--topo shows the routes" routes
 check "a dead PE and a stopped one are shown so" dead_pe
 check "hostile process names stay text" hostile_names
 check "broken job files are ignored" broken_files
+check "both versions of the status layout are read" both_versions
 check "random job files do no harm" random_files
 check "--top fits a terminal" on_a_terminal
 check "completion" completion

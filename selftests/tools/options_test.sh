@@ -53,7 +53,7 @@ current_folder() {
 
 bad_values() {
 	local count
-	for count in 0 -1 abc 2x '' 1.5 4097 99999999999999999999; do
+	for count in 0 -1 abc 2x '' 1.5 262145 99999999999999999999; do
 		refuses 2 "^oshrun: -n: '$count' is not a number from 1 to" oshrun -n "$count" true
 	done
 	refuses 2 '-n needs a value' oshrun -n

@@ -263,7 +263,7 @@ static int npes_that_fill(const struct binding_policy *policy, int npes)
 		die(STATUS_USAGE, "%d PEs at %d for each %s do not fit: this host has room for %d",
 		    npes, policy->per_domain, policy->map_by->name, room);
 	if (!npes && room > JOBFILE_MAX_PES)
-		die(STATUS_USAGE, "a job can have at most %d PEs", JOBFILE_MAX_PES);
+		die(STATUS_USAGE, "a host can have at most %d PEs", JOBFILE_MAX_PES);
 	return npes ?: room;
 }
 
@@ -314,7 +314,7 @@ void binding_describe(struct jobfile *job)
 	if (!allowed || hwloc_topology_is_thissystem(topology))
 		return;
 	for (int rank = 0; rank < job->npes; rank++)
-		job->head->pe[rank].locality =
+		job->head->records[rank].locality =
 			(struct locality){ { part_of(rank, HWLOC_OBJ_L3CACHE),
 					     part_of(rank, HWLOC_OBJ_NUMANODE),
 					     part_of(rank, HWLOC_OBJ_PACKAGE) } };

@@ -2,6 +2,7 @@
 #include "handover.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,8 @@
 #include "linkage.h"
 #include "output.h"
 #include "profiler.h"
+#include "signals.h"
+#include "status/hang.h"
 #include "util.h"
 
 #define LAUNCHER_VARIABLE "SHMEMDEV_LAUNCHER"
@@ -20,6 +23,8 @@
 static struct buffer words;
 /* Of pointers to the variables of all programs */
 static struct buffer exports;
+static const char *folder; /* for the profile, or NULL */
+static pid_t launcher;
 
 void handover_add(const char *word)
 {
@@ -193,21 +198,40 @@ static _Noreturn void become_launcher(void)
 	    command[0], strerror(errno));
 }
 
-/* Returns its status. Ctrl-C reaches it by itself, and it follows if we are killed. */
-static int outlive_launcher(void)
+static void forward(int signo)
 {
-	pid_t launcher = fork();
+	kill(launcher, signo);
+}
+
+/* Returns its status. It follows if we, or the front, are killed. */
+static int outlive_launcher(int link)
+{
+	struct pollfd ends[] = { { .fd = signals_open(), .events = POLLIN },
+				 { .fd = link, .events = POLLIN } };
 	int wstatus;
 
+	launcher = fork();
 	if (launcher < 0)
 		die(STATUS_FAILED, "cannot start a process: %s", strerror(errno));
 	if (!launcher) {
 		prctl(PR_SET_PDEATHSIG, SIGTERM);
+		signals_restore();
 		become_launcher();
 	}
-	signal(SIGINT, SIG_IGN);
-	if (waitpid(launcher, &wstatus, 0) < 0)
-		return STATUS_FAILED;
+	while (waitpid(launcher, &wstatus, WNOHANG) != launcher) {
+		struct signal_news news;
+
+		poll(ends, ARRAY_SIZE(ends), -1);
+		news = signals_receive(link, forward);
+		if (news.wants_report) {
+			output_message("oshrun: asking PE 0 for the state of the job");
+			forward(REPORT_SIGNAL);
+		}
+		if (news.front_died && ends[1].fd >= 0) {
+			ends[1].fd = -1;
+			forward(SIGTERM);
+		}
+	}
 	return WIFSIGNALED(wstatus) ? STATUS_SIGNAL + WTERMSIG(wstatus) : WEXITSTATUS(wstatus);
 }
 
@@ -239,11 +263,8 @@ bool handover_is_needed(const struct options *options)
 	return needed;
 }
 
-void handover_run(const struct options *options)
+void handover_prepare(const struct options *options)
 {
-	const char *folder;
-	int status;
-
 	if (options->local_only && options->has_hosts)
 		die(STATUS_USAGE,
 		    "%s works on one host only; leave it out, or --host and --hostfile",
@@ -257,6 +278,9 @@ void handover_run(const struct options *options)
 		setenv("SHMEMDEV_PROFILE", "1", 1);
 		setenv(PROFILE_FOLDER_VARIABLE, folder, 1);
 	}
+	if (options->trace)
+		setenv(PROFILE_TRACE_VARIABLE, "1", 1);
+	setenv(REPORT_VARIABLE, "1", 1);
 	/* On one host, oshrun refuses neither root nor more PEs than cores. */
 	if (!options->has_hosts)
 		handover_add("--allow-run-as-root");
@@ -272,11 +296,11 @@ void handover_run(const struct options *options)
 	for (int i = 0; i < options->nprograms; i++)
 		add_program(options, &options->programs[i]);
 	handover_add(NULL);
-	if (!folder)
-		become_launcher();
+}
 
-	status = outlive_launcher();
-	if (!profiler_finish_folder(folder) && !status)
-		status = STATUS_FAILED;
-	exit(status);
+int handover_run(int link)
+{
+	int status = outlive_launcher(link);
+
+	return folder && !profiler_finish_folder(folder) && !status ? STATUS_FAILED : status;
 }

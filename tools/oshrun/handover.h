@@ -12,7 +12,9 @@ void handover_export(const char *variable);
 /* Exits if neither that launcher nor oshrun can start the job. */
 bool handover_is_needed(const struct options *options);
 
-/* Becomes that launcher or, for a profile, runs it and then exits. */
-_Noreturn void handover_run(const struct options *options);
+/* Makes that launcher's command, or exits if an option cannot be passed on. */
+void handover_prepare(const struct options *options);
+/* The supervisor's whole life: runs it, with the signals that come on @link. Returns the status. */
+int handover_run(int link);
 
 #endif

@@ -2,7 +2,7 @@
 /*
  * oshrun is two processes, so that either can clean up when the other is killed. The front is the
  * one that the user started: it hears signals and returns the status. Its child, the supervisor, is
- * the PEs' parent and does the work.
+ * the parent of the PEs, or of another launcher, and does the work.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -44,10 +44,13 @@ static void sweep(void)
 	}
 }
 
-static int run(const struct options *options)
+static int run(const struct options *options, bool hands_over)
 {
-	/* "helper & exec oshrun" gives the front children that are no part of the job. */
-	bool may_sweep = !family_exists();
+	/*
+	 * "helper & exec oshrun" gives the front children that are no part of the job. Nor is
+	 * what another launcher leaves, such as a shared ssh connection.
+	 */
+	bool may_sweep = !hands_over && !family_exists();
 	int link[2], wstatus;
 	pid_t supervisor;
 
@@ -61,7 +64,7 @@ static int run(const struct options *options)
 		die(STATUS_FAILED, "cannot start a process: %s", strerror(errno));
 	close(link[!!supervisor]);
 	if (!supervisor)
-		_exit(supervisor_run(options, link[1]));
+		_exit(hands_over ? handover_run(link[1]) : supervisor_run(options, link[1]));
 
 	wstatus = signals_report(link[0], supervisor);
 	if (may_sweep)
@@ -79,8 +82,10 @@ int main(int argc, char **argv)
 
 	open_standard_descriptors();
 	options_parse(&options, argc, argv);
-	if (handover_is_needed(&options))
-		handover_run(&options);
+	if (handover_is_needed(&options)) {
+		handover_prepare(&options);
+		return run(&options, true);
+	}
 	options.npes = binding_plan(&options.binding, options.npes);
 	if (!options.programs[0].npes)
 		options.programs[0].npes = options.npes;
@@ -88,5 +93,5 @@ int main(int argc, char **argv)
 	profiler_prepare(&options);
 	if (options.report_bindings)
 		binding_report(options.npes);
-	return run(&options);
+	return run(&options, false);
 }

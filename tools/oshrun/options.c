@@ -58,9 +58,9 @@ static int to_count(const struct parser *parser, const char *text)
 {
 	uint64_t count;
 
-	if (parse_count(text, &count) || count < 1 || count > JOBFILE_MAX_PES)
+	if (parse_count(text, &count) || count < 1 || count > JOB_MAX_PES)
 		die(STATUS_USAGE, "%s: '%s' is not a number from 1 to %d", parser->option, text,
-		    JOBFILE_MAX_PES);
+		    JOB_MAX_PES);
 	return (int)count;
 }
 
@@ -405,8 +405,7 @@ static const struct option_spec specs[] = {
 	  ONE_HOST },
 	{ "profile", opt_profile, "--profile[=FILE]",
 	  "sum up where the time went, and write it as HTML" },
-	{ "trace", opt_trace, "--trace FILE", "write every call as JSON for Perfetto or Chrome",
-	  ONE_HOST },
+	{ "trace", opt_trace, "--trace FILE", "write every call as JSON for Perfetto or Chrome" },
 	{ "oversubscribe", NULL, NULL, NULL, "--oversubscribe" },
 	{ "allow-run-as-root", NULL, NULL, NULL, "--allow-run-as-root" },
 	{ "genvall quiet q", NULL, NULL, NULL },
@@ -576,9 +575,13 @@ static void count_pes(struct options *options)
 		options->programs[0].npes = options->per_host;
 	for (int i = 0; i < options->nprograms; i++) {
 		options->npes += options->programs[i].npes;
-		if (options->npes > JOBFILE_MAX_PES)
-			die(STATUS_USAGE, "a job can have at most %d PEs", JOBFILE_MAX_PES);
+		if (options->npes > JOB_MAX_PES)
+			die(STATUS_USAGE, "a job can have at most %d PEs", JOB_MAX_PES);
 	}
+	if (options->per_host > JOBFILE_MAX_PES ||
+	    (!options->has_hosts && options->npes > JOBFILE_MAX_PES))
+		die(STATUS_USAGE, "a host can have at most %d PEs; spread them with --host",
+		    JOBFILE_MAX_PES);
 	if (!options->has_hosts && options->per_host && options->npes > options->per_host)
 		die(STATUS_USAGE, "%d PEs at %d for each host do not fit on this one host",
 		    options->npes, options->per_host);

@@ -16,8 +16,6 @@
 #include "profile/write.h"
 #include "util.h"
 
-#define TRACE_EVENTS (256 * KIB)
-#define TRACE_BYTES_IN_ALL (512 * MIB)
 /* Any architecture's page */
 #define ALIGNMENT (64 * KIB)
 
@@ -30,6 +28,7 @@ static struct sheet report, trace;
 static char **command;
 /* Our own copy: a stray store of a PE can reach the one in the job file. */
 static struct profile_plan plan;
+static uint64_t clock_error;
 
 /* With the file's name left out, "--trace ./wrapper ./program" would write over the wrapper. */
 static bool is_program(const char *path)
@@ -67,6 +66,8 @@ void profiler_prepare(const struct options *options)
 {
 	static char name[64];
 
+	if ((options->profile || options->trace) && options->npes > PROFILE_MAX_PES)
+		die(STATUS_USAGE, "a profile or a trace can have at most %d PEs", PROFILE_MAX_PES);
 	command = options->programs[0].argv;
 	snprintf(name, sizeof(name), "shmem-profile-%d.html", getpid());
 	if (options->profile)
@@ -77,12 +78,11 @@ void profiler_prepare(const struct options *options)
 
 void profiler_start(struct jobfile *job)
 {
-	uint64_t events = TRACE_BYTES_IN_ALL / sizeof(struct profile_event) / (uint64_t)job->npes;
 	int error;
 
 	if (!report.file && !trace.file)
 		return;
-	plan.most_events = trace.file ? min_u64(events, TRACE_EVENTS) : 0;
+	plan.most_events = trace.file ? profile_most_events(job->npes) : 0;
 	plan.stride = round_up(profile_bytes(job->npes, plan.most_events), ALIGNMENT);
 	error = jobfile_reserve(job, plan.stride * (uint64_t)job->npes, ALIGNMENT, &plan.offset);
 	if (error)
@@ -125,6 +125,7 @@ bool profiler_finish(const struct jobfile *job)
 		return false;
 	}
 	digest_make(&digest, job, &plan, records, command);
+	digest.clock_error = clock_error;
 	if (report.file) {
 		summary_print(&digest, print_line);
 		written = write_sheet(&report, &digest, html_write);
@@ -145,13 +146,13 @@ bool profiler_finish(const struct jobfile *job)
 
 char *profiler_make_folder(void)
 {
+	const char *path = report.file ? report.path : trace.path;
 	char *name, *folder;
 
-	if (!report.file)
+	if (!path)
 		return NULL;
-	if (asprintf(&name, "%s.XXXXXX", report.path) < 0 || !mkdtemp(name))
-		die(STATUS_FAILED, "cannot make a folder beside '%s': %s", report.path,
-		    strerror(errno));
+	if (asprintf(&name, "%s.XXXXXX", path) < 0 || !mkdtemp(name))
+		die(STATUS_FAILED, "cannot make a folder beside '%s': %s", path, strerror(errno));
 	folder = realpath(name, NULL);
 	if (!folder)
 		die(STATUS_FAILED, "cannot find '%s': %s", name, strerror(errno));
@@ -159,39 +160,107 @@ char *profiler_make_folder(void)
 	return folder;
 }
 
-/* A record has a link for each PE, so its size tells how many there were. */
-static bool make_room_for(struct jobfile *job, size_t bytes)
-{
-	size_t npes = (bytes - profile_bytes(0, 0)) / sizeof(struct profile_link);
+/* What the PEs of a job on several hosts have left in the folder */
+struct harvest {
+	struct jobfile job;
+	struct profile_cover *covers; /* for each PE; zeros if it has left nothing */
+};
 
-	if (npes > JOBFILE_MAX_PES || jobfile_create(job, (int)npes))
+static bool make_room_for(struct harvest *harvest, uint32_t npes)
+{
+	if (npes > PROFILE_MAX_PES || jobfile_create(&harvest->job, (int)npes))
 		return false;
-	profiler_start(job);
+	harvest->covers = allocate(npes, sizeof(*harvest->covers));
+	profiler_start(&harvest->job);
 	return true;
 }
 
-static bool take_record(struct jobfile *job, int fd, uint64_t pe)
+static off_t place_of(uint64_t pe)
 {
-	struct stat file;
-	size_t bytes;
+	return (off_t)(plan.offset + plan.stride * pe);
+}
+
+static bool take_record(struct harvest *harvest, int fd, uint64_t pe)
+{
+	struct jobfile *job = &harvest->job;
+	struct profile_cover cover;
+	ssize_t bytes;
 	char *record;
 	bool taken;
 
-	if (fstat(fd, &file) || (!job->head && !make_room_for(job, (size_t)file.st_size)))
+	if (read(fd, &cover, sizeof(cover)) != sizeof(cover) ||
+	    (!job->head && !make_room_for(harvest, cover.npes)) ||
+	    cover.npes != (uint32_t)job->npes || pe >= cover.npes || cover.timekeeper >= cover.npes)
 		return false;
-	bytes = profile_bytes(job->npes, 0);
-	record = allocate(bytes, 1);
-	taken = pe < (uint64_t)job->npes && read(fd, record, bytes) == (ssize_t)bytes &&
-		pwrite(job->fd, record, bytes, (off_t)(plan.offset + plan.stride * pe)) ==
-			(ssize_t)bytes;
+	record = allocate(plan.stride, 1);
+	bytes = read(fd, record, profile_bytes(job->npes, plan.most_events));
+	taken = bytes >= (ssize_t)profile_bytes(job->npes, 0) &&
+		pwrite(job->fd, record, (size_t)bytes, place_of(pe)) == bytes;
+	if (taken)
+		harvest->covers[pe] = cover;
 	free(record);
 	return taken;
+}
+
+/* Clocks drift, so the difference between two is taken to change evenly between the readings. */
+static uint64_t by_their_clock(const struct clock_reading readings[2], uint64_t time)
+{
+	const struct clock_reading *first = &readings[0], *last = &readings[1];
+	int64_t growth = (int64_t)((last->theirs - last->ours) - (first->theirs - first->ours));
+	uint64_t shifted = time + first->theirs - first->ours;
+
+	if (last->ours <= first->ours || time <= first->ours)
+		return shifted;
+	if (time >= last->ours)
+		return shifted + (uint64_t)growth;
+	return shifted + (uint64_t)(int64_t)((double)growth * ((double)(time - first->ours) /
+							       (double)(last->ours - first->ours)));
+}
+
+/* Moves the events of @pe to the clock of PE 0. False if the two were never compared. */
+static bool set_clock(const struct harvest *harvest, int pe)
+{
+	uint32_t timekeeper = harvest->covers[pe].timekeeper;
+	const struct clock_reading *readings = harvest->covers[timekeeper].readings;
+	struct profile_event *events;
+	struct profile *record;
+
+	if (!timekeeper || !readings[0].ours)
+		return !timekeeper;
+	record = mmap(NULL, plan.stride, PROT_READ | PROT_WRITE, MAP_SHARED, harvest->job.fd,
+		      place_of((uint64_t)pe));
+	if (record == MAP_FAILED)
+		return false;
+	events = profile_events(record, harvest->job.npes);
+	for (uint64_t i = 0; i < min_u64(record->events, plan.most_events); i++) {
+		uint64_t end = by_their_clock(readings, events[i].began + events[i].time);
+
+		if (!events[i].began)
+			continue;
+		events[i].began = by_their_clock(readings, events[i].began);
+		events[i].time = end - min_u64(events[i].began, end);
+	}
+	munmap(record, plan.stride);
+	clock_error = max_u64(clock_error, max_u64(readings[0].error, readings[1].error));
+	return true;
+}
+
+static void set_clocks(const struct harvest *harvest)
+{
+	int astray = 0;
+
+	for (int pe = 0; trace.file && pe < harvest->job.npes; pe++)
+		astray += !set_clock(harvest, pe);
+	if (astray)
+		output_message(
+			"oshrun: the trace has %d PEs by their own clocks, which could not be compared with PE 0's",
+			astray);
 }
 
 bool profiler_finish_folder(const char *folder)
 {
 	DIR *listing = opendir(folder);
-	struct jobfile job = { 0 };
+	struct harvest harvest = { 0 };
 	int taken = 0;
 	uint64_t pe;
 
@@ -202,16 +271,18 @@ bool profiler_finish_folder(const char *folder)
 
 		if (fd < 0)
 			continue;
-		taken += take_record(&job, fd, pe);
+		taken += take_record(&harvest, fd, pe);
 		close(fd);
 		unlinkat(dirfd(listing), entry->d_name, 0);
 	}
 	if (listing)
 		closedir(listing);
 	rmdir(folder);
-	if (!taken || taken < job.npes)
+	if (!taken || taken < harvest.job.npes)
 		output_message(
 			"oshrun: the profile has only %d PEs; each must reach shmem_finalize, and share '%s'",
 			taken, folder);
-	return taken && profiler_finish(&job);
+	set_clocks(&harvest);
+	free(harvest.covers);
+	return taken && profiler_finish(&harvest.job);
 }

@@ -125,41 +125,51 @@ static struct holders find_holders(void)
 	return holders;
 }
 
-static bool is_status(const struct shmemdev_status *status, uint64_t file_size)
+/* A reader searches them, so they must rise. */
+static bool copy_ranks(int fd, uint64_t offset, const struct jobfile *job)
 {
-	return status->magic == SHMEMDEV_STATUS_MAGIC &&
-	       status->version == SHMEMDEV_STATUS_VERSION && status->nr_pes &&
-	       status->nr_pes <= SHMEMDEV_STATUS_MAX_PES &&
-	       status->pe_size >= offsetof(struct shmemdev_status_pe, waits) &&
-	       status->pe_offset + (uint64_t)status->nr_pes * status->pe_size <= file_size;
+	size_t bytes = (size_t)job->records * sizeof(*job->ranks);
+
+	if (pread(fd, job->ranks, bytes, (off_t)(offset + sizeof(struct shmemdev_status_ranks))) !=
+	    (ssize_t)bytes)
+		return false;
+	for (int record = 1; record < job->records; record++)
+		if (job->ranks[record] <= job->ranks[record - 1])
+			return false;
+	return job->ranks[job->records - 1] < (uint32_t)job->npes;
 }
 
 /* What an older library does not write, or a file that shrinks no longer has, stays zero. */
 static bool copy_records(int fd, const struct stat *file, struct job_copy *copy)
 {
+	struct jobfile *job = &copy->job;
 	struct shmemdev_status status;
-	struct jobfile_head *head;
-	size_t size;
+	uint64_t end;
+	int npes;
 
-	if (pread(fd, &status, sizeof(status), 0) != sizeof(status) ||
-	    !is_status(&status, (uint64_t)file->st_size))
+	if (pread(fd, &status, sizeof(status), 0) != sizeof(status))
 		return false;
-	size = sizeof(*head) + status.nr_pes * sizeof(head->pe[0]);
-	head = memset(checked(aligned_alloc(_Alignof(struct jobfile_head), size)), 0, size);
-	head->status = status;
-	size = min_u64(status.pe_size, sizeof(struct shmemdev_status_pe));
-	for (uint64_t rank = 0; rank < status.nr_pes; rank++)
-		if (pread(fd, &head->pe[rank].status, size,
-			  (off_t)(status.pe_offset + rank * status.pe_size)) < 0)
+	npes = jobfile_count_pes(fd, &status);
+	end = status.pe_offset + (uint64_t)status.nr_pes * status.pe_size;
+	if (!npes || status.pe_size < offsetof(struct shmemdev_status_pe, waits) ||
+	    end > (uint64_t)file->st_size)
+		return false;
+	report_make_copy(job, npes, (int)status.nr_pes);
+	checked(job->head);
+	if (job->ranks && !copy_ranks(fd, end, job)) {
+		report_free_copy(job);
+		return false;
+	}
+	job->head->status = status;
+	for (uint64_t record = 0; record < status.nr_pes; record++)
+		if (pread(fd, &job->head->records[record].status,
+			  min_u64(status.pe_size, sizeof(struct shmemdev_status_pe)),
+			  (off_t)(status.pe_offset + record * status.pe_size)) < 0)
 			break;
-	*copy = (struct job_copy){
-		.job = { .fd = fd,
-			 .inode = file->st_ino,
-			 .npes = (int)status.nr_pes,
-			 .head = head },
-		.owner = file->st_uid,
-	};
-	report_copy_more_waits(&copy->job);
+	job->fd = fd;
+	job->inode = file->st_ino;
+	copy->owner = file->st_uid;
+	report_copy_more_waits(job);
 	return true;
 }
 
@@ -186,16 +196,16 @@ static void hide_details(struct shmemdev_status_wait *waits, size_t count)
 
 static void make_ours(struct job_copy *copy, const struct holders *holders)
 {
-	for (int rank = 0; rank < copy->job.npes; rank++) {
-		struct shmemdev_status_pe *pe = &copy->job.head->pe[rank].status;
+	for (int record = 0; record < copy->job.records; record++) {
+		struct shmemdev_status_pe *pe = &copy->job.head->records[record].status;
 
 		pe->pid = pe->pid ? (uint32_t)our_pid_of(pe, copy->owner, holders) : 0;
 		pe->pid_namespace = pe->pid ? machine_pid_namespace() : 0;
 		if (copy->owner == geteuid())
 			continue;
 		hide_details(pe->waits, SHMEMDEV_STATUS_WAITS);
-		if (copy->job.more && copy->job.more[rank])
-			hide_details(copy->job.more[rank]->waits, copy->job.more[rank]->count);
+		if (copy->job.more && copy->job.more[record])
+			hide_details(copy->job.more[record]->waits, copy->job.more[record]->count);
 	}
 }
 
@@ -241,8 +251,7 @@ void jobfiles_visit(pid_t pid, void (*visit)(const struct job_copy *copy, void *
 		if ((pid && !includes(&same, pid)) || !copy_job(&same, &copy))
 			continue;
 		visit(&copy, data);
-		report_free_more_waits(&copy.job);
-		free(copy.job.head);
+		report_free_copy(&copy.job);
 	}
 	free(found.all);
 }

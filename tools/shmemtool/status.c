@@ -104,11 +104,12 @@ static void add_routing(json_object *job, const struct shmemdev_status *status)
 
 static const struct shmemdev_status_pe *first_here(const struct jobfile *file)
 {
-	int rank = 0;
+	int record = 0;
 
-	while (rank + 1 < file->npes && file->head->pe[rank].status.state == SHMEMDEV_PE_ELSEWHERE)
-		rank++;
-	return &file->head->pe[rank].status;
+	while (record + 1 < file->records &&
+	       file->head->records[record].status.state == SHMEMDEV_PE_ELSEWHERE)
+		record++;
+	return &file->head->records[record].status;
 }
 
 void status_add(json_object *job, const struct jobfile *file)
@@ -122,9 +123,10 @@ void status_add(json_object *job, const struct jobfile *file)
 	/* It publishes the routes on its way to this state. */
 	if (first->state == SHMEMDEV_PE_RUNNING)
 		add_routing(job, &file->head->status);
-	for (int rank = 0; rank < file->npes; rank++) {
-		const struct shmemdev_status_pe *status = &file->head->pe[rank].status;
+	for (int record = 0; record < file->records; record++) {
+		const struct shmemdev_status_pe *status = &file->head->records[record].status;
 		json_object *pe = item_at(get(job, "pes"), local_rank);
+		int rank = jobfile_rank(file, record);
 
 		/* The module numbers the PEs of this host from 0. */
 		if (status->state == SHMEMDEV_PE_ELSEWHERE || !pe)

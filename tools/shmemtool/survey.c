@@ -91,8 +91,8 @@ static json_object *job_of_file(json_object *jobs, const struct job_copy *copy)
 	json_object *job = find_job(jobs, status->device_job);
 	uint64_t nr_pes = 0;
 
-	for (int rank = 0; rank < copy->job.npes; rank++)
-		nr_pes += copy->job.head->pe[rank].status.state != SHMEMDEV_PE_ELSEWHERE;
+	for (int record = 0; record < copy->job.records; record++)
+		nr_pes += copy->job.head->records[record].status.state != SHMEMDEV_PE_ELSEWHERE;
 	if (job && get_number(job, "uid") == copy->owner && get_number(job, "nr_pes") == nr_pes)
 		return job;
 	job = add_job(jobs, "memfd", copy->job.inode, copy->owner, nr_pes);

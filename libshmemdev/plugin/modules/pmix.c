@@ -93,7 +93,7 @@ static const char *exchange(uint32_t senders, const void *mine, void *all, size_
 	status = bytes && us.rank < senders ? publish(key, mine, bytes) : PMIX_SUCCESS;
 	if (status == PMIX_SUCCESS)
 		status = PMIx_Fence(NULL, 0, &collect, 1);
-	for (uint32_t rank = 0; bytes && status == PMIX_SUCCESS && rank < senders; rank++)
+	for (uint32_t rank = 0; all && bytes && status == PMIX_SUCCESS && rank < senders; rank++)
 		status = fetch(rank, key, (char *)all + rank * bytes, bytes);
 	return text_of(status);
 }

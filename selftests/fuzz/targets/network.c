@@ -124,7 +124,7 @@ void fuzz(struct input *input)
 
 	REQUIRE(job.file.head || !jobfile_create(&job.file, PES));
 	job.npes = PES;
-	job.shared = &job.file.head->pe[0];
+	job.shared = &job.file.head->records[0];
 	job.file.head->status.end_claim = 0;
 	memset(links, 0, sizeof(links));
 	under_way = NULL;

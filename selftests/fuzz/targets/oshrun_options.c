@@ -94,7 +94,8 @@ static void check_programs(void)
 			REQUIRE(at < count && words[at] == *argv);
 		npes += options.programs[i].npes;
 	}
-	REQUIRE(at == count && npes == options.npes && npes <= JOBFILE_MAX_PES);
+	REQUIRE(at == count && npes == options.npes &&
+		npes <= (options.has_hosts ? JOB_MAX_PES : JOBFILE_MAX_PES));
 }
 
 static void check_options(void)

@@ -18,6 +18,7 @@ static const struct member job_members[] = {
 	MEMBER(struct shmemdev_status, recovered),  MEMBER(struct shmemdev_status, reach),
 	MEMBER(struct shmemdev_status, nr_pes),	    MEMBER(struct shmemdev_status, pe_offset),
 	MEMBER(struct shmemdev_status, pe_size),    MEMBER(struct shmemdev_status, offload_bytes),
+	MEMBER(struct shmemdev_status, version),
 };
 
 static const struct member pe_members[] = {
@@ -95,7 +96,7 @@ static void play(struct input *input, const struct jobfile *job)
 
 	while (input->size) {
 		uint8_t kind = take_byte(input), place = take_byte(input);
-		struct jobfile_pe *pe = &job->head->pe[place % PES];
+		struct jobfile_pe *pe = &job->head->records[place % PES];
 
 		if (kind == 'j')
 			take_member(input, &job->head->status, job_members,
@@ -133,14 +134,13 @@ static void read_as_shmemtool(int fd)
 		return;
 	tree = new_result();
 	pes = put(tree, "pes", new_list());
-	for (int pe = 0; pe < copy.job.npes; pe++)
+	for (int pe = 0; pe < copy.job.records; pe++)
 		push(pes, new_object());
 	status_add(tree, &copy.job);
 	status_add_report(tree, &copy.job);
 	REQUIRE(is_json(json_object_to_json_string(tree)));
 	json_object_put(tree);
-	report_free_more_waits(&copy.job);
-	free(copy.job.head);
+	report_free_copy(&copy.job);
 }
 
 /* Only the rank is the input's: the other fields would name strangers' descriptors. */

@@ -27,6 +27,12 @@ void *job_alloc(struct job *job, const char *call, size_t count, size_t size)
 	return calloc(count, size);
 }
 
+int job_require_descriptors(struct job *job, const char *call, const char *why, int needed,
+			    int wanted)
+{
+	return 0;
+}
+
 int job_check_interruption(struct job *job, const char *call)
 {
 	return 0;

@@ -55,11 +55,11 @@ static void add_site(struct digest *digest, const struct profile *record,
 
 static void add_links(struct digest *digest, int pe, const struct profile *record)
 {
-	uint32_t node = PART_AT(&digest->job->head->pe[pe].locality, SHMEMX_LEVEL_NUMA);
+	uint32_t node = PART_AT(&digest->job->head->records[pe].locality, SHMEMX_LEVEL_NUMA);
 
 	for (int other = 0; other < digest->npes; other++) {
 		uint32_t other_node =
-			PART_AT(&digest->job->head->pe[other].locality, SHMEMX_LEVEL_NUMA);
+			PART_AT(&digest->job->head->records[other].locality, SHMEMX_LEVEL_NUMA);
 		const struct profile_link *link = &record->links[other];
 
 		digest->pes[other].waited_for += link->waited;

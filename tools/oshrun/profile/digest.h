@@ -45,6 +45,7 @@ struct digest {
 	uint64_t remote_bytes; /* between NUMA nodes */
 	uint64_t heap_peak;
 	uint64_t dropped; /* events of the trace */
+	uint64_t clock_error; /* how far its times can be from those of PE 0's clock */
 };
 
 void digest_make(struct digest *digest, const struct jobfile *job, const struct profile_plan *plan,

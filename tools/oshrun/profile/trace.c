@@ -60,8 +60,8 @@ void trace_write(FILE *file, const struct digest *digest)
 {
 	fprintf(file,
 		"{\"displayTimeUnit\":\"ns\",\"otherData\":{\"version\":%d,\"dropped\":%" PRIu64
-		",\"command\":",
-		PROFILE_FORMAT_VERSION, digest->dropped);
+		",\"clock_error_ns\":%" PRIu64 ",\"command\":",
+		PROFILE_FORMAT_VERSION, digest->dropped, digest->clock_error);
 	write_string(file, digest->command);
 	fputs("},\"traceEvents\":[", file);
 	for (int pe = 0; pe < digest->npes; pe++)
