@@ -16,6 +16,7 @@
 #define SHORTEST_ROW (256 * KIB)
 #define LONGEST_ROW MIB
 #define WIDEST_CREW 8
+#define LONGEST_RING (384 * KIB)
 
 /* In an annex's place while a PE reserves it. Offsets are multiples of a chunk. */
 #define CLAIMED 1
@@ -81,17 +82,34 @@ static size_t rings_start(const struct job *job, int pe)
 	       stage_row_bytes(job);
 }
 
+/* A host's rings must fit the segment, so in the largest jobs they are shorter: 6 KiB at least. */
+static size_t ring_bytes(size_t rings)
+{
+	size_t bytes = LONGEST_RING;
+
+	for (size_t room = (size_t)JOBFILE_MAX_PES * JOBFILE_MAX_PES; room < rings; room *= 2)
+		bytes /= 2;
+	return bytes;
+}
+
+size_t stage_ring_bytes(const struct job *job, int to)
+{
+	return ring_bytes((size_t)host_around(job, to).size * (size_t)job->npes);
+}
+
 uint64_t stage_ring(const struct job *job, int from, int to)
 {
 	size_t number = (size_t)local_rank_of(job, to) * (size_t)job->npes + (size_t)from;
 
-	return OFFSET_OF_SEGMENT(SEGMENT_STAGE) + rings_start(job, to) + number * STAGE_RING_BYTES;
+	return OFFSET_OF_SEGMENT(SEGMENT_STAGE) + rings_start(job, to) +
+	       number * stage_ring_bytes(job, to);
 }
 
 size_t stage_bytes_for(const struct job *job, size_t pes, size_t blocks, size_t row)
 {
-	return round_up(pes * (blocks * 2 * row + (size_t)job->npes * STAGE_RING_BYTES),
-			SHMEMDEV_CHUNK_SIZE);
+	size_t rings = pes * (size_t)job->npes;
+
+	return round_up(pes * blocks * 2 * row + rings * ring_bytes(rings), SHMEMDEV_CHUNK_SIZE);
 }
 
 size_t stage_bytes(const struct job *job)
@@ -110,6 +128,10 @@ int stage_map(struct job *job, const char *call)
 	if (likely(load_acquire(&segment->size)))
 		return 0;
 	bytes = stage_bytes(job);
+	if (bytes > OFFSET_OF_SEGMENT(1))
+		return job_fail(
+			job, call,
+			"this host has too many PEs of so large a job for buffers that are not symmetric; use shmem_malloc");
 	start = annex_map(job, ANNEX_STAGE, bytes, &offset);
 	if (!start)
 		return job_fail(
