@@ -2,6 +2,7 @@
 /* Deadlines, split barriers, the error handler and recovery. */
 #include "api/api.h"
 #include "lock/lock.h"
+#include "net/net.h"
 
 shmemx_deadline_t shmemx_deadline(double seconds)
 {
@@ -27,20 +28,33 @@ static struct team *require_team(const char *call, shmem_team_t handle)
 	return team;
 }
 
-/* These two return -1 with no @team. */
+/* This and await() return -1 with no @team. */
 static int arrive(const char *call, struct team *team)
 {
 	if (!team)
 		return -1;
+	team->arrival_due = false;
 	wait_prepare();
 	return api_result(route_complete(call, team->group.job->ctx) ?:
 				  coll_arrive(&team->split_barrier, call, &team->group));
 }
 
+/* Arriving waits for this PE's earlier work, and so for other PEs, with no deadline. */
+static int finish_earlier_work(const char *call, const struct group *group, uint64_t deadline)
+{
+	wait_prepare();
+	return (group->backlog ? request_wait_until(call, queue_end(group->backlog), deadline) : 0) ?:
+		       net_complete(group->job, call, NULL, deadline);
+}
+
 static int await(const char *call, struct team *team, uint64_t deadline)
 {
-	int err = team ? api_result(coll_await(call, &team->group, deadline)) : -1;
+	int err = team ? 0 : -1;
 
+	if (team && team->arrival_due)
+		err = api_result(finish_earlier_work(call, &team->group, deadline)) ?:
+			      arrive(call, team);
+	err = err ?: api_result(coll_await(call, &team->group, deadline));
 	if (err == SHMEMX_ERR_TIMEOUT)
 		wait_note_poll(team->group.job);
 	return err;
@@ -67,8 +81,9 @@ int shmemx_barrier_timed(shmem_team_t team, shmemx_deadline_t deadline)
 {
 	struct team *found = require_team(__func__, team);
 
-	return (found && found->group.open ? 0 : arrive(__func__, found)) ?:
-		       await(__func__, found, deadline);
+	if (found)
+		found->arrival_due = !found->group.open;
+	return await(__func__, found, deadline);
 }
 
 int shmemx_set_lock_timed(long *lock, shmemx_deadline_t deadline)

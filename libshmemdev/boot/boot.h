@@ -50,6 +50,9 @@ int uid_make(struct job *job, const char *call, shmemx_uniqueid_t *id, bool any_
 struct meeting *uid_open(struct job *job, const char *call, const shmemx_uniqueid_t *id);
 int uid_allgather(struct job *job, const char *call, struct meeting *meeting, const void *mine,
 		  void *all, size_t bytes);
+/* A wire for the job's traffic: at the address that its id uses, if there is one. NULL after an error. */
+struct wire *uid_open_wire(struct job *job, const char *call, struct wire_events *events,
+			   const struct wire_ops **ops);
 void uid_close(struct meeting *meeting);
 /* In a forked child, which can then start from an id that its parent has made */
 void uid_forget_parent(void);

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * A wire for the processes of one host, with just what a start from a unique id needs. Each
- * connection is a stream that goes one way, on which every message follows its length.
+ * connection is a stream that goes one way, on which every message follows its length. Messages have
+ * no head and no secret: only processes of the same user can connect.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -168,19 +169,19 @@ static bool pull(struct endpoint *end)
 		memcpy(&length, end->bytes, sizeof(length));
 		if (length > end->count - sizeof(length))
 			break;
-		end->wire->events->message(end->bytes + sizeof(length), length, end->wire->events);
+		end->wire->events->message(
+			&(struct wire_message){ end->bytes + sizeof(length), length },
+			end->wire->events);
 		drop_bytes(end, sizeof(length) + length);
 	}
 	return true;
 }
 
-static void local_send(struct endpoint *end, void *data, size_t bytes, bool then_free)
+static void local_send(struct endpoint *end, const struct wire_message *message)
 {
-	add_bytes(end, &bytes, sizeof(bytes));
-	add_bytes(end, data, bytes);
+	add_bytes(end, &message->bytes, sizeof(message->bytes));
+	add_bytes(end, message->body, message->bytes);
 	push(end);
-	if (then_free)
-		free(data);
 }
 
 static bool local_progress(struct wire *wire)

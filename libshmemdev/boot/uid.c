@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 /*
- * Starting from a unique id, which holds a token and the address of the process that made it. That
+ * Starting from a unique id, which holds a secret and the address of the process that made it. That
  * process is the hub of the job's start: it gathers each round, and sends all of it to all.
  *
- * A communicator's id has a wire of its own, whose closing tells the others that its start has
- * failed. The ids of shmemx_get_uniqueid() share one, which stays open while any is unspent. Nothing
- * here looks at the job's error: see rounds.c.
+ * Each id has a wire of its own, whose closing tells the others that its start has failed. The ids of
+ * shmemx_get_uniqueid() share one address, and a job's traffic shares that of its id. Nothing here
+ * looks at the job's error: see rounds.c.
  */
 #include <poll.h>
 #include <stdlib.h>
@@ -16,22 +16,23 @@
 #include "plugin/load.h"
 #include "plugin/wire.h"
 
-#define NETWORK_MAGIC 0x3164697576656473ULL
+#define NETWORK_MAGIC 0x3264697576656473ULL
 #define LOCAL_MAGIC 0x31646c7576656473ULL
 /* A flush may wait for a PE that has its letter, and no longer looks at this wire. */
 #define FLUSH_PATIENCE SEC
 #define LOOK_MS 20
-/* A connection is labelled with its meeting's number, and below that 1 + its PE, or 0 for the hub. */
-#define LABELS (2 * JOBFILE_MAX_PES)
+/* In place of the PE at the other end of a connection */
+#define HUB (-2)
 
 struct id {
-	uint64_t magic, token;
-	char address[sizeof(shmemx_uniqueid_t) - 2 * sizeof(uint64_t)];
+	uint64_t magic;
+	struct wire_secret secret;
+	char address[sizeof(shmemx_uniqueid_t) - sizeof(uint64_t) - sizeof(struct wire_secret)];
 };
 
 /* It is followed by the sender's address, and then by its data. */
 struct letter {
-	uint64_t token;
+	uint64_t token; /* the secret's first word, for the wires that check none */
 	int32_t rank, npes;
 	uint32_t address_bytes, bytes;
 };
@@ -43,32 +44,25 @@ struct mail {
 	char body[];
 };
 
-struct office {
-	const struct wire_ops *ops;
-	struct wire *wire;
-	struct wire_events events;
-	int meetings;
-};
-
 /* An id that this process has made, or starts from */
 struct meeting {
 	struct meeting *next;
-	struct office *office;
-	uint64_t token;
-	int number;
+	const struct wire_ops *ops;
+	struct wire *wire;
+	struct wire_events events;
+	const struct job *job; /* that has made it or starts from it; NULL for a communicator's maker */
 	bool is_hub;
+	bool has_met; /* a round has ended */
 	struct mail *inbox;
 	/* NULL until the start. The hub has one for each PE; the others, one to the hub. */
 	struct endpoint **ends;
 	const char *why; /* it has lost a connection or a letter */
-	int lost;
+	int lost; /* a PE, HUB or WIRE_ITSELF */
 };
 
 static struct {
 	pthread_mutex_t lock; /* for all of the above, and the wires; no sleep holds it */
-	struct office *shared;
 	struct meeting *meetings;
-	uint64_t made;
 } uid;
 
 void uid_forget_parent(void)
@@ -76,112 +70,114 @@ void uid_forget_parent(void)
 	/* Or a child that starts from its parent's id would not notice that parent's end. */
 	if (!pthread_mutex_trylock(&uid.lock)) {
 		for (struct meeting *meeting = uid.meetings; meeting; meeting = meeting->next)
-			if (meeting->office->ops == &local_wire)
-				local_wire.close(meeting->office->wire);
+			if (meeting->ops == &local_wire)
+				local_wire.close(meeting->wire);
 		pthread_mutex_unlock(&uid.lock);
 	}
 	memset(&uid, 0, sizeof(uid));
 }
 
-static struct meeting **link_to_meeting(uint64_t token)
+static struct meeting **link_to_meeting(const struct wire_secret *secret)
 {
 	struct meeting **link = &uid.meetings;
 
-	while (*link && (*link)->token != token)
+	while (*link && memcmp(&(*link)->events.secret, secret, sizeof(*secret)) != 0)
 		link = &(*link)->next;
 	return link;
 }
 
-static void on_message(const void *data, size_t bytes, struct wire_events *events)
+static void on_broken(int peer, const char *why, struct wire_events *events)
 {
-	struct meeting *meeting;
+	struct meeting *meeting = container_of(events, struct meeting, events);
+
+	if (meeting->why)
+		return;
+	meeting->lost = peer;
+	meeting->why = why;
+}
+
+static void on_message(const struct wire_message *message, struct wire_events *events)
+{
+	struct meeting *meeting = container_of(events, struct meeting, events);
+	size_t bytes = message->bytes;
 	struct letter letter;
 	struct mail *mail;
 
 	if (bytes < sizeof(letter))
 		return;
-	memcpy(&letter, data, sizeof(letter));
-	meeting = *link_to_meeting(letter.token);
-	if (!meeting || events != &meeting->office->events ||
+	memcpy(&letter, message->body, sizeof(letter));
+	if (letter.token != events->secret.words[0] ||
 	    bytes != sizeof(letter) + letter.address_bytes + letter.bytes)
 		return;
 	mail = malloc(sizeof(*mail) + bytes);
 	if (!mail) {
-		meeting->lost = letter.rank;
-		meeting->why = "there is no private memory for its message";
+		on_broken(WIRE_ITSELF, "there is no private memory for a message", events);
 		return;
 	}
 	*mail = (struct mail){ meeting->inbox, letter };
-	memcpy(mail->body, (const char *)data + sizeof(letter), bytes - sizeof(letter));
+	memcpy(mail->body, (const char *)message->body + sizeof(letter), bytes - sizeof(letter));
 	meeting->inbox = mail;
 }
 
-static void on_broken(int label, const char *why, struct wire_events *events)
+/* With the lock */
+static struct wire *open_wire(struct job *job, const char *call, struct wire_events *events,
+			      const struct wire_ops **ops)
 {
-	for (struct meeting *meeting = uid.meetings; meeting; meeting = meeting->next) {
-		if (events != &meeting->office->events ||
-		    (label != WIRE_ITSELF && label / LABELS != meeting->number))
-			continue;
-		meeting->lost = label == WIRE_ITSELF ? JOBFILE_MAX_PES : label % LABELS - 1;
-		meeting->why = why;
-	}
+	const struct meeting *meeting = uid.meetings;
+	struct wire *wire;
+	const char *why;
+
+	while (meeting && (meeting->job != job || !meeting->ops->share))
+		meeting = meeting->next;
+	if (!meeting)
+		return plugin_wire(job, call, events, ops);
+	*ops = meeting->ops;
+	wire = meeting->ops->share(meeting->wire, events, &why);
+	if (!wire)
+		job_fail(job, call, "cannot use UCX: %s", why);
+	return wire;
 }
 
-static struct endpoint *connect_to(struct meeting *meeting, const void *address, int pe)
+struct wire *uid_open_wire(struct job *job, const char *call, struct wire_events *events,
+			   const struct wire_ops **ops)
 {
-	return meeting->office->ops->connect(meeting->office->wire, address,
-					     meeting->number * LABELS + pe + 1);
-}
+	struct wire *wire;
 
-static struct office *open_office(struct job *job, const char *call, bool any_host)
-{
-	struct office *office = job_alloc(job, call, 1, sizeof(*office));
-	const char *why = NULL;
-
-	if (!office)
-		return NULL;
-	*office = (struct office){ &local_wire, .events = { on_message, NULL, on_broken } };
-	office->wire = any_host ? plugin_wire(job, call, &office->events, &office->ops) :
-				  local_wire.open(&office->events, &why);
-	if (office->wire)
-		return any_host && !job->comm ? uid.shared = office : office;
-	if (why)
-		job_fail(job, call, "cannot open a Unix socket: %s", why);
-	free(office);
-	return NULL;
+	pthread_mutex_lock(&uid.lock);
+	wire = open_wire(job, call, events, ops);
+	pthread_mutex_unlock(&uid.lock);
+	return wire;
 }
 
 static struct meeting *add_meeting(struct job *job, const char *call, const struct id *id)
 {
 	struct meeting *meeting = job_alloc(job, call, 1, sizeof(*meeting));
-	bool any_host = id->magic == NETWORK_MAGIC;
-	struct office *office = any_host && !job->comm ? uid.shared : NULL;
+	const char *why = NULL;
 
-	office = meeting ? office ?: open_office(job, call, any_host) : NULL;
-	if (!office) {
-		free(meeting);
+	if (!meeting)
 		return NULL;
-	}
-	*meeting = (struct meeting){ uid.meetings, office, id->token,
-				     (int)(++uid.made % (INT32_MAX / LABELS)) };
-	office->meetings++;
-	return uid.meetings = meeting;
+	*meeting = (struct meeting){ uid.meetings, &local_wire,
+				     .events = { on_message, NULL, on_broken, id->secret },
+				     .job = job->comm ? NULL : job };
+	meeting->wire = id->magic == NETWORK_MAGIC ?
+				open_wire(job, call, &meeting->events, &meeting->ops) :
+				local_wire.open(&meeting->events, &why);
+	if (meeting->wire)
+		return uid.meetings = meeting;
+	if (why)
+		job_fail(job, call, "cannot open a Unix socket: %s", why);
+	free(meeting);
+	return NULL;
 }
 
 static void drop_meeting(struct meeting *meeting)
 {
-	struct office *office = meeting->office;
-
-	*link_to_meeting(meeting->token) = meeting->next;
+	*link_to_meeting(&meeting->events.secret) = meeting->next;
+	meeting->ops->close(meeting->wire);
 	for (struct mail *mail; (mail = meeting->inbox); free(mail))
 		meeting->inbox = mail->next;
 	free(meeting->ends);
 	free(meeting);
-	if (--office->meetings)
-		return;
-	office->ops->close(office->wire);
-	uid.shared = office == uid.shared ? NULL : uid.shared;
-	free(office);
 }
 
 static int make_id(struct job *job, const char *call, struct id *id)
@@ -193,7 +189,7 @@ static int make_id(struct job *job, const char *call, struct id *id)
 	if (!meeting)
 		return JOB_FAILED;
 	meeting->is_hub = true;
-	address = meeting->office->ops->address(meeting->office->wire, &bytes);
+	address = meeting->ops->address(meeting->wire, &bytes);
 	if (bytes <= sizeof(id->address))
 		return !memcpy(id->address, address, bytes);
 	drop_meeting(meeting);
@@ -204,13 +200,11 @@ static int make_id(struct job *job, const char *call, struct id *id)
 
 int uid_make(struct job *job, const char *call, shmemx_uniqueid_t *id, bool any_host)
 {
-	uint64_t process = hash_mix(hash_mix(machine_id(), clock_now()), (uint64_t)getpid());
 	struct id made = { any_host ? NETWORK_MAGIC : LOCAL_MAGIC };
 	int err;
 
 	pthread_mutex_lock(&uid.lock);
-	made.token = hash_mix(process, uid.made);
-	err = make_id(job, call, &made);
+	err = plugin_make_secret(job, call, &made.secret) ?: make_id(job, call, &made);
 	pthread_mutex_unlock(&uid.lock);
 	memcpy(id, &made, sizeof(made));
 	return err;
@@ -224,13 +218,15 @@ struct round {
 	const struct wire_ops *ops;
 	struct wire *wire;
 	uint64_t began;
+	bool *came; /* at the hub: whose letters have */
+	bool reported;
 };
 
 static int post(const struct round *round, struct endpoint *end, const void *data, size_t bytes)
 {
 	size_t address_bytes;
 	const void *address = round->ops->address(round->wire, &address_bytes);
-	struct letter letter = { round->meeting->token, round->job->rank, round->job->npes,
+	struct letter letter = { round->meeting->events.secret.words[0], round->job->rank, round->job->npes,
 				 (uint32_t)address_bytes, (uint32_t)bytes };
 	size_t total = sizeof(letter) + address_bytes + bytes;
 	char *message = job_alloc(round->job, round->call, 1, total), *at;
@@ -240,12 +236,57 @@ static int post(const struct round *round, struct endpoint *end, const void *dat
 	at = mempcpy(mempcpy(message, &letter, sizeof(letter)), address, address_bytes);
 	if (bytes)
 		memcpy(at, data, bytes);
-	round->ops->send(end, message, total, true);
+	round->ops->send(end, &(struct wire_message){ message, total });
+	free(message);
 	return 0;
 }
 
-/* There is no job file yet, and so no bell to sleep on. */
-static int idle(const struct round *round)
+struct absence {
+	char text[300];
+};
+
+/* Only the hub knows who is missing. */
+static struct absence absence_in(const struct round *round)
+{
+	const struct job *job = round->job;
+	struct absence absence = { "" };
+	const char *separator = " ";
+
+	append(absence.text, sizeof(absence.text), "not all of %d PEs have come; %s", job->npes,
+	       round->came ? "missing:" :
+			     "the process that made the id names the others, unless it is missing itself");
+	for (int pe = 0, last; round->came && pe < job->npes; pe = last + 1) {
+		for (last = pe; !round->came[pe] && last + 1 < job->npes && !round->came[last + 1];)
+			last++;
+		if (round->came[pe])
+			continue;
+		append(absence.text, sizeof(absence.text), "%s%d", separator, pe);
+		if (last > pe)
+			append(absence.text, sizeof(absence.text), "-%d", last);
+		separator = ",";
+	}
+	return absence;
+}
+
+static int check_patience(struct round *round)
+{
+	uint64_t waited = clock_now() - round->began;
+	struct job *job = round->job;
+
+	if (job_timeout(job) && waited > job_timeout(job))
+		return job_fail(job, round->call, "timed out (%s): %s", timeout_words(job).text,
+				absence_in(round).text);
+	if (round->reported || !job_report_after(job) || waited <= job_report_after(job))
+		return 0;
+	round->reported = true;
+	job_warn(job, round->call,
+		 "has waited %s: %s; the job goes on, and this is said once (SHMEMDEV_TIMEOUT sets a limit)",
+		 time_words(waited).text, absence_in(round).text);
+	return 0;
+}
+
+/* There may be no job file yet, and so no bell to sleep on. */
+static int idle(struct round *round)
 {
 	const struct meeting *meeting = round->meeting;
 	struct pollfd wire = { .events = POLLIN };
@@ -253,17 +294,20 @@ static int idle(const struct round *round)
 	struct job *job = round->job;
 	int err;
 
-	if (meeting->why && meeting->lost < 0)
+	if (meeting->why && meeting->lost == HUB)
 		return job_fail(job, call,
 				"lost the process that made the id: %s; it must be a PE of the job",
 				meeting->why);
-	if (meeting->why && meeting->lost >= job->npes)
+	if (meeting->why && meeting->lost == WIRE_ITSELF)
 		return job_fail(job, call, "cannot hear from the other PEs: %s", meeting->why);
+	/* That PE may have run out of patience before us. */
+	if (meeting->why && !meeting->has_met)
+		return job_fail(job, call, "lost PE %d: %s; %s", meeting->lost, meeting->why,
+				absence_in(round).text);
 	if (meeting->why)
 		return job_fail(job, call, "lost PE %d: %s", meeting->lost, meeting->why);
-	if (job_timeout(job) && clock_now() - round->began > job_timeout(job))
-		return job_fail(job, call, "timed out (%s): not all of %d PEs have come",
-				timeout_words(job).text, job->npes);
+	if (check_patience(round))
+		return JOB_FAILED;
 	wire.fd = round->ops->arm(round->wire);
 	pthread_mutex_unlock(&uid.lock);
 	if (wire.fd >= 0)
@@ -274,7 +318,7 @@ static int idle(const struct round *round)
 }
 
 /* Returns a letter of @bytes, for free(); or NULL after an error. */
-static struct mail *receive(const struct round *round, size_t bytes)
+static struct mail *receive(struct round *round, size_t bytes)
 {
 	struct meeting *meeting = round->meeting;
 	struct job *job = round->job;
@@ -302,13 +346,17 @@ static void take_data(struct mail *mail, void *dest)
 	free(mail);
 }
 
-static int gather(const struct round *round, char *all, size_t bytes)
+static int gather(struct round *round, char *all, size_t bytes)
 {
 	struct meeting *meeting = round->meeting;
 	struct job *job = round->job;
 	bool *came = job_alloc(job, round->call, (size_t)job->npes, sizeof(*came));
-	int err = came ? 0 : JOB_FAILED;
+	int err = 0;
 
+	if (!came)
+		return JOB_FAILED;
+	round->came = came;
+	came[job->rank] = true;
 	for (int count = 1; !err && count < job->npes; count++) {
 		struct mail *mail = receive(round, bytes);
 		int pe = mail ? mail->letter.rank : 0;
@@ -317,14 +365,15 @@ static int gather(const struct round *round, char *all, size_t bytes)
 			err = JOB_FAILED;
 			break;
 		}
-		if (came[pe] || pe == job->rank)
+		if (came[pe])
 			err = job_fail(job, round->call,
 				       "two processes have the rank %d; each needs its own", pe);
 		else if (!meeting->ends[pe])
-			meeting->ends[pe] = connect_to(meeting, mail->body, pe);
+			meeting->ends[pe] = round->ops->connect(round->wire, mail->body, pe);
 		came[pe] = true;
 		take_data(mail, bytes ? all + (size_t)pe * bytes : NULL);
 	}
+	round->came = NULL;
 	free(came);
 	return err;
 }
@@ -344,7 +393,7 @@ static void flush(const struct round *round)
 	}
 }
 
-static int lead(const struct round *round, const void *mine, char *all, size_t bytes)
+static int lead(struct round *round, const void *mine, char *all, size_t bytes)
 {
 	const struct job *job = round->job;
 	int err;
@@ -359,7 +408,7 @@ static int lead(const struct round *round, const void *mine, char *all, size_t b
 	return err;
 }
 
-static int follow(const struct round *round, const void *mine, void *all, size_t bytes)
+static int follow(struct round *round, const void *mine, void *all, size_t bytes)
 {
 	struct mail *mail = post(round, round->meeting->ends[0], mine, bytes) ?
 				    NULL :
@@ -374,19 +423,19 @@ static int follow(const struct round *round, const void *mine, void *all, size_t
 int uid_allgather(struct job *job, const char *call, struct meeting *meeting, const void *mine,
 		  void *all, size_t bytes)
 {
-	const struct office *office = meeting->office;
-	struct round round = { job, call, meeting, office->ops, office->wire, clock_now() };
+	struct round round = { job, call, meeting, meeting->ops, meeting->wire, clock_now() };
 	int err;
 
 	pthread_mutex_lock(&uid.lock);
 	err = meeting->is_hub ? lead(&round, mine, all, bytes) : follow(&round, mine, all, bytes);
+	meeting->has_met = true;
 	pthread_mutex_unlock(&uid.lock);
 	return err;
 }
 
 static struct meeting *join_meeting(struct job *job, const char *call, const struct id *id)
 {
-	struct meeting *meeting = *link_to_meeting(id->token) ?: add_meeting(job, call, id);
+	struct meeting *meeting = *link_to_meeting(&id->secret) ?: add_meeting(job, call, id);
 
 	if (!meeting)
 		return NULL;
@@ -394,13 +443,15 @@ static struct meeting *join_meeting(struct job *job, const char *call, const str
 		job_fail(job, call, "this process has started from that id already");
 		return NULL;
 	}
-	meeting->ends = job_alloc(job, call, (size_t)job->npes, sizeof(struct endpoint *));
+	meeting->ends = job_alloc(job, call, meeting->is_hub ? (size_t)job->npes : 1,
+				  sizeof(struct endpoint *));
 	if (!meeting->ends) {
 		drop_meeting(meeting);
 		return NULL;
 	}
+	meeting->job = job;
 	if (!meeting->is_hub)
-		meeting->ends[0] = connect_to(meeting, id->address, -1);
+		meeting->ends[0] = meeting->ops->connect(meeting->wire, id->address, HUB);
 	return meeting;
 }
 

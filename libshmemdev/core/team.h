@@ -23,6 +23,7 @@ struct team {
 	shmem_team_config_t config;
 	uint64_t consumed[SYNC_ROUNDS];
 	struct coll split_barrier;
+	bool arrival_due; /* a timed barrier has given up before this PE could arrive */
 };
 
 struct teams {

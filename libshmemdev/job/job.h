@@ -237,6 +237,12 @@ static inline uint64_t job_timeout(const struct job *job)
 	return load_relaxed(&job->timeout);
 }
 
+/* How long a wait lasts before it is reported, or 0 */
+static inline uint64_t job_report_after(const struct job *job)
+{
+	return job->vars.report_after.set ? job->vars.report_after.value : 60 * SEC;
+}
+
 /* The limit and where it is from, as in "SHMEMDEV_TIMEOUT=2s" */
 struct timeout_words {
 	char text[160];

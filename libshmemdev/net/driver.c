@@ -25,16 +25,6 @@ void driver_rouse(struct net *net)
 	net->driver.asleep = false;
 }
 
-void driver_start(struct link *link)
-{
-	/* UCX may leave such work to its next progress, with no event to announce it. */
-	bool laborious = !link->endpoint || (link->unstarted && link->newest->copy.bytes);
-
-	link_tend(link);
-	if (laborious)
-		driver_rouse(link->net);
-}
-
 void driver_hold(struct link *link)
 {
 	link_list(link, LINKS_STIRRED);

@@ -39,6 +39,11 @@ void health_blame(struct net *net, int pe, const char *why)
 	driver_rouse(net);
 }
 
+int health_judge(struct job *job, const char *call, int pe)
+{
+	return job->survives ? SHMEMX_ERR_PE_FAILED : job_fail_without(job, call, pe);
+}
+
 static bool job_is_ending(const struct net *net)
 {
 	return load_acquire(&net->health.closed) || job_error(net->job) ||
@@ -99,7 +104,7 @@ static void make_round(struct net *net)
 	pthread_mutex_unlock(&net->lock);
 }
 
-/* A communicator goes on without them, until a call needs one. */
+/* The job goes on without them, until a call needs one. */
 static void note_departures(struct net *net, uint64_t now)
 {
 	uint64_t next = UINT64_MAX;
@@ -122,7 +127,7 @@ uint64_t health_check(struct net *net, uint64_t now)
 	struct health *health = &net->health;
 	bool due = !job_is_ending(net) && now >= load_acquire(&health->verdict_at);
 
-	if (due && net->job->comm)
+	if (due && outlives_peers(net->job))
 		note_departures(net, now);
 	else if (due)
 		job_fail(net->job, "the network",

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The origin's side: turns operations into active messages and copies, and waits for them. */
+/* The origin's side: turns operations into messages and copies. */
 #include "net/link.h"
 
 /* Below this, a transfer rides in messages, where it keeps its order for nothing. */
@@ -11,56 +11,80 @@
 /* With so many messages unanswered, the target is busy: further operations share one. */
 #define BUSY_MESSAGES 32
 
-ALWAYS_INLINE int make_room(const char *call, struct link *link)
+static uint64_t deadline_of(const struct net_op *op)
 {
-	if (link_issued(link) - link_done(link) < WINDOW)
-		return 0;
-	return link_wait(call, link, link_issued(link) - WINDOW / 2);
+	return op->deadline ?: SHMEMX_NO_DEADLINE;
 }
 
-/* Returns how many bytes it has queued, or 0 after an error. */
-static size_t queue_piece(struct link *link, const struct net_op *op, size_t at)
+/* The protocols that send short signals bound their number, and may have a deadline to keep. */
+static bool never_waits(const struct net_op *op)
 {
-	uint16_t bytes = (uint16_t)min_u64(op->bytes - at, PIECE_BYTES);
+	return op->deadline ? !op->local : (op->flags & NET_SIGNAL) && op->bytes <= PIECE_BYTES;
+}
+
+ALWAYS_INLINE int make_room(const char *call, struct link *link, const struct net_op *op)
+{
+	if (link_issued(link) - link_done(link) < WINDOW || never_waits(op))
+		return 0;
+	return link_wait_until(call, link, link_issued(link) - WINDOW / 2, deadline_of(op));
+}
+
+/* Returns how many bytes it has queued, or 0 after an error of the job. */
+static size_t queue_message(struct link *link, const struct net_op *op, size_t at)
+{
+	size_t bytes = min_u64(op->bytes - at, WIRE_BULK_BYTES);
 	struct active_message am = { op->offset + at,
 				     .kind = op->flags & NET_MERGE ? AM_MERGE : op->kind };
 	char *local = (char *)op->local + at;
 
+	if (bytes > PIECE_BYTES && am.kind != AM_MERGE) {
+		link_tend(link);
+		return link_bulk(link, op->kind == OP_PUT, am.offset, local, bytes) ? bytes : 0;
+	}
+	bytes = min_u64(bytes, PIECE_BYTES);
 	if (op->kind == OP_PUT)
-		am.data = bytes;
+		am.data = (uint16_t)bytes;
 	else
-		am.result = bytes;
+		am.result = (uint16_t)bytes;
 	return link_am(link, &am, local, local) ? bytes : 0;
 }
 
-static bool takes_copies(const struct job *job, const struct net_op *op)
+static bool takes_copies(struct link *link, const struct net_op *op)
 {
+	const struct vars *vars = &link->net->job->vars;
+
 	return !(op->flags & NET_SIGNAL) &&
-	       op->bytes >= (job->vars.rdma_size.set ? job->vars.rdma_size.value : COPY_BYTES);
+	       op->bytes >= (vars->rdma_size.set ? vars->rdma_size.value : COPY_BYTES) &&
+	       link_is_one_sided(link);
 }
 
-/* Returns whether the local buffer is still in use. */
-static bool queue_transfer(const char *call, struct link *link, const struct net_op *op)
+/* These two set @borrowed if the local buffer is in use until the operation is complete. */
+static int queue_transfer(const char *call, struct link *link, const struct net_op *op,
+			  bool *borrowed)
 {
-	const struct job *job = link->net->job;
-	bool borrowed = op->kind == OP_GET;
+	int err = 0;
 
-	for (size_t at = 0; at < op->bytes && !make_room(call, link) && !job_error(job);) {
+	*borrowed = op->kind == OP_GET;
+	for (size_t at = 0; at < op->bytes;) {
 		struct wire_copy copy = { .local = (char *)op->local + at,
 					  .bytes = op->bytes - at,
 					  .put = op->kind == OP_PUT };
 
-		if (takes_copies(job, op) && keys_aim(call, link, op->offset + at, &copy)) {
-			borrowed |= link_copy(link, &copy);
+		err = make_room(call, link, op) ?: job_error(link->net->job);
+		if (err)
+			break;
+		if (takes_copies(link, op) && keys_aim(call, link, op->offset + at, &copy)) {
+			*borrowed |= link_copy(link, &copy);
 			at += copy.bytes;
 		} else {
-			at += queue_piece(link, op, at);
+			at += queue_message(link, op, at);
 		}
 	}
-	return borrowed;
+	return err;
 }
 
-static bool queue_atomic(const char *call, struct link *link, const struct net_op *op)
+static int queue_atomic(const char *call, struct link *link, const struct net_op *op,
+			bool *borrowed)
 {
 	uint64_t operands[] = { op->operand, op->cond };
 	struct active_message am = {
@@ -72,13 +96,14 @@ static bool queue_atomic(const char *call, struct link *link, const struct net_o
 		.wakes = !!(op->flags & NET_SIGNAL),
 	};
 
-	return !make_room(call, link) && link_am(link, &am, operands, op->local) && op->local;
+	*borrowed = op->local;
+	return make_room(call, link, op) ?: link_am(link, &am, operands, op->local) ? 0 : JOB_FAILED;
 }
 
 static bool may_hold(const struct link *link, unsigned int flags)
 {
-	/* Only the newest send request can grow, and only if it is a message. */
-	if (link->unstarted != link->newest || link->newest->copy.bytes)
+	/* Only the newest send request can grow, and only if it holds active messages. */
+	if (link->unstarted != link->newest || link->newest->copy.bytes || link->newest->local)
 		return false;
 	if (flags & NET_MORE)
 		return false;
@@ -86,32 +111,43 @@ static bool may_hold(const struct link *link, unsigned int flags)
 	       (link_issued(link) - link_done(link) > BUSY_MESSAGES && !(flags & NET_SIGNAL));
 }
 
+static void start(struct link *link, unsigned int flags, bool waits)
+{
+	if (!waits && may_hold(link, flags))
+		driver_hold(link);
+	else if (waits || !(flags & NET_MORE) || link_is_lending(link))
+		link_tend(link);
+}
+
 static int issue_locked(const char *call, struct link *link, const struct net_op *op, uint64_t *id)
 {
-	bool borrowed = op->kind == OP_PUT || op->kind == OP_GET ? queue_transfer(call, link, op) :
-								   queue_atomic(call, link, op);
-	bool waits = borrowed && (op->flags & NET_BLOCK);
+	bool borrowed, waits, owed = !(op->flags & (NET_SIGNAL | NET_ANNOUNCED));
+	int err = op->kind == OP_PUT || op->kind == OP_GET ?
+			  queue_transfer(call, link, op, &borrowed) :
+			  queue_atomic(call, link, op, &borrowed);
 	uint64_t serial = link_issued(link);
 
+	waits = borrowed && (op->flags & NET_BLOCK);
+	if (!err && owed) {
+		link->owed = serial;
+		if (!waits)
+			quiet_owe(link, op->ctx);
+	}
 	if (job_error(link->net->job)) {
 		link_abandon(link);
 		return JOB_FAILED;
 	}
-	if (!(op->flags & (NET_SIGNAL | NET_ANNOUNCED))) {
-		/* A reply that nobody waits for would only delay the target's own answer. */
-		if (link->quieted)
-			link_ask(link, serial);
-		link->quieted = false;
-		link->owed = serial;
-		link_list(link, LINKS_OWED);
-	}
-	if (!waits && may_hold(link, op->flags))
-		driver_hold(link);
-	else if (waits || !(op->flags & NET_MORE))
-		driver_start(link);
+	if (err)
+		return err;
+	start(link, op->flags, waits);
 	if (id)
 		*id = link->queue->base + serial;
-	return waits ? link_wait(call, link, serial) : 0;
+	if (!waits && !(op->bytes > PIECE_BYTES && (op->flags & NET_BLOCK) && link_is_lending(link)))
+		return 0;
+	err = link_wait_until(call, link, serial, deadline_of(op));
+	if (err == SHMEMX_ERR_TIMEOUT)
+		link_disown(link, op->local);
+	return err;
 }
 
 int net_issue(struct job *job, const char *call, const struct net_op *op, uint64_t *id)
@@ -141,68 +177,4 @@ void net_push(struct job *job)
 	pthread_mutex_lock(&net->lock);
 	links_tend_stirred(net);
 	pthread_mutex_unlock(&net->lock);
-}
-
-/* Takes the links that owe nothing any more off their list. */
-static void prune_owed(struct net *net)
-{
-	for (struct link **at = &net->lists[LINKS_OWED], *link; (link = *at);) {
-		link->listed[LINKS_OWED] = link_done(link) < link->owed;
-		if (link->listed[LINKS_OWED])
-			at = &link->next[LINKS_OWED];
-		else
-			store_relaxed(at, link->next[LINKS_OWED]);
-	}
-}
-
-bool net_is_quiet(struct job *job)
-{
-	struct net *net = job->net;
-	bool quiet;
-
-	if (!net)
-		return true;
-	pthread_mutex_lock(&net->lock);
-	prune_owed(net);
-	quiet = !net->lists[LINKS_OWED];
-	pthread_mutex_unlock(&net->lock);
-	return quiet;
-}
-
-int net_quiet(struct job *job, const char *call)
-{
-	struct net *net = job->net;
-	struct link *link;
-	int err = 0;
-
-	if (!net)
-		return 0;
-	pthread_mutex_lock(&net->lock);
-	for (link = net->lists[LINKS_OWED]; link; link = link->next[LINKS_OWED]) {
-		link->quieted = true;
-		link_ask(link, link->owed);
-		link_tend(link);
-	}
-	prune_owed(net);
-	/* By the list of all, as other threads change that of the owed while we wait. */
-	for (link = net->lists[LINKS_ALL]; link && net->lists[LINKS_OWED];
-	     link = link->next[LINKS_ALL])
-		if (link_done(link) < link->owed)
-			err |= link_wait(call, link, link->owed);
-	pthread_mutex_unlock(&net->lock);
-	return err;
-}
-
-int net_flush(struct job *job, const char *call)
-{
-	struct net *net = job->net;
-	int err = 0;
-
-	if (!net)
-		return 0;
-	pthread_mutex_lock(&net->lock);
-	for (struct link *link = net->lists[LINKS_ALL]; link && !err; link = link->next[LINKS_ALL])
-		err = link_wait(call, link, link_issued(link));
-	pthread_mutex_unlock(&net->lock);
-	return err;
 }

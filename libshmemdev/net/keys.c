@@ -114,7 +114,8 @@ static struct entry *fetch(const char *call, struct link *link, uint64_t offset)
 	struct key_offer offer = { 0 };
 	struct entry *entry;
 
-	if (!link_am(link, &am, NULL, &offer) || link_wait(call, link, link_issued(link)))
+	if (!link_am(link, &am, NULL, &offer) || link_wait(call, link, link_issued(link)) ||
+	    link->broken)
 		return NULL;
 	/* Another thread may have asked too. */
 	entry = find(link->keys, offset);
@@ -153,7 +154,7 @@ static void drop(struct net *net, struct key_table *table, uint64_t from, uint64
 		return;
 	for (struct entry *entry = &table->entries[first]; entry < &table->entries[end]; entry++) {
 		if (entry->key)
-			net->ops->forget(entry->key);
+			net->ops->forget(net->wire, entry->key);
 		if (entry->region)
 			net->ops->withdraw(net->wire, entry->region);
 		free(entry->offer);

@@ -3,9 +3,10 @@
 
 #include <stdlib.h>
 
-/* Most messages want no reply, but their send requests are freed only by one. */
+/* Most messages want no reply, but one is needed to free them unless the target sends its own. */
 #define ASK_EVERY 16
 #define MOST_SPARES 64
+#define KEPT_REPLY_BYTES 256
 
 void link_list(struct link *link, enum link_list list)
 {
@@ -38,7 +39,7 @@ static int advance(struct awaited *awaited)
 		awaited->noted = true;
 		pthread_mutex_lock(&link->net->lock);
 		link_ask(link, awaited->id - link->queue->base);
-		driver_start(link);
+		link_tend(link);
 		pthread_mutex_unlock(&link->net->lock);
 	}
 	if (!awaited->blocking)
@@ -57,12 +58,13 @@ static void leave(struct awaited *awaited, int err)
 	pthread_mutex_unlock(&link->net->lock);
 }
 
-int link_wait(const char *call, struct link *link, uint64_t serial)
+int link_wait_until(const char *call, struct link *link, uint64_t serial, uint64_t deadline)
 {
+	uint64_t id = link->queue->base + serial;
 	int err;
 
 	pthread_mutex_unlock(&link->net->lock);
-	err = request_wait(call, link->queue->base + serial);
+	err = request_wait_until(call, id, deadline) ?: serial ? request_take_status(id) : 0;
 	pthread_mutex_lock(&link->net->lock);
 	return err;
 }
@@ -102,6 +104,8 @@ void links_close(struct net *net)
 	for (struct link *link = net->lists[LINKS_ALL], *next; link; link = next) {
 		next = link->next[LINKS_ALL];
 		free_sends(link->oldest);
+		for (struct debt *debt; (debt = link->debts); free(debt))
+			link->debts = debt->next;
 		queue_close(link->queue);
 		free(link->reply);
 		free(link->status);
@@ -147,18 +151,30 @@ static void ask_with(struct send_request *send)
 	send->link->asked = send->serial;
 }
 
+static struct send_request *add_message(struct link *link)
+{
+	struct send_request *send = add_send(link);
+
+	if (send && send->serial - max_u64(link->asked, link_done(link)) >= ASK_EVERY)
+		ask_with(send);
+	return send;
+}
+
+/* The newest send request, if it is a message that has not left */
+static struct send_request *unsent_message(const struct link *link)
+{
+	return link->unstarted && !is_copy(link->newest) ? link->newest : NULL;
+}
+
 /* A message that has not left, and has this much room. */
 static struct send_request *open_message(struct link *link, size_t bytes, size_t results)
 {
-	struct send_request *send = link->unstarted ? link->newest : NULL;
+	struct send_request *send = unsent_message(link);
 
-	if (send && !is_copy(send) && send->used + bytes <= MESSAGE_BYTES &&
+	if (send && !send->local && send->used + bytes <= MESSAGE_BYTES &&
 	    send->results + results <= MESSAGE_BYTES)
 		return send;
-	send = add_send(link);
-	if (send && send->serial % ASK_EVERY == 0)
-		ask_with(send);
-	return send;
+	return add_message(link);
 }
 
 bool link_am(struct link *link, const struct active_message *am, const void *data, void *result)
@@ -180,10 +196,28 @@ bool link_am(struct link *link, const struct active_message *am, const void *dat
 	return true;
 }
 
+bool link_bulk(struct link *link, bool put, uint64_t offset, void *local, size_t bytes)
+{
+	struct send_request *send = add_message(link);
+
+	if (!send)
+		return false;
+	send->local = local;
+	send->bulk = (struct bulk){ offset, put ? 0 : bytes };
+	if (put) {
+		send->used = bytes;
+		link->lent = send->serial;
+	} else {
+		send->results = bytes;
+		ask_with(send);
+	}
+	return true;
+}
+
 void link_ask(struct link *link, uint64_t serial)
 {
 	if (link->asked < serial && link_done(link) < serial)
-		ask_with(open_message(link, 0, 0));
+		ask_with(unsent_message(link) ?: add_message(link));
 }
 
 bool link_copy(struct link *link, const struct wire_copy *copy)
@@ -202,7 +236,14 @@ bool link_copy(struct link *link, const struct wire_copy *copy)
 	return true;
 }
 
-/* A copy that has started cannot be called back, so the connection must go. */
+static void disconnect(struct link *link)
+{
+	store_relaxed(&link->broken, true);
+	if (link->endpoint)
+		link->net->ops->disconnect(link->endpoint);
+}
+
+/* A copy cannot be called back, nor a bulk put be left out, so with those the connection must go. */
 void link_abandon(struct link *link)
 {
 	const struct send_request *send = link->oldest;
@@ -210,11 +251,33 @@ void link_abandon(struct link *link)
 	link->abandoned = link_issued(link);
 	while (send && !is_copy(send))
 		send = send->next;
-	if (!send)
-		return;
-	store_relaxed(&link->broken, true);
-	if (link->endpoint)
-		link->net->ops->disconnect(link->endpoint);
+	if (send || link_is_lending(link))
+		disconnect(link);
+}
+
+/* Moves @at to the next active message with a result, and returns where its address is kept. */
+static char *next_result(struct send_request *send, size_t *at, struct active_message *am)
+{
+	while (send->results && *at < send->used) {
+		char *start = send->ams + *at;
+
+		memcpy(am, start, sizeof(*am));
+		*at += am_bytes(am);
+		if (am->result)
+			return start + sizeof(*am);
+	}
+	return NULL;
+}
+
+void link_disown(struct link *link, const void *result)
+{
+	struct active_message am;
+	char *address;
+
+	for (struct send_request *send = link->oldest; send; send = send->next)
+		for (size_t at = 0; (address = next_result(send, &at, &am));)
+			if (!memcmp(address, &result, sizeof(result)))
+				memset(address, 0, sizeof(result));
 }
 
 static void retire(struct link *link)
@@ -241,56 +304,69 @@ static bool is_missed(const struct link *link, const struct send_request *send)
 		departure_of(link->net->job, link->pe) == PE_UNREACHABLE);
 }
 
-/* Completes what a PE that has gone will not answer, or fails the job. It takes the lock. */
+static void retire_all(struct link *link)
+{
+	while (link->oldest)
+		retire(link);
+	link->unstarted = NULL;
+}
+
+/* Completes what a PE that has gone will not answer. It takes the lock. */
 static int write_off(struct link *link, const char *call)
 {
 	struct net *net = link->net;
 	bool missed = false;
+	int err;
 
 	pthread_mutex_lock(&net->lock);
-	store_relaxed(&link->broken, true);
-	if (link->endpoint)
-		net->ops->disconnect(link->endpoint);
+	disconnect(link);
 	for (const struct send_request *send = link->oldest; send; send = send->next)
 		missed |= is_missed(link, send);
-	while (!missed && link->oldest)
-		retire(link);
-	link->unstarted = missed ? link->unstarted : NULL;
+	if (!missed)
+		retire_all(link);
 	pthread_mutex_unlock(&net->lock);
-	return missed ? job_fail_without(net->job, call, link->pe) : 0;
+	if (!missed)
+		return 0;
+	/* First, so that whoever finds a request failed also finds the job's error. */
+	err = health_judge(net->job, call, link->pe);
+	pthread_mutex_lock(&net->lock);
+	if (link->oldest && !link->queue->failed_from)
+		queue_fail(link->queue, err);
+	retire_all(link);
+	pthread_mutex_unlock(&net->lock);
+	return job_error(net->job);
 }
 
-static const char *deliver_results(const struct send_request *send, const char *results)
+static void deliver_results(struct send_request *send, const char *results)
 {
-	for (size_t at = 0; send->results && at < send->used;) {
-		struct active_message am;
-		void *dest;
+	struct active_message am;
+	void *dest;
 
-		memcpy(&am, send->ams + at, sizeof(am));
-		if (am.result) {
-			memcpy(&dest, send->ams + at + sizeof(am), sizeof(dest));
-			if (send->serial > send->link->abandoned)
-				copy_bytes(dest, results, am.result);
-			results += padded(am.result);
-		}
-		at += am_bytes(&am);
+	if (send->local)
+		copy_bytes(send->local, results, send->results);
+	for (size_t at = 0, from = 0;; from += padded(am.result)) {
+		const char *address = next_result(send, &at, &am);
+
+		if (!address)
+			return;
+		memcpy(&dest, address, sizeof(dest));
+		if (dest)
+			copy_bytes(dest, results + from, am.result);
 	}
-	return results;
 }
 
 void link_take_reply(struct link *link, uint64_t serial, const char *results, size_t bytes)
 {
-	const char *end = results + bytes;
+	for (size_t at = 0; link_done(link) < serial;) {
+		struct send_request *send = link->oldest;
 
-	while (link_done(link) < serial) {
-		const struct send_request *send = link->oldest;
-
-		if (send == link->unstarted || is_copy(send) ||
-		    send->results > (size_t)(end - results)) {
+		if (send == link->unstarted || is_copy(send) || send->results > bytes - at) {
 			health_blame(link->net, link->pe, "it sent a reply that fits no request");
 			return;
 		}
-		results = deliver_results(send, results);
+		if (send->results && send->serial > link->abandoned)
+			deliver_results(send, results + at);
+		at += send->results;
 		retire(link);
 	}
 	if (link->unstarted)
@@ -313,11 +389,21 @@ static struct endpoint *endpoint_of(struct link *link)
 {
 	struct net *net = link->net;
 
-	if (!link->endpoint && !link->broken)
-		link->endpoint = net->ops->connect(
-			net->wire, net->addresses + (size_t)link->pe * net->address_bytes,
-			link->pe);
+	if (link->endpoint || link->broken)
+		return link->endpoint;
+	link->endpoint = net->ops->connect(
+		net->wire, net->addresses + (size_t)link->pe * net->address_bytes, link->pe);
+	/* UCX may leave that work to its next progress, with no event to announce it. */
+	driver_rouse(net);
 	return link->endpoint;
+}
+
+bool link_is_one_sided(struct link *link)
+{
+	if (link->copies == COPIES_UNKNOWN && endpoint_of(link))
+		link->copies = link->net->ops->is_one_sided(link->endpoint) ? COPIES_REAL :
+									      COPIES_NONE;
+	return link->copies == COPIES_REAL;
 }
 
 static bool may_start(const struct link *link, const struct send_request *send)
@@ -327,40 +413,52 @@ static bool may_start(const struct link *link, const struct send_request *send)
 
 static void start(struct link *link, struct send_request *send)
 {
+	struct wire_message message = { send->local ?: send->ams, send->used, &send->head,
+					sizeof(send->head) +
+						(send->local ? sizeof(send->bulk) : 0) };
+
 	link->unstarted = send->next;
 	if (is_copy(send)) {
-		send->copy.end = endpoint_of(link);
+		send->copy.end = link->endpoint;
 		link->net->ops->copy(&send->copy);
+		driver_rouse(link->net);
 		return;
 	}
 	send->head = (struct message){ (uint32_t)link->net->job->rank, send->head.kind,
-				       send->serial, link->sent };
+				       send->serial, (uint32_t)link->sent, (uint32_t)link->served };
 	link->sent = send->serial;
-	link->net->ops->send(endpoint_of(link), &send->head, sizeof(send->head) + send->used,
-			     false);
+	link->net->ops->send(endpoint_of(link), &message);
 }
 
-static void send_reply(struct link *link)
+void link_reply(struct link *link, const void *results, size_t bytes)
 {
 	struct message head = { (uint32_t)link->net->job->rank, MESSAGE_REPLY, link->served };
-	char *reply = link->reply ?: job_alloc(link->net->job, "the network", 1, sizeof(head));
 
-	if (!reply)
-		return;
-	memcpy(reply, &head, sizeof(head));
-	link->net->ops->send(endpoint_of(link), reply, sizeof(head) + link->reply_bytes, true);
-	link->reply = NULL;
-	link->reply_bytes = 0;
-	link->reply_due = false;
+	link->net->ops->send(endpoint_of(link),
+			     &(struct wire_message){ results, bytes, &head, sizeof(head) });
 }
 
+void link_send_due_reply(struct link *link)
+{
+	if (!link->reply_due)
+		return;
+	link_reply(link, link->reply, link->reply_bytes);
+	link->reply_bytes = 0;
+	link->reply_due = false;
+	if (link->reply_room <= KEPT_REPLY_BYTES)
+		return;
+	free(link->reply);
+	link->reply = NULL;
+	link->reply_room = 0;
+}
+
+/* The reply goes first, as a message's @served must not cover results that are still to come. */
 void link_tend(struct link *link)
 {
 	if (link->broken)
 		return;
-	if (link->reply_due)
-		send_reply(link);
-	while (link->unstarted && may_start(link, link->unstarted))
+	link_send_due_reply(link);
+	while (link->unstarted && !link->broken && may_start(link, link->unstarted))
 		start(link, link->unstarted);
 }
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The network's inside. A link is our traffic with one PE: a queue of send requests, numbered from
- * 1. Each is a message, which holds active messages for the target's CPU to carry out, or a
- * one-sided copy.
+ * 1. Each is a message for the target's CPU to carry out, which holds active messages or one
+ * bulk transfer; or, with an RDMA device, a one-sided copy.
  *
  *	origin                                            target
  *	  1  message: put, put, add  ------------------>   serves them
@@ -10,10 +10,14 @@
  *	                             <------------------   reply: "up to 2", with the get's data
  *	  3  copy, which starts now  ==================>   memory
  *
- * A message is complete when a reply covers it. Replies cost the target time, so it sends one only
- * when a message asks: for a result, for a quiet, or to free our buffers. A copy is complete when
- * the wire says so. The network keeps messages in order, but orders neither kind against the other,
- * so a send request starts only once those of the other kind before it are complete.
+ * A message is complete when the target says that it has served it, which every message of the
+ * target's does in passing. Replies cost it time, so it sends one only when a message asks: for a
+ * result, for a quiet, or to free our buffers. A copy is complete when the wire says so. The network
+ * keeps messages in order, but orders neither kind against the other, so a send request starts only
+ * once those of the other kind before it are complete.
+ *
+ * A link breaks when its peer is blamed, and then starts and serves nothing more. Once the job counts
+ * that peer as gone, the link is lost: its requests complete with an error, now and from then on.
  *
  * net->lock guards all of this and the wire. It is never held across a wait.
  */
@@ -31,16 +35,25 @@ struct send_request {
 	struct link *link;
 	uint64_t serial;
 	bool fenced, copied;
-	size_t used, results; /* bytes of @ams, and of the reply to them */
+	size_t used, results; /* bytes of @ams or of a bulk put, and of the reply */
+	void *local; /* NULL, or the caller's buffer of a bulk transfer */
 	struct message head;
+	struct bulk bulk;
 	char ams[MESSAGE_BYTES];
+};
+
+/* What a quiet on one context must wait for on one link */
+struct debt {
+	struct debt *next;
+	const struct ctx *ctx;
+	uint64_t serial;
 };
 
 /* The lists that a link can be on */
 enum link_list {
 	LINKS_ALL,
 	LINKS_STIRRED, /* link_tend() has something to do */
-	LINKS_OWED, /* a quiet must wait for them */
+	LINKS_OWED, /* they have debts */
 	LINK_LISTS
 };
 
@@ -55,17 +68,20 @@ struct link {
 	struct send_request *oldest, *unstarted, *newest;
 	struct queue *queue; /* counts them */
 	uint64_t asked; /* up to here, sends will be done without more ado */
-	uint64_t owed; /* the last that a quiet must wait for */
+	uint64_t owed; /* the last whose loss matters to the program */
+	uint64_t lent; /* the last bulk put, whose buffer is in use until it starts */
+	struct debt *debts;
 	uint64_t sent; /* the last message */
 	bool quieted; /* a quiet followed the last operation, and so may well follow the next */
 	uint64_t fences; /* net->fences at the last copy */
+	enum { COPIES_UNKNOWN, COPIES_REAL, COPIES_NONE } copies;
 	struct key_table *keys;
 	uint64_t abandoned; /* up to here, nobody waits for results any more */
 
 	/* What we are asked */
 	uint64_t served;
 	char *reply;
-	size_t reply_bytes;
+	size_t reply_bytes, reply_room;
 	bool reply_due;
 
 	/* See health.c */
@@ -128,43 +144,72 @@ static inline uint64_t link_done(const struct link *link)
 	return queue_done(link->queue);
 }
 
+static inline bool link_is_lending(const struct link *link)
+{
+	return link->unstarted && link->unstarted->serial <= link->lent;
+}
+
+/* Whether a lost PE is a departure, as opposed to the end of the job */
+static inline bool outlives_peers(const struct job *job)
+{
+	return job->comm || job->survives;
+}
+
 struct link *link_to(struct net *net, int pe);
 void link_list(struct link *link, enum link_list list);
 void links_close(struct net *net);
 
 /* These queue, and link_tend() starts. @result is where the active message's result goes. */
 bool link_am(struct link *link, const struct active_message *am, const void *data, void *result);
+bool link_bulk(struct link *link, bool put, uint64_t offset, void *local, size_t bytes);
 bool link_copy(struct link *link, const struct wire_copy *copy);
+/* Whether link_copy() may be used. It connects, to find out. */
+bool link_is_one_sided(struct link *link);
 /* Sees to it that the send request @serial will complete. */
 void link_ask(struct link *link, uint64_t serial);
 /* What has been issued is to touch no local buffer any more. */
 void link_abandon(struct link *link);
+/* The same for one active message's @result */
+void link_disown(struct link *link, const void *result);
 
 /* Sends the reply that is due, and starts what may start. Not for use within an event. */
 void link_tend(struct link *link);
 void links_tend_stirred(struct net *net);
 
-/* Drops the lock meanwhile. Returns 0 or JOB_FAILED. */
-int link_wait(const char *call, struct link *link, uint64_t serial);
+/* Sends @results as the reply to all that has been served, also within an event. */
+void link_reply(struct link *link, const void *results, size_t bytes);
+void link_send_due_reply(struct link *link);
+
+/* Drops the lock meanwhile. Returns 0, SHMEMX_ERR_TIMEOUT, SHMEMX_ERR_PE_FAILED or JOB_FAILED. */
+int link_wait_until(const char *call, struct link *link, uint64_t serial, uint64_t deadline);
+
+static inline int link_wait(const char *call, struct link *link, uint64_t serial)
+{
+	return link_wait_until(call, link, serial, SHMEMX_NO_DEADLINE);
+}
 
 /* Events of the wire */
 void link_take_reply(struct link *link, uint64_t serial, const char *results, size_t bytes);
 void link_copied(struct wire_copy *copy);
-void serve_message(const void *data, size_t bytes, struct wire_events *events);
+void serve_message(const struct wire_message *message, struct wire_events *events);
+
+/* In quiet.c: the next quiet on @ctx is to wait for all that the link has been given so far. */
+bool quiet_owe(struct link *link, const struct ctx *ctx);
 
 /* In driver.c. The first two, and the job's network operations, take the lock themselves. */
 int driver_open(struct net *net, const char *call);
 void driver_close(struct net *net);
 bool driver_poll(struct job *job);
 void driver_doze(struct job *job, bool asleep);
-/* These start a link's send requests now, or within a moment. */
-void driver_start(struct link *link);
+/* Starts a link's send requests within a moment. */
 void driver_hold(struct link *link);
 /* Has the network's thread look at the links again. */
 void driver_rouse(struct net *net);
 
 /* In health.c. Stops using @pe, which shortly fails the job, or counts as a departure. */
 void health_blame(struct net *net, int pe, const char *why);
+/* Decides what follows when @call needs a PE that has gone, and returns its error. Without the lock */
+int health_judge(struct job *job, const char *call, int pe);
 /* Whether health_check() has become due before @deadline */
 bool health_is_alarmed(struct net *net, uint64_t deadline);
 /* For the network's thread, without the lock. Returns when to call it again. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
+#include "boot/boot.h"
 #include "net/link.h"
 #include "plugin/load.h"
 
@@ -35,18 +36,27 @@ static int require_descriptors(struct job *job, const char *call)
 		(size_t)wanted, (size_t)machine_rlimit(RLIMIT_NOFILE));
 }
 
+struct greeting {
+	size_t address_bytes;
+	struct wire_secret secret; /* PE 0's becomes the job's */
+};
+
+/* No PE can send before the second allgather, and so before all have the job's secret. */
 static int exchange_addresses(struct net *net, const char *call)
 {
 	struct job *job = net->job;
-	size_t bytes, *all;
+	struct greeting *all;
+	size_t bytes;
 	const void *address = net->ops->address(net->wire, &bytes);
 	char *ours;
 
-	all = job_allgather(job, call, &bytes, sizeof(bytes));
+	all = job_allgather(job, call, &(struct greeting){ bytes, net->events.secret },
+			    sizeof(*all));
 	if (!all)
 		return JOB_FAILED;
+	net->events.secret = all[0].secret;
 	for (int pe = 0; pe < job->npes; pe++)
-		net->address_bytes = max_u64(net->address_bytes, all[pe]);
+		net->address_bytes = max_u64(net->address_bytes, all[pe].address_bytes);
 	free(all);
 	ours = job_alloc(job, call, 1, net->address_bytes);
 	if (ours)
@@ -58,7 +68,12 @@ static int exchange_addresses(struct net *net, const char *call)
 
 static void on_broken(int pe, const char *why, struct wire_events *events)
 {
-	health_blame(container_of(events, struct net, events), pe, why);
+	struct net *net = container_of(events, struct net, events);
+
+	if (pe == WIRE_ITSELF)
+		job_fail(net->job, "the network", "%s", why);
+	else
+		health_blame(net, pe, why);
 }
 
 int net_open(struct job *job, const char *call)
@@ -76,12 +91,13 @@ int net_open(struct job *job, const char *call)
 	if (!net)
 		return JOB_FAILED;
 	*net = (struct net){ .job = job,
-			     .events = { serve_message, link_copied, on_broken },
+			     .events = { serve_message, link_copied, on_broken, .keeps_watch = true },
 			     .links =
 				     job_alloc(job, call, (size_t)job->npes, sizeof(struct link *)),
 			     .health.verdict_at = UINT64_MAX };
 	job->net = net;
-	net->wire = plugin_wire(job, call, &net->events, &net->ops);
+	if (!plugin_make_secret(job, call, &net->events.secret))
+		net->wire = uid_open_wire(job, call, &net->events, &net->ops);
 	if (!net->wire || exchange_addresses(net, call) || driver_open(net, call))
 		return JOB_FAILED;
 	store_release(&job->network, &ops);

@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Operations on PEs of other hosts, whose memory is named by symmetric offsets. What one PE asks of
- * another is done in order, except that large transfers may pass each other between two fences. Any
- * thread may call these. In a job on one host, all but net_issue() may be called, and do nothing.
+ * another is done in order, except that one-sided transfers may pass each other between two fences.
+ * Any thread may call these. In a job on one host, all but net_issue() may be called, and do nothing.
+ *
+ * What is asked of a lost PE fails the job, unless the job survives its PEs. Then the request, or the
+ * call that waits for it, gives SHMEMX_ERR_PE_FAILED. Traffic with other PEs is not touched.
  */
 #ifndef SHMEMDEV_NET_H
 #define SHMEMDEV_NET_H
@@ -31,6 +34,12 @@ struct net_op {
 	size_t bytes;
 	void *local; /* a put's data; a get's buffer; NULL, or 8 bytes for an atomic's old value */
 	uint64_t operand, cond;
+	const struct ctx *ctx; /* whose quiet waits for it; NULL for the library's own traffic */
+	/*
+	 * If not 0, an atomic gives SHMEMX_ERR_TIMEOUT rather than wait longer for its old value, and
+	 * may or may not be done. One that fetches nothing is then queued without any wait.
+	 */
+	uint64_t deadline;
 };
 
 /* Sets @id, unless that is NULL, to a request for the operation and all before it on its PE. */
@@ -39,10 +48,25 @@ int net_issue(struct job *job, const char *call, const struct net_op *op, uint64
 void net_fence(struct job *job);
 /* Sends what is held back. */
 void net_push(struct job *job);
-/* Waits until all that was issued, by any thread, is done at its target. */
-int net_quiet(struct job *job, const char *call);
-bool net_is_quiet(struct job *job);
-/* The same, and for signals too. */
+/*
+ * Waits until what any thread has issued on @ctx is done at its target, or gives SHMEMX_ERR_TIMEOUT.
+ * NULL stands for the library's own traffic and the default context's: programs written on one host
+ * take any synchronisation to complete their puts.
+ */
+int net_complete(struct job *job, const char *call, const struct ctx *ctx, uint64_t deadline);
+bool net_is_complete(struct job *job, const struct ctx *ctx);
+
+static inline int net_quiet(struct job *job, const char *call)
+{
+	return net_complete(job, call, NULL, SHMEMX_NO_DEADLINE);
+}
+
+static inline bool net_is_quiet(struct job *job)
+{
+	return net_is_complete(job, NULL);
+}
+
+/* Waits for all contexts, and for signals too. */
 int net_flush(struct job *job, const char *call);
 
 /* Every PE calls it before it gives back the pages that lie wholly in this range. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What PEs send each other: a list of active messages, or the results of all that were served since
- * the last reply. Hosts must agree on the byte order.
+ * What PEs send each other: a head, and in the body a list of active messages, the data of a bulk
+ * put, or the results of all that was served since the last reply. Hosts must agree on the byte order.
  */
 #ifndef SHMEMDEV_NET_PROTOCOL_H
 #define SHMEMDEV_NET_PROTOCOL_H
@@ -21,7 +21,15 @@ enum message_kind {
 struct message {
 	uint32_t from, kind;
 	uint64_t serial; /* of this message, or of the last that a reply covers */
-	uint64_t previous; /* of the message before it, which proves that none went missing */
+	/* The low bits of two more serials */
+	uint32_t previous; /* of the message before it, as UCX's interface promises no order */
+	uint32_t served; /* of the receiver's last message that the sender has served */
+};
+
+/* In the head, after the above: a put or get that is too long for an active message. */
+struct bulk {
+	uint64_t offset;
+	uint64_t wanted; /* the bytes of a get; 0 in a put */
 };
 
 /* Besides those of enum op_kind */

@@ -59,7 +59,7 @@ static bool ask_some(struct job *job, bool *heard, uint64_t deadline, asker *ask
 		ask(net->links[pe], arg);
 		serials[pe] = link_issued(net->links[pe]);
 		link_ask(net->links[pe], serials[pe]);
-		driver_start(net->links[pe]);
+		link_tend(net->links[pe]);
 		if (heard)
 			heard[host_of(job, pe)] = true;
 		any = true;

@@ -14,17 +14,21 @@ static char *locate(const struct job *job, uint64_t offset, size_t bytes)
 
 static void *room_for_result(struct link *link, size_t bytes)
 {
-	size_t used = sizeof(struct message) + link->reply_bytes;
-	char *reply = realloc(link->reply, used + padded(bytes));
+	size_t used = link->reply_bytes, needed = used + padded(bytes);
 
-	if (!reply) {
-		job_fail(link->net->job, "the network",
-			 "out of private memory for a reply to PE %d", link->pe);
-		return NULL;
+	if (needed > link->reply_room) {
+		char *reply = realloc(link->reply, 2 * needed);
+
+		if (!reply) {
+			job_fail(link->net->job, "the network",
+				 "out of private memory for a reply to PE %d", link->pe);
+			return NULL;
+		}
+		link->reply = reply;
+		link->reply_room = 2 * needed;
 	}
-	link->reply = reply;
-	link->reply_bytes += padded(bytes);
-	return memset(reply + used, 0, padded(bytes));
+	link->reply_bytes = needed;
+	return memset(link->reply + used, 0, padded(bytes));
 }
 
 static void merge(uint64_t *words, const char *data, size_t bytes)
@@ -107,7 +111,7 @@ static bool serve_end(const struct link *link, const char *data)
 
 static bool serve_departure(struct job *job, const struct active_message *am)
 {
-	if (!job->comm || am->offset >= (uint64_t)job->npes || am->width < PE_LEFT ||
+	if (!outlives_peers(job) || am->offset >= (uint64_t)job->npes || am->width < PE_LEFT ||
 	    am->width > PE_UNREACHABLE)
 		return false;
 	/* We know better who is on our own host. */
@@ -174,41 +178,73 @@ static bool serve_ams(struct link *link, const char *at, const char *end)
 	return at == end;
 }
 
-static void take_ams(struct link *link, const struct message *head, const char *ams, size_t bytes)
+/* A get is answered at once and from where its data lies, before a later message can change that. */
+static bool serve_bulk(struct link *link, uint64_t serial, const struct wire_message *message)
 {
-	if (head->previous != link->served) {
+	struct job *job = link->net->job;
+	struct bulk bulk;
+	char *there;
+
+	memcpy(&bulk, (const char *)message->head + sizeof(struct message), sizeof(bulk));
+	there = locate(job, bulk.offset, bulk.wanted ?: message->bytes);
+	if (!there || bulk.wanted > WIRE_BULK_BYTES)
+		return false;
+	if (bulk.wanted) {
+		link_send_due_reply(link);
+		link->served = serial;
+		link_reply(link, there, bulk.wanted);
+		return true;
+	}
+	note_writer(job, link->pe);
+	__atomic_thread_fence(__ATOMIC_RELEASE); /* as in serve_memory() */
+	copy_bytes(there, message->body, message->bytes);
+	bell_ring_for(&job->shared->bell, bulk.offset);
+	return true;
+}
+
+static void take_work(struct link *link, const struct message *head,
+		      const struct wire_message *message)
+{
+	const char *body = message->body;
+	uint64_t done = link_done(link), news = (uint32_t)(head->served - done);
+
+	if (head->previous != (uint32_t)link->served) {
 		health_blame(link->net, link->pe,
 			     "its messages came out of order; try another UCX_TLS");
 		return;
 	}
-	if (!serve_ams(link, ams, ams + bytes)) {
+	if (message->head_bytes == sizeof(*head) + sizeof(struct bulk) ?
+		    !serve_bulk(link, head->serial, message) :
+		    !serve_ams(link, body, body + message->bytes)) {
 		health_blame(link->net, link->pe, "it named memory that this PE does not have");
 		return;
 	}
-	link->served = head->serial;
-	if (head->kind == MESSAGE_ASKING) {
+	if (head->kind == MESSAGE_ASKING && link->served != head->serial) {
 		link->reply_due = true;
 		link_list(link, LINKS_STIRRED);
 	}
+	link->served = head->serial;
+	/* After a copy, we may be further than the peer knows, and @news has wrapped round. */
+	if (news && news <= link_issued(link) - done)
+		link_take_reply(link, done + news, NULL, 0);
 }
 
-void serve_message(const void *data, size_t bytes, struct wire_events *events)
+void serve_message(const struct wire_message *message, struct wire_events *events)
 {
 	struct net *net = container_of(events, struct net, events);
-	const char *body = (const char *)data + sizeof(struct message);
 	struct message head;
 	struct link *link;
 
-	if (bytes < sizeof(head) || net->closing)
+	if (message->head_bytes < sizeof(head) || net->closing)
 		return;
-	memcpy(&head, data, sizeof(head));
+	memcpy(&head, message->head, sizeof(head));
 	if (head.from >= (uint32_t)net->job->npes)
 		return;
 	link = link_to(net, (int)head.from);
 	if (!link || link->broken)
 		return;
 	if (head.kind == MESSAGE_REPLY)
-		link_take_reply(link, head.serial, body, bytes - sizeof(head));
+		link_take_reply(link, head.serial, message->body, message->bytes);
 	else
-		take_ams(link, &head, body, bytes - sizeof(head));
+		take_work(link, &head, message);
 }

@@ -2,10 +2,12 @@
 #include "plugin/load.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 #include <unistd.h>
 
 #include "job/job.h"
@@ -30,10 +32,32 @@ static void find(const char *file, char path[PATH_MAX])
 		snprintf(path, PATH_MAX, "%s", file);
 }
 
-static const void *load(struct job *job, const char *call, const struct plugin *plugin)
+/*
+ * Loads another copy of a plug-in and of all that it needs. That includes a C library, whose
+ * environment must not be an array that ours may free.
+ */
+static void *open_anew(const char *path, int flags)
+{
+	void *(*open_apart)(Lmid_t, const char *, int) = dlsym(RTLD_DEFAULT, "dlmopen");
+	void *library = open_apart ? open_apart(LM_ID_NEWLM, path, flags & ~RTLD_GLOBAL) : NULL;
+	char ***theirs = library ? dlsym(library, "environ") : NULL;
+	size_t count = 0;
+
+	if (!theirs)
+		return NULL;
+	while (environ && environ[count])
+		count++;
+	*theirs = calloc(count + 1, sizeof(*environ));
+	if (*theirs && count)
+		memcpy(*theirs, environ, count * sizeof(*environ));
+	return library;
+}
+
+static const void *load(struct job *job, const char *call, const struct plugin *plugin, bool anew)
 {
 	/* A direct reference would draw a warning from every static link. */
-	void *(*open_library)(const char *path, int flags) = dlsym(RTLD_DEFAULT, "dlopen");
+	void *(*open_library)(const char *path, int flags) =
+		anew ? open_anew : dlsym(RTLD_DEFAULT, "dlopen");
 	const char *const *version;
 	char path[PATH_MAX];
 	void *library;
@@ -47,7 +71,11 @@ static const void *load(struct job *job, const char *call, const struct plugin *
 	/* Global, as their own components look for their symbols. */
 	library = open_library(path, RTLD_NOW | RTLD_GLOBAL);
 	version = library ? dlsym(library, plugin->table) : NULL;
-	if (!version)
+	if (!version && anew)
+		job_fail(job, call,
+			 "%s, but this process was forked while its parent used it, and a second copy does not load: %s; fork earlier",
+			 plugin->need, dlerror());
+	else if (!version)
 		job_fail(job, call,
 			 "%s, but its plug-in does not load: %s; install %s and build again",
 			 plugin->need, dlerror(), plugin->package);
@@ -60,7 +88,7 @@ static const void *load(struct job *job, const char *call, const struct plugin *
 	return NULL;
 }
 
-static const struct wire_ops *load_ucx(struct job *job, const char *call)
+static const struct wire_ops *load_ucx(struct job *job, const char *call, bool anew)
 {
 	static const struct plugin ucx = { "libshmemdev-ucx.so", "shmemdev_wire",
 					   "the job needs UCX for the network", "libucx-dev" };
@@ -70,8 +98,11 @@ static const struct wire_ops *load_ucx(struct job *job, const char *call)
 		/* As it loads, UCX would take SIGSEGV, SIGHUP and more from the program. */
 		{ "UCX_ERROR_SIGNALS", "" },
 		{ "UCX_DEBUG_SIGNO", "0" },
-		/* Its hook on madvise() would run in a thread that ThreadSanitizer has let go of. */
-		{ "UCX_MEM_EVENTS", dlsym(RTLD_DEFAULT, "__tsan_init") ? "no" : NULL },
+		/*
+		 * Its hook on madvise() would run in a thread that ThreadSanitizer has let go of. A
+		 * second copy would hook the wrong C library, and trust stale registrations.
+		 */
+		{ "UCX_MEM_EVENTS", anew || dlsym(RTLD_DEFAULT, "__tsan_init") ? "no" : NULL },
 	};
 	bool ours[ARRAY_SIZE(defaults)];
 	const void *table;
@@ -79,11 +110,31 @@ static const struct wire_ops *load_ucx(struct job *job, const char *call)
 	for (size_t i = 0; i < ARRAY_SIZE(defaults); i++)
 		ours[i] = defaults[i].value && !getenv(defaults[i].name) &&
 			  !setenv(defaults[i].name, defaults[i].value, 0);
-	table = load(job, call, &ucx);
+	table = load(job, call, &ucx, anew);
 	for (size_t i = 0; i < ARRAY_SIZE(defaults); i++)
 		if (ours[i])
 			unsetenv(defaults[i].name);
 	return table;
+}
+
+/* UCX has a thread of its own, which fork() leaves behind, and which it cannot start again. */
+static const struct wire_ops *usable_ucx(struct job *job, const char *call)
+{
+	static const struct wire_ops *loaded; /* under environment_lock */
+
+	if (loaded && !loaded->is_inherited())
+		return loaded;
+	loaded = load_ucx(job, call, loaded) ?: loaded;
+	return loaded && !loaded->is_inherited() ? loaded : NULL;
+}
+
+int plugin_make_secret(struct job *job, const char *call, struct wire_secret *secret)
+{
+	ssize_t got = TEMP_FAILURE_RETRY(getrandom(secret, sizeof(*secret), 0));
+
+	if (got == sizeof(*secret))
+		return 0;
+	return job_fail(job, call, "cannot make a secret: getrandom: %s", strerror(errno));
 }
 
 struct wire *plugin_wire(struct job *job, const char *call, struct wire_events *events,
@@ -95,7 +146,7 @@ struct wire *plugin_wire(struct job *job, const char *call, struct wire_events *
 
 	pthread_mutex_lock(&environment_lock);
 	threads_adopt_begin(&signals);
-	*ops = load_ucx(job, call);
+	*ops = usable_ucx(job, call);
 	wire = *ops ? (*ops)->open(events, &why) : NULL;
 	threads_adopt_end(&signals);
 	pthread_mutex_unlock(&environment_lock);
@@ -117,5 +168,5 @@ const struct launcher_ops *plugin_launcher(struct job *job, const char *call)
 	static const struct plugin pmix = { "libshmemdev-pmix.so", "shmemdev_launcher",
 					    "the job's launcher needs PMIx", "libpmix-dev" };
 
-	return load(job, call, &pmix);
+	return load(job, call, &pmix, false);
 }

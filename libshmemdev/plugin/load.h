@@ -11,11 +11,13 @@
 struct job;
 struct wire_events;
 struct wire_ops;
+struct wire_secret;
 
 /* These return NULL, with a job error that says what to install, if the plug-in cannot be loaded. */
 const struct launcher_ops *plugin_launcher(struct job *job, const char *call);
 /* Also opens a wire. */
 struct wire *plugin_wire(struct job *job, const char *call, struct wire_events *events,
 			 const struct wire_ops **ops);
+int plugin_make_secret(struct job *job, const char *call, struct wire_secret *secret);
 
 #endif

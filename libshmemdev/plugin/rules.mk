@@ -9,11 +9,11 @@ all: $(PLUGIN_FILES)
 
 # Their headers are not held to our warnings.
 $(PLUGIN_FILES): $(B)/lib/libshmemdev-%.so: libshmemdev/plugin/modules/%.c \
-		$(wildcard libshmemdev/plugin/*.h) Makefile
+		$(wildcard libshmemdev/plugin/*.h libshmemdev/plugin/modules/*) Makefile
 	$(call say,CC,$<)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(C_FLAGS) $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $*)) -fPIC \
-		-fvisibility=hidden $(LDFLAGS) -shared -pthread -o $@ $< \
+		-fvisibility=hidden $(LDFLAGS) -shared -pthread -o $@ $(wildcard $(<D)/$**.c) \
 		$(or $(PLUGIN_LIBS_$*),$(shell pkg-config --libs $*))
 
 .PHONY: install-plugins

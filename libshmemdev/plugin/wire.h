@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What the library asks of a network. The UCX plug-in provides it. Only wake() may be called while
- * another thread is in a call on the same wire.
+ * What the library asks of a network. The UCX plug-in provides it. A wire takes one call at a time,
+ * but wires that share an address may be called at once.
  */
 #ifndef SHMEMDEV_WIRE_H
 #define SHMEMDEV_WIRE_H
@@ -10,7 +10,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct wire; /* this process's place on the network */
+struct wire; /* this process's place among the holders of one secret */
 struct endpoint; /* its connection to one peer */
 struct wire_region; /* memory of ours that peers may copy to and from */
 struct wire_key; /* the right to do so with a region of a peer's */
@@ -25,28 +25,60 @@ struct wire_copy {
 	bool put;
 };
 
-/* In place of a peer: no connection can be made to this process. */
+/* A message has two parts, so that a long body can leave from where it lies. */
+struct wire_message {
+	const void *body;
+	size_t bytes;
+	const void *head;
+	size_t head_bytes; /* up to WIRE_HEAD_BYTES */
+};
+
+#define WIRE_HEAD_BYTES 48
+/* The longest body that TCP carries in one piece. Longer ones cost further copies. */
+#define WIRE_BULK_BYTES ((size_t)128 << 10)
+
+struct wire_secret {
+	uint64_t words[2];
+};
+
+/* In place of a peer: this process cannot be reached any more. */
 #define WIRE_ITSELF (-1)
 
-/* These come from within the calls below, and may call only expose(). Embed it in their state. */
+/*
+ * Events come from within the calls on their own wire, and may call only connect(), send(), expose()
+ * and wake(). Embed this in their state.
+ */
 struct wire_events {
-	void (*message)(const void *data, size_t bytes, struct wire_events *events);
+	void (*message)(const struct wire_message *message, struct wire_events *events);
 	void (*copied)(struct wire_copy *copy);
 	void (*broken)(int peer, const char *why, struct wire_events *events);
+	/* Every message carries it, and one that arrives with another is dropped. */
+	struct wire_secret secret;
+	/* From its first progress() on, the wire is tended until it closes, and so tends its sharers. */
+	bool keeps_watch;
 };
 
 struct wire_ops {
 	const char *version;
+	/* Whether fork() has left this copy of the plug-in unusable */
+	bool (*is_inherited)(void);
 	/* Returns NULL, and the reason in @why, if there is no network to use. */
 	struct wire *(*open)(struct wire_events *events, const char **why);
+	/* The same, at the address of @other. Either wire may close first. */
+	struct wire *(*share)(struct wire *other, struct wire_events *events, const char **why);
 	/* Drops all connections. Regions and keys must be gone. */
 	void (*close)(struct wire *wire);
 	const void *(*address)(struct wire *wire, size_t *bytes);
 
-	/* A failure is an event, after which all that is asked of the connection is dropped. */
+	/*
+	 * A failure is an event, after which all that is asked of the connection is dropped. Within an
+	 * event, @address must outlast the call that the event came from.
+	 */
 	struct endpoint *(*connect)(struct wire *wire, const void *address, int peer);
-	/* Messages arrive in order. @data must last until it has arrived, or be given to free. */
-	void (*send)(struct endpoint *end, void *data, size_t bytes, bool then_free);
+	/* Messages arrive in order. What cannot leave at once is copied, so the parts are free. */
+	void (*send)(struct endpoint *end, const struct wire_message *message);
+	/* Whether a device carries out copies on this connection. If not, none may be asked for. */
+	bool (*is_one_sided)(struct endpoint *end);
 	void (*copy)(struct wire_copy *copy);
 
 	/* Writes what a peer passes to import() at @packed. NULL if the memory cannot be pinned. */
@@ -54,7 +86,7 @@ struct wire_ops {
 				      size_t room);
 	void (*withdraw)(struct wire *wire, struct wire_region *region);
 	struct wire_key *(*import)(struct endpoint *end, const void *packed);
-	void (*forget)(struct wire_key *key);
+	void (*forget)(struct wire *wire, struct wire_key *key);
 
 	/* Returns whether anything happened. */
 	bool (*progress)(struct wire *wire);

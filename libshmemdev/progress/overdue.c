@@ -3,7 +3,6 @@
 #include "progress/wait.h"
 #include "status/hang.h"
 
-#define REPORT_AFTER (60 * SEC)
 /* No sleep is this long, so the rest of a longer gap was spent stopped, as after Ctrl-Z. */
 #define LONGEST_GAP (200 * MSEC)
 /* Shorter waits are not worth two calls to the module. */
@@ -19,11 +18,6 @@ struct account {
 	int pe; /* the first that it names, or -1 */
 };
 
-static uint64_t report_after(const struct job *job)
-{
-	return job->vars.report_after.set ? job->vars.report_after.value : REPORT_AFTER;
-}
-
 static uint64_t timeout_of(const struct waiter *waiter)
 {
 	return waiter->deadline == SHMEMX_NO_DEADLINE ? job_timeout(waiter->job) : 0;
@@ -37,7 +31,7 @@ static void tell_watchdog(struct waiter *waiter, bool again)
 	if (job->watchdog &&
 	    (compare_exchange(&job->watched, &current, waiter) || (again && current == waiter)))
 		job->watchdog->watch(job, waiter->call, waiter->counted,
-				     timeout_of(waiter) ?: report_after(job));
+				     timeout_of(waiter) ?: job_report_after(job));
 }
 
 void overdue_forget(struct waiter *waiter)
@@ -107,7 +101,7 @@ static void check_report(struct waiter *waiter)
 	__u32 *reported = &job->file.head->status.reported;
 	struct account account = { waiter };
 
-	if (!report_after(job) || waiter->counted <= report_after(job) || load_relaxed(reported) ||
+	if (!job_report_after(job) || waiter->counted <= job_report_after(job) || load_relaxed(reported) ||
 	    exchange(reported, 1))
 		return;
 	tell_watchdog(waiter, true);

@@ -144,9 +144,11 @@ void queue_close(struct queue *queue)
 	if (!queue)
 		return;
 	pthread_mutex_lock(&queue->lock);
-	if (queue->done != queue->posted && job_error(queue->job))
+	if (queue->failed_from || (queue->done != queue->posted && job_error(queue->job)))
 		keep_failure(queue->job, "closing the job",
-			     (struct failure){ queue->done + 1, queue->posted, JOB_FAILED });
+			     (struct failure){ queue->failed_from ?: queue->done + 1, queue->posted,
+					       JOB_FAILED });
+	store_release(&queue->failed_from, 0);
 	for (struct request *request; (request = queue->first); free(request))
 		queue->first = request->next;
 	queue_complete(queue, queue->posted - queue->done);
@@ -161,7 +163,10 @@ void queue_close(struct queue *queue)
 int request_take_status(uint64_t id)
 {
 	struct failure key = { id, id }, **node, *failure = NULL;
+	uint64_t failed_from = id ? load_acquire(&queue_of(id)->failed_from) : 0;
 
+	if (failed_from && id >= failed_from)
+		return load_relaxed(&queue_of(id)->failure);
 	if (!load_relaxed(&table.failure_count))
 		return 0;
 	pthread_mutex_lock(&table.lock);

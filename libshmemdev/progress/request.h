@@ -34,6 +34,8 @@ struct queue {
 	struct bell bell; /* rung as @done grows */
 	uint64_t posted, done; /* ids */
 	uint64_t base; /* @posted when the owner opened it */
+	uint64_t failed_from; /* 0, or the id from which on all requests end with @failure */
+	int failure;
 	uint64_t moves; /* grows when the first request gets on, and is not complete yet */
 	const struct queue_ops *ops;
 	struct job *job;
@@ -103,6 +105,13 @@ static inline void queue_complete(struct queue *queue, uint64_t count)
 	bell_ring(&queue->bell);
 }
 
+/* Every request that is not complete yet, or is posted later, will have this @status for good. */
+static inline void queue_fail(struct queue *queue, int status)
+{
+	store_relaxed(&queue->failure, status);
+	store_release(&queue->failed_from, queue->done + 1); /* pairs with request_take_status() */
+}
+
 /* These need the queue's lock. The second frees the first request, and keeps a @status but 0. */
 uint64_t request_post(struct queue *queue, struct request *request);
 void request_complete(struct queue *queue, int status);
@@ -121,7 +130,7 @@ static inline int request_wait(const char *call, uint64_t id)
 	return request_wait_until(call, id, SHMEMX_NO_DEADLINE);
 }
 
-/* Of a complete request. Only the first call gets an error, unless that is JOB_FAILED. */
+/* Of a complete request. Only the first call gets an error, unless the job or the queue has failed. */
 int request_take_status(uint64_t id);
 
 /* In a forked child: no request of the parent's exists any more. */

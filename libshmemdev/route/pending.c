@@ -65,15 +65,14 @@ void pending_add_remote(struct ctx *ctx)
 	pthread_mutex_unlock(&contexts.lock);
 }
 
-/* The network does not tell contexts apart, so this waits for the others' traffic too. */
 static int complete_remote(const char *call, struct ctx *ctx)
 {
-	if (net_quiet(ctx->job, call))
-		return JOB_FAILED;
-	if (!load_relaxed(&ctx->remote))
-		return 0;
+	int err = net_complete(ctx->job, call, ctx, SHMEMX_NO_DEADLINE);
+
+	if (err || !load_relaxed(&ctx->remote))
+		return err;
 	pthread_mutex_lock(&contexts.lock);
-	if (exchange(&ctx->remote, false) && !net_is_quiet(ctx->job))
+	if (exchange(&ctx->remote, false) && !net_is_complete(ctx->job, ctx))
 		store_relaxed(&ctx->remote, true);
 	ctx_update(ctx);
 	pthread_mutex_unlock(&contexts.lock);
@@ -105,10 +104,10 @@ void pending_follow(struct ctx *ctx, uint64_t id)
 
 int pending_drain(const char *call, struct ctx *ctx)
 {
-	if (complete_remote(call, ctx))
-		return JOB_FAILED;
-	if (settle(call, ctx))
-		return 0;
+	int err = complete_remote(call, ctx);
+
+	if (err || settle(call, ctx))
+		return err;
 	if (request_wait(call, load_acquire(&ctx->last)))
 		return JOB_FAILED;
 	settle(call, ctx);
@@ -146,7 +145,7 @@ int pending_quiet(const char *call, struct ctx *ctx)
 
 int pending_complete(const char *call, struct ctx *ctx)
 {
-	if (!settle(call, ctx) || !net_is_quiet(ctx->job) || load_relaxed(&ctx->remote)) {
+	if (!settle(call, ctx) || !net_is_complete(ctx->job, ctx) || load_relaxed(&ctx->remote)) {
 		PROFILE_SPAN(ctx->job, call, PROFILE_COLLECTIVE, 0);
 
 		profile_uncount();

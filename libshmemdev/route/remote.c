@@ -19,6 +19,8 @@ static int send_atomic(struct job *job, const struct ctx *ctx, int pe, struct op
 		.local = op->fetching ? &op->result : NULL,
 		.operand = op->operand,
 		.cond = op->cond,
+		.ctx = ctx,
+		.deadline = op->deadline,
 	};
 
 	if (!peer_check(job, op->call, pe, op->dest, op->bytes,
@@ -39,7 +41,7 @@ static int send_transfer(struct job *job, const struct ctx *ctx, int pe, struct 
 	uint64_t offset = symmetric_offset(job, put ? transfer->dest : transfer->source, 1);
 	char *local = put ? (char *)transfer->source : transfer->dest;
 	struct net_op block = { op->kind, .pe = pe, .offset = offset, .bytes = transfer->bytes,
-				.local = local };
+				.local = local, .ctx = ctx };
 	unsigned int waits = op->nonblocking ? 0 : NET_BLOCK;
 
 	if (offset == OFFSET_NONE) {
@@ -48,9 +50,12 @@ static int send_transfer(struct job *job, const struct ctx *ctx, int pe, struct 
 	}
 	/* Waiting for the last get waits for all. */
 	for (size_t left = strides->blocks; left > 1; left--) {
+		int err;
+
 		block.flags = session_flags(ctx) | NET_MORE | (put ? waits : 0);
-		if (net_issue(job, op->call, &block, NULL))
-			return JOB_FAILED;
+		err = net_issue(job, op->call, &block, NULL);
+		if (err)
+			return err;
 		block.offset += (uint64_t)(put ? strides->dest : strides->source);
 		block.local = (char *)block.local + (put ? strides->source : strides->dest);
 	}

@@ -30,6 +30,7 @@ struct op {
 	const struct strides *strides;
 	struct op *signal; /* an atomic that follows a put's data */
 	uint64_t operand, cond;
+	uint64_t deadline; /* 0, or that of an atomic on another host: see struct net_op */
 	bool nonblocking; /* a put or get that need not be done until the next quiet */
 	bool fetching; /* an atomic whose old value is wanted */
 	uint64_t result; /* that value; for anything else, the id of a request */

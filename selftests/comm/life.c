@@ -104,9 +104,6 @@ static void child_joins(const char *unused)
 
 	(void)unused;
 	if (!fork()) {
-		if (getenv("HOSTS"))
-			_exit(!shmemx_comm_create(&config, &own) ||
-			      !says(own, "forked while its parent"));
 		own = create(config);
 		work(own, 1);
 		_exit(own == comm || shmemx_comm_destroy(own));

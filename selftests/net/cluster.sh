@@ -75,6 +75,27 @@ passes() {
 	all_passed
 }
 
+# by_id 'HOST...' COMMAND...: starts a PE on each, with no launcher to end them or to speak.
+by_id() {
+	local host
+	pes=$(wc -w <<<"$1") started=()
+	rm -f "$TMP/id" "$TMP/out" "$TMP/err"
+	for host in $1; do
+		ID_FILE=$TMP/id RANK=${#started[@]} NPES=$pes timeout -k 2 $((30 * SLOW)) \
+			"$HOSTS_FOLDER/agent.sh" "$host" exec "${@:2}" >>"$TMP/out" 2>>"$TMP/err" &
+		started+=($!)
+	done
+}
+
+# ended_with STATUS...: of each PE
+ended_with() {
+	local pid statuses=()
+	for pid in "${started[@]}"; do
+		wait "$pid" && statuses+=(0) || statuses+=($?)
+	done
+	expect_equal "${statuses[*]}" "$*"
+}
+
 # with NAME=VALUE COMMAND...
 with() {
 	local -x "SHMEMDEV_$1"

@@ -13,7 +13,7 @@ for layout in 3apart 1+2 2+2 2+1+2 4dealt; do
 	check_conformance "$layout" "${ALL_PROGRAMS[@]}"
 	check "global_exit on $layout" ends_the_job "$layout"
 done
-for mode in RDMA_SIZE=1 CHECK=1 P2P_DISABLE=1; do
+for mode in CHECK=1 P2P_DISABLE=1; do
 	for program in rma ordering collectives; do
 		check "$program on 2+1, with $mode" with "$mode" passes 2+1 "$PROGRAMS/$program"
 	done

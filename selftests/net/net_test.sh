@@ -135,27 +135,6 @@ beside_mpi() {
 	expect_equal "$(cut -f2 "$TMP/out" | xargs)" "$cpu $cpu"
 }
 
-# by_id 'HOST...' COMMAND...: starts a PE on each, with no launcher to end them or to speak.
-by_id() {
-	local host
-	pes=$(wc -w <<<"$1") started=()
-	rm -f "$TMP/id" "$TMP/out" "$TMP/err"
-	for host in $1; do
-		ID_FILE=$TMP/id RANK=${#started[@]} NPES=$pes timeout -k 2 $((30 * SLOW)) \
-			"$HOSTS_FOLDER/agent.sh" "$host" exec "${@:2}" >>"$TMP/out" 2>>"$TMP/err" &
-		started+=($!)
-	done
-}
-
-# ended_with STATUS...: of each PE
-ended_with() {
-	local pid statuses=()
-	for pid in "${started[@]}"; do
-		wait "$pid" && statuses+=(0) || statuses+=($?)
-	done
-	expect_equal "${statuses[*]}" "$*"
-}
-
 starts_from_an_id() {
 	by_id 'node1 node2 node1 node3' "$TRAFFIC" layout abac
 	ended_with 0 0 0 0
@@ -290,7 +269,6 @@ check "the program keeps its signals, and its children stay out" \
 	passes 1+1 "$TRAFFIC" manners "$TRAFFIC"
 
 check "puts and gets cross the link" moves 2+2 2 2 payload
-check "the same, in messages alone" with RDMA_SIZE=off moves 1+1 2 2 payload
 check "a broadcast leaves its host once" moves 2+1+2 1 0 collective broadcast
 check "a reduction leaves each host once" moves 2+2 1 1 collective reduce
 check "a collect brings each share once" moves 2+2 2 2 collective fcollect

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
-# with_mpi.c is missing on purpose: its test builds it, where there is an MPI.
+# with_mpi.c and odd_ucx.c are missing on purpose: their tests build them, where there is an MPI or UCX.
 
-NET_TESTS := $(addprefix $(B)/selftests/net/,traffic failures)
+NET_TESTS := $(addprefix $(B)/selftests/net/,traffic failures faults)
 
 test-programs: $(NET_TESTS)
 
@@ -11,7 +11,12 @@ $(NET_TESTS): $(B)/%: $(B)/obj/%.o | $(LIBRARY)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $< -L$(B)/lib -lshmemdev \
 		-Wl,-rpath,'$$ORIGIN/../../lib'
 
-test-programs: $(B)/selftests/net/lives
+test-programs: $(B)/selftests/net/inside $(B)/selftests/net/lives
+
+$(B)/selftests/net/inside: $(B)/obj/selftests/net/inside.o $(LIB_OBJS)
+	$(call say,LD,$@)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(SYSTEM_LIBS)
 
 $(B)/selftests/net/libearly.so: selftests/net/early.c
 	$(call say,CC,$<)

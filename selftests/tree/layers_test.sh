@@ -39,7 +39,7 @@ all_are_listed() {
 
 only_plugins_know_their_libraries() {
 	expect_equal "$(grep -rlE '#include <(uc[pst]/|pmix)' libshmemdev tools | sort | xargs)" \
-		'libshmemdev/plugin/modules/pmix.c libshmemdev/plugin/modules/ucx.c'
+		'libshmemdev/plugin/modules/pmix.c libshmemdev/plugin/modules/ucx.h libshmemdev/plugin/modules/ucx_worker.c'
 }
 
 # The constructor is in api/, and the monitor calls there.

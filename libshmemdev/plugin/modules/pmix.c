@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* The launcher, through PMIx. The library counts its users, so MPI can share it. */
 #include <pmix.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "plugin/launcher.h"
 #include "plugin/load.h"
 
@@ -13,9 +15,21 @@ extern void leaks_heed(void) __asm__("__lsan_enable") __attribute__((weak));
 
 static pmix_proc_t us;
 static uint32_t job_size;
+static uint64_t timeout;
+
+/* Static, as PMIx may end a fence after we have given it up. */
+static struct {
+	pthread_mutex_t lock;
+	pthread_cond_t ended;
+	bool open;
+	pmix_status_t status;
+	pmix_info_t collect;
+} fence = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
 static const char *text_of(pmix_status_t status)
 {
+	if (status == PMIX_ERR_TIMEOUT && timeout)
+		return "timed out (SHMEMDEV_TIMEOUT), as not all have come";
 	return status == PMIX_SUCCESS ? NULL : PMIx_Error_string(status);
 }
 
@@ -43,8 +57,13 @@ static pmix_status_t start(void)
 static const char *launcher_open(struct launch *launch)
 {
 	pmix_status_t status = start();
+	pthread_condattr_t monotonic;
 	pmix_value_t *size;
 
+	pthread_condattr_init(&monotonic);
+	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+	pthread_cond_init(&fence.ended, &monotonic);
+	timeout = launch->timeout;
 	if (status == PMIX_SUCCESS)
 		status = get(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, &size);
 	if (status != PMIX_SUCCESS)
@@ -79,11 +98,41 @@ static pmix_status_t fetch(pmix_rank_t rank, const char *key, void *theirs, size
 	return status;
 }
 
+static void on_fence(pmix_status_t status, void *unused)
+{
+	(void)unused;
+	pthread_mutex_lock(&fence.lock);
+	fence.status = status;
+	fence.open = false;
+	pthread_cond_signal(&fence.ended);
+	pthread_mutex_unlock(&fence.lock);
+}
+
+/* A launcher need not heed PMIX_TIMEOUT, so the time limit is kept here. */
+static pmix_status_t meet(bool collects)
+{
+	struct timespec deadline = clock_timespec(clock_now() + timeout);
+	pmix_status_t status;
+	int late = 0;
+
+	fence.open = true;
+	fence.collect = (pmix_info_t){ .key = PMIX_COLLECT_DATA,
+				       .value = { .type = PMIX_BOOL, .data.flag = collects } };
+	status = PMIx_Fence_nb(NULL, 0, &fence.collect, 1, on_fence, NULL);
+	if (status != PMIX_SUCCESS)
+		return status == PMIX_OPERATION_SUCCEEDED ? PMIX_SUCCESS : status;
+	pthread_mutex_lock(&fence.lock);
+	while (fence.open && !late)
+		late = timeout ? pthread_cond_timedwait(&fence.ended, &fence.lock, &deadline) :
+				 pthread_cond_wait(&fence.ended, &fence.lock);
+	status = fence.open ? PMIX_ERR_TIMEOUT : fence.status;
+	pthread_mutex_unlock(&fence.lock);
+	return status;
+}
+
 /* Gives everyone the @bytes of each of the first @senders ranks. */
 static const char *exchange(uint32_t senders, const void *mine, void *all, size_t bytes)
 {
-	pmix_info_t collect = { .key = PMIX_COLLECT_DATA,
-				.value = { .type = PMIX_BOOL, .data.flag = bytes } };
 	static unsigned int round;
 	pmix_status_t status;
 	pmix_key_t key;
@@ -92,7 +141,7 @@ static const char *exchange(uint32_t senders, const void *mine, void *all, size_
 	snprintf(key, sizeof(key), "shmemdev.%u", round++);
 	status = bytes && us.rank < senders ? publish(key, mine, bytes) : PMIX_SUCCESS;
 	if (status == PMIX_SUCCESS)
-		status = PMIx_Fence(NULL, 0, &collect, 1);
+		status = meet(bytes);
 	for (uint32_t rank = 0; bytes && status == PMIX_SUCCESS && rank < senders; rank++)
 		status = fetch(rank, key, (char *)all + rank * bytes, bytes);
 	return text_of(status);

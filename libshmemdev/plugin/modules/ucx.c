@@ -3,178 +3,374 @@
  * The network, through UCX. It is asked for no atomics: a NIC's are not atomic against a CPU's,
  * so the library sends them as messages.
  */
-#include <pthread.h>
-#include <stdio.h>
+#include "plugin/modules/ucx.h"
+
 #include <stdlib.h>
 #include <string.h>
-#include <ucp/api/ucp.h>
-#include <ucs/debug/log_def.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "base/compiler.h"
 #include "plugin/load.h"
-#include "plugin/wire.h"
 
-#define MESSAGE_ID 0
+/* malloc() would give parcels of this size fresh pages again and again. */
+#define MOST_SPARES 16
 
-struct wire {
-	struct wire_events *events;
-	ucp_context_h context;
-	ucp_worker_h worker;
-	ucp_address_t *address;
-	size_t address_bytes;
-	int fd;
-	void *flush; /* the request, while one is under way */
-	struct endpoint *ends;
-};
-
-/* A message that waits for its connection */
-struct early {
-	struct early *next;
-	void *data;
-	size_t bytes;
-	bool then_free;
-};
-
-struct endpoint {
-	struct endpoint *next;
-	struct wire *wire;
-	ucp_ep_h ep;
-	int peer;
-	bool broken, connecting;
-	struct early *early, **last_early;
-};
-
-/* Each gives way to the user's own setting. */
-static const struct {
-	const char *name, *value;
-} tcp_defaults[] = {
-	/* UCX emulates a put over TCP, with a system call and a reply for each segment of 8 KiB. */
-	{ "UCX_TCP_TX_SEG_SIZE", "128K" },
-	{ "UCX_TCP_RX_SEG_SIZE", "128K" },
-	/* A blocking connect() to a lost host would stop the thread that is to report it. */
-	{ "UCX_TCP_CONN_NB", "y" },
-};
-
-static struct {
-	int calls; /* threads that are in UCX for us */
-	int wires;
-	bool exiting;
-	bool forked; /* while a wire was open: UCX's own thread is not in this process */
-} plugin;
-
-static __thread int depth; /* of this thread's calls */
-
-static int enter_ucx(void)
+static bool is_bulky(size_t bytes)
 {
-	if (depth++)
-		return 0;
-	fetch_add(&plugin.calls, 1);
-	/* Pairs with plugin_unload(). */
-	if (unlikely(load_ordered(&plugin.exiting))) {
-		fetch_add(&plugin.calls, -1);
-		for (;;)
-			pause();
+	return bytes > WIRE_BULK_BYTES / 2 && bytes <= WIRE_BULK_BYTES;
+}
+
+static struct parcel *wrap(struct worker *worker, const struct wire_message *message)
+{
+	bool bulky = is_bulky(message->bytes);
+	struct parcel *parcel = bulky ? worker->spares : NULL;
+
+	if (parcel) {
+		worker->spares = parcel->next;
+		worker->spare_count--;
+	} else {
+		parcel = malloc(sizeof(*parcel) + (bulky ? WIRE_BULK_BYTES : message->bytes));
 	}
-	return 0;
+	if (!parcel)
+		return NULL;
+	*parcel = (struct parcel){ .head_bytes = message->head_bytes, .bytes = message->bytes };
+	if (message->head_bytes)
+		memcpy(parcel->head.rest, message->head, message->head_bytes);
+	if (message->bytes)
+		memcpy(parcel->body, message->body, message->bytes);
+	return parcel;
 }
 
-static void leave_ucx(const int *unused)
+static void discard(struct worker *worker, struct parcel *parcel)
 {
-	(void)unused;
-	if (!--depth)
-		fetch_add(&plugin.calls, -1);
+	if (!is_bulky(parcel->bytes) || worker->spare_count == MOST_SPARES) {
+		free(parcel);
+		return;
+	}
+	parcel->next = worker->spares;
+	worker->spares = parcel;
+	worker->spare_count++;
 }
 
-/* A declaration, which lasts to the end of its block. */
-#define IN_UCX int in_ucx __attribute__((cleanup(leave_ucx), unused)) = enter_ucx()
-
-/*
- * A program may exit with a wire open. UCX's destructors come next, and it aborts if it is used after
- * them. So the other threads stop at their next call.
- */
-static __attribute__((destructor)) void plugin_unload(void)
+static void enqueue(struct parcels *parcels, struct parcel *parcel)
 {
-	store_relaxed(&plugin.exiting, true);
-	full_fence();
-	clock_wait_for(load_ordered(&plugin.calls) == !!depth, SEC);
-	depth++;
+	*(parcels->first ? &parcels->last->next : &parcels->first) = parcel;
+	parcels->last = parcel;
 }
 
-static void after_fork_in_child(void)
+static struct parcel *dequeue(struct parcels *parcels)
 {
-	plugin.calls = 0;
-	plugin.forked |= plugin.wires;
+	struct parcel *parcel = parcels->first;
+
+	if (parcel)
+		parcels->first = parcel->next;
+	return parcel;
 }
 
-static void check(struct endpoint *end, ucs_status_t status)
+/* Whether an event may go straight to the wire's owner */
+static bool is_attentive(const struct wire *wire)
 {
+	return wire == wire->worker->caller && !wire->inbox.first;
+}
+
+static void rouse(struct wire *wire)
+{
+	if (wire == wire->worker->watcher)
+		ucp_worker_signal(wire->worker->handle);
+	else if (wire->inbox_fd >= 0)
+		eventfd_write(wire->inbox_fd, 1);
+}
+
+/* Returns the parcel in the inbox. With none, the wire has lost an event, and fails. */
+static struct parcel *post(struct wire *wire, const struct wire_message *message)
+{
+	struct parcel *parcel = wrap(wire->worker, message);
+
+	if (parcel)
+		enqueue(&wire->inbox, parcel);
+	else
+		wire->fault = "there is no private memory for a message";
+	rouse(wire);
+	return parcel;
+}
+
+void end_check(struct endpoint *end, ucs_status_t status)
+{
+	struct wire *wire = end->wire;
+	struct parcel *parcel;
+
 	if (status == UCS_OK || end->broken)
 		return;
 	end->broken = true;
-	end->wire->events->broken(end->peer, ucs_status_string(status), end->wire->events);
+	if (is_attentive(wire)) {
+		wire->events->broken(end->peer, ucs_status_string(status), wire->events);
+	} else if ((parcel = post(wire, &(struct wire_message){ 0 }))) {
+		parcel->end = end;
+		parcel->status = status;
+	}
 }
 
-static ucs_status_t on_message(void *arg, const void *header, size_t header_bytes, void *data,
+void end_copied(struct wire_copy *copy)
+{
+	struct wire *wire = copy->end->wire;
+	struct parcel *parcel;
+
+	if (is_attentive(wire)) {
+		wire->events->copied(copy);
+	} else if ((parcel = post(wire, &(struct wire_message){ 0 }))) {
+		parcel->end = copy->end;
+		parcel->copy = copy;
+	}
+}
+
+static bool empty_inbox(struct wire *wire)
+{
+	struct wire_events *events = wire->events;
+	bool any = wire->inbox.first;
+
+	for (struct parcel *parcel; (parcel = dequeue(&wire->inbox));
+	     discard(wire->worker, parcel)) {
+		if (!parcel->end)
+			events->message(&(struct wire_message){ parcel->body, parcel->bytes,
+								parcel->head.rest,
+								parcel->head_bytes },
+					events);
+		else if (!parcel->copy)
+			events->broken(parcel->end->peer, ucs_status_string(parcel->status),
+				       events);
+		else if (!parcel->end->broken)
+			events->copied(parcel->copy);
+	}
+	return any;
+}
+
+/* It takes as long however much of a guess is right. */
+static struct wire *wire_with(const struct worker *worker, const void *shown)
+{
+	struct wire_secret secret;
+	struct wire *wire = worker->wires;
+
+	memcpy(&secret, shown, sizeof(secret));
+	while (wire && ((secret.words[0] ^ wire->events->secret.words[0]) |
+			(secret.words[1] ^ wire->events->secret.words[1])))
+		wire = wire->next;
+	return wire;
+}
+
+static ucs_status_t on_message(void *worker, const void *header, size_t header_bytes, void *data,
 			       size_t bytes, const ucp_am_recv_param_t *param)
 {
-	const struct wire *wire = arg;
+	struct wire_message message = { data, bytes, .head_bytes = header_bytes -
+								   sizeof(struct wire_secret) };
+	struct wire *wire;
 
-	(void)header;
-	(void)header_bytes;
-	(void)param;
-	wire->events->message(data, bytes, wire->events);
+	/* A header too short for the secret has wrapped round. */
+	if (message.head_bytes > WIRE_HEAD_BYTES || (param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV))
+		return UCS_OK;
+	message.head = (const char *)header + sizeof(struct wire_secret);
+	wire = wire_with(worker, header);
+	if (wire && is_attentive(wire))
+		wire->events->message(&message, wire->events);
+	else if (wire)
+		post(wire, &message);
 	return UCS_OK;
 }
 
-static ucs_status_t open_context(struct wire *wire)
+/* A failure reaches on_error() too. */
+static void on_sent(void *request, ucs_status_t status, void *sent)
 {
-	ucp_params_t params = {
-		.field_mask = UCP_PARAM_FIELD_FEATURES,
-		.features = UCP_FEATURE_AM | UCP_FEATURE_RMA | UCP_FEATURE_WAKEUP,
-	};
-	ucp_config_t *config;
-	ucs_status_t status = ucp_config_read(NULL, NULL, &config);
+	struct parcel *parcel = sent;
 
-	if (status != UCS_OK)
-		return status;
-	/* On two rails, a short message could overtake a long one. */
-	status = ucp_config_modify(config, "MAX_EAGER_RAILS", "1");
-	if (status == UCS_OK)
-		status = ucp_init(&params, config, &wire->context);
-	ucp_config_release(config);
-	return status;
+	(void)status;
+	ucp_request_free(request);
+	discard(parcel->worker, parcel);
 }
 
-static ucs_status_t open_worker(struct wire *wire)
+static void send_parcel(struct endpoint *end, struct parcel *parcel)
 {
-	ucp_worker_params_t params = { .field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
-				       .thread_mode = UCS_THREAD_MODE_SERIALIZED };
-	ucp_am_handler_param_t handler = {
-		.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_FLAGS |
-			      UCP_AM_HANDLER_PARAM_FIELD_CB | UCP_AM_HANDLER_PARAM_FIELD_ARG,
-		.id = MESSAGE_ID,
-		.flags = UCP_AM_FLAG_WHOLE_MSG,
-		.cb = on_message,
-		.arg = wire,
+	ucp_request_param_t param = {
+		.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS | UCP_OP_ATTR_FIELD_CALLBACK |
+				UCP_OP_ATTR_FIELD_USER_DATA,
+		.flags = UCP_AM_SEND_FLAG_EAGER,
+		.cb.send = on_sent,
+		.user_data = parcel,
 	};
-	ucs_status_t status = ucp_worker_create(wire->context, &params, &wire->worker);
+	void *request = NULL;
 
-	if (status == UCS_OK)
-		status = ucp_worker_set_am_recv_handler(wire->worker, &handler);
-	if (status == UCS_OK)
-		status = ucp_worker_get_efd(wire->worker, &wire->fd);
-	if (status == UCS_OK)
-		status = ucp_worker_get_address(wire->worker, &wire->address, &wire->address_bytes);
-	return status;
+	parcel->worker = end->wire->worker;
+	parcel->head.secret = end->wire->events->secret;
+	if (!end->broken)
+		request = ucp_am_send_nbx(end->ep, MESSAGE_ID, &parcel->head,
+					  sizeof(parcel->head.secret) + parcel->head_bytes,
+					  parcel->body, parcel->bytes, &param);
+	if (UCS_PTR_IS_PTR(request))
+		return;
+	discard(parcel->worker, parcel);
+	end_check(end, UCS_PTR_STATUS(request));
 }
 
-static void send_early(struct endpoint *end);
+/* Or drops them, if the connection is broken. */
+static void send_early(struct endpoint *end)
+{
+	end->connecting = false;
+	for (struct parcel *parcel; (parcel = dequeue(&end->early));)
+		send_parcel(end, parcel);
+}
+
+/* UCS_ERR_NO_RESOURCE if UCX would have to keep the message */
+static ucs_status_t send_at_once(struct endpoint *end, const struct wire_message *message)
+{
+	static const ucp_request_param_t param = {
+		.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS | UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL,
+		.flags = UCP_AM_SEND_FLAG_EAGER,
+	};
+	struct header head;
+	void *result;
+
+	head.secret = end->wire->events->secret;
+	if (message->head_bytes)
+		memcpy(head.rest, message->head, message->head_bytes);
+	result = ucp_am_send_nbx(end->ep, MESSAGE_ID, &head,
+				 sizeof(head.secret) + message->head_bytes, message->body,
+				 message->bytes, &param);
+	return UCS_PTR_STATUS(result);
+}
+
+/* UCX may leave work to its next progress, with no event to announce it. */
+static void rouse_watcher(const struct wire *wire)
+{
+	if (wire->worker->watcher && wire != wire->worker->watcher)
+		rouse(wire->worker->watcher);
+}
+
+static void send_message(struct endpoint *end, const struct wire_message *message)
+{
+	IN_UCX(end->wire);
+	ucs_status_t status;
+	struct parcel *parcel;
+
+	if (end->broken)
+		return;
+	end->unflushed = true;
+	status = end->connecting ? UCS_ERR_NO_RESOURCE : send_at_once(end, message);
+	if (likely(status != UCS_ERR_NO_RESOURCE)) {
+		end_check(end, status);
+		return;
+	}
+	parcel = wrap(end->wire->worker, message);
+	if (!parcel)
+		end_check(end, UCS_ERR_NO_MEMORY);
+	else if (end->connecting)
+		enqueue(&end->early, parcel);
+	else
+		send_parcel(end, parcel);
+	rouse_watcher(end->wire);
+}
+
+static void wire_send(struct endpoint *end, const struct wire_message *message)
+{
+	if (end)
+		send_message(end, message);
+}
+
+static void on_error(void *end, ucp_ep_h ep, ucs_status_t status)
+{
+	(void)ep;
+	end_check(end, status);
+}
+
+static void on_flushed(void *request, ucs_status_t status, void *flushed)
+{
+	struct endpoint *end = flushed;
+
+	ucp_request_free(request);
+	end->flush = NULL;
+	end_check(end, status);
+	send_early(end);
+}
+
+static void start_flush(struct endpoint *end)
+{
+	ucp_request_param_t param = {
+		.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA,
+		.cb.send = on_flushed,
+		.user_data = end,
+	};
+	void *request = ucp_ep_flush_nbx(end->ep, &param);
+
+	rouse_watcher(end->wire);
+	if (UCS_PTR_IS_PTR(request))
+		end->flush = request;
+	else
+		end_check(end, UCS_PTR_STATUS(request));
+}
+
+/*
+ * A message that cannot leave at once makes UCX 1.13 queue a request of its own, and it aborts the
+ * process if the connection then fails. So none is sent before a flush has found the peer there.
+ */
+static void dial(struct endpoint *end)
+{
+	ucp_ep_params_t params = {
+		.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLER |
+			      UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE,
+		.address = end->address,
+		.err_mode = UCP_ERR_HANDLING_MODE_PEER,
+		.err_handler = { on_error, end },
+	};
+
+	end->address = NULL;
+	end->wire->undialled--;
+	if (!end->broken)
+		end_check(end, ucp_ep_create(end->wire->worker->handle, &params, &end->ep));
+	if (!end->broken)
+		start_flush(end);
+	if (!end->flush)
+		send_early(end);
+}
+
+static struct endpoint *wire_connect(struct wire *wire, const void *address, int peer)
+{
+	IN_UCX(wire);
+	struct endpoint *end = malloc(sizeof(*end));
+
+	if (!end) {
+		wire->events->broken(peer, ucs_status_string(UCS_ERR_NO_MEMORY), wire->events);
+		return NULL;
+	}
+	*end = (struct endpoint){ wire->ends, wire, .peer = peer, .connecting = true,
+				  .address = address };
+	wire->ends = end;
+	wire->undialled++;
+	/* Within an event, UCX is still reading from the socket that a new endpoint may take over. */
+	if (!wire->worker->progressing)
+		dial(end);
+	return end;
+}
+
+static bool progress(struct wire *wire)
+{
+	bool worked;
+
+	wire->worker->progressing = true;
+	worked = ucp_worker_progress(wire->worker->handle);
+	wire->worker->progressing = false;
+	for (struct endpoint *end = wire->ends; wire->undialled; end = end->next)
+		if (end->address)
+			dial(end);
+	return worked;
+}
+
+static bool wire_is_one_sided(struct endpoint *end)
+{
+	IN_UCX(end->wire);
+
+	return !end->broken && worker_has_rdma_to(end->wire->worker, end->ep);
+}
 
 static void close_end(struct endpoint *end)
 {
-	IN_UCX;
+	IN_UCX(end->wire);
 	ucp_request_param_t param = { .op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
 				      .flags = UCP_EP_CLOSE_FLAG_FORCE };
 	void *request;
@@ -186,377 +382,166 @@ static void close_end(struct endpoint *end)
 	if (!UCS_PTR_IS_PTR(request))
 		return;
 	while (ucp_request_check_status(request) == UCS_INPROGRESS)
-		ucp_worker_progress(end->wire->worker);
+		progress(end->wire);
 	ucp_request_free(request);
 }
 
-static void wire_close(struct wire *wire)
+static struct wire *add_wire(struct worker *worker, struct wire_events *events, const char **why)
 {
-	IN_UCX;
+	struct wire *wire = malloc(sizeof(*wire));
 
-	for (struct endpoint *end = wire->ends; end; end = end->next)
-		close_end(end);
-	if (wire->flush)
-		ucp_request_free(wire->flush);
-	if (wire->address)
-		ucp_worker_release_address(wire->worker, wire->address);
-	if (wire->worker)
-		ucp_worker_destroy(wire->worker);
-	if (wire->context)
-		ucp_cleanup(wire->context);
-	for (struct endpoint *end = wire->ends, *next; end; end = next) {
-		next = end->next;
-		free(end);
+	if (!wire) {
+		*why = ucs_status_string(UCS_ERR_NO_MEMORY);
+		return NULL;
 	}
-	free(wire);
-	fetch_add(&plugin.wires, -1);
-}
-
-/* UCX 1.13 tells which transports it has found only in this text. */
-static bool has_tcp(const struct wire *wire)
-{
-	char *text = NULL;
-	size_t bytes;
-	FILE *stream = open_memstream(&text, &bytes);
-	bool found;
-
-	if (!stream)
-		return false;
-	ucp_context_print_info(wire->context, stream);
-	found = !fclose(stream) && strstr(text, " tcp/");
-	free(text);
-	return found;
-}
-
-/*
- * A transport takes its settings from the environment, where MPI must not find ours later. UCX
- * warns of those that no transport reads.
- */
-static ucs_status_t open_with_defaults(struct wire *wire)
-{
-	ucs_status_t status = open_context(wire);
-	bool ours[ARRAY_SIZE(tcp_defaults)], tcp;
-
-	if (status != UCS_OK)
-		return status;
-	tcp = has_tcp(wire);
-	for (size_t i = 0; i < ARRAY_SIZE(tcp_defaults); i++)
-		ours[i] = tcp && !getenv(tcp_defaults[i].name) &&
-			  !setenv(tcp_defaults[i].name, tcp_defaults[i].value, 0);
-	status = open_worker(wire);
-	for (size_t i = 0; i < ARRAY_SIZE(tcp_defaults); i++)
-		if (ours[i])
-			unsetenv(tcp_defaults[i].name);
-	return status;
-}
-
-/*
- * A PE may be leaving just as another connects to say that it leaves too. UCX would print an error,
- * which names no peer. Where a lost connection matters, the library says so itself.
- */
-static ucs_log_func_rc_t hush(const char *file, unsigned int line, const char *function,
-			      ucs_log_level_t level, const ucs_log_component_config_t *config,
-			      const char *message, va_list args)
-{
-	(void)file, (void)line, (void)level, (void)config, (void)message, (void)args;
-	return depth && !strcmp(function, "uct_tcp_cm_conn_progress") ? UCS_LOG_FUNC_RC_STOP :
-									UCS_LOG_FUNC_RC_CONTINUE;
-}
-
-static __attribute__((constructor)) void plugin_load(void)
-{
-	ucs_log_push_handler(hush);
-	pthread_atfork(NULL, NULL, after_fork_in_child);
+	*wire = (struct wire){ worker->wires, worker, events, .inbox_fd = -1 };
+	return worker->wires = wire;
 }
 
 static struct wire *wire_open(struct wire_events *events, const char **why)
 {
-	IN_UCX;
-	struct wire *wire = plugin.forked ? NULL : calloc(1, sizeof(*wire));
-	ucs_status_t status = wire ? open_with_defaults(wire) : UCS_ERR_NO_MEMORY;
+	IN_UCX(NULL);
+	struct worker *worker = worker_open(on_message, why);
+	struct wire *wire = worker ? add_wire(worker, events, why) : NULL;
 
-	*why = plugin.forked ? "this process was forked while its parent used UCX" :
-			       ucs_status_string(status);
-	if (!wire)
-		return NULL;
-	fetch_add(&plugin.wires, 1);
-	wire->events = events;
-	if (status == UCS_OK)
-		return wire;
-	wire_close(wire);
-	return NULL;
+	if (worker && !wire)
+		worker_close(worker);
+	return wire;
+}
+
+static struct wire *wire_share(struct wire *other, struct wire_events *events, const char **why)
+{
+	IN_UCX(other);
+
+	return add_wire(other->worker, events, why);
+}
+
+/* Returns whether it was the worker's last. */
+static bool remove_wire(struct wire *wire)
+{
+	IN_UCX(wire);
+	struct worker *worker = wire->worker;
+	struct wire **at = &worker->wires;
+
+	while (*at != wire)
+		at = &(*at)->next;
+	*at = wire->next;
+	for (struct endpoint *end = wire->ends; end; end = end->next)
+		close_end(end);
+	for (struct parcel *parcel; (parcel = dequeue(&wire->inbox));)
+		discard(worker, parcel);
+	if (worker->watcher == wire) {
+		worker->watcher = NULL;
+		for (struct wire *other = worker->wires; other; other = other->next)
+			rouse(other);
+	}
+	return !worker->wires;
+}
+
+static void wire_close(struct wire *wire)
+{
+	if (remove_wire(wire)) {
+		IN_UCX(NULL);
+
+		worker_close(wire->worker);
+	}
+	for (struct endpoint *end; (end = wire->ends); free(end))
+		wire->ends = end->next;
+	if (wire->inbox_fd >= 0)
+		close(wire->inbox_fd);
+	free(wire);
 }
 
 static const void *wire_address(struct wire *wire, size_t *bytes)
 {
-	*bytes = wire->address_bytes;
-	return wire->address;
+	*bytes = wire->worker->address_bytes;
+	return wire->worker->address;
 }
 
-static void on_error(void *end, ucp_ep_h ep, ucs_status_t status)
+static bool is_tended_by_another(const struct wire *wire)
 {
-	(void)ep;
-	check(end, status);
+	return wire->worker->watcher && wire->worker->watcher != wire;
 }
 
-static void on_connected(void *request, ucs_status_t status, void *end)
+static bool tell_of_fault(struct wire *wire)
 {
-	ucp_request_free(request);
-	check(end, status);
-	send_early(end);
-}
+	const char *why = wire->fault ?: worker_deafness(wire->worker);
 
-/*
- * A message that cannot leave at once makes UCX 1.13 queue a request of its own, and it aborts the
- * process if the connection then fails. So none is sent before a flush has found the peer there.
- */
-static void await_connection(struct endpoint *end)
-{
-	ucp_request_param_t param = {
-		.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA,
-		.cb.send = on_connected,
-		.user_data = end,
-	};
-	void *request = ucp_ep_flush_nbx(end->ep, &param);
-
-	end->connecting = UCS_PTR_IS_PTR(request);
-	if (!end->connecting)
-		check(end, UCS_PTR_STATUS(request));
-}
-
-static struct endpoint *wire_connect(struct wire *wire, const void *address, int peer)
-{
-	IN_UCX;
-	struct endpoint *end = calloc(1, sizeof(*end));
-	ucp_ep_params_t params = {
-		.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLER |
-			      UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE,
-		.address = address,
-		.err_mode = UCP_ERR_HANDLING_MODE_PEER,
-		.err_handler = { on_error, end },
-	};
-
-	if (!end) {
-		wire->events->broken(peer, ucs_status_string(UCS_ERR_NO_MEMORY), wire->events);
-		return NULL;
-	}
-	*end = (struct endpoint){
-		.next = wire->ends, .wire = wire, .peer = peer, .last_early = &end->early
-	};
-	wire->ends = end;
-	check(end, ucp_ep_create(wire->worker, &params, &end->ep));
-	if (!end->broken)
-		await_connection(end);
-	return end;
-}
-
-static bool is_usable(const struct endpoint *end)
-{
-	return end && !end->broken;
-}
-
-/* A failure reaches on_error() too. */
-static void on_sent(void *request, ucs_status_t status, void *data)
-{
-	(void)status;
-	ucp_request_free(request);
-	free(data);
-}
-
-static bool keep_early(struct endpoint *end, struct early message)
-{
-	*end->last_early = malloc(sizeof(message));
-	if (!*end->last_early) {
-		check(end, UCS_ERR_NO_MEMORY);
+	if (likely(!why) || wire->deaf)
 		return false;
-	}
-	**end->last_early = message;
-	end->last_early = &(*end->last_early)->next;
+	wire->deaf = true;
+	wire->events->broken(WIRE_ITSELF, why, wire->events);
 	return true;
-}
-
-static void wire_send(struct endpoint *end, void *data, size_t bytes, bool then_free)
-{
-	IN_UCX;
-	ucp_request_param_t param = {
-		.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS | UCP_OP_ATTR_FIELD_CALLBACK |
-				UCP_OP_ATTR_FIELD_USER_DATA,
-		.flags = UCP_AM_SEND_FLAG_EAGER,
-		.cb.send = on_sent,
-		.user_data = then_free ? data : NULL,
-	};
-
-	if (is_usable(end) && end->connecting &&
-	    keep_early(end, (struct early){ NULL, data, bytes, then_free }))
-		return;
-	if (is_usable(end)) {
-		void *request = ucp_am_send_nbx(end->ep, MESSAGE_ID, NULL, 0, data, bytes, &param);
-
-		if (UCS_PTR_IS_PTR(request))
-			return;
-		check(end, UCS_PTR_STATUS(request));
-	}
-	free(param.user_data);
-}
-
-/* Or drops them, if the connection is broken. */
-static void send_early(struct endpoint *end)
-{
-	end->connecting = false;
-	for (struct early *early; (early = end->early); free(early)) {
-		end->early = early->next;
-		wire_send(end, early->data, early->bytes, early->then_free);
-	}
-}
-
-static void finish_copy(struct wire_copy *copy, ucs_status_t status)
-{
-	check(copy->end, status);
-	if (!copy->end->broken)
-		copy->end->wire->events->copied(copy);
-}
-
-static void on_copied(void *request, ucs_status_t status, void *copy)
-{
-	ucp_request_free(request);
-	finish_copy(copy, status);
-}
-
-/* A put completes when its source is free. Only a flush tells that it has arrived. */
-static void *start_put(struct wire_copy *copy, const ucp_request_param_t *param)
-{
-	const ucp_request_param_t plain = { 0 };
-	void *request = ucp_put_nbx(copy->end->ep, copy->local, copy->bytes, copy->remote,
-				    (ucp_rkey_h)copy->key, &plain);
-
-	if (UCS_PTR_IS_ERR(request))
-		return request;
-	if (request)
-		ucp_request_free(request);
-	return ucp_ep_flush_nbx(copy->end->ep, param);
-}
-
-static void wire_copy(struct wire_copy *copy)
-{
-	IN_UCX;
-	ucp_request_param_t param = {
-		.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA,
-		.cb.send = on_copied,
-		.user_data = copy,
-	};
-	void *request;
-
-	if (!is_usable(copy->end))
-		return;
-	request = copy->put ? start_put(copy, &param) :
-			      ucp_get_nbx(copy->end->ep, copy->local, copy->bytes, copy->remote,
-					  (ucp_rkey_h)copy->key, &param);
-	if (!UCS_PTR_IS_PTR(request))
-		finish_copy(copy, UCS_PTR_STATUS(request));
-}
-
-static bool pack_key(struct wire *wire, ucp_mem_h memory, void *packed, size_t room)
-{
-	size_t bytes;
-	void *key;
-
-	if (ucp_rkey_pack(wire->context, memory, &key, &bytes) != UCS_OK)
-		return false;
-	if (bytes <= room)
-		memcpy(packed, key, bytes);
-	ucp_rkey_buffer_release(key);
-	return bytes <= room;
-}
-
-static struct wire_region *wire_expose(struct wire *wire, void *start, size_t bytes, void *packed,
-				       size_t room)
-{
-	IN_UCX;
-	ucp_mem_map_params_t params = {
-		.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH,
-		.address = start,
-		.length = bytes,
-	};
-	ucp_mem_h memory;
-
-	if (ucp_mem_map(wire->context, &params, &memory) != UCS_OK)
-		return NULL;
-	if (pack_key(wire, memory, packed, room))
-		return (struct wire_region *)memory;
-	ucp_mem_unmap(wire->context, memory);
-	return NULL;
-}
-
-static void wire_withdraw(struct wire *wire, struct wire_region *region)
-{
-	IN_UCX;
-
-	ucp_mem_unmap(wire->context, (ucp_mem_h)region);
-}
-
-static struct wire_key *wire_import(struct endpoint *end, const void *packed)
-{
-	IN_UCX;
-	ucp_rkey_h key;
-
-	if (!is_usable(end) || ucp_ep_rkey_unpack(end->ep, packed, &key) != UCS_OK)
-		return NULL;
-	return (struct wire_key *)key;
-}
-
-static void wire_forget(struct wire_key *key)
-{
-	IN_UCX;
-
-	ucp_rkey_destroy((ucp_rkey_h)key);
 }
 
 static bool wire_progress(struct wire *wire)
 {
-	IN_UCX;
+	IN_UCX(wire);
 
-	return ucp_worker_progress(wire->worker);
+	if (wire->events->keeps_watch)
+		wire->worker->watcher = wire;
+	return empty_inbox(wire) || tell_of_fault(wire) ||
+	       (!is_tended_by_another(wire) && progress(wire));
+}
+
+static int arm_inbox(struct wire *wire)
+{
+	eventfd_t posts;
+
+	if (wire->inbox_fd < 0)
+		wire->inbox_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+	else
+		eventfd_read(wire->inbox_fd, &posts);
+	return wire->inbox_fd;
 }
 
 static int wire_arm(struct wire *wire)
 {
-	IN_UCX;
+	IN_UCX(wire);
+	ucs_status_t status;
 
-	return ucp_worker_arm(wire->worker) == UCS_ERR_BUSY ? -1 : wire->fd;
+	if (wire->inbox.first)
+		return -1;
+	if (is_tended_by_another(wire))
+		return arm_inbox(wire);
+	status = ucp_worker_arm(wire->worker->handle);
+	if (status != UCS_OK && status != UCS_ERR_BUSY)
+		wire->fault = "UCX cannot arm its worker, so no packet would wake this process";
+	return status == UCS_OK ? wire->worker->fd : -1;
 }
 
 static void wire_wake(struct wire *wire)
 {
-	IN_UCX;
+	IN_UCX(wire);
 
-	ucp_worker_signal(wire->worker);
+	ucp_worker_signal(wire->worker->handle);
 }
 
 static bool wire_flush(struct wire *wire)
 {
-	IN_UCX;
-	const ucp_request_param_t plain = { 0 };
-	void *request;
+	IN_UCX(wire);
+	bool flushed = true;
 
-	for (const struct endpoint *end = wire->ends; end; end = end->next)
-		if (end->early && !end->broken)
-			return false;
-	request = wire->flush ?: ucp_worker_flush_nbx(wire->worker, &plain);
-	if (!UCS_PTR_IS_PTR(request))
-		return true;
-	wire->flush = ucp_request_check_status(request) == UCS_INPROGRESS ? request : NULL;
-	if (!wire->flush)
-		ucp_request_free(request);
-	return !wire->flush;
+	for (struct endpoint *end = wire->ends; end; end = end->next) {
+		if (!end->broken && !end->flush && end->unflushed) {
+			end->unflushed = false;
+			start_flush(end);
+		}
+		flushed &= end->broken || !end->flush;
+	}
+	return flushed;
 }
 
 PLUGIN_TABLE const struct wire_ops shmemdev_wire = {
 	.version = SHMEMDEV_VERSION,
+	.is_inherited = ucx_is_inherited,
 	.open = wire_open,
+	.share = wire_share,
 	.close = wire_close,
 	.address = wire_address,
 	.connect = wire_connect,
 	.send = wire_send,
+	.is_one_sided = wire_is_one_sided,
 	.copy = wire_copy,
 	.expose = wire_expose,
 	.withdraw = wire_withdraw,

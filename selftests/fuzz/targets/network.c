@@ -2,6 +2,7 @@
 /*
  * Messages from a peer, each after a byte for its length, to a PE that has one segment and awaits the
  * replies to two gets and the end of a copy. It may blame the peer, but must touch nothing else.
+ * An odd length makes a bulk transfer.
  */
 #include <sanitizer/asan_interface.h>
 
@@ -55,7 +56,11 @@ bool driver_poll(struct job *polled)
 	never_waits();
 }
 
-void driver_start(struct link *link)
+void driver_rouse(struct net *roused)
+{
+}
+
+int health_judge(struct job *judge, const char *call, int pe)
 {
 	never_waits();
 }
@@ -76,14 +81,14 @@ static struct endpoint *wire_connect(struct wire *wire, const void *address, int
 	return (struct endpoint *)&net;
 }
 
-static void wire_send(struct endpoint *end, void *data, size_t bytes, bool then_free)
+static void wire_send(struct endpoint *end, const struct wire_message *message)
 {
 	struct message head;
 
-	memcpy(&head, data, sizeof(head));
-	REQUIRE(head.from == 0 && bytes % 8 == 0 && then_free == (head.kind == MESSAGE_REPLY));
-	if (then_free)
-		free(data);
+	memcpy(&head, message->head, sizeof(head));
+	REQUIRE(head.from == 0);
+	/* For ASan, which checks a bulk get's range so */
+	free(memcpy(malloc(message->bytes + 1), message->body ?: "", message->bytes));
 }
 
 static void wire_copy(struct wire_copy *copy)
@@ -104,11 +109,13 @@ static void ask(struct link *link, char *first, char *second)
 
 static void deliver(struct input *input)
 {
-	size_t bytes = take_byte(input);
+	size_t length = take_byte(input), bytes = length & ~(size_t)1;
+	size_t head = min_u64(bytes, sizeof(struct message) + length % 2 * sizeof(struct bulk));
 	char *message = malloc(bytes);
 
 	take_bytes(input, message, bytes);
-	serve_message(message, bytes, &net.events);
+	serve_message(&(struct wire_message){ message + head, bytes - head, message, head },
+		      &net.events);
 	free(message);
 	links_tend_stirred(&net);
 }

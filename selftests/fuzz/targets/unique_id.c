@@ -37,6 +37,16 @@ struct timeout_words timeout_words(const struct job *job)
 	return (struct timeout_words){ "" };
 }
 
+void job_warn(const struct job *job, const char *call, const char *format, ...)
+{
+}
+
+int plugin_make_secret(struct job *job, const char *call, struct wire_secret *secret)
+{
+	*secret = (struct wire_secret){ { 0x5ec2e7, 1 } };
+	return 0;
+}
+
 static void wire_close(struct wire *wire)
 {
 	events = NULL;
@@ -50,16 +60,14 @@ static const void *wire_address(struct wire *wire, size_t *bytes)
 
 static struct endpoint *wire_connect(struct wire *wire, const void *address, int peer)
 {
-	peer = peer % LABELS - 1;
-	REQUIRE(peer >= -1 && peer < PES && !connections[peer < 0 ? 0 : peer]++);
+	REQUIRE((peer == HUB || peer >= 0) && peer < PES && !connections[peer < 0 ? 0 : peer]++);
 	return (struct endpoint *)wire;
 }
 
-static void wire_send(struct endpoint *end, void *data, size_t bytes, bool then_free)
+static void wire_send(struct endpoint *end, const struct wire_message *message)
 {
-	REQUIRE(end && then_free);
+	REQUIRE(end && message->bytes >= sizeof(struct letter));
 	sent++;
-	free(data);
 }
 
 static bool wire_progress(struct wire *wire)
@@ -70,11 +78,11 @@ static bool wire_progress(struct wire *wire)
 	char *letter = malloc(bytes);
 
 	take_bytes(letters, mempcpy(letter, &sender, sizeof(sender)), head / 2);
-	events->message(letter, bytes, events);
+	events->message(&(struct wire_message){ letter, bytes }, events);
 	free(letter);
 	if (letters->size)
 		return true;
-	events->broken(uid.meetings->number * LABELS + 1, "the input is over", events);
+	events->broken(WIRE_ITSELF, "the input is over", events);
 	return head;
 }
 

@@ -1,0 +1,266 @@
+// SPDX-License-Identifier: MIT
+/* PEs that leave, stop or fork at a bad moment. The hosts share one process namespace. */
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include "start.h"
+
+static char from[MIB], to[MIB];
+static long flag, count, lock, process;
+
+/* @how is put, get or inc, a dash, and kill or exit. PE 1 leaves in the round that SEED picks. */
+static void leave(const char *how)
+{
+	int round = number_in("SEED") % 30, next = (me + 1) % npes;
+
+	for (int i = 0;; i++) {
+		if (me == 1 && i == round && strstr(how, "kill"))
+			raise(SIGKILL);
+		if (me == 1 && i == round)
+			shmem_global_exit(0);
+		if (strstr(how, "put"))
+			shmem_putmem_nbi(to, from, sizeof(to), next);
+		else if (strstr(how, "get"))
+			shmem_getmem_nbi(to, from, sizeof(to), next);
+		for (int k = 0; strstr(how, "inc") && k < 10 * npes; k++)
+			shmem_long_atomic_inc(&count, k % npes);
+	}
+}
+
+static bool is_stopped(pid_t pid)
+{
+	char path[64], line[512];
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+	file = fopen(path, "r");
+	CHECK(file && fgets(line, sizeof(line), file) && !fclose(file));
+	return strrchr(line, ')')[2] == 'T';
+}
+
+static void stop(pid_t pid)
+{
+	CHECK(!kill(pid, SIGSTOP));
+	while (!is_stopped(pid))
+		usleep(1000);
+	/* Its other threads follow. */
+	usleep(20000);
+}
+
+static void learn_processes(pid_t pids[3])
+{
+	CHECK(npes == 3);
+	process = getpid();
+	shmem_barrier_all();
+	for (int pe = 0; pe < npes; pe++)
+		pids[pe] = (pid_t)shmem_long_g(&process, pe);
+	shmem_barrier_all();
+}
+
+/* Only PE 1 lets PE 0 go on, so a call that waits for PE 0 past its deadline never returns. */
+static void deadlines(const char *unused)
+{
+	shmemx_request_t request;
+	pid_t pids[3];
+
+	(void)unused;
+	learn_processes(pids);
+	if (me == 1) {
+		stop(pids[0]);
+		shmemx_getmem_request(SHMEM_CTX_DEFAULT, to, from, sizeof(to), 0, &request);
+		shmem_long_p(&flag, 7, 0);
+		CHECK(shmemx_request_wait_timed(&request, shmemx_deadline(0.02)) ==
+		      SHMEMX_ERR_TIMEOUT);
+		CHECK(shmemx_set_lock_timed(&lock, shmemx_deadline(0.02)) == SHMEMX_ERR_TIMEOUT);
+		CHECK(shmemx_barrier_timed(SHMEM_TEAM_WORLD, shmemx_deadline(0.02)) ==
+		      SHMEMX_ERR_TIMEOUT);
+		CHECK(!shmemx_barrier_test(SHMEM_TEAM_WORLD));
+		CHECK(!kill(pids[0], SIGCONT));
+		CHECK(!shmemx_barrier_wait(SHMEM_TEAM_WORLD, SHMEMX_NO_DEADLINE));
+	} else {
+		shmem_barrier_all();
+	}
+	CHECK(me || flag == 7);
+	CHECK(!lock);
+	shmem_barrier_all();
+	CHECK(me != 2 || !shmemx_set_lock_timed(&lock, shmemx_deadline(60)));
+	if (me == 2)
+		shmem_clear_lock(&lock);
+}
+
+static void count_under_lock(void)
+{
+	long seen = shmem_long_g(&count, 0);
+
+	usleep(5000);
+	shmem_long_p(&count, seen + 1, 0);
+	shmem_clear_lock(&lock);
+}
+
+/* PE 1's attempt succeeds while PE 1 is stopped, PE 2 queues behind it, and its deadline passes. */
+static void late_lock(const char *unused)
+{
+	const long rounds = 3;
+	pid_t pids[3];
+
+	(void)unused;
+	learn_processes(pids);
+	for (long round = 1; round <= rounds; round++) {
+		if (me == 1) {
+			/* PE 2 could not leave the last barrier without PE 0. */
+			shmem_long_wait_until(&flag, SHMEM_CMP_EQ, round);
+			stop(pids[0]);
+			shmem_long_p(&flag, round, 2);
+			if (shmemx_set_lock_timed(&lock, shmemx_deadline(0.1)))
+				shmem_set_lock(&lock);
+		} else if (me == 2) {
+			shmem_long_wait_until(&flag, SHMEM_CMP_EQ, round);
+			usleep(10000);
+			stop(pids[1]);
+			CHECK(!kill(pids[0], SIGCONT));
+			usleep(10000);
+			shmem_long_p(&flag, round, 0);
+			shmem_set_lock(&lock);
+		} else {
+			shmem_long_p(&flag, round, 1);
+			shmem_long_wait_until(&flag, SHMEM_CMP_EQ, round);
+			usleep(100000);
+			CHECK(!kill(pids[1], SIGCONT));
+		}
+		if (me)
+			count_under_lock();
+		shmem_barrier_all();
+		CHECK(!lock && (me || count == 2 * round));
+		shmem_barrier_all();
+	}
+}
+
+static void own_quiet(const char *unused)
+{
+	shmem_ctx_t stuck, other;
+	pid_t pids[3];
+
+	(void)unused;
+	learn_processes(pids);
+	CHECK(!shmem_ctx_create(0, &stuck) && !shmem_ctx_create(0, &other));
+	if (me == 1) {
+		stop(pids[0]);
+		shmem_ctx_long_p(stuck, &flag, 1, 0);
+		shmem_ctx_long_get_nbi(stuck, &count, &process, 1, 0);
+		shmem_ctx_long_get_nbi(other, &flag, &process, 1, 2);
+		shmem_ctx_quiet(other);
+		CHECK(flag == pids[2]);
+		shmem_long_get_nbi(&lock, &process, 1, 2);
+		shmem_quiet();
+		CHECK(lock == pids[2] && !count);
+		CHECK(!kill(pids[0], SIGCONT));
+		shmem_ctx_quiet(stuck);
+		CHECK(count == pids[0]);
+	}
+	shmem_barrier_all();
+	CHECK(me || flag == 1);
+}
+
+static uint64_t next_random(uint64_t *state)
+{
+	*state = *state * 6364136223846793005ULL + 1442695040888963407ULL;
+	return *state >> 33;
+}
+
+/* Puts and gets of all sizes and alignments, against a private copy of what the next PE must hold */
+static void sizes(const char *unused)
+{
+	static const size_t edges[] = { 8, 7936, 16 << 10, 128 << 10, 136 << 10, 512 << 10 };
+	uint64_t state = (uint64_t)number_in("SEED") + (uint64_t)me;
+	char *model = calloc(1, sizeof(to));
+	int next = (me + 1) % npes;
+
+	(void)unused;
+	CHECK(model);
+	for (int i = 0; i < 200; i++) {
+		size_t bytes = edges[next_random(&state) % 6] + next_random(&state) % 15 - 7;
+		size_t at = next_random(&state) % (sizeof(to) - bytes);
+
+		if (next_random(&state) % 3) {
+			for (size_t k = 0; k < bytes; k++)
+				model[at + k] = (char)(k % 251 + (size_t)i);
+			shmem_putmem(to + at, memcpy(from, model + at, bytes), bytes, next);
+			memset(from, 0, bytes);
+			shmem_fence();
+		} else {
+			shmem_quiet();
+			from[bytes] = 'x';
+			shmem_getmem(from, to + at, bytes, next);
+			CHECK(!memcmp(from, model + at, bytes) && from[bytes] == 'x');
+		}
+	}
+	free(model);
+}
+
+/* PE 1 leads no host, so PE 2 has yet to connect to it. */
+static void no_descriptors(const char *unused)
+{
+	(void)unused;
+	CHECK(me != 1 || !setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 256, 256 }));
+	while (me == 1 && dup(0) >= 0)
+		continue;
+	shmem_barrier_all();
+	if (me == 2)
+		shmem_long_g(&flag, 1);
+	for (;;)
+		pause();
+}
+
+static void one_listener(const char *unused)
+{
+	FILE *sockets = fopen("/proc/net/tcp", "r");
+	int listeners = 0;
+	char line[256];
+
+	(void)unused;
+	CHECK(sockets);
+	while (fgets(line, sizeof(line), sockets))
+		listeners += !!strstr(line, " 00000000:0000 0A ");
+	fclose(sockets);
+	CHECK(listeners == 1);
+}
+
+/* The child has the id, and none of the threads that making it has started. */
+static int fork_and_start(void)
+{
+	shmemx_init_attr_t attr;
+	shmemx_uniqueid_t id;
+	int status = 0;
+	long *block;
+
+	CHECK(!shmemx_get_uniqueid(&id));
+	me = !fork();
+	shmemx_set_attr_uniqueid_args(me, 2, &id, &attr);
+	CHECK(!shmemx_init_attr(SHMEMX_INIT_WITH_UNIQUEID, &attr));
+	block = shmem_calloc(1, sizeof(from));
+	memset(from, me + 1, sizeof(from));
+	shmem_putmem(block, from, sizeof(from), !me);
+	shmem_barrier_all();
+	CHECK(((char *)block)[sizeof(from) - 1] == !me + 1);
+	shmem_finalize();
+	CHECK(me || (wait(&status) > 0 && !status));
+	printf("PE %d of 2 passed\n", me);
+	return 0;
+}
+
+int main(int argc, char **argv)
+{
+	static const struct test_case cases[] = {
+		{ "leave", leave },
+		{ "deadlines", deadlines },
+		{ "late-lock", late_lock },
+		{ "own-quiet", own_quiet },
+		{ "sizes", sizes },
+		{ "no-descriptors", no_descriptors },
+		{ "one-listener", one_listener },
+		{},
+	};
+
+	return argc > 1 && !strcmp(argv[1], "fork") ? fork_and_start() : run_job(cases, argc, argv);
+}

@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: MIT
+/* Tests that need the network's inside, and so are linked with the library's objects. */
+#include <signal.h>
+
+#include "api/api.h"
+#include "net/link.h"
+#include "plugin/load.h"
+#undef MIB
+#include "start.h"
+
+static long word = 5, flag;
+
+static struct net_op get_from(int pe, const struct ctx *ctx, long *result, unsigned int flags)
+{
+	return (struct net_op){ OP_GET,	      flags,  pe,
+				symmetric_offset(&main_job, &word, sizeof(word)),
+				sizeof(word), result, .ctx = ctx };
+}
+
+static int issue(struct net_op op, uint64_t *id)
+{
+	return net_issue(&main_job, "test", &op, id);
+}
+
+/* No launcher lets a job survive across hosts, so this one declares that it does. */
+static void lost_peer(const char *unused)
+{
+	static const struct ctx doomed, healthy;
+	long missing = 0, found = 0, beside = 0;
+	uint64_t lost, good;
+
+	(void)unused;
+	shmem_barrier_all();
+	main_job.survives = true;
+	shmem_long_atomic_inc(&flag, 2);
+	if (me == 2) {
+		shmem_long_wait_until(&flag, SHMEM_CMP_EQ, 3);
+		raise(SIGKILL);
+	}
+	while (!issue(get_from(2, NULL, &found, NET_BLOCK), NULL))
+		continue;
+	found = 0;
+	CHECK(!issue(get_from(2, &doomed, &missing, 0), &lost));
+	CHECK(!issue(get_from(!me, &doomed, &beside, 0), NULL));
+	CHECK(!issue(get_from(!me, &healthy, &found, 0), &good));
+	CHECK(!request_wait("test", lost) && request_take_status(lost) == SHMEMX_ERR_PE_FAILED);
+	CHECK(!net_complete(&main_job, "test", &healthy, SHMEMX_NO_DEADLINE));
+	CHECK(found == word && !request_take_status(good));
+	CHECK(net_complete(&main_job, "test", &doomed, SHMEMX_NO_DEADLINE) == SHMEMX_ERR_PE_FAILED);
+	CHECK(!missing && beside == word);
+	CHECK(!net_complete(&main_job, "test", &doomed, SHMEMX_NO_DEADLINE));
+	CHECK(issue(get_from(2, NULL, &missing, NET_BLOCK), NULL) == SHMEMX_ERR_PE_FAILED);
+	CHECK(!job_error(&main_job));
+	shmem_long_atomic_inc(&flag, !me);
+	while (load_acquire(&flag) != 1)
+		usleep(1000);
+	printf("PE %d goes on\n", me);
+	fflush(stdout);
+	_exit(0);
+}
+
+/* What a client would have to know, and the secret, for the message that shows that it does */
+struct target {
+	struct wire_secret secret;
+	uint64_t word, flag;
+	uint32_t rank;
+	char address[1024];
+};
+
+static void be_visited(const char *path)
+{
+	struct net *net = main_job.net;
+	struct target target = { net->events.secret, symmetric_offset(&main_job, &word, 8),
+				 symmetric_offset(&main_job, &flag, 8), .rank = (uint32_t)me };
+	const void *address;
+	size_t bytes;
+	FILE *file;
+
+	if (!me) {
+		address = net->ops->address(net->wire, &bytes);
+		CHECK(bytes <= sizeof(target.address));
+		memcpy(target.address, address, bytes);
+		file = fopen(path, "w");
+		CHECK(file && fwrite(&target, sizeof(target), 1, file) == 1 && !fclose(file));
+		shmem_long_wait_until(&flag, SHMEM_CMP_NE, 0);
+		pthread_mutex_lock(&net->lock);
+		CHECK(word == 5 && net->links[0]->served == 1 && !net->links[0]->endpoint);
+		pthread_mutex_unlock(&net->lock);
+	}
+	shmem_barrier_all();
+	CHECK(shmem_long_g(&word, !me) == 5);
+}
+
+static void on_message(const struct wire_message *message, struct wire_events *events)
+{
+	(void)message, (void)events;
+	CHECK(!"the job has answered");
+}
+
+static void on_broken(int peer, const char *why, struct wire_events *events)
+{
+	(void)peer, (void)why, (void)events;
+}
+
+static struct {
+	struct wire_events events;
+	const struct wire_ops *ops;
+	struct wire *wire;
+	struct endpoint *end;
+} client = { .events = { on_message, .broken = on_broken } };
+
+/* As the first message of the target's to itself, which it would serve */
+static void send_bulk(const struct target *target, uint64_t offset, bool put)
+{
+	struct {
+		struct message message;
+		struct bulk bulk;
+	} head = { { target->rank, MESSAGE_ACTIVE, .serial = 1 }, { offset, put ? 0 : sizeof(long) } };
+	long value = 666;
+
+	client.ops->send(client.end, &(struct wire_message){ &value, put ? sizeof(value) : 0, &head,
+							     sizeof(head) });
+	while (!client.ops->flush(client.wire))
+		if (!client.ops->progress(client.wire))
+			usleep(1000);
+}
+
+static int visit(const char *path)
+{
+	FILE *file = fopen(path, "r");
+	struct target target;
+
+	CHECK(file && fread(&target, sizeof(target), 1, file) == 1 && !fclose(file));
+	client.wire = plugin_wire(&main_job, "test", &client.events, &client.ops);
+	CHECK(client.wire);
+	client.end = client.ops->connect(client.wire, target.address, 0);
+	for (int bit = 0; bit < 128; bit += 9) {
+		client.events.secret = target.secret;
+		client.events.secret.words[bit / 64] ^= 1ULL << bit % 64;
+		send_bulk(&target, target.word, true);
+		send_bulk(&target, target.word, false);
+	}
+	client.events.secret = (struct wire_secret){ 0 };
+	send_bulk(&target, target.word, true);
+	client.events.secret = target.secret;
+	send_bulk(&target, target.flag, true);
+	client.ops->close(client.wire);
+	return 0;
+}
+
+int main(int argc, char **argv)
+{
+	static const struct test_case cases[] = { { "lost-peer", lost_peer },
+						  { "be-visited", be_visited },
+						  {} };
+
+	return argc > 2 && !strcmp(argv[1], "visit") ? visit(argv[2]) : run_job(cases, argc, argv);
+}
