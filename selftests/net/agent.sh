@@ -6,6 +6,6 @@
 read -ra cpus <<<"${HOST_CPUS:-}"
 cpu=${cpus[${1#node} - 1]:-}
 # UCX finds its devices in /sys. Like ssh, this process stays outside and reports a status.
-nsenter "--net=/run/netns/$1" unshare --uts --mount ${cpu:+taskset -c "$cpu"} \
+nsenter "--net=/run/netns/$1" unshare --uts --mount --ipc ${cpu:+taskset -c "$cpu"} \
 	sh -c "hostname $1 && mount -t sysfs none /sys && ${*:2}"
 exit

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Figures for two PEs on two hosts. It needs only the 1.4 API, and uses a session where there are
+ * Figures for PEs on two hosts; those for two PEs are of the first and the last. It needs only the 1.4 API, and uses a session where there are
  * any. Arguments select figures by the start of their names. Each line is "name value unit", the
  * median over batches. Every figure checks what it moved.
  */
@@ -13,6 +13,8 @@
 
 #define WORDS (1L << 17) /* 1 MiB */
 #define BATCHES 9
+/* On a slow link, a batch has no more calls than fit this many seconds. */
+#define LONGEST_BATCH 0.02
 #define SESSION_PUTS 4096
 
 #define CHECK(condition) ((condition) ? (void)0 : fail(#condition, __LINE__))
@@ -22,12 +24,12 @@ struct figure {
 	void (*run)(long i);
 	void (*check)(long count);
 	long batch; /* calls of @run, some milliseconds' worth */
-	bool on_both;
+	bool on_all;
 	long operations, bytes; /* in each call: one of them is set */
 };
 
-static long *word, *source, *dest, *work, (*psync)[SHMEM_SYNC_SIZE];
-static int me;
+static long *word, *batch, *source, *dest, *work, (*psync)[SHMEM_SYNC_SIZE];
+static int me, npes, last;
 
 static void fail(const char *condition, int line)
 {
@@ -45,26 +47,27 @@ static double now(void)
 
 static void p_quiet(long i)
 {
-	shmem_long_p(word, i + 1, 1);
+	shmem_long_p(word, i + 1, last);
 	shmem_quiet();
 }
 
 static void g(long i)
 {
-	CHECK(shmem_long_g(&source[i], 1) == i + 1);
+	CHECK(shmem_long_g(&source[i], last) == i + last);
 }
 
 static void fetch_add(long i)
 {
-	CHECK(shmem_long_atomic_fetch_add(word, 1, 1) == i);
+	CHECK(shmem_long_atomic_fetch_add(word, 1, last) == i);
 }
 
 static void pingpong(long i)
 {
 	if (me == 0)
-		shmem_long_p(word, i + 1, 1);
-	shmem_long_wait_until(word, SHMEM_CMP_EQ, i + 1);
-	if (me == 1)
+		shmem_long_p(word, i + 1, last);
+	if (me == 0 || me == last)
+		shmem_long_wait_until(word, SHMEM_CMP_EQ, i + 1);
+	if (me == last)
 		shmem_long_p(word, i + 1, 0);
 }
 
@@ -76,28 +79,35 @@ static void barrier(long i)
 
 static void sum_one(long i)
 {
-	shmem_long_sum_to_all(&dest[i & 1], &source[i], 1, 0, 0, 2, work + (i & 1) * WORDS,
+	shmem_long_sum_to_all(&dest[i & 1], &source[i], 1, 0, 0, npes, work + (i & 1) * WORDS,
 			      psync[i & 1]);
-	CHECK(dest[i & 1] == 2 * i + 1);
+	CHECK(dest[i & 1] == npes * i + npes * last / 2);
 	*word = i + 1;
 }
 
 static void put_large(long i)
 {
 	(void)i;
-	shmem_long_put(dest, source, WORDS, 1);
+	shmem_long_put(dest, source, WORDS, last);
 	shmem_quiet();
 }
 
 static void get_large(long i)
 {
 	(void)i;
-	shmem_long_get(dest, source, WORDS, 1);
+	shmem_long_get(dest, source, WORDS, last);
 }
 
 static void sum_large(long i)
 {
-	shmem_long_sum_to_all(dest, source, WORDS, 0, 0, 2, work + (i & 1) * WORDS, psync[i & 1]);
+	shmem_long_sum_to_all(dest, source, WORDS, 0, 0, npes, work + (i & 1) * WORDS,
+			      psync[i & 1]);
+	shmem_barrier_all();
+}
+
+static void all_to_all(long i)
+{
+	shmem_alltoall64(dest, source, (size_t)(WORDS / npes), 0, 0, npes, psync[i & 1]);
 	shmem_barrier_all();
 }
 
@@ -108,7 +118,7 @@ static void put_session(long i)
 	shmem_ctx_session_start(SHMEM_CTX_DEFAULT, SHMEM_CTX_SESSION_BATCH, NULL, 0);
 #endif
 	for (long k = 0; k < SESSION_PUTS; k++)
-		shmem_long_p(&dest[16 * k], k + 1, 1);
+		shmem_long_p(&dest[16 * k], k + 1, last);
 #ifdef SHMEM_CTX_SESSION_BATCH
 	shmem_ctx_session_stop(SHMEM_CTX_DEFAULT);
 #endif
@@ -117,13 +127,13 @@ static void put_session(long i)
 
 static void check_count(long count)
 {
-	CHECK(me == 0 || *word == count);
+	CHECK(me != last || *word == count);
 }
 
 static void check_put(long count)
 {
 	(void)count;
-	for (long i = 0; me == 1 && i < WORDS; i++)
+	for (long i = 0; me == last && i < WORDS; i++)
 		CHECK(dest[i] == i);
 }
 
@@ -131,20 +141,29 @@ static void check_get(long count)
 {
 	(void)count;
 	for (long i = 0; me == 0 && i < WORDS; i++)
-		CHECK(dest[i] == i + 1);
+		CHECK(dest[i] == i + last);
 }
 
 static void check_sum(long count)
 {
 	(void)count;
 	for (long i = 0; i < WORDS; i++)
-		CHECK(dest[i] == 2 * i + 1);
+		CHECK(dest[i] == npes * i + npes * last / 2);
+}
+
+static void check_all_to_all(long count)
+{
+	long block = WORDS / npes;
+
+	(void)count;
+	for (long i = 0; i < block * npes; i++)
+		CHECK(dest[i] == me * block + i % block + i / block);
 }
 
 static void check_session(long count)
 {
 	(void)count;
-	for (long k = 0; me == 1 && k < SESSION_PUTS; k++)
+	for (long k = 0; me == last && k < SESSION_PUTS; k++)
 		CHECK(dest[16 * k] == k + 1);
 }
 
@@ -155,20 +174,33 @@ static int by_value(const void *a, const void *b)
 	return (x > y) - (x < y);
 }
 
+/* Returns the seconds of one call. @done counts them. */
+static double run_batch(const struct figure *figure, long calls, long *done)
+{
+	double began;
+
+	shmem_barrier_all();
+	began = now();
+	for (long i = 0; (me == 0 || figure->on_all) && i < calls; i++)
+		figure->run(*done + i);
+	*done += calls;
+	return (now() - began) / (double)calls;
+}
+
 static void measure(const struct figure *figure)
 {
 	double samples[BATCHES], seconds;
-	long done = 0;
+	long done = 0, calls;
 
 	*word = 0;
 	memset(dest, 0, WORDS * sizeof(*dest));
-	for (int batch = 0; batch < BATCHES; batch++, done += figure->batch) {
-		shmem_barrier_all();
-		seconds = now();
-		for (long i = 0; (me == 0 || figure->on_both) && i < figure->batch; i++)
-			figure->run(done + i);
-		samples[batch] = (now() - seconds) / (double)figure->batch;
-	}
+	run_batch(figure, 1, &done);
+	calls = 1 + (long)(LONGEST_BATCH / run_batch(figure, 1 + figure->batch / 100, &done));
+	for (int pe = 0; me == 0 && pe < npes; pe++)
+		shmem_long_p(batch, calls < figure->batch ? calls : figure->batch, pe);
+	shmem_barrier_all();
+	for (int i = 0; i < BATCHES; i++)
+		samples[i] = run_batch(figure, *batch, &done);
 	shmem_barrier_all();
 	if (figure->check)
 		figure->check(done);
@@ -204,18 +236,22 @@ int main(int argc, char **argv)
 		{ "put_1M", put_large, check_put, 10, false, 0, WORDS * sizeof(long) },
 		{ "get_1M", get_large, check_get, 10, false, 0, WORDS * sizeof(long) },
 		{ "sum_1M", sum_large, check_sum, 4, true, 0, WORDS * sizeof(long) },
+		{ "alltoall_1M", all_to_all, check_all_to_all, 4, true, 0, WORDS * sizeof(long) },
 	};
 
 	(void)argc;
 	shmem_init();
 	me = shmem_my_pe();
+	npes = shmem_n_pes();
+	last = npes - 1;
+	batch = shmem_malloc(sizeof(*batch));
 	word = shmem_malloc(sizeof(*word));
 	source = shmem_malloc(WORDS * sizeof(*source));
 	dest = shmem_malloc(WORDS * sizeof(*dest));
 	work = shmem_malloc(2 * WORDS * sizeof(*work));
 	psync = shmem_malloc(2 * sizeof(*psync));
-	CHECK(shmem_n_pes() == 2 && word && source && dest && work && psync);
-	CHECK(!shmem_ptr(word, !me));
+	CHECK(npes > 1 && batch && word && source && dest && work && psync);
+	CHECK(!shmem_ptr(word, last - me));
 	for (long i = 0; i < WORDS; i++)
 		source[i] = i + me;
 	for (int i = 0; i < 2 * SHMEM_SYNC_SIZE; i++)
