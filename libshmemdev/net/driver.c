@@ -12,9 +12,9 @@
 #define NAP (250 * USEC)
 /* Each look takes the CPU from the program, so after a long run of polls it looks less often. */
 #define LONG_NAP MSEC
-/* A yield costs more than a poll, and with a CPU of its own the PE has few to yield to. */
+/* With a CPU of its own a PE yields only after this many vain polls, which outlast a round trip. */
 #define POLLS_PER_YIELD 32
-#define POLLS_AT_ONCE 4
+#define POLLS_AT_ONCE 8
 /* While the program sleeps its CPU is free, and the thread waits this long for the next packet. */
 #define LINGER (200 * USEC)
 
@@ -41,22 +41,32 @@ static bool advance(struct net *net)
 	return worked;
 }
 
+/* The caller's own round takes as long as a poll, and all of it would delay a packet. */
+static bool advance_eagerly(struct net *net)
+{
+	for (int polls = net->job->oversubscribed ? 1 : POLLS_AT_ONCE; polls; polls--)
+		if (advance(net))
+			return true;
+	return false;
+}
+
 bool driver_poll(struct job *job)
 {
 	struct net *net = job->net;
 	uint64_t polls = load_relaxed(&net->driver.polls) + 1;
-	bool worked;
+	bool goes_on;
 
 	store_relaxed(&net->driver.polls, polls);
 	if (pthread_mutex_trylock(&net->lock))
 		return false;
 	driver_rouse(net);
-	worked = advance(net);
-	/* The caller's own round takes as long as a poll, and all of it would delay a packet. */
-	for (int i = 1; !worked && !job->oversubscribed && i < POLLS_AT_ONCE; i++)
-		worked = advance(net);
+	goes_on = advance_eagerly(net);
+	if (goes_on)
+		net->driver.misses = 0;
+	else
+		goes_on = !job->oversubscribed && ++net->driver.misses % POLLS_PER_YIELD;
 	pthread_mutex_unlock(&net->lock);
-	return worked || (!job->oversubscribed && polls % POLLS_PER_YIELD);
+	return goes_on;
 }
 
 void driver_doze(struct job *job, bool asleep)
@@ -79,7 +89,7 @@ static bool work_or_sleep(struct net *net, uint64_t now, uint64_t deadline)
 	bool worked;
 
 	pthread_mutex_lock(&net->lock);
-	worked = advance(net);
+	worked = now < deadline ? advance(net) : advance_eagerly(net);
 	if (!worked && now < deadline && !health_is_alarmed(net, deadline) && !net->driver.stopping)
 		wire.fd = net->ops->arm(net->wire);
 	net->driver.asleep = wire.fd >= 0;
@@ -92,7 +102,7 @@ static bool work_or_sleep(struct net *net, uint64_t now, uint64_t deadline)
 static void *drive(void *arg)
 {
 	struct net *net = arg;
-	uint64_t polls = 0, naps = 0, busy_until = 0;
+	uint64_t polls = 0, naps = 0, busy_until = 0, misses = 0;
 
 	while (!load_acquire(&net->driver.stopping)) {
 		uint64_t now = clock_now(), next_check = health_check(net, now), before = polls;
@@ -108,10 +118,12 @@ static void *drive(void *arg)
 			nap(net, now + NAP);
 		if (!unattended || net->job->oversubscribed)
 			busy_until = 0;
-		if (work_or_sleep(net, now, now < busy_until ? now : next_check))
+		if (work_or_sleep(net, now, now < busy_until ? now : next_check)) {
 			busy_until = clock_now() + LINGER;
-		else if (now < busy_until)
+			misses = 0;
+		} else if (now < busy_until && ++misses % POLLS_PER_YIELD == 0) {
 			sched_yield();
+		}
 	}
 	return NULL;
 }

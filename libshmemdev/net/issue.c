@@ -97,7 +97,9 @@ static int queue_atomic(const char *call, struct link *link, const struct net_op
 	};
 
 	*borrowed = op->local;
-	return make_room(call, link, op) ?: link_am(link, &am, operands, op->local) ? 0 : JOB_FAILED;
+	return make_room(call, link, op)		       ?:
+		       link_am(link, &am, operands, op->local) ? 0 :
+								 JOB_FAILED;
 }
 
 static bool may_hold(const struct link *link, unsigned int flags)
@@ -142,7 +144,8 @@ static int issue_locked(const char *call, struct link *link, const struct net_op
 	start(link, op->flags, waits);
 	if (id)
 		*id = link->queue->base + serial;
-	if (!waits && !(op->bytes > PIECE_BYTES && (op->flags & NET_BLOCK) && link_is_lending(link)))
+	if (!waits &&
+	    !(op->bytes > PIECE_BYTES && (op->flags & NET_BLOCK) && link_is_lending(link)))
 		return 0;
 	err = link_wait_until(call, link, serial, deadline_of(op));
 	if (err == SHMEMX_ERR_TIMEOUT)

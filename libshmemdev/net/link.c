@@ -401,8 +401,8 @@ static struct endpoint *endpoint_of(struct link *link)
 bool link_is_one_sided(struct link *link)
 {
 	if (link->copies == COPIES_UNKNOWN && endpoint_of(link))
-		link->copies = link->net->ops->is_one_sided(link->endpoint) ? COPIES_REAL :
-									      COPIES_NONE;
+		link->copies =
+			link->net->ops->is_one_sided(link->endpoint) ? COPIES_REAL : COPIES_NONE;
 	return link->copies == COPIES_REAL;
 }
 

@@ -74,7 +74,11 @@ struct link {
 	uint64_t sent; /* the last message */
 	bool quieted; /* a quiet followed the last operation, and so may well follow the next */
 	uint64_t fences; /* net->fences at the last copy */
-	enum { COPIES_UNKNOWN, COPIES_REAL, COPIES_NONE } copies;
+	enum {
+		COPIES_UNKNOWN,
+		COPIES_REAL,
+		COPIES_NONE
+	} copies;
 	struct key_table *keys;
 	uint64_t abandoned; /* up to here, nobody waits for results any more */
 
@@ -116,6 +120,7 @@ struct net {
 		uint64_t polls; /* by the program's threads */
 		uint32_t sleepers; /* those asleep in a wait */
 		/* Under the lock */
+		unsigned int misses; /* polls of the program's since one found work */
 		bool asleep; /* on the wire's descriptor */
 		bool holding; /* a message is being filled */
 	} driver;

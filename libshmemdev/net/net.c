@@ -90,11 +90,12 @@ int net_open(struct job *job, const char *call)
 	net = job_alloc(job, call, 1, sizeof(*net));
 	if (!net)
 		return JOB_FAILED;
-	*net = (struct net){ .job = job,
-			     .events = { serve_message, link_copied, on_broken, .keeps_watch = true },
-			     .links =
-				     job_alloc(job, call, (size_t)job->npes, sizeof(struct link *)),
-			     .health.verdict_at = UINT64_MAX };
+	*net = (struct net){
+		.job = job,
+		.events = { serve_message, link_copied, on_broken, .keeps_watch = true },
+		.links = job_alloc(job, call, (size_t)job->npes, sizeof(struct link *)),
+		.health.verdict_at = UINT64_MAX
+	};
 	job->net = net;
 	if (!plugin_make_secret(job, call, &net->events.secret))
 		net->wire = uid_open_wire(job, call, &net->events, &net->ops);

@@ -72,9 +72,10 @@ static const void *load(struct job *job, const char *call, const struct plugin *
 	library = open_library(path, RTLD_NOW | RTLD_GLOBAL);
 	version = library ? dlsym(library, plugin->table) : NULL;
 	if (!version && anew)
-		job_fail(job, call,
-			 "%s, but this process was forked while its parent used it, and a second copy does not load: %s; fork earlier",
-			 plugin->need, dlerror());
+		job_fail(
+			job, call,
+			"%s, but this process was forked while its parent used it, and a second copy does not load: %s; fork earlier",
+			plugin->need, dlerror());
 	else if (!version)
 		job_fail(job, call,
 			 "%s, but its plug-in does not load: %s; install %s and build again",

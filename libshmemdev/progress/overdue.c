@@ -101,8 +101,8 @@ static void check_report(struct waiter *waiter)
 	__u32 *reported = &job->file.head->status.reported;
 	struct account account = { waiter };
 
-	if (!job_report_after(job) || waiter->counted <= job_report_after(job) || load_relaxed(reported) ||
-	    exchange(reported, 1))
+	if (!job_report_after(job) || waiter->counted <= job_report_after(job) ||
+	    load_relaxed(reported) || exchange(reported, 1))
 		return;
 	tell_watchdog(waiter, true);
 	word_wait(&account);

@@ -14,6 +14,8 @@
 #define LONGEST_SLEEP (100 * MSEC)
 #define LONGEST_SLEEP_SURVIVING (10 * MSEC)
 #define IDLE_SLEEP (3600 * SEC)
+/* A round trip can outlast the yielding, and a sleeper then has two threads to wake for its answer. */
+#define NETWORK_PATIENCE 4
 /* A profiled wait comes here at once, to be timed, and does its spinning here. */
 #define PROFILED_SPIN (20 * USEC)
 
@@ -263,7 +265,8 @@ static int yield_or_sleep(struct waiter *waiter, uint64_t deadline, bool returns
 			begin_stall(waiter);
 	}
 	waited = now - waiter->began;
-	if (waited < waiter->kind->yield_for && !job_error(job)) {
+	if (waited < waiter->kind->yield_for * (network ? NETWORK_PATIENCE : 1) &&
+	    !job_error(job)) {
 		if (network && network->poll(job))
 			return 0;
 		if (job->profiler && !job->oversubscribed && waited < PROFILED_SPIN) {

@@ -27,6 +27,7 @@ struct parcel {
 	struct wire_copy *copy;
 	ucs_status_t status; /* of the broken connection */
 	size_t head_bytes, bytes;
+	ucp_dt_iov_t list; /* of @body alone */
 	struct header head;
 	char body[];
 };
@@ -37,12 +38,13 @@ struct parcels {
 
 struct worker {
 	pthread_mutex_t lock; /* for all here, its wires and their endpoints; the innermost */
+	struct worker *next; /* see ucx_worker.c */
 	ucp_context_h context;
 	ucp_worker_h handle;
 	ucp_address_t *address;
 	size_t address_bytes;
 	int fd;
-	bool has_rdma;
+	bool has_rdma, packs;
 	unsigned int failed_accepts; /* of the process, when the worker was made */
 
 	struct wire *wires;

@@ -64,7 +64,7 @@ static bool pack_key(struct wire *wire, ucp_mem_h memory, void *packed, size_t r
 }
 
 struct wire_region *wire_expose(struct wire *wire, void *start, size_t bytes, void *packed,
-				       size_t room)
+				size_t room)
 {
 	IN_UCX(wire);
 	ucp_mem_map_params_t params = {

@@ -29,7 +29,9 @@ static struct {
 	bool exiting;
 	unsigned int failed_accepts;
 	bool lacks_descriptors; /* at the last of those */
-} plugin;
+	pthread_mutex_t lock; /* for @listening; nothing is taken under it */
+	struct worker *listening;
+} plugin = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
 static __thread int depth; /* of this thread's calls */
 static __thread bool has_called;
@@ -108,6 +110,10 @@ static ucs_log_func_rc_t overhear(const char *file, unsigned int line, const cha
 	if (level == UCS_LOG_LEVEL_ERROR && is_failed_accept(message, args)) {
 		store_relaxed(&plugin.lacks_descriptors, lacks_descriptors);
 		fetch_add(&plugin.failed_accepts, 1); /* pairs with worker_deafness() */
+		pthread_mutex_lock(&plugin.lock);
+		for (struct worker *worker = plugin.listening; worker; worker = worker->next)
+			ucp_worker_signal(worker->handle);
+		pthread_mutex_unlock(&plugin.lock);
 	}
 	return depth && !strcmp(function, "uct_tcp_cm_conn_progress") ? UCS_LOG_FUNC_RC_STOP :
 									UCS_LOG_FUNC_RC_CONTINUE;
@@ -172,6 +178,8 @@ static ucs_status_t open_context(struct worker *worker, uint64_t features)
 		return status;
 	/* On two rails, a short message could overtake a long one. */
 	status = ucp_config_modify(config, "MAX_EAGER_RAILS", "1");
+	if (status == UCS_OK && worker->packs)
+		status = ucp_config_modify(config, "ZCOPY_THRESH", "inf");
 	if (status == UCS_OK)
 		status = ucp_init(&params, config, &worker->context);
 	ucp_config_release(config);
@@ -225,6 +233,7 @@ static ucs_status_t start(struct worker *worker, ucp_am_recv_callback_t on_messa
 	bool ours[ARRAY_SIZE(tcp_defaults)];
 
 	worker->has_rdma = transports & HAS_RDMA;
+	worker->packs = transports == HAS_TCP && !getenv("UCX_ZCOPY_THRESH");
 	/* With this feature and no device, UCX's emulation would serve anyone's puts and gets. */
 	if (status == UCS_OK && !worker->has_rdma) {
 		ucp_cleanup(worker->context);
@@ -260,15 +269,28 @@ struct worker *worker_open(ucp_am_recv_callback_t on_message, const char **why)
 	store_relaxed(&plugin.process, getpid());
 	fetch_add(&plugin.workers, 1); /* pairs with ucx_is_inherited() */
 	status = start(worker, on_message, why);
-	if (status == UCS_OK)
-		return worker;
-	*why = *why ?: ucs_status_string(status);
-	worker_close(worker);
-	return NULL;
+	if (status != UCS_OK) {
+		*why = *why ?: ucs_status_string(status);
+		worker_close(worker);
+		return NULL;
+	}
+	pthread_mutex_lock(&plugin.lock);
+	worker->next = plugin.listening;
+	plugin.listening = worker;
+	pthread_mutex_unlock(&plugin.lock);
+	return worker;
 }
 
 void worker_close(struct worker *worker)
 {
+	struct worker **at = &plugin.listening;
+
+	pthread_mutex_lock(&plugin.lock);
+	while (*at && *at != worker)
+		at = &(*at)->next;
+	if (*at)
+		*at = worker->next;
+	pthread_mutex_unlock(&plugin.lock);
 	if (worker->address)
 		ucp_worker_release_address(worker->handle, worker->address);
 	if (worker->handle)
