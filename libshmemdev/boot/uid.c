@@ -50,7 +50,8 @@ struct meeting {
 	const struct wire_ops *ops;
 	struct wire *wire;
 	struct wire_events events;
-	const struct job *job; /* that has made it or starts from it; NULL for a communicator's maker */
+	const struct job
+		*job; /* that has made it or starts from it; NULL for a communicator's maker */
 	bool is_hub;
 	bool has_met; /* a round has ended */
 	struct mail *inbox;
@@ -226,8 +227,8 @@ static int post(const struct round *round, struct endpoint *end, const void *dat
 {
 	size_t address_bytes;
 	const void *address = round->ops->address(round->wire, &address_bytes);
-	struct letter letter = { round->meeting->events.secret.words[0], round->job->rank, round->job->npes,
-				 (uint32_t)address_bytes, (uint32_t)bytes };
+	struct letter letter = { round->meeting->events.secret.words[0], round->job->rank,
+				 round->job->npes, (uint32_t)address_bytes, (uint32_t)bytes };
 	size_t total = sizeof(letter) + address_bytes + bytes;
 	char *message = job_alloc(round->job, round->call, 1, total), *at;
 
@@ -253,8 +254,9 @@ static struct absence absence_in(const struct round *round)
 	const char *separator = " ";
 
 	append(absence.text, sizeof(absence.text), "not all of %d PEs have come; %s", job->npes,
-	       round->came ? "missing:" :
-			     "the process that made the id names the others, unless it is missing itself");
+	       round->came ?
+		       "missing:" :
+		       "the process that made the id names the others, unless it is missing itself");
 	for (int pe = 0, last; round->came && pe < job->npes; pe = last + 1) {
 		for (last = pe; !round->came[pe] && last + 1 < job->npes && !round->came[last + 1];)
 			last++;
@@ -279,9 +281,10 @@ static int check_patience(struct round *round)
 	if (round->reported || !job_report_after(job) || waited <= job_report_after(job))
 		return 0;
 	round->reported = true;
-	job_warn(job, round->call,
-		 "has waited %s: %s; the job goes on, and this is said once (SHMEMDEV_TIMEOUT sets a limit)",
-		 time_words(waited).text, absence_in(round).text);
+	job_warn(
+		job, round->call,
+		"has waited %s: %s; the job goes on, and this is said once (SHMEMDEV_TIMEOUT sets a limit)",
+		time_words(waited).text, absence_in(round).text);
 	return 0;
 }
 

@@ -140,7 +140,8 @@ static int keep_trying(struct claim *claim, uint64_t deadline)
 
 	claim->ticket = 0;
 	wait_begin(&waiter, claim->job, &kind, claim->call, &silent, claim);
-	while ((err = try_until(claim, patience)) == LOCK_BUSY && !(err = wait_pause_until(&waiter, deadline)))
+	while ((err = try_until(claim, patience)) == LOCK_BUSY &&
+	       !(err = wait_pause_until(&waiter, deadline)))
 		continue;
 	wait_end(&waiter);
 	return err;
@@ -155,7 +156,8 @@ static int follow(struct claim *claim, uint32_t predecessor)
 	if (!(predecessor & TIMED))
 		return mark_link(claim, predecessor, our_name(claim)) ?: LOCK_BUSY;
 	return on_word(claim, predecessor & ~TIMED, link_of(claim), &op) ?:
-	       op.result == TIMED_LINK ? LOCK_BUSY : 0;
+		       op.result == TIMED_LINK				 ? LOCK_BUSY :
+									   0;
 }
 
 static int acquire(struct claim *claim, const uint64_t *deadline)

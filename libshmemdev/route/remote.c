@@ -40,8 +40,9 @@ static int send_transfer(struct job *job, const struct ctx *ctx, int pe, struct 
 	bool put = op->kind == OP_PUT;
 	uint64_t offset = symmetric_offset(job, put ? transfer->dest : transfer->source, 1);
 	char *local = put ? (char *)transfer->source : transfer->dest;
-	struct net_op block = { op->kind, .pe = pe, .offset = offset, .bytes = transfer->bytes,
-				.local = local, .ctx = ctx };
+	struct net_op block = { op->kind,	  .pe = pe,
+				.offset = offset, .bytes = transfer->bytes,
+				.local = local,	  .ctx = ctx };
 	unsigned int waits = op->nonblocking ? 0 : NET_BLOCK;
 
 	if (offset == OFFSET_NONE) {

@@ -118,6 +118,7 @@ check_faults() {
 	local three='node1 node2 node3'
 	check "a peer leaves amid transfers, $1 times" leaves "$1"
 	check "transfers of all sizes arrive" passes_by_id 'node1 node2' "$FAULTS" sizes
+	check "none is one-sided over TCP" passes_by_id 'node1 node2' "${INSIDE[@]}" one-sided no
 	check "deadlines hold while a peer is stopped" passes_by_id "$three" "$FAULTS" deadlines
 	check "a lock that comes too late is passed on" passes_by_id "$three" "$FAULTS" late-lock
 	check "a quiet waits for its own context only" passes_by_id "$three" "$FAULTS" own-quiet

@@ -12,9 +12,10 @@ static long word = 5, flag;
 
 static struct net_op get_from(int pe, const struct ctx *ctx, long *result, unsigned int flags)
 {
-	return (struct net_op){ OP_GET,	      flags,  pe,
-				symmetric_offset(&main_job, &word, sizeof(word)),
-				sizeof(word), result, .ctx = ctx };
+	return (struct net_op){ OP_GET,	      flags,
+				pe,	      symmetric_offset(&main_job, &word, sizeof(word)),
+				sizeof(word), result,
+				.ctx = ctx };
 }
 
 static int issue(struct net_op op, uint64_t *id)
@@ -57,6 +58,15 @@ static void lost_peer(const char *unused)
 	printf("PE %d goes on\n", me);
 	fflush(stdout);
 	_exit(0);
+}
+
+static void one_sided(const char *expected)
+{
+	static char block[1 << 20];
+
+	shmem_putmem(block, block, sizeof(block), !me);
+	shmem_barrier_all();
+	CHECK(!main_job.net->links[!me]->keys == !strcmp(expected, "no"));
 }
 
 /* What a client would have to know, and the secret, for the message that shows that it does */
@@ -115,7 +125,8 @@ static void send_bulk(const struct target *target, uint64_t offset, bool put)
 	struct {
 		struct message message;
 		struct bulk bulk;
-	} head = { { target->rank, MESSAGE_ACTIVE, .serial = 1 }, { offset, put ? 0 : sizeof(long) } };
+	} head = { { target->rank, MESSAGE_ACTIVE, .serial = 1 },
+		   { offset, put ? 0 : sizeof(long) } };
 	long value = 666;
 
 	client.ops->send(client.end, &(struct wire_message){ &value, put ? sizeof(value) : 0, &head,
@@ -151,6 +162,7 @@ static int visit(const char *path)
 int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = { { "lost-peer", lost_peer },
+						  { "one-sided", one_sided },
 						  { "be-visited", be_visited },
 						  {} };
 

@@ -33,6 +33,11 @@ over_verbs() {
 	(($(packets) - before > $1 / 4096)) || fail "only $(($(packets) - before)) packets"
 }
 
+# Keys are asked for only where transfers are one-sided, so a PE that has none has used messages.
+registers_memory() {
+	succeeds oshrun -n 2 env "LD_LIBRARY_PATH=$BUILD/lib" "$BUILD/selftests/net/inside" one-sided yes
+}
+
 on_the_device() {
 	SHMEM_INFO=1 over_verbs 0 net/traffic layout ab
 	expect_err 'backend: device \(/dev/shmem0\)'
@@ -41,6 +46,7 @@ on_the_device() {
 check "Soft-RoCE has a device" make_device
 check "a job's heaps come from /dev/shmem0" on_the_device
 check "puts and gets, to the heap and to statics" over_verbs $((16 << 20)) net/traffic payload
+check "large puts are one-sided" registers_memory
 check "freed and regrown memory is registered anew" over_verbs $((8 << 20)) net/traffic regrow
 check "a reduction" over_verbs $((8 << 20)) net/traffic collective reduce
 check "a sleeping target is served" over_verbs $((4 << 20)) net/traffic sleeper
