@@ -37,7 +37,7 @@ struct wire {
 	struct wire_events *events;
 	struct way device, network;
 	int epoll; /* for both ways, if there is the first */
-	bool watches_network;
+	int watched; /* the network's descriptor in it, or -1 */
 	struct endpoint *ends;
 	struct address *address;
 	size_t address_bytes;
@@ -113,7 +113,7 @@ static struct wire *any_open(struct wire_events *events, const char **why)
 		free(address);
 		return NULL;
 	}
-	*wire = (struct wire){ events, .epoll = -1, .address = address,
+	*wire = (struct wire){ events, .epoll = -1, .watched = -1, .address = address,
 			       .address_bytes = sizeof(*address) };
 	open_device(wire);
 	return wire;
@@ -134,14 +134,35 @@ static int set_address(struct job *job, const char *call, struct wire *wire, con
 	return 0;
 }
 
+bool any_wire_has_network(const struct wire *wire)
+{
+	return wire->network.wire;
+}
+
+struct wire *any_wire_network_beside(struct job *job, const char *call, const struct wire *sibling,
+				     struct wire_events *events, const struct wire_ops **ops)
+{
+	struct wire *wire;
+	const char *why;
+
+	if (!sibling)
+		return plugin_wire(job, call, events, ops);
+	*ops = sibling->network.ops;
+	wire = (*ops)->share(sibling->network.wire, events, &why);
+	if (!wire)
+		job_fail(job, call, "cannot use UCX: %s", why);
+	return wire;
+}
+
 /* Takes a failure to start UCX as that of @trying. */
-static int open_network(struct job *job, const char *call, struct wire *wire, struct job *trying)
+static int open_network(struct job *job, const char *call, struct wire *wire,
+			const struct wire *sibling, struct job *trying)
 {
 	struct way *way = &wire->network;
 	const void *address;
 	size_t bytes;
 
-	way->wire = plugin_wire(trying, call, wire->events, &way->ops);
+	way->wire = any_wire_network_beside(trying, call, sibling, wire->events, &way->ops);
 	if (!way->wire && trying == job)
 		return JOB_FAILED;
 	if (!way->wire)
@@ -152,20 +173,22 @@ static int open_network(struct job *job, const char *call, struct wire *wire, st
 }
 
 /* The maker of an id cannot know who will come. If it has no UCX, those that need it say why. */
-static int try_network(struct job *job, const char *call, struct wire *wire)
+static int try_network(struct job *job, const char *call, struct wire *wire,
+		       const struct wire *sibling)
 {
 	struct job *trying = job_alloc(job, call, 1, sizeof(*trying));
 	int err = JOB_FAILED;
 
 	if (trying) {
 		trying->rank = -1;
-		err = open_network(job, call, wire, trying);
+		err = open_network(job, call, wire, sibling, trying);
 	}
 	free(trying);
 	return err;
 }
 
-int any_wire_prepare(struct job *job, const char *call, struct wire *wire, const void *hub)
+int any_wire_prepare(struct job *job, const char *call, struct wire *wire,
+		     const struct wire *sibling, const void *hub)
 {
 	char reason[REASON_BYTES + 1];
 
@@ -179,10 +202,8 @@ int any_wire_prepare(struct job *job, const char *call, struct wire *wire, const
 			"the process that made the id shares no device with this one, and has no network: %s",
 			reason);
 	}
-	if (wire->network.wire)
-		return 0;
-	return !hub && wire->device.wire ? try_network(job, call, wire) :
-					   open_network(job, call, wire, job);
+	return !hub && wire->device.wire ? try_network(job, call, wire, sibling) :
+					   open_network(job, call, wire, sibling, job);
 }
 
 static const void *any_address(struct wire *wire, size_t *bytes)
@@ -208,12 +229,10 @@ static struct endpoint *any_connect(struct wire *wire, const void *address, int 
 	return wire->ends = end;
 }
 
-static void any_send(struct endpoint *end, void *data, size_t bytes, bool then_free)
+static void any_send(struct endpoint *end, const struct wire_message *message)
 {
 	if (end)
-		end->way->ops->send(end->inner, data, bytes, then_free);
-	else if (then_free)
-		free(data);
+		end->way->ops->send(end->inner, message);
 }
 
 static bool any_progress(struct wire *wire)
@@ -229,7 +248,12 @@ static int any_arm(struct wire *wire)
 
 	if (!wire->device.wire || !wire->network.wire || fd < 0)
 		return fd;
-	wire->watches_network = wire->watches_network || watch(wire, fd);
+	/* The descriptor changes when the job's traffic takes over the worker, or leaves it. */
+	if (fd != wire->watched) {
+		if (wire->watched >= 0)
+			epoll_ctl(wire->epoll, EPOLL_CTL_DEL, wire->watched, NULL);
+		wire->watched = watch(wire, fd) ? fd : -1;
+	}
 	return wire->epoll;
 }
 

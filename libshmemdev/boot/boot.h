@@ -60,8 +60,13 @@ struct meeting;
 
 extern const struct wire_ops local_wire, any_wire;
 
-/* Starts UCX, if it is needed to reach the address @hub or, with NULL, to be reached by anyone. */
-int any_wire_prepare(struct job *job, const char *call, struct wire *wire, const void *hub);
+bool any_wire_has_network(const struct wire *wire);
+/* Opens a wire of UCX: on the worker of @sibling, which has one, or with NULL on a new worker. */
+struct wire *any_wire_network_beside(struct job *job, const char *call, const struct wire *sibling,
+				     struct wire_events *events, const struct wire_ops **ops);
+/* Adds such a wire, if it is needed to reach the address @hub or, with NULL, to be reached by anyone. */
+int any_wire_prepare(struct job *job, const char *call, struct wire *wire,
+		     const struct wire *sibling, const void *hub);
 /* For a forked child, which must leave UCX alone */
 void any_wire_drop_device(struct wire *wire);
 
@@ -70,6 +75,9 @@ int uid_make(struct job *job, const char *call, shmemx_uniqueid_t *id, bool any_
 struct meeting *uid_open(struct job *job, const char *call, const shmemx_uniqueid_t *id);
 int uid_allgather(struct job *job, const char *call, struct meeting *meeting, const void *mine,
 		  void *all, size_t bytes);
+/* A wire for the job's traffic: at the address that its id uses, if there is one. NULL after an error. */
+struct wire *uid_open_wire(struct job *job, const char *call, struct wire_events *events,
+			   const struct wire_ops **ops);
 void uid_close(struct meeting *meeting);
 /* In a forked child, which can then start from an id that its parent has made */
 void uid_forget_parent(void);

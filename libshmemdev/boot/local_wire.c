@@ -3,6 +3,7 @@
  * A wire for the processes of one host, with just what a start from a unique id needs. Each
  * connection is a stream that goes one way, on which every message follows its length. To
  * another container there is no stream: each message is a memfd, which goes through the device.
+ * Messages have no head, and this wire checks no secret: its user does.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -198,7 +199,9 @@ static bool pull(struct endpoint *end)
 		memcpy(&length, end->bytes, sizeof(length));
 		if (length > end->count - sizeof(length))
 			break;
-		end->wire->events->message(end->bytes + sizeof(length), length, end->wire->events);
+		end->wire->events->message(
+			&(struct wire_message){ end->bytes + sizeof(length), length },
+			end->wire->events);
 		drop_bytes(end, sizeof(length) + length);
 	}
 	return true;
@@ -238,27 +241,26 @@ static int take_message(struct wire *wire)
 	if (data == MAP_FAILED) {
 		err = errno;
 	} else {
-		wire->events->message(data, (size_t)file.st_size, wire->events);
+		wire->events->message(&(struct wire_message){ data, (size_t)file.st_size },
+				      wire->events);
 		munmap(data, (size_t)file.st_size);
 	}
 	close(fd);
 	return err;
 }
 
-static void local_send(struct endpoint *end, void *data, size_t bytes, bool then_free)
+static void local_send(struct endpoint *end, const struct wire_message *message)
 {
 	if (end->by_device) {
-		int err = give_message(end, data, bytes);
+		int err = give_message(end, message->body, message->bytes);
 
 		if (err)
 			give_up(end, err == ECONNREFUSED ? ENDED : port_reason(-err));
 	} else {
-		add_bytes(end, &bytes, sizeof(bytes));
-		add_bytes(end, data, bytes);
+		add_bytes(end, &message->bytes, sizeof(message->bytes));
+		add_bytes(end, message->body, message->bytes);
 		push(end);
 	}
-	if (then_free)
-		free(data);
 }
 
 /* A peer's end counts as work, so the caller comes again for what that peer sent just before. */

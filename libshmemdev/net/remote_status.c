@@ -47,7 +47,7 @@ static uint64_t ask_one(struct link *link, asker *ask, void *arg)
 	ask(link, arg);
 	serial = link_issued(link);
 	link_ask(link, serial);
-	driver_start(link);
+	link_tend(link);
 	return serial;
 }
 

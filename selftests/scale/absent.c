@@ -113,7 +113,7 @@ PLUGIN_TABLE const struct launcher_ops shmemdev_launcher = {
 
 struct echo {
 	struct echo *next;
-	size_t bytes;
+	size_t head_bytes, bytes;
 	_Alignas(struct message) char data[];
 };
 
@@ -171,21 +171,23 @@ static void wire_wake(struct wire *wire)
 	eventfd_write(wire->bell, 1);
 }
 
-static void wire_send(struct endpoint *end, void *data, size_t bytes, bool then_free)
+static void wire_send(struct endpoint *end, const struct wire_message *message)
 {
+	size_t bytes = message->head_bytes + message->bytes;
 	struct echo *echo = calloc(1, sizeof(*echo) + bytes);
 	struct message *head;
 
 	CHECK(echo);
-	echo->bytes = bytes;
-	head = memcpy(echo->data, data, bytes);
+	echo->head_bytes = message->head_bytes;
+	echo->bytes = message->bytes;
+	head = memcpy(echo->data, message->head, message->head_bytes);
+	if (message->bytes)
+		memcpy(echo->data + message->head_bytes, message->body, message->bytes);
 	head->from = (uint32_t)end->mirror;
 	*the_wire.last = echo;
 	the_wire.last = &echo->next;
 	messages++;
 	sent += bytes;
-	if (then_free)
-		free(data);
 	wire_wake(&the_wire);
 }
 
@@ -198,7 +200,9 @@ static bool wire_progress(struct wire *wire)
 	wire->first = echo->next;
 	if (!wire->first)
 		wire->last = &wire->first;
-	wire->events->message(echo->data, echo->bytes, wire->events);
+	wire->events->message(&(struct wire_message){ echo->data + echo->head_bytes, echo->bytes,
+						      echo->data, echo->head_bytes },
+			      wire->events);
 	free(echo);
 	return true;
 }
@@ -209,8 +213,14 @@ static int wire_arm(struct wire *wire)
 	return wire->first ? -1 : wire->bell;
 }
 
+static bool wire_is_inherited(void)
+{
+	return false;
+}
+
 PLUGIN_TABLE const struct wire_ops shmemdev_wire = {
 	.version = SHMEMDEV_VERSION,
+	.is_inherited = wire_is_inherited,
 	.open = wire_open,
 	.close = wire_close,
 	.address = wire_address,

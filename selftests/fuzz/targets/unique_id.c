@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * Starting from a unique id, on a wire that is the input. After a byte of settings, each letter
- * has a byte for its length. Its token is ours, unless that byte is odd.
+ * has a byte for its length. Its secret is ours, unless that byte is odd.
  */
 #include "../fuzz.h"
 /* For its state, which only a whole start would otherwise clear. */
@@ -13,7 +13,7 @@
 static struct job main_job;
 static struct wire_events *events;
 static struct input *letters;
-static uint64_t token;
+static struct wire_secret secret;
 static int connections[PES], sent;
 
 int job_fail_with(struct job *job, void (*explain)(struct job *, const void *), const void *arg,
@@ -43,6 +43,16 @@ struct timeout_words timeout_words(const struct job *job)
 	return (struct timeout_words){ "" };
 }
 
+void job_warn(const struct job *job, const char *call, const char *format, ...)
+{
+}
+
+int plugin_make_secret(struct job *job, const char *call, struct wire_secret *made)
+{
+	*made = (struct wire_secret){ { 0x5ec2e7, 1 } };
+	return 0;
+}
+
 static void wire_close(struct wire *wire)
 {
 	events = NULL;
@@ -56,31 +66,29 @@ static const void *wire_address(struct wire *wire, size_t *bytes)
 
 static struct endpoint *wire_connect(struct wire *wire, const void *address, int peer)
 {
-	peer = peer % LABELS - 1;
-	REQUIRE(peer >= -1 && peer < PES && !connections[peer < 0 ? 0 : peer]++);
+	REQUIRE((peer == HUB || peer >= 0) && peer < PES && !connections[peer < 0 ? 0 : peer]++);
 	return (struct endpoint *)wire;
 }
 
-static void wire_send(struct endpoint *end, void *data, size_t bytes, bool then_free)
+static void wire_send(struct endpoint *end, const struct wire_message *message)
 {
-	REQUIRE(end && then_free);
+	REQUIRE(end && message->bytes >= sizeof(struct letter));
 	sent++;
-	free(data);
 }
 
 static bool wire_progress(struct wire *wire)
 {
 	uint8_t head = take_byte(letters);
-	size_t bytes = sizeof(token) + head / 2;
-	uint64_t sender = token + head % 2;
+	size_t bytes = sizeof(secret) + head / 2;
+	struct wire_secret sender = { { secret.words[0], secret.words[1] + head % 2 } };
 	char *letter = malloc(bytes);
 
 	take_bytes(letters, mempcpy(letter, &sender, sizeof(sender)), head / 2);
-	events->message(letter, bytes, events);
+	events->message(&(struct wire_message){ letter, bytes }, events);
 	free(letter);
 	if (letters->size)
 		return true;
-	events->broken(uid.meetings->number * LABELS + 1, "the input is over", events);
+	events->broken(WIRE_ITSELF, "the input is over", events);
 	return head;
 }
 
@@ -128,7 +136,7 @@ static void start(void *all)
 		return;
 	id.opaque[0] += settings >> 7;
 	id.opaque[1] += !hub;
-	token = id.opaque[1];
+	memcpy(&secret, &id.opaque[1], sizeof(secret));
 	main_job.rank = rank;
 	main_job.npes = PES;
 	meeting = uid_open(&main_job, "fuzz", &id);
