@@ -83,7 +83,7 @@ ALWAYS_INLINE uint32_t to_bfloat16(float value)
 /* Every CPU with AVX2 has F16C, for which not every compiler has a test. */
 #define HAS_F16C __builtin_cpu_supports("avx2")
 
-/* Both convert whole vectors, and return how many elements those hold. */
+/* These convert whole vectors, and return how many elements those hold. */
 static __attribute__((target("f16c"))) size_t widen_f16c(float *out, const void *in, size_t count)
 {
 	for (size_t i = 0; i < count / 8; i++)
@@ -99,8 +99,23 @@ static __attribute__((target("f16c"))) size_t narrow_f16c(void *out, const float
 								     _MM_FROUND_TO_NEAREST_INT));
 	return round_down(count, 8);
 }
+
+static __attribute__((target("f16c"))) size_t
+add_f16c(__m128i *out, __m128i *copy, const __m128i *a, const __m128i *b, size_t count)
+{
+	for (size_t i = 0; i < count / 8; i++) {
+		__m256 sum = _mm256_add_ps(_mm256_cvtph_ps(_mm_loadu_si128(a + i)),
+					   _mm256_cvtph_ps(_mm_loadu_si128(b + i)));
+		__m128i halves = _mm256_cvtps_ph(sum, _MM_FROUND_TO_NEAREST_INT);
+
+		_mm_storeu_si128(out + i, halves);
+		_mm_storeu_si128(copy + i, halves);
+	}
+	return round_down(count, 8);
+}
 #else
 #define HAS_F16C false
+#define add_f16c(out, copy, a, b, count) 0
 #define widen_f16c(out, in, count) 0
 #define narrow_f16c(out, in, count) 0
 #endif
@@ -115,6 +130,15 @@ void narrow_half(void *out, const float *in, size_t count)
 {
 	for (size_t i = HAS_F16C ? narrow_f16c(out, in, count) : 0; i < count; i++)
 		((uint16_t *)out)[i] = to_half(in[i]);
+}
+
+void add_half(void *out, void *copy, const void *a, const void *b, size_t bytes)
+{
+	size_t count = bytes / sizeof(uint16_t);
+
+	for (size_t i = HAS_F16C ? add_f16c(out, copy, a, b, count) : 0; i < count; i++)
+		((uint16_t *)out)[i] = ((uint16_t *)copy)[i] = to_half(
+			from_half(((const uint16_t *)a)[i]) + from_half(((const uint16_t *)b)[i]));
 }
 
 static VECTORISED void widen_bfloat16_loop(float *out, const uint16_t *in, size_t count)

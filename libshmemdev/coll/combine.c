@@ -64,7 +64,7 @@ ARITHMETIC(complexd, double _Complex)
 
 const struct combiner combiners[ELEMENTS][COMBINE_OPS] = {
 	INTEGER_ROWS(8), INTEGER_ROWS(16), INTEGER_ROWS(32), INTEGER_ROWS(64),
-	[ELEMENT_half] = { FLOAT_ROW(float, NULL, widen_half, narrow_half) },
+	[ELEMENT_half] = { FLOAT_ROW(float, add_half, widen_half, narrow_half) },
 	[ELEMENT_bfloat16] = { FLOAT_ROW(float, add_bfloat16, unzip_bfloat16, zip_bfloat16) },
 	[ELEMENT_float] = { FLOAT_ROW(float, NULL, NULL, NULL) },
 	[ELEMENT_double] = { FLOAT_ROW(double, NULL, NULL, NULL) },
