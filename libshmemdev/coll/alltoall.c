@@ -23,6 +23,18 @@ static bool step_exchange(struct coll *coll)
 	return true;
 }
 
+/* The same across hosts, where no put should wait for the one before it */
+static bool step_send_blocks(struct coll *coll)
+{
+	for (int i = 1; i < coll->group->size; i++) {
+		int rank = rank_after(coll->group, i);
+
+		send_to_member(coll, rank, coll->dest + (size_t)coll->group->rank * coll->bytes,
+			       coll->source + (size_t)rank * coll->bytes, coll->bytes);
+	}
+	return true;
+}
+
 static bool step_read_blocks(struct coll *coll)
 {
 	for (int rank = 0; rank < coll->group->size; rank++)
@@ -39,27 +51,43 @@ ALWAYS_INLINE int require_buffers(const struct coll *coll, size_t dest_bytes, si
 				     source_bytes);
 }
 
-int plan_alltoall(struct coll *coll)
+/* With nothing to move, the buffers may be NULL. */
+ALWAYS_INLINE coll_step *const *steps_if_short(const struct coll *coll)
 {
 	static coll_step *const small[] = { step_post_blocks, step_sync, step_read_blocks, NULL };
+
+	return !coll->bytes				      ? steps_of_barrier :
+	       scratch_takes_blocks(coll->group, coll->bytes) ? small :
+								NULL;
+}
+
+static NOINLINE int plan_staged(struct coll *coll, uint64_t dest, size_t all)
+{
+	static coll_step *const longest[] = { step_keep_own, step_sync, step_send_blocks, step_sync,
+					      NULL };
+
+	if (dest == OFFSET_PRIVATE && ranges_overlap(coll->dest, all, coll->source, all))
+		return job_fail(coll->group->job, coll->call, "dest %p and source %p overlap",
+				(void *)coll->dest, (const void *)coll->source);
+	return coll_choose(coll,
+			   steps_if_short(coll)			? steps_if_short(coll) :
+			   takes_stage(coll, dest, coll->bytes) ? stage_move(coll, coll->bytes) :
+								  longest,
+			   coll->bytes, 0, dest);
+}
+
+int plan_alltoall(struct coll *coll)
+{
 	static coll_step *const large[] = { step_keep_own, step_sync, step_exchange, step_sync,
 					    NULL };
-	const struct group *group = coll->group;
-	size_t bytes = coll->bytes, all = size_mul(bytes, (size_t)group->size);
+	size_t all = size_mul(coll->bytes, (size_t)coll->group->size);
 	uint64_t dest;
 
 	if (require_buffers(coll, all, all, &dest))
 		return JOB_FAILED;
-	if (dest == OFFSET_PRIVATE && ranges_overlap(coll->dest, all, coll->source, all))
-		return job_fail(group->job, coll->call, "dest %p and source %p overlap",
-				(void *)coll->dest, (const void *)coll->source);
-	/* With nothing to move, the buffers may be NULL. */
-	return coll_choose(coll,
-			   !bytes			      ? steps_of_barrier :
-			   scratch_takes_blocks(group, bytes) ? small :
-			   dest == OFFSET_PRIVATE	      ? stage_move(coll, bytes) :
-								large,
-			   bytes, 0, dest);
+	if (dest >= coll->group->staged_from)
+		return plan_staged(coll, dest, all);
+	return coll_choose(coll, steps_if_short(coll) ?: large, coll->bytes, 0, dest);
 }
 
 static bool step_exchange_strided(struct coll *coll)
@@ -98,7 +126,7 @@ int plan_alltoalls(struct coll *coll)
 	    require_buffers(coll, strided_span(coll->bytes, blocks, strides->dest, &lead),
 			    strided_span(coll->bytes, blocks, strides->source, &lead), &dest))
 		return JOB_FAILED;
-	if (dest == OFFSET_PRIVATE)
+	if (dest >= coll->group->staged_from)
 		return coll_choose(coll, stage_move(coll, coll->bytes * strides->blocks),
 				   coll->bytes, strides->blocks, dest);
 	return coll_choose(coll, steps, coll->bytes, strides->blocks,

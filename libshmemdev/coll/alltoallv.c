@@ -7,7 +7,8 @@
  * A small team's tables go in the scratch, each member's in a row, followed by its blocks for the
  * others if they fit. When all do, one barrier is enough.
  *
- * If any buffer or table is not symmetric, the blocks go through the stage, whose labels have the counts.
+ * If any buffer or table is not symmetric, and as a rule across hosts, the blocks go through the stage,
+ * whose labels have the counts.
  */
 #include "coll/stage.h"
 #include "shmemx.h"
@@ -345,8 +346,9 @@ int plan_alltoallv(struct coll *coll)
 	    ranges_overlap(varying->received, table, varying->offsets, table))
 		return job_fail(job, call, "received %p overlaps offsets or counts",
 				(void *)varying->received);
-	if (is_private(job, coll->dest) || is_private(job, coll->source) ||
-	    is_private(job, varying->offsets) || is_private(job, varying->counts))
+	if (!coll->group->staged_from || is_private(job, coll->dest) ||
+	    is_private(job, coll->source) || is_private(job, varying->offsets) ||
+	    is_private(job, varying->counts))
 		return plan_staged(coll, room, table);
 	coll->staging = NULL;
 	if (require_symmetric(job, call, coll->dest, room, &dest) ||

@@ -126,14 +126,16 @@ bool take_signals(struct coll *coll, int round, uint64_t count)
 	return true;
 }
 
-bool disseminate(struct coll *coll, int count, int ours,
-		 void (*give)(struct coll *coll, int party, int round), int first)
+/* In round r, each member signals the one 2^r ahead, and waits for the one 2^r behind. */
+static bool disseminate(struct coll *coll)
 {
-	for (; 1 << ((coll->phase - first) / 2) < count; coll->phase++) {
-		int round = (coll->phase - first) / 2;
+	const struct group *group = coll->group;
 
-		if ((coll->phase - first) % 2 == 0)
-			give(coll, (ours + (1 << round)) % count, round);
+	for (; 1 << coll->phase / 2 < group->size; coll->phase++) {
+		int round = coll->phase / 2;
+
+		if (coll->phase % 2 == 0)
+			give_signal(coll, rank_after(group, 1 << round), round);
 		else if (!take_signals(coll, round, 1))
 			return false;
 	}
@@ -149,7 +151,9 @@ static bool is_lost(const struct group *group, int rank)
 /* Only this round's sender matters: another may have passed the barrier, and gone on. */
 static int sender_of(const struct coll *coll)
 {
-	return sender_in_round(coll->group->size, coll->group->rank, coll->phase);
+	int size = coll->group->size;
+
+	return (coll->group->rank + size - (1 << coll->phase / 2) % size) % size;
 }
 
 static int misses_dissemination(const struct coll *coll)
@@ -160,10 +164,10 @@ static int misses_dissemination(const struct coll *coll)
 static bool pass_dissemination(struct coll *coll)
 {
 	struct group *group = coll->group;
-	int phase = coll->phase, size = group->size;
+	int phase = coll->phase;
 	bool lost = group->job->survives && is_lost(group, sender_of(coll));
 
-	return disseminate(coll, size, group->rank, give_signal, 0) || group_error(group) ||
+	return disseminate(coll) || group_error(group) ||
 	       (lost && coll->phase == phase && group_break(group, SHMEMX_ERR_PE_FAILED));
 }
 

@@ -37,17 +37,17 @@ void mark_other_hosts(const struct coll *coll);
 void give_signal(struct coll *coll, int rank, int round);
 bool take_signals(struct coll *coll, int round, uint64_t count);
 
-/*
- * In round r, each of @count parties has @give signal the one 2^r ahead, and waits for the one 2^r
- * behind. The rounds take the phases from @first on.
- */
-bool disseminate(struct coll *coll, int count, int ours,
-		 void (*give)(struct coll *coll, int party, int round), int first);
+/* Like step_sync() with another barrier, or a part of one; but it leaves the phase and the epoch. */
+bool coll_pass(struct coll *coll, const struct barrier_ops *barrier);
 
-/* The party for which @ours waits in @phase, counted from the first of those rounds */
-static inline int sender_in_round(int count, int ours, int phase)
-{
-	return (ours + count - (1 << phase / 2) % count) % count;
-}
+/*
+ * Parts of the hierarchical barrier, which step_sync() may then finish. A leader passes the first once
+ * its host's members have arrived. The second tells them so, and may be passed any number of times.
+ */
+extern const struct barrier_ops host_gathering, host_release;
+/* For a leader that has passed the first: sends the signals of the first round. */
+void signal_hosts(struct coll *coll);
+/* Waits until our puts are done on the other hosts. */
+void complete_remote(const struct coll *coll);
 
 #endif

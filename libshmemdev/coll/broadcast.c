@@ -93,7 +93,7 @@ int plan_broadcast(struct coll *coll)
 	return coll_choose(coll,
 			   !coll->bytes				? steps_of_barrier :
 			   group_scratch(group, coll->bytes, 0) ? small :
-			   dest == OFFSET_PRIVATE		? stage_move(coll, coll->bytes) :
+			   takes_stage(coll, dest, coll->bytes) ? stage_move(coll, coll->bytes) :
 			   group->hierarchy			? hierarchical_broadcast :
 								  large,
 			   coll->bytes, (uint64_t)coll->root, dest);

@@ -65,7 +65,7 @@ int plan_fcollect(struct coll *coll)
 	return coll_choose(coll,
 			   !bytes			      ? steps_of_barrier :
 			   scratch_of_shares(group, bytes, 0) ? small :
-			   dest == OFFSET_PRIVATE	      ? stage_move(coll, bytes) :
+			   takes_stage(coll, dest, bytes)     ? stage_move(coll, bytes) :
 			   group->hierarchy		      ? hierarchical_fcollect :
 			   bytes <= BULK_PIECE		      ? one_piece :
 								large,
@@ -115,7 +115,11 @@ int plan_collect(struct coll *coll)
 		return require_private(coll->group, coll->call, &(struct buffer){ "dest", coll->dest, coll->bytes, WRITTEN }) ?:
 			       coll_choose(coll, stage_move(coll, 0), 0, 0, OFFSET_PRIVATE);
 	coll->aux = coll->bytes;
-	return coll_choose(coll, coll->group->hierarchy ? hierarchical_collect : steps, 0, 0, dest);
+	return coll_choose(coll,
+			   !coll->group->hierarchy  ? steps :
+			   coll->group->staged_from ? hierarchical_collect :
+						      stage_move(coll, 0),
+			   0, 0, dest);
 }
 
 int settle_allgatherv(struct coll *coll)
@@ -179,7 +183,10 @@ static bool step_read_words(struct coll *coll)
 	return true;
 }
 
-/* Across hosts, reading the members' aux words would connect every PE to every other. */
+/*
+ * Across hosts, reading the members' aux words would connect every PE to every other. The signal must
+ * not be that of a plain barrier, which carries no scratch there.
+ */
 int coll_allgather_words(struct coll *coll, uint64_t value, uint64_t *all)
 {
 	static coll_step *const by_scratch[] = { step_pass_words, NULL };

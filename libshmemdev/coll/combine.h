@@ -64,6 +64,12 @@ enum element {
 
 extern const struct combiner combiners[ELEMENTS][COMBINE_OPS];
 
+/* Whether the order of folding makes no difference to a result */
+static inline bool combiner_is_exact(const struct combiner *combiner)
+{
+	return (uintptr_t)combiner < (uintptr_t)combiners[ELEMENT_float];
+}
+
 #define COMBINE_PAIR_BYTES 512
 
 /* out = a (op) b, rounded to the type, for up to COMBINE_PAIR_BYTES. Not for an average. */

@@ -56,10 +56,10 @@ static int plan(struct coll *coll, coll_step *const *small, coll_step *const *la
 	    (is_root(coll) && require_own_block(coll, blocks, block)))
 		return JOB_FAILED;
 	return coll_choose(coll,
-			   !coll->bytes		      ? steps_of_barrier :
-			   scratch_of_blocks(coll, 0) ? small :
-			   offset == OFFSET_PRIVATE   ? stage_move(coll, coll->bytes) :
-							large,
+			   !coll->bytes				  ? steps_of_barrier :
+			   scratch_of_blocks(coll, 0)		  ? small :
+			   takes_stage(coll, offset, coll->bytes) ? stage_move(coll, coll->bytes) :
+								    large,
 			   coll->bytes, (uint64_t)coll->root, offset);
 }
 

@@ -43,7 +43,20 @@ static struct hierarchy *make_hierarchy(const char *call, const struct group *gr
 		hierarchy->ranks[hierarchy->first[host->number - 1] + host->placed++] = rank;
 	}
 	free(seen);
+	hierarchy->consecutive = true;
+	for (int rank = 0; rank < group->size; rank++)
+		hierarchy->consecutive &= hierarchy->ranks[rank] == rank;
 	return hierarchy;
+}
+
+int host_of_member(const struct group *group, int rank)
+{
+	int wanted = host_of(group->job, group_peer(group, rank)->pe), host = 0;
+
+	while (host_of(group->job, group_peer(group, host_member(group->hierarchy, host, 0))->pe) !=
+	       wanted)
+		host++;
+	return host;
 }
 
 static bool spans_hosts(const struct group *group)
@@ -88,6 +101,8 @@ int group_plan_team(const char *call, struct group *group, enum barrier_choice c
 		group, group->hierarchy ? leader_after(group->hierarchy, 0) : 0);
 	/* Across hosts a team cannot do without: see coll_allgather_words(). */
 	group->has_scratch = group->hierarchy || job->reach == REACH_ALL;
+	/* Under a ulimit the stage may not fit, so only what cannot do without it takes it. */
+	group->staged_from = group->hierarchy && !job->window->plan.cramped ? 0 : OFFSET_PRIVATE;
 	group->tree = group->barrier == &tree_barrier ? tree_plan(call, group) : NULL;
 	return job_error(job);
 }
@@ -117,6 +132,7 @@ int group_plan_set(const char *call, struct group *group)
 	group->hierarchy = spans_hosts(group) ? hierarchy_of_set(call, group) : NULL;
 	group->barrier = choose_barrier(group, BARRIER_AUTO);
 	group->slow = 1;
+	group->staged_from = OFFSET_PRIVATE;
 	return job_error(group->job);
 }
 

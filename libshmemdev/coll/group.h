@@ -8,6 +8,10 @@
 #include "shmemdev/messages.h"
 
 #define SYNC_ROUNDS 32
+/* Each round of the barrier between hosts multiplies by this the hosts that a leader has heard of. */
+#define BARRIER_RADIX 4
+/* Reductions fold runs of so many hosts. */
+#define TREE_HOSTS 8
 #define SCRATCH_NEAR_BYTES 24
 #define SCRATCH_FAR_BYTES 3712
 /* A scratch that spans hosts goes to each of them, so it takes no more than this from a member. */
@@ -63,6 +67,8 @@ struct barrier_ops {
 struct hierarchy {
 	int hosts, host; /* how many, in the order of their leaders; and ours */
 	int local_rank; /* our place among our host's members */
+	bool consecutive; /* the ranks of each host are */
+	size_t scratch_used; /* at most, in the last barrier */
 	int *ranks; /* host after host, and rising within each */
 	int *first; /* where each host's begin there, and one more for the end */
 	/* An active set's is kept for its next call. */
@@ -97,6 +103,7 @@ struct group {
 	struct coll *open; /* a split barrier that we have arrived at */
 	struct queue *backlog; /* of posted collectives, once there has been one */
 	struct stage *stage; /* once a collective has needed it */
+	uint64_t staged_from; /* the least offset of a buffer that may take the stage */
 	uint64_t unmatched, unreceived; /* see p2p/message.h */
 };
 
@@ -176,11 +183,24 @@ static inline int host_member(const struct hierarchy *hierarchy, int host, int l
 	return hierarchy->ranks[hierarchy->first[host] + local_rank];
 }
 
+static inline int host_after(const struct hierarchy *hierarchy, int distance)
+{
+	return (hierarchy->host + distance) % hierarchy->hosts;
+}
+
 /* The leader of the host @distance after ours */
 static inline int leader_after(const struct hierarchy *hierarchy, int distance)
 {
-	return host_member(hierarchy, (hierarchy->host + distance) % hierarchy->hosts, 0);
+	return host_member(hierarchy, host_after(hierarchy, distance), 0);
 }
+
+/* Whether each leader signals every other in a barrier, which then has one round */
+static inline bool signals_all_hosts(const struct hierarchy *hierarchy)
+{
+	return hierarchy->hosts <= BARRIER_RADIX;
+}
+
+int host_of_member(const struct group *group, int rank);
 
 /*
  * The PE of member @rank if that has gone, or else -1. For SHMEMX_ANY_PE: one that has died, or the

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Large broadcasts and collects on a group with a hierarchy. Data crosses to each host once, into
- * its leader's buffer, and the other members copy it from there.
+ * Broadcasts and collects across hosts that do not take the relay: those of active sets, and the
+ * longest. Data crosses to each host once, into its leader's buffer, and the other members copy it
+ * from there.
  */
 #include <stdlib.h>
 
@@ -43,21 +44,14 @@ static bool step_deal_slices(struct coll *coll)
 	return true;
 }
 
-static int host_of_rank(const struct group *group, int rank)
-{
-	return host_of(group->job, group_peer(group, rank)->pe);
-}
-
 static bool step_swap_slices(struct coll *coll)
 {
 	const struct group *group = coll->group;
 	const struct hierarchy *hierarchy = group->hierarchy;
-	int hosts = hierarchy->hosts, root_after = 0;
+	int hosts = hierarchy->hosts;
+	int root_after = (host_of_member(group, coll->root) + hosts - hierarchy->host) % hosts;
 	struct slice slice;
 
-	while (host_of_rank(group, leader_after(hierarchy, root_after)) !=
-	       host_of_rank(group, coll->root))
-		root_after++;
 	if (!root_after || hierarchy->local_rank)
 		return true;
 	slice = slice_of(coll->bytes, hosts - root_after - 1, hosts - 1);

@@ -15,11 +15,10 @@
 #define PIECE (4 * KIB)
 /* Across hosts, a piece is long enough to hide a round trip. */
 #define NETWORK_PIECE (256 * KIB)
-#define TREE_HOSTS 8
 /* From here on, a job's crew gains more than it takes to wake. */
 #define CREW_BYTES (256 * KIB)
 /* A partial result for each level of the tallest tree, an operand, and that operand before widening */
-#define BUFFERS_ACROSS_HOSTS 7
+#define BUFFERS_ACROSS_HOSTS 9
 #define BUFFERS 3
 
 /* The folding of one piece of the vector */
@@ -98,8 +97,22 @@ ALWAYS_INLINE const void *fold_ranks(const struct fold *fold, int count, char *w
 	return sum;
 }
 
-/* Folds the subtree of @span that begins with @host, in @work and the buffers after it. */
-static const void *fold_subtree(const struct fold *fold, int host, int span, char *work)
+/* The sum that the leader of @host stands for. In a relay, one of several members comes widened. */
+static const void *leaf_of(const struct fold *fold, int host, char *buffer)
+{
+	const struct hierarchy *hierarchy = fold->coll->group->hierarchy;
+	int leader = host_member(hierarchy, host, 0);
+
+	if (fold->pieces && fold->coll->combiner->widen && host_size(hierarchy, host) > 1)
+		return fold->pieces[leader] + 2 * fold->at;
+	return operand(fold, leader, buffer, false);
+}
+
+/*
+ * Folds the subtree of @span that begins with @host, in @work and the buffers after it. The last step
+ * writes @out, if there is a step. Returns where the sum is.
+ */
+static const void *fold_subtree(const struct fold *fold, int host, int span, char *work, void *out)
 {
 	const struct hierarchy *hierarchy = fold->coll->group->hierarchy;
 	const struct combiner *combiner = fold->coll->combiner;
@@ -107,20 +120,20 @@ static const void *fold_subtree(const struct fold *fold, int host, int span, cha
 	const void *sum = NULL;
 
 	if (span == fold->leaves)
-		return operand(fold, host_member(hierarchy, host, 0), work, false);
+		return leaf_of(fold, host, work);
 	count = below ? (int)min_u64(TREE_HOSTS,
 				     (uint64_t)(hierarchy->hosts - host + below - 1) / below) :
 			host_size(hierarchy, host);
 	for (int i = 0; i < count; i++) {
-		char *buffer = i ? work + fold->room : work;
+		char *buffer = i ? work + fold->room : work, *to = i == count - 1 ? out : work;
 		const void *term =
-			below ? fold_subtree(fold, host + i * below, below, buffer) :
+			below ? fold_subtree(fold, host + i * below, below, buffer, buffer) :
 				operand(fold, host_member(hierarchy, host, i), buffer, false);
 
 		if (i)
 			(host && combiner->apply_later ? combiner->apply_later : combiner->apply)(
-				work, sum, term, wide_bytes(fold, false));
-		sum = i ? work : term;
+				to, sum, term, wide_bytes(fold, false));
+		sum = i ? to : term;
 	}
 	return sum;
 }
@@ -163,7 +176,7 @@ static NOINLINE void fold_generally(const struct fold *fold, int count, char *wo
 		return;
 	}
 	sum = hierarchy && coll->op < COLL_INSCAN ?
-		      fold_subtree(fold, 0, whole_span(hierarchy), work) :
+		      fold_subtree(fold, 0, whole_span(hierarchy), work, work) :
 		      fold_ranks(fold, count, work, work, NULL, false);
 	conclude(fold, sum, count, out);
 	if (copy)
@@ -192,12 +205,14 @@ typedef void piece_work(struct coll *coll, struct fold *fold, size_t offset, cha
 
 /*
  * Does @each on the pieces of @slice. The first of the buffers at @work is for a result. The
- * operands are at that offset in @source, unless @each changes that.
+ * operands are at that offset in @source, unless @each changes that. Unless it @fetches them, they
+ * are on this host.
  */
-ALWAYS_INLINE void for_pieces(struct coll *coll, struct slice slice, piece_work *each, bool plain)
+ALWAYS_INLINE void for_pieces(struct coll *coll, struct slice slice, piece_work *each, bool plain,
+			      bool fetches)
 {
 	_Alignas(64) char stack[(1 + BUFFERS) * 2 * PIECE];
-	bool hosts = !plain && coll->group->hierarchy;
+	bool hosts = !plain && fetches && coll->group->hierarchy;
 	size_t piece = hosts ? min_u64(round_up(slice.bytes, 64), NETWORK_PIECE) : PIECE;
 	struct fold fold = { coll, .room = !plain && coll->combiner->widen ? 2 * piece : piece };
 	size_t end = slice.offset + slice.bytes, needed = (1 + BUFFERS_ACROSS_HOSTS) * fold.room;
@@ -218,13 +233,13 @@ ALWAYS_INLINE void for_pieces(struct coll *coll, struct slice slice, piece_work 
 }
 
 /* Defines a function that does @each on a slice, for any combiner and layout. */
-#define ON_PIECES(name, each)                                   \
-	static void name(struct coll *coll, struct slice slice) \
-	{                                                       \
-		if (likely(is_plain(coll)))                     \
-			for_pieces(coll, slice, each, true);    \
-		else                                            \
-			for_pieces(coll, slice, each, false);   \
+#define ON_PIECES(name, each, fetches)                                 \
+	static void name(struct coll *coll, struct slice slice)        \
+	{                                                              \
+		if (likely(is_plain(coll)))                            \
+			for_pieces(coll, slice, each, true, fetches);  \
+		else                                                   \
+			for_pieces(coll, slice, each, false, fetches); \
 	}
 
 ALWAYS_INLINE void staged_piece(struct coll *coll, struct fold *fold, size_t offset, char *work,
@@ -241,11 +256,74 @@ ALWAYS_INLINE void staged_piece(struct coll *coll, struct fold *fold, size_t off
 		memcpy(stage->places[i] + offset, out, fold->bytes);
 }
 
-ON_PIECES(fold_staged, staged_piece)
+ON_PIECES(fold_staged, staged_piece, false)
 
 void fold_pieces(struct coll *coll, struct slice part)
 {
 	fold_staged(coll, part);
+}
+
+/* Our prefix of a scan: the sums of the hosts before ours, and then our host's members */
+static const void *fold_prefix(const struct fold *fold, char *work)
+{
+	const struct hierarchy *hierarchy = fold->coll->group->hierarchy;
+	int host = hierarchy->host, first = leader_after(hierarchy, 0);
+	const void *sum = NULL;
+
+	for (int i = 0; i < host + terms_of(fold->coll) - first; i++) {
+		char *buffer = i ? work + fold->room : work;
+		const void *term = i < host ? leaf_of(fold, i, buffer) :
+					      operand(fold, first + i - host, buffer, false);
+
+		if (i)
+			fold->coll->combiner->apply(work, sum, term, wide_bytes(fold, false));
+		sum = i ? work : term;
+	}
+	return sum;
+}
+
+/* The result of all members, from their hosts' sums */
+static void fold_sums(const struct fold *fold, char *work, char *out)
+{
+	const struct combiner *combiner = fold->coll->combiner;
+	const struct group *group = fold->coll->group;
+
+	if (group->size == 2 && combiner->apply_narrow)
+		combiner->apply_narrow(out, out, raw_operand(fold, 0, NULL),
+				       raw_operand(fold, 1, NULL), fold->bytes);
+	else
+		conclude(fold,
+			 fold_subtree(fold, 0, whole_span(group->hierarchy), work,
+				      combiner->widen ? work : out),
+			 group->size, out);
+}
+
+/*
+ * Widening may shuffle the elements of a piece, so every host has to cut a vector at the same places.
+ * A piece thus falls to the part in which it begins.
+ */
+void fold_relayed(struct coll *coll, struct slice part)
+{
+	const struct stage *stage = coll->group->stage;
+	const struct folding *folding = &stage->relay.folding;
+	size_t wide = coll->combiner->widen ? 2 : 1, piece = PIECE / wide;
+	struct fold fold = { coll, .leaves = folding->what == FOLD_HOSTS, .room = PIECE,
+			     .pieces = folding->source ? NULL : stage->pieces };
+	_Alignas(64) char work[BUFFERS_ACROSS_HOSTS * PIECE];
+
+	for (size_t at = round_up(part.offset, piece); at < part.offset + part.bytes; at += piece) {
+		fold.operands = folding->source ? folding->source + at : NULL;
+		fold.at = at;
+		fold.bytes = min_u64(piece, folding->bytes - at);
+		if (folding->what == FOLD_MEMBERS)
+			fold_subtree(&fold, coll->group->hierarchy->host, 1, work,
+				     folding->out + wide * at);
+		else if (folding->what == FOLD_HOSTS)
+			fold_sums(&fold, work, folding->out + at);
+		else
+			conclude(&fold, fold_prefix(&fold, work), terms_of(coll),
+				 folding->out + at);
+	}
 }
 
 /* A small reduction: all operands are in the scratch, which is one piece. */
@@ -281,7 +359,7 @@ ALWAYS_INLINE void fold_own_piece(struct coll *coll, struct fold *fold, size_t o
 	fold_into(fold, coll->group->size, work + fold->room, coll->dest + offset, NULL, plain);
 }
 
-ON_PIECES(fold_own, fold_own_piece)
+ON_PIECES(fold_own, fold_own_piece, true)
 
 /* The same for a plain reduction to all of one piece, which needs no loop */
 static bool step_fold_whole(struct coll *coll)
@@ -316,7 +394,7 @@ ALWAYS_INLINE void deliver_piece(struct coll *coll, struct fold *fold, size_t of
 		move_put(coll, coll->root, dest, out, fold->bytes);
 }
 
-ON_PIECES(deliver, deliver_piece)
+ON_PIECES(deliver, deliver_piece, true)
 
 /* Each member's prefix goes to it once its own operand, which in place is there, has been read. */
 ALWAYS_INLINE void scan_piece(struct coll *coll, struct fold *fold, size_t offset, char *work,
@@ -344,7 +422,7 @@ ALWAYS_INLINE void scan_piece(struct coll *coll, struct fold *fold, size_t offse
 	}
 }
 
-ON_PIECES(scan, scan_piece)
+ON_PIECES(scan, scan_piece, true)
 
 /* Each member folds one slice of the vector for all. Nobody else touches it, in any buffer. */
 static bool step_fold_slice(struct coll *coll)
@@ -353,8 +431,7 @@ static bool step_fold_slice(struct coll *coll)
 			 coll->op < COLL_INSCAN ? deliver : scan);
 }
 
-/* The others load from our source, so a private or constant one moves to @dest. */
-static bool step_expose(struct coll *coll)
+bool step_expose(struct coll *coll)
 {
 	if (symmetric_offset(coll->group->job, coll->source, coll->bytes) == OFFSET_NONE)
 		coll->source = memcpy(coll->dest, coll->source, coll->bytes);
@@ -375,7 +452,7 @@ ALWAYS_INLINE void subtree_piece(struct coll *coll, struct fold *fold, size_t of
 	fold->leaves = span / TREE_HOSTS;
 	if (fold->leaves)
 		fold->operands = coll->dest + offset;
-	sum = fold_subtree(fold, hierarchy->host, span, work);
+	sum = fold_subtree(fold, hierarchy->host, span, work, work);
 	if (span >= hierarchy->hosts)
 		conclude(fold, sum, coll->group->size, coll->dest + offset);
 	else if (sum != coll->dest + offset)
@@ -384,7 +461,7 @@ ALWAYS_INLINE void subtree_piece(struct coll *coll, struct fold *fold, size_t of
 
 static void fold_our_subtree(struct coll *coll, struct slice slice)
 {
-	for_pieces(coll, slice, subtree_piece, false);
+	for_pieces(coll, slice, subtree_piece, false, true);
 }
 
 static bool step_fold_host(struct coll *coll)
@@ -409,7 +486,7 @@ ALWAYS_INLINE void hosts_piece(struct coll *coll, struct fold *fold, size_t offs
 
 static void fold_hosts(struct coll *coll, struct slice slice)
 {
-	for_pieces(coll, slice, hosts_piece, false);
+	for_pieces(coll, slice, hosts_piece, false, true);
 }
 
 /* Nobody else touches our slice of any leader's dest, so the result can replace the operands. */
@@ -570,6 +647,29 @@ int settle_reducescatterv(struct coll *coll)
 	return choose(coll, COLL_REDUCE_SCATTERV, coll->step, tally.hash, tally.total);
 }
 
+/* All must have their sources at one place. A private one will be in dest. */
+ALWAYS_INLINE uint64_t offset_of_source(const struct coll *coll, uint64_t dest)
+{
+	uint64_t source = symmetric_offset(coll->group->job, coll->source, coll->bytes);
+
+	return source == OFFSET_NONE ? dest : source;
+}
+
+/* For symmetric buffers on a team that has a relay */
+static NOINLINE int plan_across_hosts(struct coll *coll, uint64_t dest)
+{
+	uint64_t source = offset_of_source(coll, dest);
+	coll_step *const *steps;
+
+	if (coll->op == COLL_REDUCE_SCATTER && scratch_takes_blocks(coll->group, coll->bytes))
+		steps = by_blocks;
+	else if (relay_suits_fold(coll))
+		steps = stage_reduction(coll, coll->bytes);
+	else
+		steps = steps_for_sources(coll, coll->op, source == dest);
+	return choose(coll, coll->op, steps, dest, source + 1);
+}
+
 ALWAYS_INLINE int plan(struct coll *coll, enum coll_op op)
 {
 	const struct group *group = coll->group;
@@ -582,16 +682,16 @@ ALWAYS_INLINE int plan(struct coll *coll, enum coll_op op)
 		return choose(coll, op, steps_of_barrier, dest, 0);
 	if (op != COLL_REDUCE_SCATTER && scratch_of_shares(group, coll->bytes, 0))
 		return choose(coll, op, by_shares, dest, 0);
-	if (dest == OFFSET_PRIVATE)
+	if (dest >= group->staged_from && dest != OFFSET_PRIVATE)
+		return plan_across_hosts(coll, dest);
+	if (dest >= group->staged_from)
 		return choose(coll, op,
 			      op == COLL_REDUCE_SCATTER &&
 					      scratch_takes_blocks(group, coll->bytes) ?
 				      by_blocks :
 				      stage_reduction(coll, coll->bytes),
 			      dest, 0);
-	/* All must have their sources at one place. A private one will be in dest. */
-	source = symmetric_offset(group->job, coll->source, coll->bytes);
-	source = source == OFFSET_NONE ? dest : source;
+	source = offset_of_source(coll, dest);
 	if (op == COLL_REDUCE_SCATTER && scratch_takes_blocks(group, coll->bytes))
 		return choose(coll, op, by_blocks, dest, source + 1);
 	return choose(coll, op, steps_for_sources(coll, op, source == dest), dest, source + 1);

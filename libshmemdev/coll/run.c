@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The driver, which runs a collective's steps and waits between them; and the steps that all share. */
-#include "coll/steps.h"
+#include "coll/barrier.h"
 
 /* The phase of a split barrier that was over as soon as we arrived */
 #define PHASE_PASSED (-1)
@@ -8,7 +8,7 @@
 #define WORTH_A_LOOK 500
 
 /* Returns whether the barrier is over, as what a member did before it went may yet end it. */
-static COLD bool pass_despite_departures(struct coll *coll)
+static COLD bool pass_despite_departures(struct coll *coll, const struct barrier_ops *barrier)
 {
 	struct group *group = coll->group;
 	int phase, pe;
@@ -16,17 +16,16 @@ static COLD bool pass_despite_departures(struct coll *coll)
 	coll->spinning = false;
 	do {
 		phase = coll->phase;
-		pe = group->barrier->misses ? group->barrier->misses(coll) :
-					      group_first_gone(group, NULL, 0);
+		pe = barrier->misses ? barrier->misses(coll) : group_first_gone(group, NULL, 0);
 		if (pe < 0)
 			return false;
-		if (group->barrier->pass(coll))
+		if (barrier->pass(coll))
 			return true;
 	} while (coll->phase != phase);
 	return group_break(group, job_fail_without(group->job, coll->call, pe));
 }
 
-bool step_sync(struct coll *coll)
+ALWAYS_INLINE bool pass(struct coll *coll, const struct barrier_ops *const *barrier)
 {
 	struct group *group = coll->group;
 
@@ -37,8 +36,20 @@ bool step_sync(struct coll *coll)
 				group->job, coll->call,
 				"the team is still in the barrier of %s; finish that with shmemx_barrier_wait",
 				group->open->call));
-	if (!group_error(group) && !group->barrier->pass(coll) &&
-	    !(job_has_departures(group->job) && pass_despite_departures(coll)))
+	return group_error(group) || (*barrier)->pass(coll) ||
+	       (job_has_departures(group->job) && pass_despite_departures(coll, *barrier));
+}
+
+bool coll_pass(struct coll *coll, const struct barrier_ops *barrier)
+{
+	return pass(coll, &barrier);
+}
+
+bool step_sync(struct coll *coll)
+{
+	struct group *group = coll->group;
+
+	if (!pass(coll, &group->barrier))
 		return false;
 	if (group_is_disputed(group) && !group_error(group)) {
 		if (coll->lenient)

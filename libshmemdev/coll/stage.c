@@ -5,7 +5,6 @@
 
 #include "mem/arena.h"
 #include "mem/pull.h"
-#include "net/net.h"
 
 #define LABEL_BYTES 64
 /* On one host, the pieces that a member reads and writes in a round fit its second-level cache. */
@@ -44,70 +43,35 @@ static uint64_t lane_from(const struct coll *coll, int from)
 	return lane_of(coll, from, coll->group->rank, coll->group->epoch - 1);
 }
 
-static void transfer(struct coll *coll, enum op_kind kind, int rank, uint64_t offset, void *local,
-		     size_t bytes)
-{
-	struct net_op op = { kind, 0, group_peer(coll->group, rank)->pe, offset, bytes, local };
-
-	if (net_issue(coll->group->job, coll->call, &op, NULL))
-		group_break(coll->group, JOB_FAILED);
-}
-
-static void await_fetches(struct coll *coll)
-{
-	if (coll->group->hierarchy && net_quiet(coll->group->job, coll->call))
-		group_break(coll->group, JOB_FAILED);
-}
-
 void stage_fetch(struct coll *coll, int from, struct slice part, char *dest)
 {
 	const struct group *group = coll->group;
 
 	move_count(coll, from, part.bytes);
-	if (group->stage->pulls)
-		pull_private(group->job, group_peer(group, from)->pe, dest,
-			     group->stage->parties[from].label.address + part.offset, part.bytes);
-	else
-		transfer(coll, OP_GET, from, lane_from(coll, from) + LABEL_BYTES + part.offset,
-			 dest, part.bytes);
-}
-
-void stage_return(struct coll *coll, int to, struct slice part)
-{
-	transfer(coll, OP_PUT, to, lane_from(coll, to) + LABEL_BYTES + part.offset,
-		 (char *)coll->group->stage->pieces[to] + part.offset, part.bytes);
+	pull_private(group->job, group_peer(group, from)->pe, dest,
+		     group->stage->parties[from].label.address + part.offset, part.bytes);
 }
 
 void stage_view(struct coll *coll, int count, struct slice part)
 {
-	const struct group *group = coll->group;
-
-	for (int rank = 0; part.bytes && rank < count; rank++) {
-		if (group_peer(group, rank)->remote)
-			stage_fetch(coll, rank, part,
-				    (char *)group->stage->pieces[rank] + part.offset);
-		else
-			move_count(coll, rank, part.bytes);
-	}
-	await_fetches(coll);
+	for (int rank = 0; part.bytes && rank < count; rank++)
+		move_count(coll, rank, part.bytes);
 }
 
-static int open_stage(struct coll *coll)
+int stage_open(struct coll *coll)
 {
 	struct group *group = coll->group;
 	size_t size = (size_t)group->size;
-	size_t inbox = group->hierarchy ? stage_row_bytes(group->job) : 0;
 	size_t tables = sizeof(struct stage) + size * (sizeof(struct party) + 2 * sizeof(char *));
 	struct stage *stage;
 
 	if (stage_map(group->job, coll->call))
 		return JOB_FAILED;
-	stage = job_alloc_aligned(group->job, coll->call, round_up(tables, 64) + inbox);
+	stage = job_alloc_aligned(group->job, coll->call, round_up(tables, 64));
 	if (!stage)
 		return JOB_FAILED;
 	stage->pieces = (const char **)&stage->parties[size];
 	stage->places = (char **)&stage->pieces[size];
-	stage->inbox = (char *)stage + round_up(tables, 64);
 	group->stage = stage;
 	return 0;
 }
@@ -171,37 +135,24 @@ static bool step_begin(struct coll *coll)
 	struct stage *stage;
 	bool may_lend;
 
-	if (!group->stage && open_stage(coll))
+	if (!group->stage && stage_open(coll))
 		return group_break(group, JOB_FAILED);
 	stage = group->stage;
-	memset(stage, 0, offsetof(struct stage, pieces));
-	memset(stage->parties, 0, size * sizeof(struct party));
+	stage_clear(group);
 	piece = stage_row_bytes(group->job) / (staging->personal || staging->viewed ? size : 1);
 	piece = round_down(piece, 64) - LABEL_BYTES;
-	stage->piece =
-		group->hierarchy ? piece : min_u64(piece, CACHED_PIECE * stage_scale(group->job));
+	stage->piece = min_u64(piece, CACHED_PIECE * stage_scale(group->job));
 	stage->lane = LABEL_BYTES + stage->piece;
 	staging->lay_out(coll);
 
-	stage->longest = staging->varying ? stage->common.bytes : coll->aux;
-	for (size_t to = 0; staging->varying && to < size; to++)
-		stage->longest = max_u64(stage->longest, stage->parties[to].out.bytes);
-	may_lend = staging->lends && !group->hierarchy &&
-		   (staging->varying || stage->longest >= LENDING_BYTES);
+	stage_measure(coll);
+	may_lend = staging->lends && (staging->varying || stage->longest >= LENDING_BYTES);
 	stage->labelled = staging->varying || may_lend;
 	stage->pulls = may_lend && !staging->viewed && may_pull(group->job) &&
 		       (staging->personal || coll->op == COLL_GATHER || size == 2);
 	if (may_lend && !group_error(group))
 		offer_arena(coll);
 	return true;
-}
-
-/* Has our crew, or else just us, do @each on the current piece. */
-static void share_piece(struct coll *coll, void (*each)(struct coll *coll, struct slice part))
-{
-	const struct stage *stage = coll->group->stage;
-
-	share_out(coll, (struct slice){ 0, min_u64(stage->piece, stage->longest) }, each);
 }
 
 static void post_part(struct coll *coll, struct slice part)
@@ -256,16 +207,9 @@ static bool read_labels(struct coll *coll)
 	struct stage *stage = group->stage;
 	bool posted = true, lent = stage->arena;
 
-	for (int rank = 0; rank < group->size; rank++) {
-		struct label *label = &stage->parties[rank].label;
-
-		if (group_peer(group, rank)->remote)
-			transfer(coll, OP_GET, rank, lane_from(coll, rank), label, sizeof(*label));
-		else
-			*label = *(struct label *)symmetric_address(group->job,
-								    lane_from(coll, rank));
-	}
-	await_fetches(coll);
+	for (int rank = 0; rank < group->size; rank++)
+		stage->parties[rank].label =
+			*(struct label *)symmetric_address(group->job, lane_from(coll, rank));
 	for (int rank = 0; rank < group->size; rank++) {
 		const struct label *label = &stage->parties[rank].label;
 
@@ -299,8 +243,6 @@ static void find_pieces(struct coll *coll)
 			piece = 0;
 		else if (stage->lent)
 			piece = (uintptr_t)stage->arena->all + party->label.source;
-		else if (group_peer(group, rank)->remote)
-			piece = (uintptr_t)stage->inbox + (size_t)rank * stage->piece;
 		else
 			piece = (uintptr_t)symmetric_address(group->job, lane_from(coll, rank)) +
 				LABEL_BYTES;
@@ -317,10 +259,7 @@ static bool step_take_pieces(struct coll *coll)
 
 	if (!stage->labelled || read_labels(coll)) {
 		find_pieces(coll);
-		if (staging->prepare && !group_error(coll->group))
-			staging->prepare(coll);
-		if (!group_error(coll->group))
-			share_piece(coll, staging->take);
+		stage_take(coll);
 		again = !stage->lent &&
 			stage->at + (staging->echoes ? 0 : stage->piece) < stage->longest;
 		stage->at += stage->piece;
@@ -345,13 +284,13 @@ static bool all_have_pulled(const struct coll *coll)
 	return true;
 }
 
-/* A member must stay while others need its memory, or its thread that serves the network. */
+/* A member must stay while others need its memory. */
 static bool step_end(struct coll *coll)
 {
 	struct group *group = coll->group;
 	struct stage *stage = group->stage;
 
-	if (!stage->lent && !group->hierarchy && !coll->staging->finish)
+	if (!stage->lent && !coll->staging->finish)
 		return true;
 	if (!step_sync(coll))
 		return false;

@@ -8,8 +8,8 @@
  *	row 1         |  post         |  take         |  post        a lane for each receiver:
  *	                                                             | label | piece | label | piece |
  *
- * As with the scratch, the epoch picks the row, so that on one host no barrier has to follow the
- * last piece. A member of another host gets its pieces over the network.
+ * As with the scratch, the epoch picks the row, so that no barrier has to follow the last piece. A team
+ * on several hosts has the same stagings, but the rounds of coll/relay.h.
  *
  * A label goes with the first piece, where members need to know more than the hash tells: lengths
  * that only the sender has, and whether its blocks are in an arena. If all members' are in one, they
@@ -20,7 +20,7 @@
 #ifndef SHMEMDEV_COLL_STAGE_H
 #define SHMEMDEV_COLL_STAGE_H
 
-#include "coll/steps.h"
+#include "coll/relay.h"
 
 struct block {
 	char *start;
@@ -57,7 +57,7 @@ struct stage {
 
 	const char **pieces; /* where each member's current piece for us is, once it is fetched */
 	char **places;
-	char *inbox; /* for the pieces of other hosts */
+	struct relay relay;
 	struct party parties[];
 };
 
@@ -90,7 +90,53 @@ static inline coll_step *const *stage_with(struct coll *coll, const struct stagi
 	coll->aux = longest;
 	if (coll->op < COLL_REDUCE)
 		coll->crew = NULL;
-	return staged_steps;
+	return coll->group->hierarchy ? relayed_steps : staged_steps;
+}
+
+/* Whether a collective that moves blocks of @bytes takes the stage, if a buffer at @offset decides */
+ALWAYS_INLINE bool takes_stage(const struct coll *coll, uint64_t offset, size_t bytes)
+{
+	return offset >= coll->group->staged_from &&
+	       (offset == OFFSET_PRIVATE || relay_suits_move(coll, bytes));
+}
+
+/* Gives the team its stage. Returns 0 or JOB_FAILED. */
+int stage_open(struct coll *coll);
+
+/* Precedes a staging's @lay_out. */
+ALWAYS_INLINE void stage_clear(const struct group *group)
+{
+	memset(group->stage, 0, offsetof(struct stage, pieces));
+	memset(group->stage->parties, 0, (size_t)group->size * sizeof(struct party));
+}
+
+/* Follows it, and sets @longest as far as we know it. */
+ALWAYS_INLINE void stage_measure(const struct coll *coll)
+{
+	struct stage *stage = coll->group->stage;
+	bool varying = coll->staging->varying;
+
+	stage->longest = varying ? stage->common.bytes : coll->aux;
+	for (int to = 0; varying && to < coll->group->size; to++)
+		stage->longest = max_u64(stage->longest, stage->parties[to].out.bytes);
+}
+
+/* Has our crew, or else just us, do @each on the current piece. */
+static inline void share_piece(struct coll *coll,
+			       void (*each)(struct coll *coll, struct slice part))
+{
+	const struct stage *stage = coll->group->stage;
+
+	share_out(coll, (struct slice){ 0, min_u64(stage->piece, stage->longest) }, each);
+}
+
+/* Has the staging use the current @pieces. */
+ALWAYS_INLINE void stage_take(struct coll *coll)
+{
+	if (coll->staging->prepare && !group_error(coll->group))
+		coll->staging->prepare(coll);
+	if (!group_error(coll->group))
+		share_piece(coll, coll->staging->take);
 }
 
 /* How much of @part a block of @bytes has, in its piece that begins @at */
@@ -99,16 +145,11 @@ static inline size_t part_bytes(size_t bytes, size_t at, struct slice part)
 	return min_u64(part.bytes, bytes - min_u64(bytes, at + part.offset));
 }
 
-/*
- * Copies @part of a piece that is not in @pieces, as it is pulled or on another host. It may take
- * until stage_view() returns.
- */
+/* Copies @part of a piece that is not in @pieces, as it is pulled. */
 void stage_fetch(struct coll *coll, int from, struct slice part, char *dest);
-/* Sends @part of the piece of a member of another host back to its lane, by the next barrier. */
-void stage_return(struct coll *coll, int to, struct slice part);
 /* Our piece for member @to of the round before, as that has left it */
 const char *stage_echo(const struct coll *coll, int to);
-/* Makes @part of the first @count members' @pieces readable. */
+/* Tells the profile that we read @part of the first @count members' @pieces. */
 void stage_view(struct coll *coll, int count, struct slice part);
 
 /*

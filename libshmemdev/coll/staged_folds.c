@@ -121,10 +121,6 @@ static void take_slice(struct coll *coll, struct slice part)
 			       stage_echo(coll, rank_after(group, i)) + part.offset, bytes);
 	}
 	take_own(coll, part);
-	part.bytes = part_bytes(stage->parties[group->rank].out.bytes, stage->at, part);
-	for (int rank = 0; group->hierarchy && part.bytes && rank < group->size; rank++)
-		if (gets_result(coll, rank) && group_peer(group, rank)->remote)
-			stage_return(coll, rank, part);
 }
 
 coll_step *const *stage_reduction(struct coll *coll, size_t longest)
@@ -150,7 +146,9 @@ coll_step *const *stage_reduction(struct coll *coll, size_t longest)
 
 	if (coll->op == COLL_REDUCE_SCATTER || coll->op == COLL_REDUCE_SCATTERV)
 		return stage_with(coll, &blocks, longest);
-	if (coll->op >= COLL_INSCAN || size_mul(longest, (size_t)size - 1) <= WHOLE_BYTES)
+	/* A relay makes its own slices. */
+	if (coll->op >= COLL_INSCAN || coll->group->hierarchy ||
+	    size_mul(longest, (size_t)size - 1) <= WHOLE_BYTES)
 		return stage_with(coll, &whole, longest);
 	return stage_with(coll, &slices, slice_of(longest, 0, size).bytes);
 }

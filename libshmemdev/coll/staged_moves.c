@@ -7,22 +7,19 @@ void take_blocks(struct coll *coll, struct slice part)
 	const struct group *group = coll->group;
 	const struct stage *stage = group->stage;
 
-	/* Ours comes last, while the network brings the others. */
 	for (int i = 1; i <= group->size; i++) {
 		int from = rank_after(group, i);
 		struct block in = stage->parties[from].in;
 		struct slice some = { part.offset, part_bytes(in.bytes, stage->at, part) };
 		char *dest = some.bytes ? in.start + stage->at + some.offset : NULL;
 
-		if (dest && from != group->rank &&
-		    (stage->pulls || group_peer(group, from)->remote)) {
+		if (dest && from != group->rank && stage->pulls) {
 			stage_fetch(coll, from, some, dest);
 		} else if (dest) {
 			move_count(coll, from, some.bytes);
 			copy_bulk(dest, stage->pieces[from] + some.offset, some.bytes, in.bytes);
 		}
 	}
-	stage_view(coll, 0, part);
 }
 
 /* The members' shares may lie anywhere but on our source, which is read to the end. */

@@ -4,6 +4,8 @@
  * reserves it. The stage is one. It is sparse, and a segment once this PE has mapped it:
  *
  *	| two rows for each sync block | a ring for each PE of this host, and each sender |
+ *
+ * In a job on several hosts, a sync block's part also has room for the slots of a relay.
  */
 #include <errno.h>
 #include <string.h>
@@ -16,6 +18,11 @@
 #define SHORTEST_ROW (256 * KIB)
 #define LONGEST_ROW MIB
 #define WIDEST_CREW 8
+/* A slot takes a few pieces of 1 MiB, unless a host's PEs would then need too much in all. */
+#define LONGEST_SLOT (6 * MIB + 64 * KIB)
+#define SLOT_BYTES_PER_HOST (256 * MIB)
+/* The least with which every collective can move an element for each member in a round */
+#define SLOT_BYTES_PER_PE 96
 
 /* In an annex's place while a PE reserves it. Offsets are multiples of a chunk. */
 #define CLAIMED 1
@@ -64,16 +71,31 @@ size_t stage_row_bytes(const struct job *job)
 	return min_u64(max_u64(bytes, SHORTEST_ROW), LONGEST_ROW) * stage_scale(job);
 }
 
+size_t relay_slot_bytes(const struct job *job)
+{
+	const struct window_plan *plan = &job->window->plan;
+	size_t bytes = plan->cramped ? 2 * stage_row_bytes(job) / RELAY_SLOTS :
+				       min_u64(SLOT_BYTES_PER_HOST / (size_t)plan->fullest_host,
+					       LONGEST_SLOT);
+
+	return round_up(max_u64(bytes, SLOT_BYTES_PER_PE * (size_t)job->npes), 64 * KIB);
+}
+
+static size_t stage_part_bytes(const struct job *job)
+{
+	return max_u64(2 * stage_row_bytes(job),
+		       job->hosts.count > 1 ? RELAY_SLOTS * relay_slot_bytes(job) : 0);
+}
+
 uint64_t stage_rows(const struct job *job, uint64_t sync_block)
 {
 	return OFFSET_OF_SEGMENT(SEGMENT_STAGE) +
-	       offset_within(sync_block) / SYNC_BLOCK_BYTES * 2 * stage_row_bytes(job);
+	       offset_within(sync_block) / SYNC_BLOCK_BYTES * job->window->stage_part;
 }
 
 static size_t rings_start(const struct job *job, int pe)
 {
-	return (size_t)host_around(job, pe).size * job->window->plan.blocks * 2 *
-	       stage_row_bytes(job);
+	return (size_t)host_around(job, pe).size * job->window->plan.blocks * stage_part_bytes(job);
 }
 
 uint64_t stage_ring(const struct job *job, int from, int to)
@@ -109,6 +131,7 @@ int stage_map(struct job *job, const char *call)
 			size_words(bytes).text);
 	pthread_mutex_lock(&job->lock);
 	if (!segment->size) {
+		job->window->stage_part = stage_part_bytes(job);
 		segment->start = start;
 		segment->kind = MEMORY_STAGE;
 		store_release(&segment->size, bytes);

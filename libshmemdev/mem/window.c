@@ -36,6 +36,7 @@ struct heap_request {
 	bool on_touch;
 	uint64_t share; /* the default that suits this PE */
 	uint64_t address_room, file_room; /* what its ulimits leave */
+	bool cramped;
 };
 
 static size_t local_size(const struct job *job)
@@ -120,6 +121,14 @@ static uint64_t file_room(const struct job *job)
 	return jobfile_room(&job->file, CHUNK) / (uint64_t)job->hosts.neighbours * local_size(job);
 }
 
+/* The stack lies near the top of the address space, which on some CPUs has only 39 bits. */
+static bool is_cramped(void)
+{
+	return machine_rlimit(RLIMIT_AS) < MAX_WINDOW ||
+	       machine_rlimit(RLIMIT_FSIZE) < MAX_WINDOW ||
+	       (uintptr_t)__builtin_frame_address(0) < MAX_WINDOW || machine_is_valgrind();
+}
+
 static int make_request(struct job *job, const char *call, struct heap_request *request)
 {
 	const struct var *size = &job->vars.heap_size;
@@ -137,6 +146,7 @@ static int make_request(struct job *job, const char *call, struct heap_request *
 		.share = default_heap_size(job),
 		.address_room = address_room(job),
 		.file_room = file_room(job),
+		.cramped = is_cramped(),
 	};
 	if (request->device_error && request->backend == BACKEND_DEVICE)
 		return job_fail(job, call, "cannot open %s: %s; %s", job->window->device.path,
@@ -220,6 +230,9 @@ static int make_plan(struct job *job, const char *call, const struct heap_reques
 		/* All heaps are equal, so the poorest PE decides. */
 		share = min_u64(share, requests[pe].share);
 		plan->on_touch |= requests[pe].on_touch;
+		plan->cramped |= requests[pe].cramped;
+		plan->fullest_host = (int)max_u64((uint64_t)plan->fullest_host,
+						  (uint64_t)host_around(job, pe).size);
 		if (pe_is_remote(job, pe))
 			continue;
 		local_share = min_u64(local_share, requests[pe].share);

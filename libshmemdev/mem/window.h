@@ -54,6 +54,8 @@ struct window_plan {
 	bool device;
 	bool on_touch; /* SHMEMDEV_POPULATE is 0 on some PE */
 	bool size_was_set; /* by SHMEM_SYMMETRIC_SIZE */
+	bool cramped; /* some PE of the job is short of address space, or of room in its file */
+	int fullest_host; /* how many PEs it has */
 	int device_error; /* why the backend is not the device, as a negative errno, or 0 */
 };
 
@@ -70,6 +72,7 @@ struct window {
 	uint64_t *abandoned; /* the same for their tables of abandoned tickets */
 	uint64_t *
 		annexes; /* the host's: where each is in the job file, or 0; then whether it is freed */
+	size_t stage_part; /* the bytes of the stage for each sync block, once that is mapped */
 	struct arena *arena; /* once this PE has allocated there */
 	size_t heap_align; /* an alignment that the heap has on every PE */
 	bool one_address; /* the heap is at the same one on every PE */
@@ -136,6 +139,9 @@ size_t stage_bytes(const struct job *job);
 /* How many times the usual length a row has, for the sake of crews; and its length */
 size_t stage_scale(const struct job *job);
 size_t stage_row_bytes(const struct job *job);
+/* A team on several hosts has slots in place of the rows: see coll/relay.h. */
+#define RELAY_SLOTS 4
+size_t relay_slot_bytes(const struct job *job);
 /* Symmetric offsets, which are valid on the host that has @sync_block, and on that of @to */
 uint64_t stage_rows(const struct job *job, uint64_t sync_block);
 uint64_t stage_ring(const struct job *job, int from, int to);
