@@ -23,3 +23,13 @@ $(B)/selftests/net/lives: $(B)/obj/selftests/net/lives.o $(B)/selftests/net/libe
 	$(call say,LD,$@)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $< -L$(B)/lib -lshmemdev -L$(@D) \
 		-Wl,--no-as-needed -learly -ldl -Wl,-rpath,'$$ORIGIN/../../lib:$$ORIGIN'
+
+test-programs: $(B)/selftests/net/collectives
+
+# It has the library's objects in it, so that meter.c can count what they ask of the network.
+$(B)/selftests/net/collectives: $(addprefix $(B)/obj/selftests/net/,collectives.o meter.o) \
+		$(filter-out %_shared.o,$(LIB_OBJS)) | $(LIBRARY)
+	$(call say,LD,$@)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(SYSTEM_LIBS) -Wl,--wrap=net_issue \
+		-Wl,-rpath,'$$ORIGIN/../../lib'
