@@ -4,6 +4,8 @@
  * reserves it. The stage is one. It is sparse, and a segment once this PE has mapped it:
  *
  *	| two rows for each sync block | a ring for each PE of this host, and each sender |
+ *
+ * In a job on several hosts, a sync block's part also has room for the slots of a relay.
  */
 #include <errno.h>
 #include <string.h>
@@ -17,6 +19,12 @@
 #define LONGEST_ROW MIB
 #define WIDEST_CREW 8
 #define LONGEST_RING (384 * KIB)
+/* A slot takes a few pieces of 1 MiB, unless a host's PEs would then need too much in all. */
+#define LONGEST_SLOT (6 * MIB + 64 * KIB)
+#define SLOT_BYTES_PER_HOST (256 * MIB)
+/* What the longest rings leave of the segment */
+#define ROOM_FOR_SLOTS \
+	(OFFSET_OF_SEGMENT(1) - (uint64_t)JOBFILE_MAX_PES * JOBFILE_MAX_PES * LONGEST_RING)
 
 /* In an annex's place while a PE reserves it. Offsets are multiples of a chunk. */
 #define CLAIMED 1
@@ -70,16 +78,44 @@ size_t stage_row_bytes(const struct job *job)
 	return job->window->plan.stage_row;
 }
 
+/* Only on full hosts of the largest jobs is a slot too short for some collectives of all PEs. */
+static size_t slot_bytes_for(const struct job *job, size_t blocks, size_t row)
+{
+	const struct window_plan *plan = &job->window->plan;
+	size_t pes = (size_t)plan->fullest_host;
+	size_t usual = round_up(min_u64(SLOT_BYTES_PER_HOST / pes, LONGEST_SLOT), 64 * KIB);
+	size_t bytes = max_u64(plan->cramped ? 2 * row / RELAY_SLOTS : usual,
+			       SLOT_BYTES_PER_PE * (size_t)job->npes);
+
+	return min_u64(round_up(bytes, KIB),
+		       round_down(ROOM_FOR_SLOTS / (pes * blocks * RELAY_SLOTS), KIB));
+}
+
+size_t relay_slot_bytes(const struct job *job)
+{
+	return slot_bytes_for(job, job->window->plan.blocks, stage_row_bytes(job));
+}
+
+static size_t part_bytes_for(const struct job *job, size_t blocks, size_t row)
+{
+	return max_u64(2 * row,
+		       job->hosts.count > 1 ? RELAY_SLOTS * slot_bytes_for(job, blocks, row) : 0);
+}
+
+static size_t stage_part_bytes(const struct job *job)
+{
+	return part_bytes_for(job, job->window->plan.blocks, stage_row_bytes(job));
+}
+
 uint64_t stage_rows(const struct job *job, uint64_t sync_block)
 {
 	return OFFSET_OF_SEGMENT(SEGMENT_STAGE) +
-	       offset_within(sync_block) / SYNC_BLOCK_BYTES * 2 * stage_row_bytes(job);
+	       offset_within(sync_block) / SYNC_BLOCK_BYTES * job->window->stage_part;
 }
 
 static size_t rings_start(const struct job *job, int pe)
 {
-	return (size_t)host_around(job, pe).size * job->window->plan.blocks * 2 *
-	       stage_row_bytes(job);
+	return (size_t)host_around(job, pe).size * job->window->plan.blocks * stage_part_bytes(job);
 }
 
 /* A host's rings must fit the segment, so in the largest jobs they are shorter: 6 KiB at least. */
@@ -109,7 +145,8 @@ size_t stage_bytes_for(const struct job *job, size_t pes, size_t blocks, size_t 
 {
 	size_t rings = pes * (size_t)job->npes;
 
-	return round_up(pes * blocks * 2 * row + rings * ring_bytes(rings), SHMEMDEV_CHUNK_SIZE);
+	return round_up(pes * blocks * part_bytes_for(job, blocks, row) + rings * ring_bytes(rings),
+			SHMEMDEV_CHUNK_SIZE);
 }
 
 size_t stage_bytes(const struct job *job)
@@ -143,6 +180,7 @@ int stage_map(struct job *job, const char *call)
 				"");
 	pthread_mutex_lock(&job->lock);
 	if (!segment->size) {
+		job->window->stage_part = stage_part_bytes(job);
 		segment->start = start;
 		segment->kind = MEMORY_STAGE;
 		store_release(&segment->size, bytes);

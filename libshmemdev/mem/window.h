@@ -58,6 +58,8 @@ struct window_plan {
 	bool device;
 	bool on_touch; /* SHMEMDEV_POPULATE is 0 on some PE */
 	bool size_was_set; /* by SHMEM_SYMMETRIC_SIZE */
+	bool cramped; /* some PE of the job is short of address space, or of room in its file */
+	int fullest_host; /* how many PEs it has */
 	int device_error; /* why the backend is not the device, as a negative errno, or 0 */
 };
 
@@ -80,6 +82,7 @@ struct window {
 	uint64_t *abandoned; /* the same for their tables of abandoned tickets */
 	uint64_t *
 		annexes; /* the host's: where each is in the job file, or 0; then whether it is freed */
+	size_t stage_part; /* the bytes of the stage for each sync block, once that is mapped */
 	struct arena *arena; /* once this PE has allocated there */
 	size_t heap_align; /* an alignment that the heap has on every PE */
 	bool one_address; /* the heap is at the same one on every PE */
@@ -151,6 +154,11 @@ size_t stage_row_bytes(const struct job *job);
 /* For the plan: a row where no ulimit binds, and the stage of a host with so many @pes */
 size_t stage_usual_row(const struct job *job);
 size_t stage_bytes_for(const struct job *job, size_t pes, size_t blocks, size_t row);
+/* A team on several hosts has slots in place of the rows: see coll/relay.h. */
+#define RELAY_SLOTS 4
+size_t relay_slot_bytes(const struct job *job);
+/* The least with which a collective can move an element for each member, or host, in a round */
+#define SLOT_BYTES_PER_PE 96
 /* Symmetric offsets, which are valid on the host that has @sync_block, and on that of @to */
 uint64_t stage_rows(const struct job *job, uint64_t sync_block);
 uint64_t stage_ring(const struct job *job, int from, int to);
