@@ -89,6 +89,13 @@ static const struct barrier_ops *choose_barrier(const struct group *group,
 									   &tree_barrier;
 }
 
+/* Where the stage may not fit a ulimit, or the team the stage, only what cannot do without it takes it. */
+static bool prefers_relay(const struct group *group)
+{
+	return group->hierarchy && !group->job->window->plan.cramped &&
+	       group->size <= relay_most_lanes(group->job);
+}
+
 int group_plan_team(const char *call, struct group *group, enum barrier_choice choice)
 {
 	struct job *job = group->job;
@@ -102,8 +109,7 @@ int group_plan_team(const char *call, struct group *group, enum barrier_choice c
 		group, group->hierarchy ? leader_after(group->hierarchy, 0) : 0);
 	/* Across hosts a team cannot do without: see coll_allgather_words(). */
 	group->has_scratch = group->hierarchy || job->reach == REACH_ALL;
-	/* Under a ulimit the stage may not fit, so only what cannot do without it takes it. */
-	group->staged_from = group->hierarchy && !job->window->plan.cramped ? 0 : OFFSET_PRIVATE;
+	group->staged_from = prefers_relay(group) ? 0 : OFFSET_PRIVATE;
 	group->tree = group->barrier == &tree_barrier ? tree_plan(call, group) : NULL;
 	return job_error(job);
 }

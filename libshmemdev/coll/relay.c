@@ -26,20 +26,16 @@ size_t relay_pieces(const struct coll *coll)
 	return stage->longest ? (stage->longest - 1) / stage->piece + 1 : 1;
 }
 
-static size_t most_lanes(const struct coll *coll)
-{
-	return relay_slot_bytes(coll->group->job) / SLOT_BYTES_PER_PE;
-}
-
-bool relay_has_room(const struct coll *coll)
+/* Whether the slots have a lane for each member, or for each host where that is enough */
+static bool has_room(const struct coll *coll)
 {
 	const struct group *group = coll->group;
 
-	if ((size_t)group->size <= most_lanes(coll) || coll->op == COLL_BROADCAST)
+	if (group->size <= relay_most_lanes(group->job) || coll->op == COLL_BROADCAST)
 		return true;
 	return coll->op >= COLL_REDUCE && coll->op != COLL_REDUCE_SCATTER &&
 	       coll->op != COLL_REDUCE_SCATTERV && relay_sums_hosts(coll) &&
-	       (size_t)group->hierarchy->hosts <= most_lanes(coll);
+	       group->hierarchy->hosts <= relay_most_lanes(group->job);
 }
 
 void relay_send(struct coll *coll, int host, uint64_t offset, const void *data, size_t bytes)
@@ -112,13 +108,13 @@ static bool step_begin(struct coll *coll)
 	struct group *group = coll->group;
 	struct stage *stage = group->stage;
 
-	if (!relay_has_room(coll))
+	if (!has_room(coll))
 		return group_break(
 			group,
 			job_fail(
 				group->job, coll->call,
-				"with %d PEs on a host, the stage has room for %zu members, not %d; use shmem_malloc, or a smaller team",
-				group->job->window->plan.fullest_host, most_lanes(coll),
+				"with %d PEs on a host, the stage has room for %d members, not %d; use shmem_malloc, or a smaller team",
+				group->job->window->plan.fullest_host, relay_most_lanes(group->job),
 				group->size));
 	stage_clear(group);
 	stage->relay = (struct relay){

@@ -71,8 +71,6 @@ struct relay {
 extern coll_step *const relayed_steps[];
 extern const struct relaying relayed_moves, relayed_folds;
 
-/* Whether the slots have a lane for each member or host that needs one. If not, none of these suits. */
-bool relay_has_room(const struct coll *coll);
 /* Whether symmetric blocks of @bytes should be relayed, and not go straight to their places */
 bool relay_suits_move(const struct coll *coll, size_t bytes);
 bool relay_suits_fold(const struct coll *coll);

@@ -45,8 +45,6 @@ bool relay_suits_fold(const struct coll *coll)
 {
 	const struct group *group = coll->group;
 
-	if (!relay_has_room(coll))
-		return false;
 	if (group->hierarchy->hosts <= TREE_HOSTS)
 		return true;
 	/* Among many hosts, a short vector climbs the tree, and each member scans a slice of a long one. */

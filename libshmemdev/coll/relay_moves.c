@@ -32,8 +32,8 @@ static size_t room_in_lane(const struct coll *coll)
 
 bool relay_suits_move(const struct coll *coll, size_t bytes)
 {
-	return relay_has_room(coll) &&
-	       bytes <= max_u64(SHORT_BYTES, DIRECT_TRIPS * piece_within(room_in_lane(coll), bytes));
+	return bytes <=
+	       max_u64(SHORT_BYTES, DIRECT_TRIPS * piece_within(room_in_lane(coll), bytes));
 }
 
 static struct lane *lane_at(const struct group *group, uint64_t offset)

@@ -22,6 +22,8 @@
 /* A slot takes a few pieces of 1 MiB, unless a host's PEs would then need too much in all. */
 #define LONGEST_SLOT (6 * MIB + 64 * KIB)
 #define SLOT_BYTES_PER_HOST (256 * MIB)
+/* The least with which a collective can move an element for each member, or host, in a round */
+#define SLOT_BYTES_PER_PE 96
 /* What the longest rings leave of the segment */
 #define ROOM_FOR_SLOTS \
 	(OFFSET_OF_SEGMENT(1) - (uint64_t)JOBFILE_MAX_PES * JOBFILE_MAX_PES * LONGEST_RING)
@@ -94,6 +96,11 @@ static size_t slot_bytes_for(const struct job *job, size_t blocks, size_t row)
 size_t relay_slot_bytes(const struct job *job)
 {
 	return slot_bytes_for(job, job->window->plan.blocks, stage_row_bytes(job));
+}
+
+int relay_most_lanes(const struct job *job)
+{
+	return (int)(relay_slot_bytes(job) / SLOT_BYTES_PER_PE);
 }
 
 static size_t part_bytes_for(const struct job *job, size_t blocks, size_t row)

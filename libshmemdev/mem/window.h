@@ -157,8 +157,8 @@ size_t stage_bytes_for(const struct job *job, size_t pes, size_t blocks, size_t 
 /* A team on several hosts has slots in place of the rows: see coll/relay.h. */
 #define RELAY_SLOTS 4
 size_t relay_slot_bytes(const struct job *job);
-/* The least with which a collective can move an element for each member, or host, in a round */
-#define SLOT_BYTES_PER_PE 96
+/* For how many members, or hosts, a slot has room */
+int relay_most_lanes(const struct job *job);
 /* Symmetric offsets, which are valid on the host that has @sync_block, and on that of @to */
 uint64_t stage_rows(const struct job *job, uint64_t sync_block);
 uint64_t stage_ring(const struct job *job, int from, int to);

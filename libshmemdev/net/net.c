@@ -29,19 +29,18 @@ struct greeting {
 static int exchange_addresses(struct net *net, const char *call)
 {
 	struct job *job = net->job;
-	struct greeting *all;
+	const struct greeting *all;
 	size_t bytes;
 	const void *address = net->ops->address(net->wire, &bytes);
 	char *ours;
 
-	all = job_allgather(job, call, &(struct greeting){ bytes, net->events.secret },
-			    sizeof(*all));
+	all = table_gather(job, call, &(struct greeting){ bytes, net->events.secret }, sizeof(*all));
 	if (!all)
 		return JOB_FAILED;
 	net->events.secret = all[0].secret;
 	for (int pe = 0; pe < job->npes; pe++)
 		net->address_bytes = max_u64(net->address_bytes, all[pe].address_bytes);
-	free(all);
+	table_release(job, all);
 	ours = job_alloc(job, call, 1, net->address_bytes);
 	if (ours)
 		net->addresses =

@@ -2,6 +2,7 @@
 /*
  * A launcher and a wire, in place of both plug-ins, that answer for hosts that do not exist. The job
  * has NPES PEs, and HERE on each host. Only those of the last host run; RANK counts within it.
+ * CROWDED, if set, is how many PEs each of the other hosts has.
  *
  * Every host is taken to do just what this one does. So an absent PE gives an allgather what the real
  * PE of its local rank gives, and what a PE sends d hosts ahead comes back to it from d hosts behind.
@@ -29,7 +30,7 @@ static struct {
 	char parts[2][MOST_HERE][PART_BYTES];
 } * board;
 
-static int npes, here, rank;
+static int npes, here, host_size, rank;
 static size_t rounds, fetched, connections, messages, sent;
 
 static int number_in(const char *variable)
@@ -46,6 +47,7 @@ static const char *launcher_open(struct launch *launch)
 
 	npes = number_in("NPES");
 	here = number_in("HERE");
+	host_size = getenv("CROWDED") ? number_in("CROWDED") : here;
 	rank = number_in("RANK");
 	CHECK(fd >= 0 && !ftruncate(fd, sizeof(*board)) && here <= MOST_HERE && !(npes % here));
 	board = mmap(NULL, sizeof(*board), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
@@ -71,7 +73,6 @@ static void move_to_host(char *part, size_t bytes, uint64_t machine, int host)
 static const char *launcher_allgather(const void *mine, void *all, size_t bytes)
 {
 	char(*parts)[PART_BYTES] = board->parts[++rounds & 1];
-	int host_size = getenv("CROWDED") ? npes - here : here;
 	uint64_t machine = machine_id();
 
 	CHECK(bytes <= PART_BYTES);
@@ -161,7 +162,7 @@ static struct endpoint *wire_connect(struct wire *wire, const void *address, int
 	struct endpoint *end = malloc(sizeof(*end));
 
 	CHECK(end && !strcmp(address, "nowhere") && peer % here == rank);
-	*end = (struct endpoint){ wire->ends, (2 * (npes - here + rank) - peer) % npes };
+	*end = (struct endpoint){ wire->ends, npes - here - (peer / host_size + 1) * host_size + rank };
 	connections++;
 	return wire->ends = end;
 }

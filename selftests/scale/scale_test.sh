@@ -122,8 +122,9 @@ refused() {
 
 limits() {
 	refused $((MOST + HERE)) measure "of $((MOST + HERE)) is out of range .a job has 1 to $MOST PEs"
-	CROWDED=1 refused $((4096 + 2 * HERE)) measure 'the host of PE 0 has more than 4096 PEs'
-	refused 16384 private-alltoall 'not symmetric it takes 8192 PEs at most, not 16384'
+	CROWDED=$((4096 + HERE)) refused $((4096 + 2 * HERE)) measure 'the host of PE 0 has more than 4096 PEs'
+	CROWDED=4096 refused $((8192 + HERE)) private-alltoall \
+		"with 4096 PEs on a host, the stage has room for 6784 members, not $((8192 + HERE))"
 	SHMEMDEV_PROFILE=1 SHMEMDEV_PROFILE_FOLDER=$TMP refused 8192 measure \
 		'a profile or a trace can have 4096 PEs at most'
 }

@@ -105,6 +105,7 @@ static bool wire_flush(struct wire *wire)
 static struct wire *wire_open(struct wire_events *given, const char **why)
 {
 	events = given;
+	*why = "";
 	return (struct wire *)&events;
 }
 
@@ -117,11 +118,27 @@ const struct wire_ops local_wire = { .open = wire_open,
 				     .arm = wire_arm,
 				     .flush = wire_flush };
 
-struct wire *plugin_wire(struct job *job, const char *call, struct wire_events *given,
-			 const struct wire_ops **its_ops)
+extern const struct wire_ops any_wire __attribute__((alias("local_wire")));
+
+int any_wire_prepare(struct job *job, const char *call, struct wire *wire,
+		     const struct wire *sibling, const void *hub)
 {
-	*its_ops = &local_wire;
-	return wire_open(given, NULL);
+	return 0;
+}
+
+bool any_wire_has_network(const struct wire *wire)
+{
+	return false;
+}
+
+struct wire *any_wire_network_beside(struct job *job, const char *call, const struct wire *sibling,
+				     struct wire_events *given, const struct wire_ops **its_ops)
+{
+	return NULL;
+}
+
+void any_wire_drop_device(struct wire *wire)
+{
 }
 
 static void start(void *all)
