@@ -121,6 +121,13 @@ static void start(struct link *link, unsigned int flags, bool waits)
 		link_tend(link);
 }
 
+/* A bulk put behind a copy has yet to read its buffer, and for a signal no quiet tells when it has. */
+static bool awaits_start(const struct link *link, const struct net_op *op)
+{
+	return op->bytes > PIECE_BYTES && (op->flags & (NET_BLOCK | NET_SIGNAL)) &&
+	       link_is_lending(link);
+}
+
 static int issue_locked(const char *call, struct link *link, const struct net_op *op, uint64_t *id)
 {
 	bool borrowed, waits, owed = !(op->flags & (NET_SIGNAL | NET_ANNOUNCED));
@@ -144,8 +151,7 @@ static int issue_locked(const char *call, struct link *link, const struct net_op
 	start(link, op->flags, waits);
 	if (id)
 		*id = link->queue->base + serial;
-	if (!waits &&
-	    !(op->bytes > PIECE_BYTES && (op->flags & NET_BLOCK) && link_is_lending(link)))
+	if (!waits && !awaits_start(link, op))
 		return 0;
 	err = link_wait_until(call, link, serial, deadline_of(op));
 	if (err == SHMEMX_ERR_TIMEOUT)

@@ -41,7 +41,7 @@ static bool is_stopped(pid_t pid)
 
 static void stop(pid_t pid)
 {
-	CHECK(!kill(pid, SIGSTOP));
+	CHECK(pid > 1 && !kill(pid, SIGSTOP));
 	while (!is_stopped(pid))
 		usleep(1000);
 	/* Its other threads follow. */
@@ -62,7 +62,7 @@ static void learn_processes(pid_t pids[3])
 static void deadlines(const char *unused)
 {
 	shmemx_request_t request;
-	pid_t pids[3];
+	pid_t pids[3] = { 0 };
 
 	(void)unused;
 	learn_processes(pids);
@@ -102,7 +102,7 @@ static void count_under_lock(void)
 static void late_lock(const char *unused)
 {
 	const long rounds = 3;
-	pid_t pids[3];
+	pid_t pids[3] = { 0 };
 
 	(void)unused;
 	learn_processes(pids);
@@ -139,7 +139,7 @@ static void late_lock(const char *unused)
 static void own_quiet(const char *unused)
 {
 	shmem_ctx_t stuck, other;
-	pid_t pids[3];
+	pid_t pids[3] = { 0 };
 
 	(void)unused;
 	learn_processes(pids);

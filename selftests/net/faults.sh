@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=bash
 # Sourced after cluster.sh: peers that leave, stop, stay away or were never members.
-# shellcheck disable=SC2154,SC2317 # cluster.sh has the variables; check calls the functions
+# shellcheck disable=SC2034,SC2154,SC2317 # cluster.sh has the variables; check calls the functions
 FAULTS=$BUILD/selftests/net/faults
 INSIDE=(env "LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$BUILD/lib" "$BUILD/selftests/net/inside")
 

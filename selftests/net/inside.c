@@ -103,13 +103,16 @@ static void be_visited(const char *path)
 
 static void on_message(const struct wire_message *message, struct wire_events *events)
 {
-	(void)message, (void)events;
+	(void)message;
+	(void)events;
 	CHECK(!"the job has answered");
 }
 
 static void on_broken(int peer, const char *why, struct wire_events *events)
 {
-	(void)peer, (void)why, (void)events;
+	(void)peer;
+	(void)why;
+	(void)events;
 }
 
 static struct {
@@ -143,7 +146,7 @@ static int visit(const char *path)
 
 	CHECK(file && fread(&target, sizeof(target), 1, file) == 1 && !fclose(file));
 	client.wire = plugin_wire(&main_job, "test", &client.events, &client.ops);
-	CHECK(client.wire);
+	CHECK(client.wire && client.ops);
 	client.end = client.ops->connect(client.wire, target.address, 0);
 	for (int bit = 0; bit < 128; bit += 9) {
 		client.events.secret = target.secret;

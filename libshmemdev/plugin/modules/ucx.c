@@ -103,33 +103,37 @@ static struct parcel *post(struct wire *wire, const struct wire_message *message
 	return parcel;
 }
 
+/* That @copy is done, or with NULL that the connection has broken with @status */
+static void post_news(struct endpoint *end, struct wire_copy *copy, ucs_status_t status)
+{
+	struct parcel *parcel = post(end->wire, &(struct wire_message){ 0 });
+
+	if (!parcel)
+		return;
+	parcel->end = end;
+	parcel->copy = copy;
+	parcel->status = status;
+}
+
 void end_check(struct endpoint *end, ucs_status_t status)
 {
-	struct wire *wire = end->wire;
-	struct parcel *parcel;
+	struct wire_events *events = end->wire->events;
 
 	if (status == UCS_OK || end->broken)
 		return;
 	end->broken = true;
-	if (is_attentive(wire)) {
-		wire->events->broken(end->peer, ucs_status_string(status), wire->events);
-	} else if ((parcel = post(wire, &(struct wire_message){ 0 }))) {
-		parcel->end = end;
-		parcel->status = status;
-	}
+	if (is_attentive(end->wire))
+		events->broken(end->peer, ucs_status_string(status), events);
+	else
+		post_news(end, NULL, status);
 }
 
 void end_copied(struct wire_copy *copy)
 {
-	struct wire *wire = copy->end->wire;
-	struct parcel *parcel;
-
-	if (is_attentive(wire)) {
-		wire->events->copied(copy);
-	} else if ((parcel = post(wire, &(struct wire_message){ 0 }))) {
-		parcel->end = copy->end;
-		parcel->copy = copy;
-	}
+	if (is_attentive(copy->end->wire))
+		copy->end->wire->events->copied(copy);
+	else
+		post_news(copy->end, copy, UCS_OK);
 }
 
 static bool empty_inbox(struct wire *wire)
@@ -262,16 +266,15 @@ static void rouse_watcher(const struct wire *wire)
 static void send_message(struct endpoint *end, const struct wire_message *message)
 {
 	IN_UCX(end->wire);
-	ucs_status_t status;
+	ucs_status_t status = UCS_ERR_NO_RESOURCE;
 	struct parcel *parcel;
 
 	if (end->broken)
 		return;
 	end->unflushed = true;
-	status = end->connecting || is_packed(end->wire->worker, message->bytes) ?
-			 UCS_ERR_NO_RESOURCE :
-			 send_at_once(end, message);
-	if (likely(status != UCS_ERR_NO_RESOURCE)) {
+	if (!end->connecting && !is_packed(end->wire->worker, message->bytes))
+		status = send_at_once(end, message);
+	if (status != UCS_ERR_NO_RESOURCE) {
 		end_check(end, status);
 		return;
 	}
@@ -394,6 +397,10 @@ static void close_end(struct endpoint *end)
 	void *request;
 
 	end->broken = true;
+	/* That cancels its callback, which a shared worker could run after the endpoint is freed. */
+	if (end->flush)
+		ucp_request_free(end->flush);
+	end->flush = NULL;
 	request = end->ep ? ucp_ep_close_nbx(end->ep, &param) : NULL;
 	end->ep = NULL;
 	send_early(end);
