@@ -14,6 +14,7 @@
 
 #include "../lib/cases.h"
 #include "base/machine.h"
+#include "mem/window.h"
 #include "net/protocol.h"
 #include "plugin/launcher.h"
 #include "plugin/load.h"
@@ -172,6 +173,18 @@ static void wire_wake(struct wire *wire)
 	eventfd_write(wire->bell, 1);
 }
 
+/* Where a sync block lies depends on how many PEs its host has. */
+static void aim_at_our_blocks(char *at, size_t bytes)
+{
+	for (char *end = at + bytes; at < end; at += am_bytes((struct active_message *)at)) {
+		struct active_message *am = (struct active_message *)at;
+		size_t slot = offset_within(am->offset) / SYNC_BLOCK_BYTES / (size_t)host_size;
+
+		if (segment_of(am->offset) == SEGMENT_SYNC)
+			am->offset -= slot * (size_t)(host_size - here) * SYNC_BLOCK_BYTES;
+	}
+}
+
 static void wire_send(struct endpoint *end, const struct wire_message *message)
 {
 	size_t bytes = message->head_bytes + message->bytes;
@@ -185,6 +198,8 @@ static void wire_send(struct endpoint *end, const struct wire_message *message)
 	if (message->bytes)
 		memcpy(echo->data + message->head_bytes, message->body, message->bytes);
 	head->from = (uint32_t)end->mirror;
+	if (head->kind != MESSAGE_REPLY && echo->head_bytes == sizeof(*head))
+		aim_at_our_blocks(echo->data + echo->head_bytes, echo->bytes);
 	*the_wire.last = echo;
 	the_wire.last = &echo->next;
 	messages++;
