@@ -24,7 +24,8 @@ MODULE_PARM_DESC(max_user_files, "Inboxes of one user, plus the files in them (d
  * @token: the secret name
  * @parcels: oldest first. Only a holder of &shmemdev_pe.lock removes one.
  * @nr_parcels: how many there are; poll reads it with no lock
- * @readers: woken by a new parcel
+ * @closed: set under &shmemdev_pe.lock, for good; poll reads it with no lock
+ * @readers: woken by a new parcel, and by closing
  */
 struct shmemdev_inbox {
 	struct hlist_node node;
@@ -33,6 +34,7 @@ struct shmemdev_inbox {
 	u8 token[SHMEMDEV_TOKEN_SIZE];
 	struct list_head parcels;
 	unsigned int nr_parcels;
+	bool closed;
 	wait_queue_head_t readers;
 };
 
@@ -96,7 +98,8 @@ static void shmemdev_parcel_free(struct shmemdev_parcel *parcel)
 	kfree(parcel);
 }
 
-void shmemdev_inbox_destroy(struct shmemdev_inbox *inbox)
+/* The inbox itself stays until its file is released, as a poll may be waiting on it. */
+static void shmemdev_inbox_close(struct shmemdev_inbox *inbox)
 {
 	struct shmemdev_parcel *parcel, *next;
 
@@ -105,7 +108,25 @@ void shmemdev_inbox_destroy(struct shmemdev_inbox *inbox)
 	mutex_unlock(&inboxes_lock);
 	list_for_each_entry_safe(parcel, next, &inbox->parcels, node)
 		shmemdev_parcel_free(parcel);
+	INIT_LIST_HEAD(&inbox->parcels);
+	WRITE_ONCE(inbox->closed, true);
+	wake_up_interruptible_all(&inbox->readers);
+}
+
+void shmemdev_inbox_destroy(struct shmemdev_inbox *inbox)
+{
+	shmemdev_inbox_close(inbox);
 	kfree(inbox);
+}
+
+int shmemdev_inbox_leave(struct shmemdev_pe *pe)
+{
+	lockdep_assert_held(&pe->lock);
+
+	if (pe->inbox->closed)
+		return -ENOTCONN;
+	shmemdev_inbox_close(pe->inbox);
+	return 0;
 }
 
 int shmemdev_ioctl_inbox_create(struct shmemdev_ucmd *ucmd)
@@ -225,7 +246,7 @@ int shmemdev_ioctl_inbox_receive(struct shmemdev_ucmd *ucmd)
 
 	lockdep_assert_held(&ucmd->pe->lock);
 
-	if (!inbox)
+	if (!inbox || inbox->closed)
 		return -ENOTCONN;
 
 	mutex_lock(&inboxes_lock);
@@ -250,5 +271,7 @@ int shmemdev_ioctl_inbox_receive(struct shmemdev_ucmd *ucmd)
 __poll_t shmemdev_inbox_poll(struct shmemdev_inbox *inbox, struct file *file, poll_table *wait)
 {
 	poll_wait(file, &inbox->readers, wait);
+	if (READ_ONCE(inbox->closed))
+		return EPOLLHUP;
 	return READ_ONCE(inbox->nr_parcels) ? EPOLLIN | EPOLLRDNORM : 0;
 }

@@ -101,7 +101,7 @@ static const struct shmemdev_ioctl_op shmemdev_ioctl_ops[] = {
 		 shmemdev_ioctl_job_create),
 	IOCTL_OP(SHMEMDEV_JOB_JOIN, struct shmemdev_job_join, token, shmemdev_pe_check_new,
 		 shmemdev_ioctl_job_join),
-	IOCTL_OP(SHMEMDEV_JOB_LEAVE, struct shmemdev_job_leave, flags, shmemdev_pe_check_member,
+	IOCTL_OP(SHMEMDEV_JOB_LEAVE, struct shmemdev_job_leave, flags, NULL,
 		 shmemdev_ioctl_job_leave, .flags = SHMEMDEV_LEAVE_AT_EXIT),
 	IOCTL_OP(SHMEMDEV_HEAP_PIN, struct shmemdev_heap_range, length, shmemdev_pe_check_member,
 		 shmemdev_ioctl_heap_pin),

@@ -144,6 +144,13 @@ int shmemdev_ioctl_job_join(struct shmemdev_ucmd *ucmd)
 int shmemdev_ioctl_job_leave(struct shmemdev_ucmd *ucmd)
 {
 	struct shmemdev_job_leave *cmd = ucmd->cmd;
+	int ret;
+
+	if (ucmd->pe->inbox && !cmd->flags)
+		return shmemdev_inbox_leave(ucmd->pe);
+	ret = shmemdev_pe_check_member(ucmd->pe);
+	if (ret)
+		return ret;
 
 	ucmd->pe->leaving = true;
 	if (!(cmd->flags & SHMEMDEV_LEAVE_AT_EXIT))

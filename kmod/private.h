@@ -324,6 +324,7 @@ int shmemdev_ioctl_inbox_send(struct shmemdev_ucmd *ucmd);
 int shmemdev_ioctl_inbox_receive(struct shmemdev_ucmd *ucmd);
 __poll_t shmemdev_inbox_poll(struct shmemdev_inbox *inbox, struct file *file,
 			     struct poll_table_struct *wait);
+int shmemdev_inbox_leave(struct shmemdev_pe *pe);
 void shmemdev_inbox_destroy(struct shmemdev_inbox *inbox);
 
 /* ioctl.c */

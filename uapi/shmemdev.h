@@ -215,6 +215,9 @@ enum shmemdev_leave_flag {
  * Ends the caller's membership and drops its pins. Existing mappings stay valid. Closing the
  * descriptor does the same, and so does the end of the address space (exit, exec or a fatal
  * signal), even while another process holds the descriptor. Without this call, those are deaths.
+ *
+ * On an inbox, with no flags, it closes the inbox for all copies of the descriptor, as shutdown()
+ * does a socket. The files in it are dropped, senders get ENOENT, and poll() gives EPOLLHUP.
  */
 struct shmemdev_job_leave {
 	__u32 size;
@@ -382,7 +385,8 @@ struct shmemdev_region_revoke {
  * @token: output, the random secret with which others send to it
  *
  * Binds the descriptor, for the rest of its life, to a new inbox of the caller's effective user.
- * The inbox and the files still in it go when the last copy of the descriptor is closed.
+ * The inbox and the files still in it go when the last copy of the descriptor is closed, or at a
+ * SHMEMDEV_JOB_LEAVE on any copy.
  *
  * - EDQUOT: the user would exceed max_user_files.
  */
@@ -438,7 +442,7 @@ struct shmemdev_inbox_send {
  * Takes the oldest file out of the inbox. The ioctl returns its new descriptor, which is
  * close-on-exec. It does not wait for a sender.
  *
- * - ENOTCONN: the descriptor is no inbox.
+ * - ENOTCONN: the descriptor is no inbox, or SHMEMDEV_JOB_LEAVE has closed it.
  * - EAGAIN: the inbox is empty.
  * - EMFILE: no file descriptor is free.
  * - EACCES: a security module refuses the file.

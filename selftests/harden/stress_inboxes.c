@@ -43,6 +43,13 @@ int op_send(void)
 	return ret;
 }
 
+int op_shut(void)
+{
+	struct shmemdev_job_leave cmd = { .flags = rarely() ? SHMEMDEV_LEAVE_AT_EXIT : 0 };
+
+	return SEND(fd_of(INBOX), JOB_LEAVE, cmd);
+}
+
 int op_receive(void)
 {
 	int file = receive_file(fd_of(INBOX));

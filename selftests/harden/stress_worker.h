@@ -96,6 +96,7 @@ static inline char *somewhere(void)
 /* stress_inboxes.c */
 int op_inbox(void);
 int op_send(void);
+int op_shut(void);
 int op_receive(void);
 
 /* stress_regions.c */

@@ -150,6 +150,32 @@ TEST(closing_drops_the_files)
 	EXPECT_EQ(-ENOENT, probe_inbox(sender, inbox.made));
 }
 
+TEST(leaving_closes_it_for_all_copies)
+{
+	struct shmemdev_job_leave later = { sizeof(later), SHMEMDEV_LEAVE_AT_EXIT };
+	struct inbox inbox = new_inbox();
+	int sender = open_device(), file = new_memfd(), copy = dup(inbox.fd), witness;
+	struct shmemdev_inbox_create made;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
+	witness = open(path, O_RDWR);
+	ASSERT_EQ(0, flock(file, LOCK_EX));
+	EXPECT_EQ(-ENOTCONN, call(inbox.fd, SHMEMDEV_JOB_LEAVE, &later));
+	ASSERT_EQ(0, send_file(sender, inbox.made, file));
+	close(file);
+	EXPECT_EQ(-1, flock(witness, LOCK_EX | LOCK_NB));
+
+	ASSERT_EQ(0, leave(inbox.fd));
+	EXPECT_EQ(0, flock(witness, LOCK_EX | LOCK_NB));
+	EXPECT_EQ(-ENOENT, probe_inbox(sender, inbox.made));
+	EXPECT_EQ(-ENOENT, send_file(sender, inbox.made, witness));
+	EXPECT_EQ(POLLHUP, events_of(copy, 0));
+	EXPECT_EQ(-ENOTCONN, receive_file(copy));
+	EXPECT_EQ(-ENOTCONN, leave(copy));
+	EXPECT_EQ(-EISCONN, create_inbox(copy, &made));
+}
+
 FIXTURE(limit)
 {
 	long before;
@@ -192,6 +218,8 @@ TEST_F(limit, counts_the_inboxes_and_files_of_each_user)
 	for (int i = 0; i < 3; i++)
 		EXPECT_EQ(0, send_file(spare, other.made, file));
 	EXPECT_EQ(-EDQUOT, send_file(spare, other.made, file));
+	ASSERT_EQ(0, leave(other.fd));
+	EXPECT_EQ(0, create_inbox(spare, &made));
 }
 
 TEST_HARNESS_MAIN
