@@ -87,10 +87,11 @@ static size_t cgroup_folder(const char *controller, char folder[PATH_MAX])
 
 /*
  * The least of @measure over our cgroup and those above it. In a container the lower folders may
- * be missing, and the root is the container's own cgroup.
+ * be missing, and the root is the container's own cgroup. Any @inode gets that of the highest
+ * folder that has the least.
  */
 static uint64_t cgroup_least(const char *controller, uint64_t (*measure)(const char *, bool),
-			     bool *unified)
+			     bool *unified, uint64_t *inode)
 {
 	char folder[PATH_MAX];
 	size_t root = cgroup_folder(controller, folder);
@@ -98,7 +99,12 @@ static uint64_t cgroup_least(const char *controller, uint64_t (*measure)(const c
 
 	*unified = root == strlen(CGROUP_ROOT);
 	while (root) {
-		least = min_u64(least, measure(folder, *unified));
+		uint64_t value = measure(folder, *unified);
+		struct stat cgroup;
+
+		if (inode && value != NO_LIMIT && value <= least)
+			*inode = stat(folder, &cgroup) ? 0 : cgroup.st_ino;
+		least = min_u64(least, value);
 		if (strlen(folder) <= root)
 			break;
 		*strrchr(folder, '/') = '\0';
@@ -136,7 +142,7 @@ static uint64_t cpus_allowed(const char *folder, bool unified)
 		return NO_LIMIT;
 	period = unified ? read_number(folder, "cpu.max", " ", 0) :
 			   read_number(folder, "cpu.cfs_period_us", "", 0);
-	return period ? (quota - 1) / period + 1 : NO_LIMIT;
+	return period ? (min_u64(quota, UINT32_MAX) * 1000 - 1) / period + 1 : NO_LIMIT;
 }
 
 uint64_t machine_memory(void)
@@ -149,18 +155,20 @@ struct headroom machine_headroom(void)
 	uint64_t available =
 		KIB * read_number("/proc", "meminfo", "MemAvailable:", machine_memory() / KIB);
 	bool unified;
-	uint64_t allowed = cgroup_least("memory", memory_left, &unified);
+	uint64_t allowed = cgroup_least("memory", memory_left, &unified, NULL);
 
 	if (allowed < available)
 		return (struct headroom){ allowed, memory_limit_file(unified) };
 	return (struct headroom){ available, NULL };
 }
 
-uint64_t machine_cpu_quota(void)
+struct cpu_quota machine_cpu_quota(void)
 {
+	struct cpu_quota quota = { 0 };
 	bool unified;
 
-	return cgroup_least("cpu", cpus_allowed, &unified);
+	quota.thousandths = cgroup_least("cpu", cpus_allowed, &unified, &quota.cgroup);
+	return quota;
 }
 
 /* 1 + the first CPU of a list such as "0-3,8" if all of @cpus are in it, or 0; -1 for no file. */
@@ -242,6 +250,13 @@ uint64_t machine_pid_namespace(void)
 	struct stat link;
 
 	return stat("/proc/self/ns/pid", &link) ? 0 : link.st_ino;
+}
+
+uint64_t machine_mount_namespace(void)
+{
+	struct stat link;
+
+	return stat("/proc/self/ns/mnt", &link) ? 0 : link.st_ino;
 }
 
 /* As proc(5) numbers them, and include/linux/sched.h */

@@ -48,12 +48,19 @@ uint64_t machine_cache_bytes(void);
 uint64_t machine_memory(void);
 struct headroom machine_headroom(void);
 
-/* The CPUs' worth of time that the cgroups allow, rounded up; UINT64_MAX if they set no quota. */
-uint64_t machine_cpu_quota(void);
+struct cpu_quota {
+	uint64_t
+		thousandths; /* of a CPU's time, rounded up; UINT64_MAX if no cgroup sets a quota */
+	uint64_t
+		cgroup; /* the inode of the one that sets it, which is the same in all namespaces */
+};
+
+struct cpu_quota machine_cpu_quota(void);
 
 /* Equal in processes under one running kernel */
 uint64_t machine_id(void);
 uint64_t machine_pid_namespace(void);
+uint64_t machine_mount_namespace(void);
 
 /* The letter that ps would show for a process, or 0. */
 char machine_process_state(int pid);

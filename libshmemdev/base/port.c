@@ -27,19 +27,20 @@ static int open_inbox(struct port_name *name)
 	struct shmemdev_inbox_create create = { .size = sizeof(create) };
 	char path[VARS_DEVICE_PATH_BYTES], error[256];
 	struct vars vars;
-	int fd;
+	int fd, err;
 
 	vars_load(&vars, error, sizeof(error));
 	if (vars.backend.value == BACKEND_MEMFD || (vars.containers.set && !vars.containers.value))
-		return -1;
+		return -EBADF;
 	vars_device_path(&vars, path);
 	fd = open(path, O_RDWR | O_CLOEXEC | O_NOCTTY);
 	if (fd < 0)
-		return -1;
+		return -errno;
 	/* An older module has no inboxes. */
 	if (ioctl(fd, SHMEMDEV_INBOX_CREATE, &create)) {
+		err = -errno;
 		close(fd);
-		return -1;
+		return err;
 	}
 	name->realm = create.realm;
 	memcpy(name->token, create.token, sizeof(name->token));
@@ -48,16 +49,19 @@ static int open_inbox(struct port_name *name)
 
 int port_open(struct port *port)
 {
-	*port = (struct port){ .name.container = our_container(), .inbox = -1 };
+	*port = (struct port){ .name.container = our_container() };
 	port->socket = socket_listen(&port->name.socket);
-	if (port->socket < 0)
-		return port->socket;
-	port->inbox = open_inbox(&port->name);
-	return 0;
+	port->inbox = port->socket < 0 ? port->socket : open_inbox(&port->name);
+	return port->socket < 0 ? port->socket : 0;
 }
 
 void port_close(struct port *port)
 {
+	struct shmemdev_job_leave leave = { .size = sizeof(leave) };
+
+	/* A forked child has the inbox too. Its parent must end it, and the child must not. */
+	if (port->inbox >= 0 && port->name.socket.pid == getpid())
+		ioctl(port->inbox, SHMEMDEV_JOB_LEAVE, &leave);
 	if (port->socket >= 0)
 		close(port->socket);
 	if (port->inbox >= 0)

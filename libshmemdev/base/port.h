@@ -20,7 +20,7 @@ struct port_name {
 
 struct port {
 	struct port_name name;
-	int socket, inbox; /* negative if there is none */
+	int socket, inbox; /* or a negative errno: why there is none; -EBADF if none is wanted */
 };
 
 /* Fails only for want of a socket. The port can then be closed all the same. */
@@ -40,7 +40,7 @@ static inline bool port_needs_device(const struct port *port, const struct port_
 
 /* Leaves a copy of @fd at @other. -EAGAIN, -ETOOMANYREFS, -EDQUOT: too many are in transit. */
 int port_give(const struct port *port, const struct port_name *other, int fd);
-/* Words for an error of port_give() */
+/* Words for an error of port_give(), or of an inbox that did not open */
 const char *port_reason(int err);
 /* Gives -EAGAIN if none has come. By the socket, only process @pid may send, unless that is 0. */
 int port_take(const struct port *port, int pid);

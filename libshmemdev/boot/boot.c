@@ -203,28 +203,49 @@ int boot_join(struct job *job, const char *call, const shmemx_init_attr_t *attr)
 	return err;
 }
 
+struct tenant {
+	uint64_t container, realm;
+	int pe;
+};
+
+static int by_container(const void *left, const void *right)
+{
+	const struct tenant *a = left, *b = right;
+
+	return (a->container > b->container) - (a->container < b->container);
+}
+
 /*
  * Containers of one user that share the device are one host. Any other is a host of its own, as
  * is one in which some PE lacks the device: every two PEs of a host must be able to pass files.
  */
-static uint64_t host_id(const struct job *job, const struct address *all, int pe)
+static uint64_t *host_ids(struct job *job, const char *call, const struct address *all)
 {
-	const struct port_name *its = &all[pe].port;
+	struct tenant *sorted = job_alloc(job, call, (size_t)job->npes, sizeof(*sorted));
+	uint64_t *ids = sorted ? job_alloc(job, call, (size_t)job->npes, sizeof(*ids)) : NULL;
 
-	for (int other = 0; its->realm && other < job->npes; other++)
-		if (all[other].port.container == its->container &&
-		    all[other].port.realm != its->realm)
-			return its->container;
-	return its->realm ?: its->container;
+	for (int pe = 0; ids && pe < job->npes; pe++)
+		sorted[pe] = (struct tenant){ all[pe].port.container, all[pe].port.realm, pe };
+	if (ids)
+		qsort(sorted, (size_t)job->npes, sizeof(*sorted), by_container);
+	for (int first = 0, end = 0; ids && first < job->npes; first = end) {
+		uint64_t container = sorted[first].container, realm = sorted[first].realm;
+
+		for (; end < job->npes && sorted[end].container == container; end++)
+			if (sorted[end].realm != realm)
+				realm = 0;
+		for (int i = first; i < end; i++)
+			ids[sorted[i].pe] = realm ?: container;
+	}
+	free(sorted);
+	return ids;
 }
 
 /* Finds the hosts, and has the first PE of each make its job file. */
 static int make_files(struct job *job, const char *call, const struct address *all)
 {
-	uint64_t *ids = job_alloc(job, call, (size_t)job->npes, sizeof(*ids));
+	uint64_t *ids = host_ids(job, call, all);
 
-	for (int pe = 0; ids && pe < job->npes; pe++)
-		ids[pe] = host_id(job, all, pe);
 	if (ids && !hosts_assign(job, call, ids) && job_leads_host(job) && !make_file(job, call)) {
 		for (int pe = 0; pe < job->npes; pe++) {
 			memcpy(record_of(job, pe)->host, all[pe].name, sizeof(all[pe].name));

@@ -7,14 +7,19 @@
 #include "base/site.h"
 #include "core/core.h"
 #include "core/team.h"
+#include "status/hang.h"
 
 #define MOST_LISTED 32
 #define LIST_BYTES (MOST_LISTED * 16)
 
 static void list_processes(const struct jobfile *file, void *list)
 {
-	for (int pe = 0; pe < file->npes && pe < MOST_LISTED; pe++)
-		append(list, LIST_BYTES, " %d:%u", pe, file->head->pe[pe].status.pid);
+	for (int pe = 0; pe < file->npes && pe < MOST_LISTED; pe++) {
+		if (hang_pid_is_foreign(file, pe))
+			append(list, LIST_BYTES, " %d:(container)", pe);
+		else
+			append(list, LIST_BYTES, " %d:%u", pe, file->head->pe[pe].status.pid);
+	}
 }
 
 static void wait_for_user(struct job *job, const char *call)

@@ -10,7 +10,8 @@
 
 struct hello {
 	cpu_set_t cpus;
-	uint64_t machine, cpu_quota;
+	uint64_t machine, mounts;
+	struct cpu_quota cpu_quota; /* zeros but in the first PE of a host */
 	struct statics_offer statics;
 	enum barrier_choice barrier;
 	shmemx_level_t reach;
@@ -25,7 +26,8 @@ static struct hello make_hello(const struct job *job, bool threaded)
 	const struct vars *vars = &job->vars;
 	struct hello hello = {
 		.machine = job->hosts.count > 1 ? machine_id() : 0,
-		.cpu_quota = job_leads_host(job) ? machine_cpu_quota() : UINT64_MAX,
+		.mounts = machine_mount_namespace(),
+		.cpu_quota = job_leads_host(job) ? machine_cpu_quota() : (struct cpu_quota){ 0 },
 		.statics = statics_offer(),
 		.barrier = (enum barrier_choice)vars->barrier.value,
 		.reach = vars->p2p_level.set ? (shmemx_level_t)vars->p2p_level.value : REACH_ALL,
@@ -47,6 +49,52 @@ static struct hello make_hello(const struct job *job, bool threaded)
 	if (sched_getaffinity(0, sizeof(hello.cpus), &hello.cpus))
 		memset(&hello.cpus, 0xff, sizeof(hello.cpus));
 	return hello;
+}
+
+/* Whether @pe is in another container than the first PE of its host */
+static bool is_contained(const struct job *job, const struct hello *all, int pe)
+{
+	return all[pe].mounts != all[host_around(job, pe).first].mounts;
+}
+
+static int by_cgroup(const void *left, const void *right)
+{
+	const struct cpu_quota *a = left, *b = right;
+
+	return (a->cgroup > b->cgroup) - (a->cgroup < b->cgroup);
+}
+
+/*
+ * The CPUs' worth of time that this machine's PEs have in all their cgroups, rounded up. Only a job
+ * of several containers on a host pays for more reads of cgroup files, and for another allgather.
+ */
+static uint64_t sum_quotas(struct job *job, const char *call, const struct hello *all)
+{
+	struct cpu_quota ours = all[job->rank].cpu_quota, *quotas;
+	bool contained = false;
+	uint64_t sum = 0;
+	size_t count = 0;
+
+	for (int pe = 0; pe < job->npes; pe++)
+		contained |= is_contained(job, all, pe);
+	if (is_contained(job, all, job->rank))
+		ours = machine_cpu_quota();
+	quotas = contained ? job_allgather(job, call, &ours, sizeof(ours)) :
+			     job_alloc(job, call, (size_t)job->npes, sizeof(ours));
+	if (!quotas)
+		return UINT64_MAX;
+	for (int pe = 0; pe < job->npes; pe++) {
+		struct cpu_quota its = contained ? quotas[pe] : all[pe].cpu_quota;
+
+		if (its.thousandths && all[pe].machine == all[job->rank].machine)
+			quotas[count++] = its;
+	}
+	qsort(quotas, count, sizeof(*quotas), by_cgroup);
+	for (size_t i = 0; i < count; i++)
+		if (!i || quotas[i].cgroup != quotas[i - 1].cgroup)
+			sum += min_u64(quotas[i].thousandths, UINT32_MAX);
+	free(quotas);
+	return (sum + 999) / 1000;
 }
 
 /* Returns how many there are for each PE. */
@@ -135,7 +183,7 @@ int job_exchange(struct job *job, const char *call, bool threaded, struct static
 	job->checked = ours.checked;
 	job->reach = ours.reach;
 	*barrier = all[0].barrier;
-	cpus = count_cpus(job, &ours.cpus, all[host_around(job, job->rank).first].cpu_quota);
+	cpus = count_cpus(job, &ours.cpus, sum_quotas(job, call, all));
 	if (ours.shm_disabled)
 		part_hosts(job, call);
 	size_crews(job, all, cpus);

@@ -21,6 +21,7 @@ struct statics_offer {
 	uint64_t fingerprint;
 	uint64_t inode, offset, span; /* of their file, and in it */
 	int fd;
+	int inbox_error; /* why @port has no inbox though it wanted one, or 0 */
 	struct port_name port; /* where it takes the files of others, if not the job file */
 };
 

@@ -11,6 +11,9 @@
 #include "mem/statics.h"
 #include "progress/wait.h"
 
+/* For room in the module, which another job may hold for good */
+#define QUOTA_PATIENCE (30 * SEC)
+
 _Static_assert(SEGMENT_STATICS + IMAGE_RANGES <= SEGMENT_STAGE, "each range can be a segment");
 
 struct statics {
@@ -71,8 +74,23 @@ static bool is_apart(const struct job *job, int pe)
 	return offer->state == STATICS_SHARED && offer->inode != job->file.inode;
 }
 
-/* Gives our file to the PEs from *@next on, as far as the kernel has room. Returns whether that is over. */
-static bool give_file(struct job *job, const char *call, int *next)
+static void fail_to_give(struct job *job, const char *call, int pe, int err)
+{
+	const struct statics_offer *ours = &job->statics->of[job->rank].offer;
+	const struct statics_offer *theirs = &job->statics->of[pe].offer;
+	int lost = ours->inbox_error ?: theirs->inbox_error;
+
+	if (lost && ours->port.container != theirs->port.container)
+		job_fail(
+			job, call,
+			"cannot pass the statics to PE %d in another container, as PE %d has no inbox: %s",
+			pe, ours->inbox_error ? job->rank : pe, port_reason(lost));
+	else
+		job_fail(job, call, "cannot pass the statics to PE %d: %s", pe, port_reason(err));
+}
+
+/* Gives our file to the PEs from *@next on. Returns 0 if that is over, or why there is no room. */
+static int give_file(struct job *job, const char *call, int *next)
 {
 	const struct statics_offer *ours = &job->statics->of[job->rank].offer;
 
@@ -82,20 +100,20 @@ static bool give_file(struct job *job, const char *call, int *next)
 
 		if (!is_neighbour(job, *next))
 			continue;
-		if (fstat(ours->fd, &file) || file.st_ino != ours->inode)
-			return job_fail(
-				job, call,
-				"descriptor %d held the statics; the program must not close it",
-				ours->fd);
+		if (fstat(ours->fd, &file) || file.st_ino != ours->inode) {
+			job_fail(job, call,
+				 "descriptor %d held the statics; the program must not close it",
+				 ours->fd);
+			break;
+		}
 		err = port_give(&job->statics->port, &job->statics->of[*next].offer.port, ours->fd);
 		/* A user can have only so many files in transit. */
 		if (err == -ETOOMANYREFS || err == -EAGAIN || err == -EDQUOT)
-			return false;
+			return err;
 		if (err)
-			job_fail(job, call, "cannot pass the statics to PE %d: %s", *next,
-				 strerror(-err));
+			fail_to_give(job, call, *next, err);
 	}
-	return true;
+	return 0;
 }
 
 /* Several PEs may have one file, and each sends it. Returns whether it has been one PE's. */
@@ -139,14 +157,24 @@ static void trade_files(struct job *job, const char *call, int missing)
 	static const struct wait_kind kind = { SHMEMDEV_WAIT_START, WAIT_YIELD, .polled = true };
 	int next = is_apart(job, job->rank) ? 0 : job->npes;
 	struct waiter waiter;
-	bool given;
+	/* The cause must be told before any PE runs into the time limit. */
+	uint64_t patience = min_u64(job_timeout(job) / 2 ?: QUOTA_PATIENCE, QUOTA_PATIENCE);
+	uint64_t moved_at = 0;
+	int full;
 
 	wait_begin(&waiter, job, &kind, call, &job->file.head->boot_bell, NULL);
 	waiter.spins = 0;
 	do {
-		given = give_file(job, call, &next);
+		int done = next - missing;
+		uint64_t waited = waiter.began ? waiter.counted : 0;
+
+		full = give_file(job, call, &next);
 		missing = take_files(job, call, missing);
-	} while ((!given || missing) && !job_error(job) && !wait_pause(&waiter));
+		if (full != -EDQUOT || next - missing != done)
+			moved_at = waited;
+		else if (waited > moved_at + patience)
+			fail_to_give(job, call, next, full);
+	} while ((full || missing) && !job_error(job) && !wait_pause(&waiter));
 	wait_end(&waiter);
 }
 
@@ -183,9 +211,12 @@ int statics_listen(struct job *job, const char *call, struct statics_offer *offe
 		job_alloc(job, call, 1,
 			  sizeof(*job->statics) + (size_t)job->npes * sizeof(job->statics->of[0]));
 	if (job->statics) {
-		/* Most jobs pass no file, so a failure is left for port_take() to tell. */
-		port_open(&job->statics->port);
-		offer->port = job->statics->port.name;
+		struct port *port = &job->statics->port;
+
+		/* Most jobs pass no file, so a failure is told only when one has to pass. */
+		port_open(port);
+		offer->port = port->name;
+		offer->inbox_error = port->inbox < 0 && port->inbox != -EBADF ? port->inbox : 0;
 	}
 	return job_error(job);
 }

@@ -214,6 +214,13 @@ static void word_host(const struct jobfile *job, const struct pe_set *pes, int f
 		append(line, LINE_BYTES, " [%s]", name);
 }
 
+bool hang_pid_is_foreign(const struct jobfile *job, int pe)
+{
+	uint64_t its = job->head->pe[pe].status.pid_namespace;
+
+	return its && its != machine_pid_namespace();
+}
+
 static void word_group(const struct jobfile *job, struct entry *first, struct entry *end,
 		       char *line)
 {
@@ -246,7 +253,8 @@ static void word_group(const struct jobfile *job, struct entry *first, struct en
 		       first->wait.call, first->wait.detail);
 		hang_blame(job, &first->wait, line, LINE_BYTES);
 	} else if (first->condition <= TRACED && set_count(&pes) == 1) {
-		append(line, LINE_BYTES, " (process %u)", job->head->pe[first->pe].status.pid);
+		append(line, LINE_BYTES, " (process %u%s)", job->head->pe[first->pe].status.pid,
+		       hang_pid_is_foreign(job, first->pe) ? " of another PID namespace" : "");
 	}
 	if (first->condition != WAITING)
 		word_host(job, &pes, first->pe, line);

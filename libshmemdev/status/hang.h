@@ -17,4 +17,7 @@ void hang_report(const struct jobfile *job, hang_print *print, void *arg);
 int hang_blame(const struct jobfile *job, const struct shmemdev_status_wait *wait, char *text,
 	       size_t size);
 
+/* Whether a PE of this host has its process id in another PID namespace than the caller's */
+bool hang_pid_is_foreign(const struct jobfile *job, int pe);
+
 #endif

@@ -223,19 +223,25 @@ static void maker_ends(const char *unused)
 }
 
 /* The maker of the id gives up, and has another that it has not used. Rank 1 never comes. */
-static void maker_gives_up(const char *unused)
+static void maker_gives_up(const char *cloned)
 {
 	shmemx_uniqueid_t ids[MOST_RANKS], spare[MOST_RANKS];
 	shmemx_comm_config_t config = config_by_id(boards, ids);
 	shmem_team_t comm;
+	pid_t child = 0;
 
-	(void)unused;
 	config_by_id(boards, spare);
+	/* No fork handler runs, so the child keeps all of the maker's descriptors. */
+	if (cloned && *cloned && rank == 2 &&
+	    !(child = (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0)))
+		_exit((int)sleep(600));
+	CHECK(child >= 0);
 	config.timeout = rank ? 0.5 : 20;
 	if (rank != 1)
 		CHECK(shmemx_comm_create(&config, &comm) &&
 		      says(comm, rank ? "not all of 3 PEs" : "lost the process that made the id"));
 	meet();
+	CHECK(!child || !kill(child, SIGKILL));
 }
 
 /* A late member could still write to the dest of a collective that we have given up. */

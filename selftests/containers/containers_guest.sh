@@ -143,6 +143,53 @@ without_inboxes() {
 	SHMEMDEV_TIMEOUT=2s fails_with 'or in another container' "$COMM/life" many id
 }
 
+# quota_ends STEP ERROR
+quota_ends() {
+	begin
+	start alice 0 work
+	SHMEMDEV_TIMEOUT=$((SLOW * 2))s QUOTA_ENDS=$1 start alice 1 work
+	start alice 2 work
+	ends 1 0 1 2
+	expect_err "cannot pass the statics to $2: this user has reached the module's max_user_files"
+}
+
+foreign_pid() {
+	SHMEMDEV_REPORT_AFTER=$((SLOW / 3 + 1))s start_all stray
+	eventually grep -q 'PE 1 is running' "$TMP/err"
+	expect_err 'PE 1 is running, and not waiting \(process 1 of another PID namespace\)'
+}
+
+foreign_pids_held() {
+	start_all hold
+	eventually grep -q 'PE:process' "$TMP/err"
+	expect_err 'PE:process 0:1 1:\(container\) 2:\(container\)$'
+}
+
+# One container, in which PE 1 gets no inbox for the job's file
+mixed_container() {
+	CONTAINER=(env)
+	begin
+	start alice 0 one-host
+	QUOTA_ENDS=2 start alice 1 one-host
+	start alice 2 one-host
+	ends 0 0 1 2
+}
+
+# outnumber COUNT OWN SHARED: whether 2 PEs outnumber their CPUs, given the microseconds in 100,000
+# that each one's cgroup allows, and the cgroup above both
+outnumber() {
+	local top=/sys/fs/cgroup/containers.$2.$3
+	mkdir "$top"
+	echo +cpu >"$top/cgroup.subtree_control"
+	echo "$3 100000" >"$top/cpu.max"
+	# shellcheck disable=SC2016 # each PE expands them
+	SHMEM_INFO=1 succeeds oshrun -n 2 sh -ec \
+		'mkdir $0/$$; echo $1 100000 >$0/$$/cpu.max; echo $$ >$0/$$/cgroup.procs; shift; exec "$@"' \
+		"$top" "$2" "${CONTAINER[@]}" "$JOB" one-host
+	eventually rmdir "$top"/*/ "$top"
+	expect_equal "$(cat "$TMP/out" "$TMP/err" | grep -c outnumber)" "$1"
+}
+
 nothing_is_left() {
 	eventually grep -qx 0 /sys/module/shmemdev/refcnt
 	succeeds shmemtool --jobs
@@ -163,6 +210,15 @@ if [[ ${THOROUGH:-} ]]; then
 	check "without inboxes, the error names the cause" without_inboxes
 	check "communicators, by their own ids" quietly 3 life many id
 	check "the others hear when the maker of an id gives up" quietly 3 failures maker-gives-up
+	check "and when it has a child by a raw clone" quietly 3 failures maker-gives-up cloned
+	check "statics name a lost inbox" without_ucx quota_ends 3 'PE . in .* PE 1 has no inbox'
+	check "statics do not wait for room for ever" without_ucx quota_ends send 'PE 0'
+	check "a hang report marks a foreign process id" without_ucx foreign_pid
+	check "a breakpoint lists no foreign process id" without_ucx foreign_pids_held
+	check "a container stays one host if a PE has no inbox" without_ucx mixed_container
+	check "CPU quotas of containers add up" outnumber 0 100000 max
+	check "CPU quotas add up before rounding" outnumber 1 50000 max
+	check "CPU quotas count once if shared" outnumber 1 100000 100000
 	check "all learn why one cannot start" quietly 3 failures one-cannot-start id
 	check "a split makes communicators of their own" quietly 3 life split
 	check "members allocate shared memory alone" members 3 life shared

@@ -1,13 +1,49 @@
 // SPDX-License-Identifier: MIT
 /* Jobs whose PEs each have a container. */
+#include <errno.h>
+#include <stdarg.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
+#include "../../uapi/shmemdev.h"
 #include "../net/start.h"
 
 #define MOST_PES 8
 #define COUNT 100000
 
 static long from_left = -1;
+
+static bool is_message(int fd)
+{
+	char path[32], target[64] = "";
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	return readlink(path, target, sizeof(target) - 1) < 0 || strstr(target, "shmemdev-message");
+}
+
+/*
+ * As if another job took all of max_user_files. QUOTA_ENDS is the number of the inbox to refuse, or
+ * "send" for the statics. A PE's first inbox is for the id, the second for the job's file, and the
+ * third for statics.
+ */
+int ioctl(int fd, unsigned long command, ...)
+{
+	const char *step = getenv("QUOTA_ENDS") ?: "";
+	struct shmemdev_inbox_send *arg;
+	static int inboxes;
+	va_list list;
+
+	va_start(list, command);
+	arg = va_arg(list, void *);
+	va_end(list);
+	if ((command == SHMEMDEV_INBOX_CREATE && ++inboxes == strtol(step, NULL, 10)) ||
+	    (command == SHMEMDEV_INBOX_SEND && inboxes == 3 && !strcmp(step, "send") &&
+	     !is_message(arg->fd))) {
+		errno = EDQUOT;
+		return -1;
+	}
+	return (int)syscall(SYS_ioctl, fd, command, arg);
+}
 
 static void check_apart(const char *path)
 {
@@ -79,9 +115,33 @@ static void hang(const char *unused)
 	shmem_barrier_all();
 }
 
+/* PE 1 stays outside the library, while the others wait for it. */
+static void stray(const char *unused)
+{
+	(void)unused;
+	if (me == 1)
+		pause();
+	shmem_barrier_all();
+}
+
+static void hold(const char *unused)
+{
+	(void)unused;
+	shmemx_breakpoint();
+}
+
+static void one_host(const char *unused)
+{
+	(void)unused;
+	CHECK(shmem_team_n_pes(SHMEM_TEAM_SHARED) == npes);
+}
+
 int main(int argc, char **argv)
 {
-	static const struct test_case cases[] = { { "work", work }, { "hang", hang }, { 0 } };
+	static const struct test_case cases[] = {
+		{ "work", work }, { "hang", hang },	    { "stray", stray },
+		{ "hold", hold }, { "one-host", one_host }, { 0 },
+	};
 
 	return run_job(cases, argc, argv);
 }

@@ -52,7 +52,7 @@ void fuzz(struct input *input)
 		break;
 	case 'c':
 		/* PEs are compared with it, and no quota is less than a CPU once rounded up. */
-		REQUIRE(machine_cpu_quota() >= 1);
+		REQUIRE(machine_cpu_quota().thousandths >= 1);
 		break;
 	case 's':
 		check_state(input);
