@@ -232,9 +232,11 @@ static void maker_gives_up(const char *cloned)
 
 	config_by_id(boards, spare);
 	/* No fork handler runs, so the child keeps all of the maker's descriptors. */
-	if (cloned && *cloned && rank == 2 &&
-	    !(child = (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0)))
-		_exit((int)sleep(600));
+	if (cloned && *cloned && rank == 2) {
+		child = (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+		if (!child)
+			_exit((int)sleep(600));
+	}
 	CHECK(child >= 0);
 	config.timeout = rank ? 0.5 : 20;
 	if (rank != 1)
