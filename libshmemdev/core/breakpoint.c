@@ -7,15 +7,22 @@
 #include "base/site.h"
 #include "core/core.h"
 #include "core/team.h"
+#include "status/hang.h"
 
 #define MOST_LISTED 32
 #define LIST_BYTES (MOST_LISTED * 16)
 
 static void list_processes(const struct jobfile *file, void *list)
 {
-	for (int record = 0; record < file->records && record < MOST_LISTED; record++)
-		append(list, LIST_BYTES, " %d:%u", jobfile_rank(file, record),
-		       file->head->records[record].status.pid);
+	for (int record = 0; record < file->records && record < MOST_LISTED; record++) {
+		int pe = jobfile_rank(file, record);
+
+		if (hang_pid_is_foreign(file, record))
+			append(list, LIST_BYTES, " %d:(container)", pe);
+		else
+			append(list, LIST_BYTES, " %d:%u", pe,
+			       file->head->records[record].status.pid);
+	}
 }
 
 static void wait_for_user(struct job *job, const char *call)

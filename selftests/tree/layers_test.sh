@@ -49,7 +49,8 @@ only_api_ends_the_process() {
 		[[ $file == */modules/* && ! -e $BUILD/obj/${file%.c}.o ]] ||
 			nm -u "$BUILD/obj/${file%.c}.o" | sed -En "s#^ *U ($enders)\$#$file#p"
 	done | sort -u >"$TMP/enders"
-	expect_equal "$(xargs <"$TMP/enders")" 'libshmemdev/api/exit.c libshmemdev/api/process.c'
+	expect_equal "$(xargs <"$TMP/enders")" \
+		'libshmemdev/api/exit.c libshmemdev/api/mpi.c libshmemdev/api/process.c'
 	expect_equal "$(grep -rlE -- '(->|\.)terminate\(' libshmemdev)" libshmemdev/job/monitor.c
 }
 
