@@ -88,6 +88,13 @@ static const struct barrier_ops *choose_barrier(const struct group *group,
 									   &tree_barrier;
 }
 
+/* Under a ulimit the stage may not fit, so only what cannot do without it takes it. */
+static bool relays_symmetric(const struct group *group)
+{
+	return group->hierarchy && !group->job->window->plan.cramped &&
+	       (size_t)group->size <= relay_most_members(group->job);
+}
+
 int group_plan_team(const char *call, struct group *group, enum barrier_choice choice)
 {
 	struct job *job = group->job;
@@ -101,8 +108,7 @@ int group_plan_team(const char *call, struct group *group, enum barrier_choice c
 		group, group->hierarchy ? leader_after(group->hierarchy, 0) : 0);
 	/* Across hosts a team cannot do without: see coll_allgather_words(). */
 	group->has_scratch = group->hierarchy || job->reach == REACH_ALL;
-	/* Under a ulimit the stage may not fit, so only what cannot do without it takes it. */
-	group->staged_from = group->hierarchy && !job->window->plan.cramped ? 0 : OFFSET_PRIVATE;
+	group->staged_from = relays_symmetric(group) ? 0 : OFFSET_PRIVATE;
 	group->tree = group->barrier == &tree_barrier ? tree_plan(call, group) : NULL;
 	return job_error(job);
 }

@@ -74,12 +74,24 @@ static void take_arrived(struct coll *coll)
 	on_piece(coll, relay->ops->take, relay->round - 1 - (relay->takes_early ? 0 : relay->lag));
 }
 
+static int open_relay(struct coll *coll)
+{
+	const struct group *group = coll->group;
+
+	if ((size_t)group->size <= relay_most_members(group->job))
+		return stage_open(coll);
+	return job_fail(
+		group->job, coll->call,
+		"it goes through the stage, which takes teams of %zu PEs at most, not %d; run fewer PEs on each host",
+		relay_most_members(group->job), group->size);
+}
+
 /* Nothing may be put into a host's stage before its leader has mapped it. */
 static bool step_open(struct coll *coll)
 {
 	if (!coll->phase && coll->group->stage)
 		return true;
-	if (!coll->phase && stage_open(coll))
+	if (!coll->phase && open_relay(coll))
 		return group_break(coll->group, JOB_FAILED);
 	return step_sync(coll);
 }

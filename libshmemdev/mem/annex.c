@@ -21,8 +21,8 @@
 /* A slot takes a few pieces of 1 MiB, unless a host's PEs would then need too much in all. */
 #define LONGEST_SLOT (6 * MIB + 64 * KIB)
 #define SLOT_BYTES_PER_HOST (256 * MIB)
-/* The least with which every collective can move an element for each member in a round */
-#define SLOT_BYTES_PER_PE 96
+/* All of a host's slots must leave room in the segment for its rings. */
+#define ALL_SLOTS_BYTES (OFFSET_OF_SEGMENT(1) / 16 * 9)
 
 /* In an annex's place while a PE reserves it. Offsets are multiples of a chunk. */
 #define CLAIMED 1
@@ -78,7 +78,10 @@ size_t relay_slot_bytes(const struct job *job)
 				       min_u64(SLOT_BYTES_PER_HOST / (size_t)plan->fullest_host,
 					       LONGEST_SLOT);
 
-	return round_up(max_u64(bytes, SLOT_BYTES_PER_PE * (size_t)job->npes), 64 * KIB);
+	bytes = min_u64(max_u64(bytes, RELAY_BYTES_PER_MEMBER * (size_t)job->npes),
+			ALL_SLOTS_BYTES /
+				(RELAY_SLOTS * plan->blocks * (size_t)plan->fullest_host));
+	return round_up(bytes, 64 * KIB);
 }
 
 static size_t stage_part_bytes(const struct job *job)

@@ -141,7 +141,15 @@ size_t stage_scale(const struct job *job);
 size_t stage_row_bytes(const struct job *job);
 /* A team on several hosts has slots in place of the rows: see coll/relay.h. */
 #define RELAY_SLOTS 4
+/* The least room in a slot with which every collective can move an element for each member */
+#define RELAY_BYTES_PER_MEMBER 96
 size_t relay_slot_bytes(const struct job *job);
+
+static inline size_t relay_most_members(const struct job *job)
+{
+	return relay_slot_bytes(job) / RELAY_BYTES_PER_MEMBER;
+}
+
 /* Symmetric offsets, which are valid on the host that has @sync_block, and on that of @to */
 uint64_t stage_rows(const struct job *job, uint64_t sync_block);
 uint64_t stage_ring(const struct job *job, int from, int to);
