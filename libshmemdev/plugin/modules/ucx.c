@@ -14,19 +14,14 @@
 
 /* malloc() would give parcels of this size fresh pages again and again. */
 #define MOST_SPARES 16
-/* More than the library sends on a connection before it needs an answer */
-#define MESSAGES_TO_SETTLE 256
 
 /*
  * Over TCP, UCX gives a message that is sent at once to sendmsg() in four parts. One that it has packed
  * goes by send(), which takes 3% off a round trip. It packs what is described as a list.
- *
- * The first that it packs asks the peer for its endpoint's id. Until the peer has a connection back,
- * its answer waits in a queue, and UCX 1.13 aborts the peer if either side closes then.
  */
-static bool is_packed(const struct endpoint *end, size_t bytes)
+static bool is_packed(const struct worker *worker, size_t bytes)
 {
-	return end->wire->worker->packs && bytes <= KIB && end->messages > MESSAGES_TO_SETTLE;
+	return worker->packs && bytes <= KIB;
 }
 
 static bool is_bulky(size_t bytes)
@@ -211,7 +206,7 @@ static void send_parcel(struct endpoint *end, struct parcel *parcel)
 		.cb.send = on_sent,
 		.user_data = parcel,
 	};
-	bool packed = is_packed(end, parcel->bytes);
+	bool packed = is_packed(end->wire->worker, parcel->bytes);
 	void *request = NULL;
 
 	if (packed) {
@@ -275,8 +270,7 @@ static void send_message(struct endpoint *end, const struct wire_message *messag
 	if (end->broken)
 		return;
 	end->unflushed = true;
-	end->messages++;
-	if (!end->connecting && !is_packed(end, message->bytes))
+	if (!end->connecting && !is_packed(end->wire->worker, message->bytes))
 		status = send_at_once(end, message);
 	if (status != UCS_ERR_NO_RESOURCE) {
 		end_check(end, status);

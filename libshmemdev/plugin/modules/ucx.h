@@ -72,7 +72,6 @@ struct endpoint {
 	struct wire *wire;
 	ucp_ep_h ep;
 	void *flush; /* the request, while one is under way */
-	uint64_t messages; /* that it has been given */
 	int peer;
 	bool broken, connecting, unflushed;
 	struct parcels early; /* wait for the connection */
