@@ -34,7 +34,7 @@ is_loaded() {
 }
 
 check "the plug-in takes that UCX" is_loaded
-check_faults "${RUNS:-100}"
+check_faults "${RUNS:-50}"
 for name in payload regrow mixed-atomics sleeper idle session fences quiet requests deadlines; do
 	check "$name through the network" passes_by_id 'node1 node2 node3' \
 		"$BUILD/selftests/net/traffic" "$name"

@@ -15,15 +15,6 @@
 /* malloc() would give parcels of this size fresh pages again and again. */
 #define MOST_SPARES 16
 
-/*
- * Over TCP, UCX gives a message that is sent at once to sendmsg() in four parts. One that it has packed
- * goes by send(), which takes 3% off a round trip. It packs what is described as a list.
- */
-static bool is_packed(const struct worker *worker, size_t bytes)
-{
-	return worker->packs && bytes <= KIB;
-}
-
 static bool is_bulky(size_t bytes)
 {
 	return bytes > WIRE_BULK_BYTES / 2 && bytes <= WIRE_BULK_BYTES;
@@ -208,42 +199,28 @@ static void send_parcel(struct endpoint *end, struct parcel *parcel)
 		.cb.send = on_sent,
 		.user_data = parcel,
 	};
-	bool packed = is_packed(end->wire->worker, parcel->bytes);
 	void *request = NULL;
 
-	if (packed) {
-		parcel->list = (ucp_dt_iov_t){ parcel->body, parcel->bytes };
-		param.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE;
-		param.datatype = ucp_dt_make_iov();
-	}
 	parcel->worker = end->wire->worker;
 	parcel->head.secret = end->wire->events->secret;
 	if (!end->broken)
 		request = ucp_am_send_nbx(end->ep, MESSAGE_ID, &parcel->head,
 					  sizeof(parcel->head.secret) + parcel->head_bytes,
-					  packed ? (void *)&parcel->list : parcel->body,
-					  packed ? 1 : parcel->bytes, &param);
+					  parcel->body, parcel->bytes, &param);
 	if (UCS_PTR_IS_PTR(request))
 		return;
 	discard(parcel->worker, parcel);
 	end_check(end, UCS_PTR_STATUS(request));
 }
 
-/* Or drops them, if the connection is broken. */
-static void send_early(struct endpoint *end)
-{
-	end->connecting = false;
-	for (struct parcel *parcel; (parcel = dequeue(&end->early));)
-		send_parcel(end, parcel);
-}
+static const ucp_request_param_t at_once = {
+	.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS | UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL,
+	.flags = UCP_AM_SEND_FLAG_EAGER,
+};
 
 /* UCS_ERR_NO_RESOURCE if UCX would have to keep the message */
 static ucs_status_t send_at_once(struct endpoint *end, const struct wire_message *message)
 {
-	static const ucp_request_param_t param = {
-		.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS | UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL,
-		.flags = UCP_AM_SEND_FLAG_EAGER,
-	};
 	struct header head;
 	void *result;
 
@@ -252,8 +229,64 @@ static ucs_status_t send_at_once(struct endpoint *end, const struct wire_message
 		memcpy(head.rest, message->head, message->head_bytes);
 	result = ucp_am_send_nbx(end->ep, MESSAGE_ID, &head,
 				 sizeof(head.secret) + message->head_bytes, message->body,
-				 message->bytes, &param);
+				 message->bytes, &at_once);
 	return UCS_PTR_STATUS(result);
+}
+
+/* UCX refuses a long message as it does one on a full connection. An empty one tells which it was. */
+static bool is_full(struct endpoint *end)
+{
+	void *result = ucp_am_send_nbx(end->ep, MESSAGE_ID, NULL, 0, NULL, 0, &at_once);
+
+	if (UCS_PTR_STATUS(result) == UCS_ERR_NO_RESOURCE)
+		return true;
+	end_check(end, UCS_PTR_STATUS(result));
+	return false;
+}
+
+/*
+ * Sends what waits, or drops it if the connection is broken. The first message that UCX has to keep
+ * starts a handshake, and UCX 1.13 aborts if it must cancel that. So over TCP messages wait here until
+ * they can leave at once. UCX watches a full socket by itself, and so there will be an event.
+ */
+static void send_backlog(struct endpoint *end)
+{
+	struct worker *worker = end->wire->worker;
+
+	for (struct parcel *parcel; (parcel = end->backlog.first);) {
+		struct wire_message message = { parcel->body, parcel->bytes, parcel->head.rest,
+						parcel->head_bytes };
+		bool tries = worker->is_tcp && !end->broken && parcel->bytes < end->too_long;
+		ucs_status_t status = tries ? send_at_once(end, &message) : UCS_ERR_NO_RESOURCE;
+
+		if (tries && status == UCS_ERR_NO_RESOURCE && is_full(end)) {
+			worker->backed_up = true;
+			return;
+		}
+		dequeue(&end->backlog);
+		if (status == UCS_ERR_NO_RESOURCE) {
+			end->too_long = tries ? parcel->bytes : end->too_long;
+			send_parcel(end, parcel);
+		} else {
+			discard(worker, parcel);
+			end_check(end, status);
+		}
+	}
+}
+
+static void send_early(struct endpoint *end)
+{
+	end->connecting = false;
+	send_backlog(end);
+}
+
+static void retry_backlogs(struct worker *worker)
+{
+	worker->backed_up = false;
+	for (struct wire *wire = worker->wires; wire; wire = wire->next)
+		for (struct endpoint *end = wire->ends; end; end = end->next)
+			if (!end->connecting)
+				send_backlog(end);
 }
 
 /* UCX may leave work to its next progress, with no event to announce it. */
@@ -272,19 +305,19 @@ static void send_message(struct endpoint *end, const struct wire_message *messag
 	if (end->broken)
 		return;
 	end->unflushed = true;
-	if (!end->connecting && !is_packed(end->wire->worker, message->bytes))
+	if (!end->connecting && !end->backlog.first)
 		status = send_at_once(end, message);
 	if (status != UCS_ERR_NO_RESOURCE) {
 		end_check(end, status);
 		return;
 	}
 	parcel = wrap(end->wire->worker, message);
-	if (!parcel)
-		end_check(end, UCS_ERR_NO_MEMORY);
-	else if (end->connecting)
-		enqueue(&end->early, parcel);
+	if (parcel)
+		enqueue(&end->backlog, parcel);
 	else
-		send_parcel(end, parcel);
+		end_check(end, UCS_ERR_NO_MEMORY);
+	if (!end->connecting)
+		send_backlog(end);
 	rouse_watcher(end->wire);
 }
 
@@ -359,8 +392,9 @@ static struct endpoint *wire_connect(struct wire *wire, const void *address, int
 		wire->events->broken(peer, ucs_status_string(UCS_ERR_NO_MEMORY), wire->events);
 		return NULL;
 	}
-	*end = (struct endpoint){ wire->ends, wire, .peer = peer, .connecting = true,
-				  .address = address };
+	*end = (struct endpoint){ wire->ends,		wire,
+				  .peer = peer,		.connecting = true,
+				  .too_long = SIZE_MAX, .address = address };
 	wire->ends = end;
 	wire->undialled++;
 	/* Within an event, UCX is still reading from the socket that a new endpoint may take over. */
@@ -376,6 +410,8 @@ static bool progress(struct wire *wire)
 	wire->worker->progressing = true;
 	worked = ucp_worker_progress(wire->worker->handle);
 	wire->worker->progressing = false;
+	if (wire->worker->backed_up)
+		retry_backlogs(wire->worker);
 	for (struct endpoint *end = wire->ends; wire->undialled; end = end->next)
 		if (end->address)
 			dial(end);
@@ -548,11 +584,11 @@ static bool wire_flush(struct wire *wire)
 	bool flushed = true;
 
 	for (struct endpoint *end = wire->ends; end; end = end->next) {
-		if (!end->broken && !end->flush && end->unflushed) {
+		if (!end->broken && !end->flush && !end->backlog.first && end->unflushed) {
 			end->unflushed = false;
 			start_flush(end);
 		}
-		flushed &= end->broken || !end->flush;
+		flushed &= end->broken || (!end->flush && !end->backlog.first);
 	}
 	return flushed;
 }

@@ -27,7 +27,6 @@ struct parcel {
 	struct wire_copy *copy;
 	ucs_status_t status; /* of the broken connection */
 	size_t head_bytes, bytes;
-	ucp_dt_iov_t list; /* of @body alone */
 	struct header head;
 	char body[];
 };
@@ -44,13 +43,14 @@ struct worker {
 	ucp_address_t *address;
 	size_t address_bytes;
 	int fd;
-	bool has_rdma, packs;
+	bool has_rdma, is_tcp;
 	unsigned int failed_accepts; /* of the process, when the worker was made */
 
 	struct wire *wires;
 	struct wire *caller; /* whose call holds the lock */
 	struct wire *watcher; /* NULL, or the only wire that may poll and arm the worker */
 	bool progressing;
+	bool backed_up; /* some backlog waits for room */
 	struct parcel *spares; /* with room for WIRE_BULK_BYTES */
 	int spare_count;
 };
@@ -74,7 +74,8 @@ struct endpoint {
 	void *flush; /* the request, while one is under way */
 	int peer;
 	bool broken, connecting, unflushed;
-	struct parcels early; /* wait for the connection */
+	struct parcels backlog; /* waits for the connection, or for room in it */
+	size_t too_long; /* a body of this size never leaves at once */
 	const void *address; /* until UCX has been given it */
 };
 

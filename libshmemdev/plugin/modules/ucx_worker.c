@@ -178,8 +178,6 @@ static ucs_status_t open_context(struct worker *worker, uint64_t features)
 		return status;
 	/* On two rails, a short message could overtake a long one. */
 	status = ucp_config_modify(config, "MAX_EAGER_RAILS", "1");
-	if (status == UCS_OK && worker->packs)
-		status = ucp_config_modify(config, "ZCOPY_THRESH", "inf");
 	if (status == UCS_OK)
 		status = ucp_init(&params, config, &worker->context);
 	ucp_config_release(config);
@@ -233,7 +231,7 @@ static ucs_status_t start(struct worker *worker, ucp_am_recv_callback_t on_messa
 	bool ours[ARRAY_SIZE(tcp_defaults)];
 
 	worker->has_rdma = transports & HAS_RDMA;
-	worker->packs = transports == HAS_TCP && !getenv("UCX_ZCOPY_THRESH");
+	worker->is_tcp = transports == HAS_TCP;
 	/* With this feature and no device, UCX's emulation would serve anyone's puts and gets. */
 	if (status == UCS_OK && !worker->has_rdma) {
 		ucp_cleanup(worker->context);
