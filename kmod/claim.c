@@ -79,6 +79,7 @@ static int shmemdev_trial_run(struct shmemdev_channel *channel, struct page *pag
 	return trial.error ?: submitted < channel->max_segment ? -EBUSY : 0;
 }
 
+/* -EILSEQ: the driver reported success for wrong bytes. */
 static int shmemdev_try_max_segment(struct shmemdev_channel *channel, struct page *pages)
 {
 	size_t size = channel->max_segment;
@@ -88,7 +89,7 @@ static int shmemdev_try_max_segment(struct shmemdev_channel *channel, struct pag
 	memset(page_address(pages) + size, 0, size);
 	ret = shmemdev_trial_run(channel, pages);
 	if (!ret && memchr_inv(page_address(pages) + size, TRIAL_BYTE, size))
-		ret = -EIO;
+		ret = -EILSEQ;
 	return ret;
 }
 
@@ -96,7 +97,7 @@ static void shmemdev_find_max_segment(struct shmemdev_channel *channel, struct p
 {
 	size_t declared = shmemdev_declared_segment(channel->chan->device->dev);
 	size_t size = min_t(size_t, SHMEMDEV_ENGINE_CHUNK, dma_max_mapping_size(channel->dma_dev));
-	bool went_wrong = false;
+	bool lied = false, retire;
 	int ret;
 
 	/* A power of two is a multiple of any alignment that it can hold. */
@@ -109,18 +110,17 @@ static void shmemdev_find_max_segment(struct shmemdev_channel *channel, struct p
 		ret = shmemdev_try_max_segment(channel, pages);
 		if (!ret)
 			return;
-		went_wrong |= ret == -EIO;
-		if ((ret != -EIO && ret != -EBUSY) || channel->max_segment == PAGE_SIZE)
+		lied |= ret == -EILSEQ;
+		if (ret == -ENOMEM || ret == -ETIMEDOUT || channel->max_segment == PAGE_SIZE)
 			break;
 	}
+	retire = lied || ret == -EIO;
 	channel->max_segment = PAGE_SIZE;
 	pr_warn("%s: a trial copy on %s gave error %d; it %s\n", channel->device->name,
-		dma_chan_name(channel->chan), ret,
-		went_wrong ? "is retired" : "gets a page at a time");
-	if (!went_wrong)
+		dma_chan_name(channel->chan), ret, retire ? "is retired" : "gets a page at a time");
+	if (!retire)
 		return;
 
-	/* It may have reported success for wrong bytes. */
 	mutex_lock(&channel->lock);
 	WRITE_ONCE(channel->state, SHMEMDEV_CHANNEL_RETIRED);
 	mutex_unlock(&channel->lock);
@@ -182,6 +182,8 @@ int shmemdev_claim_channels(struct shmemdev_device *device, unsigned int count)
 
 		shmemdev_find_max_segment(device->channels[i], pages[i]);
 		put_page(pages[i]);
+		if (READ_ONCE(device->channels[i]->state) == SHMEMDEV_CHANNEL_RETIRED)
+			align = 1;
 		WRITE_ONCE(device->dma_align, max(device->dma_align, align));
 		/* Pairs with smp_load_acquire() in shmemdev_nl_put_device(). */
 		smp_store_release(&device->nr_channels, i + 1);

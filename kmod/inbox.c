@@ -24,7 +24,7 @@ MODULE_PARM_DESC(max_user_files, "Inboxes of one user, plus the files in them (d
  * @token: the secret name
  * @parcels: oldest first. Only a holder of &shmemdev_pe.lock removes one.
  * @nr_parcels: how many there are; poll reads it with no lock
- * @closed: set under &shmemdev_pe.lock, for good; poll reads it with no lock
+ * @closed: set for good, under &shmemdev_pe.lock or at release; poll reads it with no lock
  * @readers: woken by a new parcel, and by closing
  */
 struct shmemdev_inbox {

@@ -217,7 +217,8 @@ enum shmemdev_leave_flag {
  * signal), even while another process holds the descriptor. Without this call, those are deaths.
  *
  * On an inbox, with no flags, it closes the inbox for all copies of the descriptor, as shutdown()
- * does a socket. The files in it are dropped, senders get ENOENT, and poll() gives EPOLLHUP.
+ * does a socket. The files in it are dropped, senders get ENOENT, and poll() gives EPOLLHUP. With a
+ * flag, or a second time, it fails there with ENOTCONN and changes nothing.
  */
 struct shmemdev_job_leave {
 	__u32 size;
