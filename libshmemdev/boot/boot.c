@@ -204,6 +204,7 @@ int boot_join(struct job *job, const char *call, const shmemx_init_attr_t *attr)
 	return err;
 }
 
+/* It stands for @pe and the PEs after it that are alike, so that a large job has little to sort. */
 struct tenant {
 	uint64_t container, realm;
 	int pe;
@@ -216,28 +217,52 @@ static int by_container(const void *left, const void *right)
 	return (a->container > b->container) - (a->container < b->container);
 }
 
+static bool is_like_previous(const struct address *all, int pe)
+{
+	return pe && all[pe].port.container == all[pe - 1].port.container &&
+	       all[pe].port.realm == all[pe - 1].port.realm;
+}
+
+static struct tenant *sort_tenants(struct job *job, const char *call, const struct address *all,
+				   int *count)
+{
+	struct tenant *sorted, *next;
+
+	*count = 0;
+	for (int pe = 0; pe < job->npes; pe++)
+		*count += !is_like_previous(all, pe);
+	sorted = next = job_alloc(job, call, (size_t)*count, sizeof(*sorted));
+	if (!sorted)
+		return NULL;
+	for (int pe = 0; pe < job->npes; pe++)
+		if (!is_like_previous(all, pe))
+			*next++ = (struct tenant){ all[pe].port.container, all[pe].port.realm, pe };
+	qsort(sorted, (size_t)*count, sizeof(*sorted), by_container);
+	return sorted;
+}
+
 /*
  * Containers of one user that share the device are one host. Any other is a host of its own, as
  * is one in which some PE lacks the device: every two PEs of a host must be able to pass files.
  */
 static uint64_t *host_ids(struct job *job, const char *call, const struct address *all)
 {
-	struct tenant *sorted = job_alloc(job, call, (size_t)job->npes, sizeof(*sorted));
+	int count;
+	struct tenant *sorted = sort_tenants(job, call, all, &count);
 	uint64_t *ids = sorted ? job_alloc(job, call, (size_t)job->npes, sizeof(*ids)) : NULL;
 
-	for (int pe = 0; ids && pe < job->npes; pe++)
-		sorted[pe] = (struct tenant){ all[pe].port.container, all[pe].port.realm, pe };
-	if (ids)
-		qsort(sorted, (size_t)job->npes, sizeof(*sorted), by_container);
-	for (int first = 0, end = 0; ids && first < job->npes; first = end) {
+	for (int first = 0, end = 0; ids && first < count; first = end) {
 		uint64_t container = sorted[first].container, realm = sorted[first].realm;
 
-		for (; end < job->npes && sorted[end].container == container; end++)
+		for (; end < count && sorted[end].container == container; end++)
 			if (sorted[end].realm != realm)
 				realm = 0;
 		for (int i = first; i < end; i++)
 			ids[sorted[i].pe] = realm ?: container;
 	}
+	for (int pe = 0; ids && pe < job->npes; pe++)
+		if (is_like_previous(all, pe))
+			ids[pe] = ids[pe - 1];
 	free(sorted);
 	return ids;
 }

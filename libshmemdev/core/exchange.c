@@ -81,7 +81,7 @@ static uint64_t sum_quotas(struct job *job, const char *call, const struct hello
 	if (is_contained(job, all, job->rank))
 		ours = machine_cpu_quota();
 	quotas = contained ? job_allgather(job, call, &ours, sizeof(ours)) :
-			     job_alloc(job, call, (size_t)job->npes, sizeof(ours));
+			     job_alloc(job, call, (size_t)job->hosts.count, sizeof(ours));
 	if (!quotas)
 		return UINT64_MAX;
 	for (int pe = 0; pe < job->npes; pe++) {

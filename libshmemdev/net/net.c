@@ -34,7 +34,8 @@ static int exchange_addresses(struct net *net, const char *call)
 	const void *address = net->ops->address(net->wire, &bytes);
 	char *ours;
 
-	all = table_gather(job, call, &(struct greeting){ bytes, net->events.secret }, sizeof(*all));
+	all = table_gather(job, call, &(struct greeting){ bytes, net->events.secret },
+			   sizeof(*all));
 	if (!all)
 		return JOB_FAILED;
 	net->events.secret = all[0].secret;

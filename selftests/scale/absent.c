@@ -163,7 +163,8 @@ static struct endpoint *wire_connect(struct wire *wire, const void *address, int
 	struct endpoint *end = malloc(sizeof(*end));
 
 	CHECK(end && !strcmp(address, "nowhere") && peer % here == rank);
-	*end = (struct endpoint){ wire->ends, npes - here - (peer / host_size + 1) * host_size + rank };
+	*end = (struct endpoint){ wire->ends,
+				  npes - here - (peer / host_size + 1) * host_size + rank };
 	connections++;
 	return wire->ends = end;
 }
