@@ -239,8 +239,11 @@ bool link_copy(struct link *link, const struct wire_copy *copy)
 static void disconnect(struct link *link)
 {
 	store_relaxed(&link->broken, true);
-	if (link->endpoint)
-		link->net->ops->disconnect(link->endpoint);
+	if (!link->endpoint)
+		return;
+	link->net->ops->disconnect(link->endpoint);
+	/* Events may have stirred other links, and UCX leaves the rest to its next progress. */
+	driver_rouse(link->net);
 }
 
 /* A copy cannot be called back, nor a bulk put be left out, so with those the connection must go. */

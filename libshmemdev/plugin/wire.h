@@ -23,6 +23,9 @@ struct wire_copy {
 	uint64_t remote;
 	size_t bytes;
 	bool put;
+	/* The wire's own, while it is under way */
+	struct wire_copy *next;
+	void *request;
 };
 
 /* Descriptors that UCX takes to start, and for a peer while both sides are connecting */
@@ -105,7 +108,7 @@ struct wire_ops {
 	void (*wake)(struct wire *wire);
 	/* Called until it returns true: all that was sent has then left this process. */
 	bool (*flush)(struct wire *wire);
-	/* Drops a connection, whose copies then touch no local buffer any more. */
+	/* Drops a connection, whose copies and their buffers are then free. Events may come meanwhile. */
 	void (*disconnect)(struct endpoint *end);
 };
 

@@ -75,6 +75,15 @@ ucx_answers() {
 	expect_err "$2"
 }
 
+copies_end_with_their_connection() {
+	"${CC:-cc}" -D_GNU_SOURCE '-DSHMEMDEV_VERSION=""' -I"$SRC/libshmemdev" -pthread \
+		"$HOSTS_FOLDER/late_copy.c" "$SRC"/libshmemdev/plugin/modules/ucx*.c -lucp -lucs \
+		-o "$TMP/late_copy"
+	by_id node1 env UCX_TLS=tcp "$TMP/late_copy"
+	ended_with 0
+	expect_equal "$(<"$TMP/out")" '1 done, which brought "far"'
+}
+
 fence_has_a_limit() {
 	SHMEMDEV_TIMEOUT=0.2 fails_with 'PE 0: shmem_init: the PEs cannot meet by PMIx: timed out' \
 		"$OPENMPI/mpirun" --oversubscribe -n 1 "$FAULTS" sizes : -n 1 sleep 1000
@@ -128,6 +137,7 @@ check_faults() {
 	check "a PE that can accept no connection says so" listener_closes
 	check "a worker that cannot be armed is an error" ucx_answers ARM 'UCX cannot arm its worker'
 	check "a worker for one thread is refused" ucx_answers MODE 'UCX does not start: .*only one thread'
+	check "one-sided copies end with their connection" copies_end_with_their_connection
 	check "a client with a wrong secret can neither read nor write" client_is_ignored
 	check "the hub ignores an id with a wrong secret" hub_ignores_a_wrong_id
 }

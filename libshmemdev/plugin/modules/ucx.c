@@ -10,6 +10,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "plugin/load.h"
 
 /* malloc() would give parcels of this size fresh pages again and again. */
@@ -387,6 +388,17 @@ static bool wire_is_one_sided(struct endpoint *end)
 	return !end->broken && worker_has_rdma_to(end->wire->worker, end->ep);
 }
 
+/* A forced close returns at once, and leaves it to later progress to stop the device and call back. */
+static void await_copies(struct endpoint *end)
+{
+	uint64_t began = clock_now();
+
+	while (end->copies && clock_now() - began < SEC)
+		progress(end->wire);
+	for (; end->copies; end->copies = end->copies->next)
+		ucp_request_free(end->copies->request);
+}
+
 static void close_end(struct endpoint *end)
 {
 	IN_UCX(end->wire);
@@ -402,11 +414,9 @@ static void close_end(struct endpoint *end)
 	request = end->ep ? ucp_ep_close_nbx(end->ep, &param) : NULL;
 	end->ep = NULL;
 	send_early(end);
-	if (!UCS_PTR_IS_PTR(request))
-		return;
-	while (ucp_request_check_status(request) == UCS_INPROGRESS)
-		progress(end->wire);
-	ucp_request_free(request);
+	if (UCS_PTR_IS_PTR(request))
+		ucp_request_free(request);
+	await_copies(end);
 }
 
 static struct wire *add_wire(struct worker *worker, struct wire_events *events, const char **why)

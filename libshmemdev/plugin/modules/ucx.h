@@ -72,6 +72,7 @@ struct endpoint {
 	struct wire *wire;
 	ucp_ep_h ep;
 	void *flush; /* the request, while one is under way */
+	struct wire_copy *copies; /* that UCX has */
 	int peer;
 	bool broken, connecting, unflushed;
 	struct parcels early; /* wait for the connection */

@@ -11,8 +11,13 @@ static void finish_copy(struct wire_copy *copy, ucs_status_t status)
 		end_copied(copy);
 }
 
-static void on_copied(void *request, ucs_status_t status, void *copy)
+static void on_copied(void *request, ucs_status_t status, void *done)
 {
+	struct wire_copy *copy = done, **at = &copy->end->copies;
+
+	while (*at != copy)
+		at = &(*at)->next;
+	*at = copy->next;
 	ucp_request_free(request);
 	finish_copy(copy, status);
 }
@@ -46,8 +51,13 @@ void wire_copy(struct wire_copy *copy)
 	request = copy->put ? start_put(copy, &param) :
 			      ucp_get_nbx(copy->end->ep, copy->local, copy->bytes, copy->remote,
 					  (ucp_rkey_h)copy->key, &param);
-	if (!UCS_PTR_IS_PTR(request))
+	if (!UCS_PTR_IS_PTR(request)) {
 		finish_copy(copy, UCS_PTR_STATUS(request));
+		return;
+	}
+	copy->request = request;
+	copy->next = copy->end->copies;
+	copy->end->copies = copy;
 }
 
 static bool pack_key(struct wire *wire, ucp_mem_h memory, void *packed, size_t room)
