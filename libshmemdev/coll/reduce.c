@@ -621,9 +621,9 @@ ALWAYS_INLINE int choose(struct coll *coll, enum coll_op op, coll_step *const *s
 	uint64_t root = op == COLL_REDUCE_ROOT ? (uint64_t)coll->root : 0;
 
 	coll->op = op;
-	/* They take different bits: an offset 48, a root 12, and the combiner's number more. */
+	/* An offset and a root do not fit one word, as a root can take 18 bits. */
 	return coll_choose(coll, steps, coll->bytes, detail,
-			   hash_mix(dest | root << 48, 0) + combiner);
+			   hash_mix(dest, hash_mix(root, 0)) + combiner);
 }
 
 ALWAYS_INLINE void choose_crew(struct coll *coll, size_t bytes)
