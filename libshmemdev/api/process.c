@@ -83,6 +83,8 @@ static int start(const char *call, const shmemx_init_attr_t *attr)
 		share_statics(&main_job.file);
 	else if (launcher_is_seen() && !boot_probe(&main_job))
 		process_expect_cluster();
+	if (image_loads_libraries())
+		launcher_stay();
 	main_job.phase = PHASE_STARTING;
 	if (boot_join(&main_job, call, attr))
 		return JOB_FAILED;

@@ -43,6 +43,8 @@ bool launcher_is_seen(void);
 int launcher_join(struct job *job, const char *call);
 /* Keeps the programs that this PE starts from taking its place. */
 void launcher_disinherit(void);
+/* Keeps the connection past shmem_finalize, for a program that could yet load an MPI. */
+void launcher_stay(void);
 /* As the process exits, if it is still connected */
 void launcher_disconnect(void);
 

@@ -3,9 +3,9 @@
  * Starting under another launcher than oshrun. One that has an allgather serves the first start with
  * it. The others only hand round a unique id.
  *
- * A process must take leave of its launcher, or it has failed. As _exit() or exec may follow
- * shmem_finalize, that takes leave. Any later start goes by the id: PMI allows no second connection,
- * and PMIx takes a process that is still leaving out of a fence that the others have begun since.
+ * A process must take leave of its launcher, or it has failed; and it cannot rely on connecting a
+ * second time. As _exit() or exec may follow shmem_finalize, that takes leave, unless an MPI may still
+ * need the connection. Any later start goes by the id.
  */
 #include <inttypes.h>
 #include <stdio.h>
@@ -48,7 +48,7 @@ static struct {
 	const struct launcher_ops *ops;
 	struct launch launch;
 	pid_t client; /* the process that is connected, or 0 */
-	bool has_shared_id;
+	bool has_shared_id, stays;
 	shmemx_uniqueid_t *id; /* or NULL */
 	struct meeting *meeting; /* of that id, from its first use to the end of the process */
 } launcher;
@@ -98,6 +98,11 @@ void launcher_disinherit(void)
 		append(taken, sizeof(taken), "%s", mark_of(&offers[i]).text);
 	if (*taken)
 		setenv(TAKEN, taken, 1);
+}
+
+void launcher_stay(void)
+{
+	launcher.stays = true;
 }
 
 void launcher_disconnect(void)
@@ -158,7 +163,7 @@ static void leave(struct job *job)
 	if (!launcher.has_shared_id)
 		share_id(job, "shmem_finalize", &maker, job->hosts.count == 1);
 	/* MPI may share the connection, or be yet to make its own. */
-	if (launcher.id && mpi_state() == MPI_ABSENT)
+	if (launcher.id && !launcher.stays && mpi_state() == MPI_ABSENT)
 		launcher_disconnect();
 }
 

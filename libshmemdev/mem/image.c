@@ -200,6 +200,26 @@ static bool is_writable(const void *address, size_t bytes)
 	return false;
 }
 
+bool image_loads_libraries(void)
+{
+	static const char name[] = "\0dlopen";
+	const ElfW(Phdr) *header = find_header(PT_DYNAMIC);
+	const ElfW(Dyn) *entry = header ? (const void *)(program.bias + header->p_vaddr) : NULL;
+	uintptr_t names = 0;
+	size_t bytes = 0;
+
+	for (; entry && entry->d_tag != DT_NULL; entry++) {
+		if (entry->d_tag == DT_STRTAB)
+			names = entry->d_un.d_ptr;
+		if (entry->d_tag == DT_STRSZ)
+			bytes = entry->d_un.d_val;
+	}
+	/* On some machines the loader leaves the table's address as it was linked. */
+	if (!in_program((const void *)names, bytes))
+		names += program.bias;
+	return image.dlopened || (bytes && memmem((const void *)names, bytes, name, sizeof(name)));
+}
+
 bool image_is_constant(const void *address, size_t bytes)
 {
 	return in_program(address, bytes) && !is_writable(address, 1);

@@ -29,6 +29,9 @@ extern HIDDEN struct image image;
 /* Must be called from the library's constructor. */
 void image_scan(void);
 
+/* Whether the program loads libraries as it runs, as far as its executable shows */
+bool image_loads_libraries(void);
+
 bool image_is_constant(const void *address, size_t bytes);
 
 #endif

@@ -180,26 +180,6 @@ static void outlived_from_callback(const char *unused)
 	pthread_exit(NULL);
 }
 
-/* As a Python program does that imports mpi4py late */
-static void then_load_mpi(const char *unused)
-{
-	int (*init)(int *argc, char ***argv), (*finalize)(void);
-	int (*size_of)(void *comm, int *size), size = 0, npes;
-	void *mpi;
-
-	(void)unused;
-	shmem_init();
-	npes = shmem_n_pes();
-	finish();
-	mpi = dlopen("libmpi.so.40", RTLD_NOW | RTLD_GLOBAL);
-	CHECK(mpi);
-	init = dlsym(mpi, "MPI_Init");
-	size_of = dlsym(mpi, "MPI_Comm_size");
-	finalize = dlsym(mpi, "MPI_Finalize");
-	CHECK(!init(NULL, NULL) && !size_of(dlsym(mpi, "ompi_mpi_comm_world"), &size));
-	CHECK(size == npes && !finalize());
-}
-
 static void *join_first(void *unused)
 {
 	CHECK(!pthread_join(first_thread, NULL));
@@ -344,7 +324,6 @@ int main(int argc, char **argv)
 		{ "second-thread", in_second_thread },
 		{ "outlived", outlived },
 		{ "callback", outlived_from_callback },
-		{ "late-mpi", then_load_mpi },
 		{ "joined", joined },
 		{ "sigwait", take_signal },
 		{ "fork", forks },

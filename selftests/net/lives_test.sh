@@ -35,7 +35,8 @@ with_mpich() {
 }
 
 late_mpi() {
-	OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,tcp lives mpirun_on_2_hosts late-mpi
+	oshcc "$SRC/selftests/net/late_mpi.c" -ldl -o "$TMP/late_mpi"
+	OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,tcp passes 2+1 "$TMP/late_mpi"
 }
 
 # refuses PATTERN VARIABLE=VALUE...

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
-# with_mpi.c, odd_ucx.c and late_copy.c are missing on purpose: their tests build them, where there is
-# an MPI or UCX.
+# with_mpi.c, late_mpi.c, odd_ucx.c and late_copy.c are missing on purpose: their tests build them,
+# where there is an MPI or UCX.
 
 NET_TESTS := $(addprefix $(B)/selftests/net/,traffic failures faults observed)
 

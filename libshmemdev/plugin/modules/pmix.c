@@ -3,7 +3,6 @@
 #include <pmix.h>
 #include <pthread.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -166,9 +165,6 @@ static void launcher_abort(int status)
 static void launcher_close(void)
 {
 	PMIx_Finalize(NULL, 0);
-	/* An MPI may yet be loaded, and PMIx's shared-memory store admits each process only once. */
-	if (getenv("PMIX_GDS_MODULE"))
-		setenv("PMIX_GDS_MODULE", "hash", 1);
 }
 
 PLUGIN_TABLE const struct launcher_ops shmemdev_launcher = {
