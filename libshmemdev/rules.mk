@@ -38,12 +38,14 @@ $(B)/include/%/shmem.fh: libshmemdev/include/shmem.fh
 	@mkdir -p $(@D)
 	$(Q)cp $< $@
 
-# nodelete: exit and fork handlers point into the library.
+# nodelete: exit and fork handlers point into the library. -Bsymbolic-functions: the loader would
+# look up, at every start, each of the hundreds of pshmem_ routines that other routines call.
 $(B)/lib/$(LIB_SONAME): $(LIB_OBJS) libshmemdev/shmemdev.map
 	$(call say,LD,$@)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $(LIB_OBJS) $(SYSTEM_LIBS) -Wl,-soname,$(LIB_SONAME) \
-		-Wl,--version-script=libshmemdev/shmemdev.map -Wl,-z,nodelete,-z,relro,-z,now
+		-Wl,--version-script=libshmemdev/shmemdev.map -Wl,-z,nodelete,-z,relro,-z,now \
+		-Wl,-Bsymbolic-functions
 
 $(B)/lib/libshmemdev.so: $(B)/lib/$(LIB_SONAME)
 	$(Q)ln -sf $(LIB_SONAME) $@

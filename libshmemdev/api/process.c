@@ -73,15 +73,14 @@ void process_expect_cluster(void)
 	enum statics_state state = statics_offer().state;
 
 	if ((state == STATICS_ALONE || state == STATICS_FORKED) && machine_thread_count() == 1)
-		share_statics(NULL);
+		share_statics(state == STATICS_FORKED && boot_probe(&main_job) ? &main_job.file :
+										 NULL);
 }
 
 static int start(const char *call, const shmemx_init_attr_t *attr)
 {
-	if (statics_offer().state == STATICS_FORKED && machine_thread_count() == 1 &&
-	    boot_probe(&main_job))
-		share_statics(&main_job.file);
-	else if (launcher_is_seen() && !boot_probe(&main_job))
+	if ((statics_offer().state == STATICS_FORKED && boot_probe(&main_job)) ||
+	    (launcher_is_seen() && !boot_probe(&main_job)))
 		process_expect_cluster();
 	if (image_loads_libraries())
 		launcher_stay();

@@ -20,6 +20,7 @@
 struct start {
 	void *(*run)(void *arg);
 	void *arg;
+	const char *name;
 };
 
 /* While these differ, a thread of the program has our mask. */
@@ -50,6 +51,8 @@ static void *begin_thread(void *given)
 	struct start start = *(struct start *)given;
 
 	free(given);
+	/* Naming another thread would go through /proc. */
+	pthread_setname_np(pthread_self(), start.name);
 	is_library_thread = true;
 	return start.run(start.arg);
 }
@@ -62,14 +65,12 @@ int thread_create(pthread_t *thread, const char *name, void *(*run)(void *), voi
 
 	if (!start)
 		return ENOMEM;
-	*start = (struct start){ run, arg };
+	*start = (struct start){ run, arg, name };
 	threads_adopt_begin(&saved);
 	err = pthread_create(thread, NULL, begin_thread, start);
 	threads_adopt_end(&saved);
 	if (err)
 		free(start);
-	else
-		pthread_setname_np(*thread, name);
 	return err;
 }
 

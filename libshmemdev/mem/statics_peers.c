@@ -215,17 +215,22 @@ static void add_segment(struct job *job, const char *call, const struct image_ra
 
 int statics_listen(struct job *job, const char *call, struct statics_offer *offer)
 {
+	struct port *port;
+
 	job->statics =
 		job_alloc(job, call, 1,
 			  sizeof(*job->statics) + (size_t)job->npes * sizeof(job->statics->of[0]));
-	if (job->statics) {
-		struct port *port = &job->statics->port;
-
-		/* Most jobs pass no file, so a failure is told only when one has to pass. */
-		port_open(port);
-		offer->port = port->name;
-		offer->inbox_error = port->inbox < 0 && port->inbox != -EBADF ? port->inbox : 0;
-	}
+	if (!job->statics)
+		return JOB_FAILED;
+	port = &job->statics->port;
+	port->socket = port->inbox = -EBADF;
+	/* Only oshrun has a job file ready before the statics move, and then all PEs' are in it. */
+	if (offer->state == STATICS_SHARED && offer->inode == job->file.inode)
+		return job_error(job);
+	/* A failure is told only when a file has to pass. */
+	port_open(port);
+	offer->port = port->name;
+	offer->inbox_error = port->inbox < 0 && port->inbox != -EBADF ? port->inbox : 0;
 	return job_error(job);
 }
 
