@@ -19,8 +19,8 @@ static const struct member head_members[] = {
 	MEMBER(struct jobfile_head, profile.offset),
 	MEMBER(struct jobfile_head, profile.stride),
 	MEMBER(struct jobfile_head, profile.most_events),
-	MEMBER(struct jobfile_head, pe[0].locality.part[1]),
-	MEMBER(struct jobfile_head, pe[1].locality.part[1]),
+	MEMBER(struct jobfile_head, records[0].locality.part[1]),
+	MEMBER(struct jobfile_head, records[1].locality.part[1]),
 };
 
 static const struct member record_members[] = {
