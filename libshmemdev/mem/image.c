@@ -217,7 +217,7 @@ bool image_loads_libraries(void)
 	/* On some machines the loader leaves the table's address as it was linked. */
 	if (!in_program((const void *)names, bytes))
 		names += program.bias;
-	return image.dlopened || (bytes && memmem((const void *)names, bytes, name, sizeof(name)));
+	return image.dlopened || (names && memmem((const void *)names, bytes, name, sizeof(name)));
 }
 
 bool image_is_constant(const void *address, size_t bytes)
