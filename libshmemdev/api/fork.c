@@ -36,7 +36,8 @@ register_handlers(handler_t *prepare, handler_t *parent, handler_t *child, void 
 	typeof(register_handlers) *next = dlsym(RTLD_NEXT, "__register_atfork");
 
 	/* The C library can come before us. Then only our own call arrives here. */
-	next = next ?: dlsym(RTLD_DEFAULT, "__register_atfork");
+	if (!next)
+		next = dlsym(RTLD_DEFAULT, "__register_atfork");
 	fork_register();
 	return next ? next(prepare, parent, child, library) : 0;
 }

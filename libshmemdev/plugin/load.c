@@ -57,7 +57,7 @@ static const void *load(struct job *job, const char *call, const struct plugin *
 {
 	/* A direct reference would draw a warning from every static link. */
 	void *(*open_library)(const char *path, int flags) =
-		anew ? open_anew : dlsym(RTLD_DEFAULT, "dlopen");
+		anew ? open_anew : (typeof(&open_anew))dlsym(RTLD_DEFAULT, "dlopen");
 	const char *const *version;
 	char path[PATH_MAX];
 	void *library;

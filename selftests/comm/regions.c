@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include "../../uapi/shmemdev.h"
@@ -326,5 +327,7 @@ int main(int argc, char **argv)
 						  { "bad-arguments", bad_arguments },
 						  { 0 } };
 
+	if (!strcmp(getenv("UNREADABLE") ?: "", "2"))
+		CHECK(!prctl(PR_SET_DUMPABLE, 0));
 	return run_members(cases, argc, argv);
 }

@@ -62,8 +62,17 @@ hung_channel() {
 	as_alice 2 hung
 }
 
-scope=$(<$YAMA)
-echo 2 >$YAMA
+# The debugging kernel has no Yama. There the members make themselves unreadable.
+set_scope() {
+	if [[ -e $YAMA ]]; then
+		echo "$1" >$YAMA
+	else
+		export UNREADABLE=$1
+	fi
+}
+
+scope=$(cat $YAMA 2>/dev/null)
+set_scope 2
 check "each byte is copied once, and no region outlasts its call" as_alice 3 moves
 check "a registered buffer is exposed once" as_alice 2 registered
 check "one that is mapped anew takes the stage" as_alice 2 remapped
@@ -75,7 +84,7 @@ check "a collective that is given up revokes its region" given_up
 check "random collectives between PID namespaces" pid_namespaces
 check "a DMA channel makes the copy" with_a_channel by_dma
 check "and its hang is an error, which names the buffer" with_a_channel hung_channel
-echo 0 >$YAMA
+set_scope 0
 check "where process_vm_readv is allowed, no region is read" as_alice 2 registered staged
-echo "$scope" >$YAMA
+set_scope "$scope"
 finish

@@ -70,6 +70,8 @@ asked_to_pin() {
 
 beside_io_uring() {
 	ulimit -l 8192
+	run "$PROGRAMS/uring" 4096
+	! grep -q 'not implemented' "$TMP/err" || skip "this kernel has no io_uring"
 	hold 8 4
 	succeeds as-user alice "$PROGRAMS/uring" $((7 << 20))
 	kill_every_pe
