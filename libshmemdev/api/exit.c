@@ -8,6 +8,7 @@
 
 #include "api/api.h"
 #include "boot/boot.h"
+#include "plugin/load.h"
 #include "status/report.h"
 
 /* Time for a PE that is about to call shmem_global_exit itself to print its reason */
@@ -117,8 +118,8 @@ static void on_first_thread_exit(void *round)
 		return;
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &first_thread.signals);
-	/* UCX aborts without /proc/net, which goes with this thread. */
-	while (load_acquire(&main_job.network) && !thread_is_being_joined())
+	/* UCX aborts without /proc/net, which goes with this thread. An id's wire can outlast the job's. */
+	while (plugin_has_ucx() && !thread_is_being_joined())
 		exit_if_alone();
 	if (!thread_create(&thread, "shmemdev-end", outlive_program, NULL))
 		pthread_detach(thread);

@@ -118,14 +118,19 @@ static const struct wire_ops *load_ucx(struct job *job, const char *call, bool a
 	return table;
 }
 
+static const struct wire_ops *loaded; /* set under environment_lock */
+
+bool plugin_has_ucx(void)
+{
+	return load_relaxed(&loaded);
+}
+
 /* UCX has a thread of its own, which fork() leaves behind, and which it cannot start again. */
 static const struct wire_ops *usable_ucx(struct job *job, const char *call)
 {
-	static const struct wire_ops *loaded; /* under environment_lock */
-
 	if (loaded && !loaded->is_inherited())
 		return loaded;
-	loaded = load_ucx(job, call, loaded) ?: loaded;
+	store_relaxed(&loaded, load_ucx(job, call, loaded) ?: loaded);
 	return loaded && !loaded->is_inherited() ? loaded : NULL;
 }
 

@@ -6,6 +6,8 @@
 #ifndef SHMEMDEV_LOAD_H
 #define SHMEMDEV_LOAD_H
 
+#include <stdbool.h>
+
 #define PLUGIN_TABLE __attribute__((visibility("default")))
 
 struct job;
@@ -18,6 +20,7 @@ const struct launcher_ops *plugin_launcher(struct job *job, const char *call);
 /* Also opens a wire. */
 struct wire *plugin_wire(struct job *job, const char *call, struct wire_events *events,
 			 const struct wire_ops **ops);
+bool plugin_has_ucx(void);
 int plugin_make_secret(struct job *job, const char *call, struct wire_secret *secret);
 
 #endif

@@ -101,6 +101,7 @@ check "hydra: a PE that never starts is an error in time" absent_under_hydra
 check "hydra: PEs on two hosts" lives hydra_on_2_hosts thrice
 check "mpirun: PEs on two hosts" lives mpirun_on_2_hosts thrice
 check "mpirun: UCX outlives main" lives mpirun_on_2_hosts start_pes
+check "hydra: so it does while a thread finalizes" lives hydra_on_2_hosts outlived
 check "a thread can join main, which UCX would keep" joined_on_the_network
 check "a thread that a stream's callback starts can outlive main" lives oshrun callback
 check "mpirun: MPI can be loaded after shmem_finalize" late_mpi
