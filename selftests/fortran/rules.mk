@@ -3,7 +3,9 @@
 
 FORTRAN_TESTS := $(patsubst %.F90,$(B)/%,$(wildcard selftests/fortran/*.F90))
 
-test-programs: $(if $(shell command -v gfortran),$(FORTRAN_TESTS))
+GFORTRAN ?= $(shell command -v gfortran)
+
+test-programs: $(if $(GFORTRAN),$(FORTRAN_TESTS))
 
 # Each program has its own folder for the modules that it defines.
 $(FORTRAN_TESTS): $(B)/%: %.F90 selftests/fortran/check.fh $(LIBRARY) $(B)/bin/oshfort

@@ -76,7 +76,8 @@ ucx_answers() {
 }
 
 copies_end_with_their_connection() {
-	"${CC:-cc}" -D_GNU_SOURCE '-DSHMEMDEV_VERSION=""' -I"$SRC/libshmemdev" -pthread \
+	# The linker would mix the installed UCX with any that is to run in its place.
+	LD_LIBRARY_PATH='' "${CC:-cc}" -D_GNU_SOURCE '-DSHMEMDEV_VERSION=""' -I"$SRC/libshmemdev" -pthread \
 		"$HOSTS_FOLDER/late_copy.c" "$SRC"/libshmemdev/plugin/modules/ucx*.c -lucp -lucs \
 		-o "$TMP/late_copy"
 	by_id node1 env UCX_TLS=tcp "$TMP/late_copy"

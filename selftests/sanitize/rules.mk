@@ -11,7 +11,7 @@ $(FAULTS): selftests/sanitize/faults.c $(LIBRARY) $(B)/bin/oshcc
 .PHONY: sanitized-programs threaded-programs
 sanitized-programs: test-programs $(FAULTS)
 threaded-programs: all $(FAULTS) $(addprefix $(B)/selftests/,accel/streams accel/thread_groups \
-	ai/any_memory ai/forms ai/misuse ai/overlap ai/tags comm/failures comm/life \
+	ai/any_memory ai/forms ai/misuse ai/overlap ai/tags comm/failures comm/life comm/regions \
 	conformance/contexts conformance/global_exit conformance/threads \
 	conformance/ordering engine/ordering engine/transfers lib/jobs lib/requests lib/sessions \
 	lib/together lib/variants/inlined)
