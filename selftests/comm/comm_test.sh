@@ -26,7 +26,8 @@ is_seen() {
 	trap 'touch "$TMP/go"' EXIT
 	eventually test -s "$TMP/pids"
 	eventually shows_the_wait
-	eventually grep -q 'PE 1 is asleep outside the library' "$TMP/report"
+	# The report is made once, and may catch PE 1 between two naps.
+	eventually grep -Eq 'PE 1 is (asleep outside the library|running, and not waiting)' "$TMP/report"
 	touch "$TMP/go"
 	wait $!
 }
