@@ -154,6 +154,34 @@ int shmemx_comm_split(shmem_team_t team, int color, int key, shmem_team_t *comm)
 	return err;
 }
 
+int shmemx_comm_shrink(shmem_team_t comm, shmem_team_t *survivors, int *ranks)
+{
+	struct team *team = team_of(__func__, comm);
+	struct job *old = job_of(team), *job;
+	struct comm heritage;
+	int *kept, err;
+
+	if (survivors)
+		*survivors = SHMEM_TEAM_INVALID;
+	if (!team)
+		return refuse_invalid(__func__);
+	if (!old->comm || old->comm->owner || team->slot != SLOT_WORLD)
+		return api_result(job_fail(
+			old, __func__,
+			"the team is no communicator; the job of shmem_init has shmemx_shrink"));
+	if (!survivors)
+		return api_result(job_fail(old, __func__, "survivors is NULL"));
+	heritage = heritage_of(team);
+	kept = calloc((size_t)old->npes, sizeof(*kept));
+	job = kept ? comm_shrink(old, __func__, &heritage, kept) : NULL;
+	/* What has gone wrong since the start is for a later call to tell. */
+	err = job && job->phase == PHASE_RUNNING ? 0 : JOB_FAILED;
+	if (!err && ranks)
+		memcpy(ranks, kept, (size_t)job->npes * sizeof(*ranks));
+	free(kept);
+	return conclude(job, __func__, survivors, err);
+}
+
 int shmemx_space_create(shmem_team_t team, size_t bytes, shmem_team_t *space)
 {
 	struct team *parent = team_to_split(__func__, team, "space", space);

@@ -75,7 +75,9 @@ enum barrier_choice {
 	X(rdma_size, "SHMEMDEV_RDMA_SIZE", "", VAR_THRESHOLD, "", "16K", \
 	  "transfers to other hosts of this size and up are one-sided; smaller ones are messages") \
 	X(host_timeout, "SHMEMDEV_HOST_TIMEOUT", "", VAR_DURATION, "", "60s", \
-	  "a host that does not answer for this long is lost, which ends the job")
+	  "a host that does not answer for this long is lost") \
+	X(survive, "SHMEMDEV_SURVIVE", "", VAR_SWITCH, "", "0", \
+	  "a job that oshrun does not start itself goes on when it loses a PE or a host")
 /* clang-format on */
 
 struct var {

@@ -48,7 +48,7 @@ static struct {
 	const struct launcher_ops *ops;
 	struct launch launch;
 	pid_t client; /* the process that is connected, or 0 */
-	bool has_shared_id;
+	bool has_shared_id, has_lost_pes;
 	shmemx_uniqueid_t *id; /* or NULL */
 	struct meeting *meeting; /* of that id, from its first use to the end of the process */
 } launcher;
@@ -153,7 +153,9 @@ static void leave(struct job *job)
 	/* An id that may never be needed is not worth the job's failure. */
 	static struct job maker;
 
-	if (job_error(job))
+	/* The launcher's collectives would wait for a lost PE. */
+	launcher.has_lost_pes = job->deaths;
+	if (job_error(job) || job->survives)
 		return;
 	if (!launcher.has_shared_id)
 		share_id(job, "shmem_finalize", &maker, job->hosts.count == 1);
@@ -191,12 +193,25 @@ static int connect_to(struct job *job, const char *call, const struct offer *off
 	return 0;
 }
 
+/* Hydra tells of a death by this signal, which by default would kill the survivors. */
+static void expect_hydras_signal(const struct job *job)
+{
+	struct sigaction action;
+
+	if (job->vars.survive.value && launcher.ops == &pmi_launcher && launcher.offer->also &&
+	    !sigaction(SIGUSR1, NULL, &action) && action.sa_handler == SIG_DFL)
+		signal(SIGUSR1, SIG_IGN);
+}
+
 int launcher_join(struct job *job, const char *call)
 {
 	static const struct boot_ops ops = { allgather, leave, part };
 
+	if (launcher.has_lost_pes)
+		return job_fail(job, call, "a PE has died, so the job cannot start again");
 	if (!launcher.offer && connect_to(job, call, find_offer()))
 		return JOB_FAILED;
+	expect_hydras_signal(job);
 	job->boot = &ops;
 	if (boot_set_rank(job, call, launcher.launch.rank, launcher.launch.npes))
 		return JOB_FAILED;

@@ -6,7 +6,7 @@
 #include "coll/steps.h"
 
 extern const struct barrier_ops flat_barrier, tree_barrier, dissemination_barrier,
-	fault_tolerant_barrier, hierarchical_barrier;
+	fault_tolerant_barrier, confirmed_barrier, unconfirmed_barrier, hierarchical_barrier;
 
 /*
  * A team's combining tree. Members meet within a cache, then a NUMA node, then a package, so that
@@ -23,6 +23,16 @@ struct tree_step {
 struct tree_path {
 	int depth;
 	struct tree_step steps[6 * (LOCALITY_LEVELS + 1)];
+};
+
+/*
+ * The words of a group on several hosts. A semaphore for each host that a leader hears from comes
+ * first: 27 serve 262,144 hosts.
+ */
+enum {
+	ROUND_STANCE = SYNC_ROUNDS - 3, /* see confirmed.c */
+	ROUND_GATHER,
+	ROUND_RELEASE
 };
 
 /* For free(); NULL after an error. */

@@ -77,6 +77,8 @@ static const struct barrier_ops *choose_barrier(const struct group *group,
 		[BARRIER_TREE] = &tree_barrier,
 	};
 
+	if (group->hierarchy && group->job->survives)
+		return group->psync ? &unconfirmed_barrier : &confirmed_barrier;
 	if (group->hierarchy)
 		return &hierarchical_barrier;
 	if (group->psync)
@@ -173,6 +175,18 @@ int group_missing(const struct group *group, int rank)
 		some_stay |= !how;
 	}
 	return some_stay ? -1 : last;
+}
+
+void hierarchy_rewind(struct group *group)
+{
+	struct sync_block *ours = (struct sync_block *)group_words(group, group->rank);
+
+	memset(group->consumed, 0, SYNC_ROUNDS * sizeof(*group->consumed));
+	memset(ours->near, 0, sizeof(ours->near));
+	memset(ours->far, 0, sizeof(ours->far));
+	/* Opening it takes a barrier, which only some members may have reached. */
+	free(group->stage);
+	group->stage = NULL;
 }
 
 void group_close(struct group *group)

@@ -60,6 +60,8 @@ struct barrier_ops {
 	 * If it is NULL, that is any member, as none can have passed the barrier while another waits.
 	 */
 	int (*misses)(const struct coll *coll);
+	/* If not NULL: whether a member that waits in a part of it must stop. It has then set @error. */
+	bool (*gives_up)(struct coll *coll);
 	bool on_own_bell; /* each member waits on its PE's bell, and not on that of @home */
 };
 
@@ -214,6 +216,8 @@ int group_first_gone(const struct group *group, const int *ranks, int count);
 /* Picks the barrier, and what it needs, for a group whose members are set. Returns 0 or JOB_FAILED. */
 int group_plan_team(const char *call, struct group *group, enum barrier_choice choice);
 int group_plan_set(const char *call, struct group *group);
+/* In a recovery: forgets what a team on several hosts keeps from one barrier to the next. */
+void hierarchy_rewind(struct group *group);
 /* Of a team with an empty backlog */
 void group_close(struct group *group);
 /* Frees what the job has kept for its active sets and its backlogs. */

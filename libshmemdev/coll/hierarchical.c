@@ -123,8 +123,9 @@ static bool step_send_unequal(struct coll *coll)
 		total = size_add(total, shares[rank]);
 	}
 	free(shares);
-	if (group_error(group) ||
-	    require_symmetric(group->job, coll->call, coll->dest, total, &(uint64_t){ 0 }))
+	if (group_error(group))
+		return true;
+	if (require_symmetric(group->job, coll->call, coll->dest, total, &(uint64_t){ 0 }))
 		return group_break(group, JOB_FAILED);
 	send_to_leaders(coll, offset, total);
 	return true;

@@ -16,12 +16,6 @@
 #include "coll/barrier.h"
 #include "net/net.h"
 
-/* A semaphore for each host that a leader hears from comes first: 27 serve 262,144 hosts. */
-enum {
-	ROUND_GATHER = SYNC_ROUNDS - 2,
-	ROUND_RELEASE
-};
-
 /* From the last on, a round has a phase in which to signal, and one for each signal to take. */
 enum {
 	PHASE_ARRIVING,
@@ -35,18 +29,21 @@ static const size_t scratch_sizes[] = { SCRATCH_NEAR_BYTES, SCRATCH_FAR_BYTES };
 static void issue(const struct coll *coll, int rank, size_t within, struct net_op op)
 {
 	struct group *group = coll->group;
+	int err;
 
 	op.pe = group_peer(group, rank)->pe;
 	op.offset = within + (group->psync ? symmetric_offset(group->job, group->psync, 1) :
 					     group->blocks[rank]);
 	op.bytes = op.bytes ?: sizeof(uint64_t);
-	if (net_issue(group->job, coll->call, &op, NULL))
-		group_break(group, JOB_FAILED);
+	err = net_issue(group->job, coll->call, &op, NULL);
+	if (err)
+		group_break(group, err);
 }
 
+/* A dead PE may be no member. If it is one, the barrier fails for that. */
 void complete_remote(const struct coll *coll)
 {
-	if (net_quiet(coll->group->job, coll->call))
+	if (net_quiet(coll->group->job, coll->call) == JOB_FAILED)
 		group_break(coll->group, JOB_FAILED);
 }
 

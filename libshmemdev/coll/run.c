@@ -43,7 +43,9 @@ ALWAYS_INLINE bool pass(struct coll *coll, const struct barrier_ops *const *barr
 
 bool coll_pass(struct coll *coll, const struct barrier_ops *barrier)
 {
-	return pass(coll, &barrier);
+	const struct barrier_ops *whole = coll->group->barrier;
+
+	return pass(coll, &barrier) || (whole->gives_up && whole->gives_up(coll));
 }
 
 bool step_sync(struct coll *coll)
@@ -341,11 +343,13 @@ void share_part(struct coll *coll, int index, int count)
 void move_by(struct coll *coll, int rank, struct op *op)
 {
 	struct group *group = coll->group;
+	int err;
 
 	op->call = coll->call;
 	move_count(coll, rank, op->bytes * (op->strides ? op->strides->blocks : 1));
-	if (route_to(group->job, group_peer(group, rank), op))
-		group_break(group, JOB_FAILED);
+	err = route_to(group->job, group_peer(group, rank), op);
+	if (err)
+		group_break(group, err);
 }
 
 void move_slowly(struct coll *coll, int rank, enum op_kind kind, void *dest, const void *source,

@@ -41,6 +41,9 @@ void progress_close(struct job *job);
 int recovery_meet(struct job *job, const char *call, bool finalizing);
 int recovery_shrink(struct job *job, const char *call, shmem_team_t *survivors);
 
+/* In survival.c: from here on, the job outlives its PEs by their own agreement. */
+int survival_begin(struct job *job, const char *call);
+
 /* In breakpoint.c */
 int breakpoint_hold(struct job *job, const char *call);
 

@@ -17,7 +17,7 @@ struct hello {
 	shmemx_level_t reach;
 	uint64_t launch; /* the id of the launcher's job file, or 0 */
 	int launched_pe, threads;
-	bool threaded, checked, shm_disabled;
+	bool threaded, checked, shm_disabled, survives;
 };
 
 static struct hello make_hello(const struct job *job, bool threaded)
@@ -34,6 +34,7 @@ static struct hello make_hello(const struct job *job, bool threaded)
 		.threaded = threaded,
 		.checked = vars->check.value,
 		.shm_disabled = vars->shm_disable.value,
+		.survives = vars->survive.value && !job->comm && job->npes > 1,
 	};
 
 	if (launched && launched->file.head) {
@@ -104,6 +105,14 @@ static int part_hosts(struct job *job, const char *call)
 	return job_error(job);
 }
 
+static void choose_survival(struct job *job, const char *call, bool wanted)
+{
+	job->by_quorum = wanted && job->monitor.finds_deaths;
+	job->survives |= job->by_quorum;
+	if (wanted && !job->survives)
+		job_fail(job, call, "SHMEMDEV_SURVIVE is set, but oshrun needs --survive instead");
+}
+
 int job_exchange(struct job *job, const char *call, bool threaded, struct statics_offer **offers,
 		 enum barrier_choice *barrier)
 {
@@ -128,6 +137,7 @@ int job_exchange(struct job *job, const char *call, bool threaded, struct static
 			job->hosts.neighbours++;
 		}
 		ours.shm_disabled |= all[pe].shm_disabled;
+		ours.survives |= all[pe].survives;
 		ours.threaded |= all[pe].threaded;
 		ours.checked |= all[pe].checked;
 		ours.reach = (shmemx_level_t)min_u64(ours.reach, all[pe].reach);
@@ -141,6 +151,7 @@ int job_exchange(struct job *job, const char *call, bool threaded, struct static
 	cpus = count_cpus(job, &ours.cpus, all[host_around(job, job->rank).first].cpu_quota);
 	if (ours.shm_disabled)
 		part_hosts(job, call);
+	choose_survival(job, call, ours.survives);
 	size_crews(job, all, cpus);
 	if (job->comm)
 		find_launched(job, call, all);

@@ -180,7 +180,8 @@ ALWAYS_INLINE bool allocate(struct job *job, struct coll *coll, size_t align, bo
 	if (zeroed)
 		pages_zero(job, *offset, size);
 	/* Locks live in PE 0's copy, which its program can no longer clear. */
-	if (unlikely(job->deaths) && death_is_settled(job, 0) && coll->group->rank == 0)
+	if (unlikely(job->deaths) && death_is_settled(job, 0) && coll->group->rank == 0 &&
+	    !pe_is_remote(job, 0))
 		pages_zero_of(job, 0, *offset, size);
 	missing = pages_missing(job, *offset, size);
 	if (!fast_sync_leniently(coll) &&

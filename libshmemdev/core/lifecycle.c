@@ -30,11 +30,13 @@ static void choose_routes(struct job *job)
 static int open_layers(struct job *job, const char *call, const struct statics_offer *offers,
 		       enum barrier_choice barrier)
 {
+	static const struct lock_ops *const kinds[2][2] = { { &queue_locks, &ticket_locks },
+							    { &polled_locks, &robust_locks } };
 	bool one_host = job->hosts.count == 1;
 
 	/* With a network, a wait has better things to do than spin. */
 	job->spins = one_host && !job->oversubscribed ? WAIT_SPINS : 0;
-	job->locks = job->survives ? &robust_locks : one_host ? &ticket_locks : &queue_locks;
+	job->locks = kinds[job->survives][one_host];
 	if (window_open(job, call) || (offers && statics_attach(job, call, offers)))
 		return JOB_FAILED;
 	choose_routes(job);
@@ -67,7 +69,7 @@ int job_open(struct job *job, const char *call, bool threaded)
 			  open_layers(job, call, job->comm ? NULL : offers, barrier);
 
 	free(offers);
-	return err;
+	return err ?: job->by_quorum ? survival_begin(job, call) : 0;
 }
 
 void job_run(struct job *job, const char *call)
@@ -126,6 +128,7 @@ void job_close(struct job *job, const char *call)
 		return;
 	}
 	tickets_close(job);
+	holds_close(job);
 	heap_close(job);
 	statics_detach(job);
 	window_close(job, call);

@@ -17,11 +17,13 @@
  *	6. makes the team of the living, and marks
  *	   the teams that have a dead member
  *
- * A round waits only for PEs that the launcher has not declared dead, so a death during a recovery
- * cannot stop it. If step 5 misses that death, the next collective fails, and all start again.
+ * A round waits only for PEs that have not been declared dead, so a death during a recovery cannot
+ * stop it. If step 5 misses that death, the next collective fails, and all start again. Where the PEs
+ * declare the deaths themselves (survival.c), the round has made the proposal of step 5 already.
  */
 #include "core/core.h"
 #include "core/team.h"
+#include "lock/lock.h"
 #include "p2p/message.h"
 
 static uint32_t agree_on_deaths(const struct job *job)
@@ -47,8 +49,10 @@ static int recover(struct job *job, const char *call)
 	teams_rewind(job);
 	if (job_boot_barrier(job, call))
 		return JOB_FAILED;
-	job->deaths = agree_on_deaths(job);
-	return teams_drop_dead(job, call);
+	store_relaxed(&job->deaths, agree_on_deaths(job));
+	if (teams_drop_dead(job, call))
+		return JOB_FAILED;
+	return job->locks->restore ? job->locks->restore(job, call) : 0;
 }
 
 /* A death does not keep the others from finalizing; the launcher says what became of the job. */

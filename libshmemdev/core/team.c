@@ -231,6 +231,8 @@ void teams_rewind(struct job *job)
 		if (!team)
 			continue;
 		memset(group_words(&team->group, team->group.rank), 0, sizeof(struct sync_words));
+		if (team->group.hierarchy)
+			hierarchy_rewind(&team->group);
 		team->group.epoch = 0;
 		team->group.unmatched = 0;
 		team->group.unreceived = 0;

@@ -17,7 +17,7 @@ void departure_note(struct job *job, int pe, enum departure how)
 int first_present_on(const struct job *job, int host)
 {
 	for (int pe = job->hosts.host[host].first; pe < job->npes; pe++)
-		if (host_of(job, pe) == host && !departure_of(job, pe))
+		if (host_of(job, pe) == host && !departure_of(job, pe) && !death_of(job, pe))
 			return pe;
 	return -1;
 }

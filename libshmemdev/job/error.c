@@ -173,6 +173,8 @@ int job_check_interruption(struct job *job, const char *call)
 {
 	const shmemx_comm_config_t *config = job->comm ? &job->comm->config : NULL;
 
+	if (config && job->comm->spoilt && job->comm->spoilt(job->comm->spoilt_arg))
+		return job_fail(job, call, "another member was lost, or the wait was interrupted");
 	if (config && config->interrupted && config->interrupted(config->arg))
 		return job_fail(job, call, "the wait was interrupted");
 	return 0;

@@ -129,6 +129,9 @@ struct comm {
 	struct job *owner; /* NULL, or a job whose error ours is too */
 	const struct job *launched; /* the process's own job, which need not run */
 	int *launched_pes; /* each member's number in that, or -1 */
+	/* NULL, or during a shrink: whether to give up this start */
+	int (*spoilt)(void *arg);
+	void *spoilt_arg;
 };
 
 struct job {
@@ -138,7 +141,8 @@ struct job {
 	unsigned int spins; /* of a wait, before it first yields */
 	bool checked; /* SHMEMDEV_CHECK is set on some PE */
 	bool oversubscribed; /* PEs outnumber their CPUs */
-	bool survives; /* the launcher lets the job outlive a PE */
+	bool survives; /* the job may outlive a PE */
+	bool by_quorum; /* it survives, and its PEs declare the deaths: see core/survival.c */
 	bool threaded; /* threads of some PE may be in collectives at once */
 	bool stores_expected; /* the program has had a pointer into another PE */
 	uint32_t deaths; /* how many of the job's the PEs have agreed on */
@@ -161,6 +165,7 @@ struct job {
 	struct comm *comm; /* NULL for the process's own job */
 	const struct crew *crew; /* NULL, or the caller's threads for large reductions */
 	const struct boot_ops *boot;
+	const struct boot_ops *first_boot; /* what @boot was before the quorum took over */
 	const struct lock_ops *locks;
 	const struct watchdog_ops *watchdog; /* or NULL */
 	const struct network_ops *network; /* or NULL */
@@ -186,6 +191,7 @@ struct job {
 	struct streams *streams;
 	struct progress *progress;
 	void *held_locks;
+	struct hold *holds;
 
 	/* See progress/ */
 	struct waiter *watched; /* the module times one wait of each PE */
@@ -321,6 +327,8 @@ void monitor_expect_departures(struct job *job);
 /* Between these two, that of PE 0 prints the hang report when oshrun asks by REPORT_SIGNAL. */
 void monitor_take_requests(struct job *job);
 void monitor_refuse_requests(struct job *job);
+/* From now on the quorum looks for deaths. */
+void monitor_ignore_deaths(struct job *job);
 void monitor_stop(struct job *job);
 /* The job has failed. */
 void monitor_alert(struct job *job);
@@ -374,15 +382,28 @@ static inline const char *host_name(const struct job *job, int pe)
 	return *name ? name : "this host";
 }
 
+static inline uint32_t *death_word(const struct job *job, int pe)
+{
+	return pe_is_elsewhere(job, pe) ? &job->file.places[pe].death :
+					  &record_of(job, pe)->status.death;
+}
+
+/* The bootstrap rounds that @pe has entered, as far as this host has heard */
+static inline uint64_t rounds_of(const struct job *job, int pe)
+{
+	return pe_is_elsewhere(job, pe) ? load_ordered(&job->file.places[pe].rounds) :
+					  load_ordered(&record_of(job, pe)->rounds);
+}
+
 /*
- * In a job that outlives its PEs, the launcher alone declares deaths, and numbers them, so all PEs
+ * In a job that outlives its PEs, oshrun or the quorum declares deaths, and numbers them, so all PEs
  * see one order. A death is "settled" once the PEs have agreed on it, in shmemx_shrink().
  *
  * Returns 0, or the death's number. Pairs with declare_death(); the PE's memory is then final.
  */
 static inline uint32_t death_of(const struct job *job, int pe)
 {
-	return load_acquire(&record_of(job, pe)->status.death);
+	return load_acquire(death_word(job, pe));
 }
 
 static inline bool death_is_settled(const struct job *job, int pe)
@@ -401,8 +422,8 @@ int death_victim(const struct job *job, uint32_t number);
 /* Whether @pe will enter no collective any more: it is dead, or waits for us in a recovery. */
 static inline bool pe_is_lost(const struct job *job, int pe)
 {
-	return job->survives && (death_of(job, pe) || load_acquire(&record_of(job, pe)->rounds) >
-							      load_relaxed(&job->shared->rounds));
+	return job->survives &&
+	       (death_of(job, pe) || rounds_of(job, pe) > load_relaxed(&job->shared->rounds));
 }
 
 /*

@@ -142,6 +142,11 @@ static void answer_request(struct job *job)
 	pthread_mutex_unlock(&report_lock);
 }
 
+void monitor_ignore_deaths(struct job *job)
+{
+	store_relaxed(&job->monitor.finds_deaths, false);
+}
+
 static void end_job(struct job *job)
 {
 	if (job->terminate)
@@ -164,7 +169,7 @@ static void *watch_job(void *arg)
 
 		stopping = load_acquire(&monitor->stopping);
 		store_release(&monitor->heard, alerts);
-		if (monitor->finds_deaths && !stopping && !ended)
+		if (load_relaxed(&monitor->finds_deaths) && !stopping && !ended)
 			(job->comm ? look_for_departures : look_for_deaths)(job);
 		if (!ended && (job_error(job) || (!stopping && !life_is_held(life)))) {
 			ended = true;

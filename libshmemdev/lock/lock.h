@@ -22,10 +22,12 @@ struct lock_ops {
 	int (*acquire)(struct claim *claim, const uint64_t *deadline);
 	int (*try)(struct claim *claim); /* 0 or LOCK_BUSY */
 	int (*release)(struct claim *claim);
+	/* If not NULL: ends a recovery. A barrier follows before any PE uses a lock. */
+	int (*restore)(struct job *job, const char *call);
 };
 
-/* For a job on one host, for one on several, and for one that outlives its PEs */
-extern const struct lock_ops ticket_locks, queue_locks, robust_locks;
+/* For a job on one host and for one on several; and the same for a job that outlives its PEs */
+extern const struct lock_ops ticket_locks, queue_locks, robust_locks, polled_locks;
 
 /* These do what the operations do, on the job's kind of lock. */
 int lock_acquire(struct job *job, const char *call, long *lock);
@@ -36,6 +38,7 @@ int lock_release(struct job *job, const char *call, long *lock);
 /* Drops our abandoned tickets for the locks in a range that has been freed. */
 void tickets_forget(struct job *job, uint64_t offset, uint64_t bytes);
 void tickets_close(struct job *job);
+void holds_close(struct job *job);
 
 /* Sequentially consistent, against the owner's last look at the lock. */
 ALWAYS_INLINE bool tickets_are_abandoned(const struct job *job)

@@ -11,14 +11,14 @@
 /* Of a PE in our job file, the launcher or the monitor has the better account. */
 #define NEIGHBOUR_GRACE (2 * SEC)
 
-static uint64_t timeout_of(const struct job *job)
+uint64_t health_timeout(const struct job *job)
 {
 	return job->vars.host_timeout.set ? job->vars.host_timeout.value : HOST_TIMEOUT;
 }
 
-static uint64_t period_of(const struct job *job)
+uint64_t health_period(const struct job *job)
 {
-	return timeout_of(job) ? max_u64(min_u64(timeout_of(job) / 4, SEC), MSEC) : SEC;
+	return health_timeout(job) ? max_u64(min_u64(health_timeout(job) / 4, SEC), MSEC) : SEC;
 }
 
 void health_blame(struct net *net, int pe, const char *why)
@@ -37,6 +37,15 @@ void health_blame(struct net *net, int pe, const char *why)
 	append(health->why, sizeof(health->why), "%s", why);
 	store_release(&health->verdict_at, link->verdict_at); /* pairs with health_check() */
 	driver_rouse(net);
+}
+
+void health_blame_silence(struct link *link)
+{
+	char why[128] = "";
+
+	append(why, sizeof(why), "it has not answered for %s (SHMEMDEV_HOST_TIMEOUT)",
+	       time_words(health_timeout(link->net->job)).text);
+	health_blame(link->net, link->pe, why);
 }
 
 int health_judge(struct job *job, const char *call, int pe)
@@ -60,7 +69,6 @@ static void examine(struct link *link)
 {
 	const struct job *job = link->net->job;
 	uint64_t done = link_done(link);
-	char why[128] = "";
 
 	if (link->broken || departure_of(job, link->pe))
 		return;
@@ -68,15 +76,12 @@ static void examine(struct link *link)
 	    !pe_is_elsewhere(job, link->pe) || load_relaxed(&job->file.head->status.holds))
 		link->silence = 0;
 	else
-		link->silence += period_of(job);
+		link->silence += health_period(job);
 	link->done_before = done;
 	link_ask(link, link_issued(link));
 	link_tend(link);
-	if (!timeout_of(job) || link->silence <= timeout_of(job))
-		return;
-	append(why, sizeof(why), "it has not answered for %s (SHMEMDEV_HOST_TIMEOUT)",
-	       time_words(timeout_of(job)).text);
-	health_blame(link->net, link->pe, why);
+	if (health_timeout(job) && link->silence > health_timeout(job))
+		health_blame_silence(link);
 }
 
 /* Otherwise a PE that waits for a put would never learn that its sender is gone. */
@@ -104,7 +109,7 @@ static void make_round(struct net *net)
 	pthread_mutex_unlock(&net->lock);
 }
 
-/* The job goes on without them, until a call needs one. */
+/* A communicator goes on without them until a call needs one. In another job, the agent proposes them. */
 static void note_departures(struct net *net, uint64_t now)
 {
 	uint64_t next = UINT64_MAX;
@@ -114,7 +119,8 @@ static void note_departures(struct net *net, uint64_t now)
 		if (link->verdict_at > now) {
 			next = min_u64(next, link->verdict_at);
 		} else if (link->verdict_at) {
-			departure_note(net->job, link->pe, PE_UNREACHABLE);
+			if (net->job->comm)
+				departure_note(net->job, link->pe, PE_UNREACHABLE);
 			link->verdict_at = 0;
 		}
 	}
@@ -138,7 +144,7 @@ uint64_t health_check(struct net *net, uint64_t now)
 	if (now >= health->next_round) {
 		if (health->next_round)
 			make_round(net);
-		health->next_round = now + period_of(net->job);
+		health->next_round = now + health_period(net->job);
 	}
 	return min_u64(health->next_round, load_relaxed(&health->verdict_at));
 }

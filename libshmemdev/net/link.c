@@ -33,7 +33,7 @@ static int advance(struct awaited *awaited)
 {
 	struct link *link = awaited->owner;
 
-	if (unlikely(departure_of(link->net->job, link->pe)))
+	if (unlikely(departure_of(link->net->job, link->pe) || death_of(link->net->job, link->pe)))
 		return write_off(link, awaited->waiter.call);
 	if (!awaited->noted) {
 		awaited->noted = true;
@@ -86,6 +86,7 @@ struct link *link_to(struct net *net, int pe)
 		free(link);
 		return NULL;
 	}
+	link->broken = death_of(net->job, pe);
 	link_list(link, LINKS_ALL);
 	net->links[pe] = link;
 	return link;
@@ -236,7 +237,7 @@ bool link_copy(struct link *link, const struct wire_copy *copy)
 	return true;
 }
 
-static void disconnect(struct link *link)
+void link_disconnect(struct link *link)
 {
 	store_relaxed(&link->broken, true);
 	if (link->endpoint)
@@ -252,7 +253,7 @@ void link_abandon(struct link *link)
 	while (send && !is_copy(send))
 		send = send->next;
 	if (send || link_is_lending(link))
-		disconnect(link);
+		link_disconnect(link);
 }
 
 /* Moves @at to the next active message with a result, and returns where its address is kept. */
@@ -319,7 +320,7 @@ static int write_off(struct link *link, const char *call)
 	int err;
 
 	pthread_mutex_lock(&net->lock);
-	disconnect(link);
+	link_disconnect(link);
 	for (const struct send_request *send = link->oldest; send; send = send->next)
 		missed |= is_missed(link, send);
 	if (!missed)

@@ -112,6 +112,7 @@ struct net {
 	struct send_request *spares;
 	int spare_count;
 	struct key_table *keys; /* of our own memory */
+	struct quorum *quorum; /* or NULL */
 	bool closing; /* no message is served any more */
 
 	struct driver {
@@ -154,7 +155,7 @@ static inline bool link_is_lending(const struct link *link)
 	return link->unstarted && link->unstarted->serial <= link->lent;
 }
 
-/* Whether a lost PE is a departure, as opposed to the end of the job */
+/* Whether the job can go on without a lost PE. It then has a quorum. */
 static inline bool outlives_peers(const struct job *job)
 {
 	return job->comm || job->survives;
@@ -172,6 +173,8 @@ bool link_copy(struct link *link, const struct wire_copy *copy);
 bool link_is_one_sided(struct link *link);
 /* Sees to it that the send request @serial will complete. */
 void link_ask(struct link *link, uint64_t serial);
+/* Breaks the link, and drops its connection: the peer can then copy to our memory no more. */
+void link_disconnect(struct link *link);
 /* What has been issued is to touch no local buffer any more. */
 void link_abandon(struct link *link);
 /* The same for one active message's @result */
@@ -213,12 +216,22 @@ void driver_rouse(struct net *net);
 
 /* In health.c. Stops using @pe, which shortly fails the job, or counts as a departure. */
 void health_blame(struct net *net, int pe, const char *why);
+void health_blame_silence(struct link *link);
+/* SHMEMDEV_HOST_TIMEOUT, and how often to probe. They need no lock. */
+uint64_t health_timeout(const struct job *job);
+uint64_t health_period(const struct job *job);
 /* Decides what follows when @call needs a PE that has gone, and returns its error. Without the lock */
 int health_judge(struct job *job, const char *call, int pe);
 /* Whether health_check() has become due before @deadline */
 bool health_is_alarmed(struct net *net, uint64_t deadline);
 /* For the network's thread, without the lock. Returns when to call it again. */
 uint64_t health_check(struct net *net, uint64_t now);
+
+/* In agent.c and ballot.c. The last two return false for a message that makes no sense. */
+int quorum_open(struct net *net, const char *call);
+void quorum_close(struct net *net);
+bool quorum_serve_entry(struct net *net, const struct active_message *am, const void *data);
+bool ballot_serve(struct link *link, const void *motion, struct answer *answer);
 
 /* In keys.c. Fills in @offer for our chunk at @offset. False if there is no such chunk. */
 bool keys_offer(struct net *net, uint64_t offset, struct key_offer *offer);

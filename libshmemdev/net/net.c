@@ -4,6 +4,7 @@
 
 #include "boot/boot.h"
 #include "net/link.h"
+#include "net/quorum.h"
 #include "plugin/load.h"
 
 /* A PE of a large job may never talk to most of the others. */
@@ -34,7 +35,8 @@ static int exchange_addresses(struct net *net, const char *call)
 	const void *address = net->ops->address(net->wire, &bytes);
 	char *ours;
 
-	all = table_gather(job, call, &(struct greeting){ bytes, net->events.secret }, sizeof(*all));
+	all = table_gather(job, call, &(struct greeting){ bytes, net->events.secret },
+			   sizeof(*all));
 	if (!all)
 		return JOB_FAILED;
 	net->events.secret = all[0].secret;
@@ -69,7 +71,7 @@ int net_open(struct job *job, const char *call)
 						remote_status_read_clock };
 	struct net *net;
 
-	if (job->hosts.count == 1)
+	if (job->hosts.count == 1 && !job->by_quorum)
 		return 0;
 	if (require_descriptors(job, call))
 		return JOB_FAILED;
@@ -85,7 +87,8 @@ int net_open(struct job *job, const char *call)
 	job->net = net;
 	if (!plugin_make_secret(job, call, &net->events.secret))
 		net->wire = uid_open_wire(job, call, &net->events, &net->ops);
-	if (!net->wire || exchange_addresses(net, call) || driver_open(net, call))
+	if (!net->wire || (outlives_peers(job) && quorum_open(net, call)) ||
+	    exchange_addresses(net, call) || driver_open(net, call))
 		return JOB_FAILED;
 	store_release(&job->network, &ops);
 	return 0;
@@ -100,6 +103,7 @@ void net_close(struct job *job, const char *call)
 	/* Our last signals may still be on their way, and no PE may go while another needs it. */
 	store_release(&net->health.closed, true);
 	job_boot_barrier(job, call);
+	quorum_stop(job);
 	/* The monitor tells the other hosts of a failure, and must be done with that. */
 	if (job_error(job))
 		monitor_stop(job);
@@ -113,6 +117,7 @@ void net_close(struct job *job, const char *call)
 	if (net->wire)
 		net->ops->close(net->wire);
 	links_close(net);
+	quorum_close(net);
 	free(net->links);
 	table_release(job, net->addresses);
 	free(net);

@@ -40,6 +40,8 @@ enum {
 	AM_WAIT, /* the result is the further wait record whose number is the offset */
 	AM_END, /* the data is a struct job_end */
 	AM_DEPARTURE, /* of the PE whose number is the offset; the width is an enum departure */
+	AM_MOTION, /* the data is a struct motion, and the result a struct answer */
+	AM_ENTRY, /* of the PE at the offset into the round that is the data; the width marks a summons */
 };
 
 /* It is followed by the sender's address for its result, if it has one, and then its data. */
@@ -78,6 +80,47 @@ _Static_assert(sizeof(struct status_copy) <= MESSAGE_BYTES, "a status record fit
 struct job_end {
 	int32_t kind, status;
 	char reason[JOBFILE_ERROR_BYTES];
+};
+
+/* What follows is explained in ballot.c. */
+
+struct roster {
+	uint32_t count;
+	struct run {
+		uint32_t first, count;
+	} runs[32];
+};
+
+struct decree {
+	uint32_t closes; /* the next round */
+	struct roster lost; /* those that do not fit are for the next decree */
+};
+
+enum motion_kind {
+	MOTION_PREPARE,
+	MOTION_ACCEPT,
+	MOTION_NEWS
+};
+
+struct motion {
+	uint32_t kind;
+	uint32_t decrees; /* that the sender has learnt, up to @last */
+	uint64_t ballot;
+	struct decree last, proposed;
+};
+
+enum {
+	ANSWER_YES = 1,
+	ANSWER_OUTBID,
+	ANSWER_ELSEWHEN, /* the voter is at another decree, and gives its last */
+	ANSWER_NAMED, /* the proposer is no member any more */
+};
+
+struct answer {
+	uint32_t kind, decrees;
+	uint64_t promised, accepted; /* ballots; the second is 0, or that of @decree */
+	struct decree decree;
+	struct roster dead; /* the neighbours that the voter answers for */
 };
 
 #endif

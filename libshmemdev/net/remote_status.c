@@ -282,6 +282,7 @@ static void copy_ours(const struct job *job, struct jobfile *view)
 		int pe = jobfile_rank(view, record);
 
 		copy->status = record_of(job, pe)->status;
+		copy->status.death = death_of(job, pe);
 		memcpy(copy->host, job->file.names[job->file.places[pe].host], sizeof(copy->host));
 	}
 	view->fd = job->file.fd;

@@ -111,7 +111,7 @@ static bool serve_end(const struct link *link, const char *data)
 
 static bool serve_departure(struct job *job, const struct active_message *am)
 {
-	if (!outlives_peers(job) || am->offset >= (uint64_t)job->npes || am->width < PE_LEFT ||
+	if (!job->comm || am->offset >= (uint64_t)job->npes || am->width < PE_LEFT ||
 	    am->width > PE_UNREACHABLE)
 		return false;
 	/* We know better who is on our own host. */
@@ -158,6 +158,11 @@ static bool serve_am(struct link *link, const struct active_message *am, const c
 		return am->data == sizeof(struct job_end) && serve_end(link, data);
 	case AM_DEPARTURE:
 		return serve_departure(job, am);
+	case AM_MOTION:
+		return am->data == sizeof(struct motion) && am->result == sizeof(struct answer) &&
+		       ballot_serve(link, data, result);
+	case AM_ENTRY:
+		return am->data == sizeof(uint64_t) && quorum_serve_entry(link->net, am, data);
 	default:
 		return am->kind <= AM_MERGE && serve_memory(job, link->pe, am, data, result);
 	}
@@ -241,7 +246,7 @@ void serve_message(const struct wire_message *message, struct wire_events *event
 	if (head.from >= (uint32_t)net->job->npes)
 		return;
 	link = link_to(net, (int)head.from);
-	if (!link || link->broken)
+	if (!link || link->broken || death_of(net->job, link->pe))
 		return;
 	if (head.kind == MESSAGE_REPLY)
 		link_take_reply(link, head.serial, message->body, message->bytes);

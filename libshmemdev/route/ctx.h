@@ -29,6 +29,7 @@ struct ctx {
 	bool remote; /* it may have traffic on the network */
 	bool to_self; /* some of the traffic is for our own memory */
 	unsigned int followers; /* operations queued behind the last fence */
+	uint32_t getting; /* 0, or 1 + the deaths before its first get that no quiet has followed */
 	uint64_t last; /* its last request on the ring, or 0 once that is seen to be complete */
 	uint64_t fence; /* the request that a direct operation must wait for */
 };

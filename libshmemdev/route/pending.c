@@ -65,10 +65,29 @@ void pending_add_remote(struct ctx *ctx)
 	pthread_mutex_unlock(&contexts.lock);
 }
 
+static uint32_t deaths_so_far(const struct job *job)
+{
+	return load_acquire(&job->file.head->status.deaths);
+}
+
+void pending_add_get(struct ctx *ctx)
+{
+	uint32_t none = 0;
+
+	if (!load_relaxed(&ctx->getting))
+		compare_exchange(&ctx->getting, &none, deaths_so_far(ctx->job) + 1);
+}
+
+/* A barrier may have taken the network's error, so any death since the gets began counts against them. */
 static int complete_remote(const char *call, struct ctx *ctx)
 {
+	uint32_t getting = load_relaxed(&ctx->getting) ? exchange(&ctx->getting, 0) : 0;
 	int err = net_complete(ctx->job, call, ctx, SHMEMX_NO_DEADLINE);
 
+	if (err == SHMEMX_ERR_PE_FAILED)
+		err = 0;
+	if (!err && getting && deaths_so_far(ctx->job) >= getting)
+		err = job_lost_pe(ctx->job, call, death_victim(ctx->job, getting), 0);
 	if (err || !load_relaxed(&ctx->remote))
 		return err;
 	pthread_mutex_lock(&contexts.lock);

@@ -64,11 +64,23 @@ static int send_transfer(struct job *job, const struct ctx *ctx, int pe, struct 
 	return net_issue(job, op->call, &block, &op->result);
 }
 
+/* Nobody can miss a write to a dead PE. But its memory has gone with it, so a read has no result. */
+static COLD int miss_dead(struct job *job, const struct ctx *ctx, int pe, const struct op *op)
+{
+	if (op->kind != OP_GET && !op->fetching)
+		return 0;
+	return ctx ? job_lost_pe(job, op->call, pe, 0) : SHMEMX_ERR_PE_FAILED;
+}
+
 int remote_do(struct job *job, struct ctx *ctx, const struct peer *peer, struct op *op)
 {
 	struct transfer transfer;
 	int err;
 
+	if (ctx && op->kind == OP_GET && op->nonblocking && !death_of(job, peer->pe))
+		pending_add_get(ctx);
+	if (unlikely(death_of(job, peer->pe)))
+		return miss_dead(job, ctx, peer->pe, op);
 	if (op->kind != OP_PUT && op->kind != OP_GET)
 		err = send_atomic(job, ctx, peer->pe, op);
 	else
@@ -79,5 +91,5 @@ int remote_do(struct job *job, struct ctx *ctx, const struct peer *peer, struct 
 		err = send_atomic(job, ctx, peer->pe, op->signal);
 	if (ctx && !op->fetching && (op->kind != OP_GET || op->nonblocking))
 		pending_add_remote(ctx);
-	return err;
+	return unlikely(err == SHMEMX_ERR_PE_FAILED) ? miss_dead(job, ctx, peer->pe, op) : err;
 }

@@ -111,6 +111,8 @@ int remote_do(struct job *job, struct ctx *ctx, const struct peer *peer, struct 
 /* These follow the issue of an operation that may not be done yet. */
 void pending_add(struct ctx *ctx, uint64_t id, bool to_self);
 void pending_add_remote(struct ctx *ctx);
+/* This one precedes a non-blocking get from another host. */
+void pending_add_get(struct ctx *ctx);
 /* The same for a small one that was queued behind a fence: no direct one may overtake it either. */
 void pending_follow(struct ctx *ctx, uint64_t id);
 /* Whether one more may queue there, as opposed to waiting for the fence */

@@ -36,7 +36,7 @@
  * What the PEs need to find each other lies between the status records. It is no ABI: a library
  * refuses a file of another JOBFILE_LAYOUT, so raise that with any change that moves a member.
  */
-#define JOBFILE_LAYOUT 7
+#define JOBFILE_LAYOUT 8
 
 struct jobfile_pe {
 	struct shmemdev_status_pe status;
@@ -45,16 +45,21 @@ struct jobfile_pe {
 	struct bell bell;
 	struct profile_clues clues;
 	CACHE_ALIGNED uint64_t rounds; /* bootstrap rounds that this rank has entered */
+	uint64_t summons; /* the last of them that all hosts are to know of */
 	uint64_t abandoned; /* how much of its table of abandoned tickets has been used */
 	uint32_t closed; /* it no longer uses its communicator's memory */
 	char error[JOBFILE_ERROR_BYTES]; /* why it has ended the job */
-	char mail[2][JOBFILE_MAIL_BYTES];
+	union { /* A job file that carries bootstrap rounds has oshrun to declare its deaths. */
+		char mail[2][JOBFILE_MAIL_BYTES];
+		uint64_t vote[JOBFILE_MAIL_BYTES / 4]; /* see net/ballot.c */
+	};
 };
 
 /* All that a file keeps of each PE of the job, whatever its host */
 struct jobfile_place {
 	uint32_t host; /* which of the names */
 	uint32_t departure; /* see job/departure.c */
+	uint32_t death, rounds; /* of a PE that has no record here, as far as we have heard */
 };
 
 struct jobfile_head {
@@ -69,6 +74,7 @@ struct jobfile_head {
 	uint64_t tables, table_offset; /* see boot/table.c */
 	/* A bootstrap round, and below it the deaths settled after that round */
 	uint64_t agreement;
+	uint32_t summoned; /* the highest @summons of any PE, on any host */
 	CACHE_ALIGNED uint64_t abandoned; /* tickets: at least as many as all PEs have */
 	struct bell boot_bell;
 	struct bell lock_bells[JOBFILE_LOCK_BELLS];

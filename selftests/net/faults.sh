@@ -81,7 +81,7 @@ fence_has_a_limit() {
 }
 
 peer_is_lost() {
-	by_id 'node1 node2 node3' "${INSIDE[@]}" lost-peer
+	SHMEMDEV_SURVIVE=1 by_id 'node1 node2 node3' "${INSIDE[@]}" lost-peer
 	ended_with 0 0 137
 	expect_equal "$(grep -c 'goes on' "$TMP/out")" 2
 }

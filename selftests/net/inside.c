@@ -23,7 +23,7 @@ static int issue(struct net_op op, uint64_t *id)
 	return net_issue(&main_job, "test", &op, id);
 }
 
-/* No launcher lets a job survive across hosts, so this one declares that it does. */
+/* It needs SHMEMDEV_SURVIVE. */
 static void lost_peer(const char *unused)
 {
 	static const struct ctx doomed, healthy;
@@ -32,7 +32,6 @@ static void lost_peer(const char *unused)
 
 	(void)unused;
 	shmem_barrier_all();
-	main_job.survives = true;
 	shmem_long_atomic_inc(&flag, 2);
 	if (me == 2) {
 		shmem_long_wait_until(&flag, SHMEM_CMP_EQ, 3);

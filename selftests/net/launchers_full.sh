@@ -119,6 +119,20 @@ start_by_srun_with_pmi2() {
 	pes=2
 }
 
+# outlives LAUNCHER STATUS SURVIVORS FAULT...: of four PEs, two on each host
+outlives() {
+	local -x SHMEMDEV_SURVIVE=1
+	local job=("$BUILD/selftests/net/recovery" job $((4 - $(wc -w <<<"$3"))) "${@:4}")
+	if [[ $1 == hydra ]]; then
+		hydra -launcher rsh -launcher-exec "$HOSTS_FOLDER/agent.sh" -iface control \
+			-disable-auto-cleanup -hosts node1:2,node2:2 -n 4 "${job[@]}"
+	else
+		under srun "--mpi=${1#srun-}" --no-kill -K0 "${job[@]}"
+	fi
+	expect_equal "$(grep -c "has the serial answer with $3$" "$TMP/out")" "$(wc -w <<<"$3")"
+	expect_status "$2"
+}
+
 TORCHRUN=("$TORCH_PYTHON" -m torch.distributed.run --no-python --nproc-per-node 2)
 
 start_by_torchrun() {
@@ -171,6 +185,11 @@ for name in srun prterun; do
 done
 check "srun with neither PMIx nor PMI is an error" without_pmi
 check_lives {mpirun,hydra,srun_with_pmix,srun_with_pmi2}_on_2_hosts srun_with_pmi2 torchrun
+for by in srun-pmix srun-pmi2; do
+	check "$by: a job outlives PE 0" outlives $by 137 '1 2 3' kill 0 5000
+	check "$by: a job outlives a host's PEs" outlives $by 137 '0 1' kill 2 5000 kill 3 9000
+done
+check "hydra: a job outlives a host's PEs" outlives hydra 9 '0 1' kill 2 5000 kill 3 9000
 check "torchrun: PEs on two hosts" lives torchrun_on_2_hosts thrice
 check "torchrun: a script runs two programs" two_programs_under_torchrun
 check "torchrun under srun makes the job" torchrun_under_srun

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # with_mpi.c and odd_ucx.c are missing on purpose: their tests build them, where there is an MPI or UCX.
 
-NET_TESTS := $(addprefix $(B)/selftests/net/,traffic failures faults observed)
+NET_TESTS := $(addprefix $(B)/selftests/net/,traffic failures faults observed recovery)
 
 test-programs: $(NET_TESTS)
 

@@ -265,6 +265,10 @@ bool handover_is_needed(const struct options *options)
 
 void handover_prepare(const struct options *options)
 {
+	/* With --enable-recovery the PEs do go on, but mpirun then never ends, or hides their status. */
+	if (options->survive && options->has_hosts)
+		die(STATUS_USAGE,
+		    "--survive works on one host only, as mpirun cannot outlive a PE; on several, set SHMEMDEV_SURVIVE=1 and start the job by srun --no-kill -K0, by MPICH's mpiexec -disable-auto-cleanup, or from a unique id");
 	if (options->local_only && options->has_hosts)
 		die(STATUS_USAGE,
 		    "%s works on one host only; leave it out, or --host and --hostfile",

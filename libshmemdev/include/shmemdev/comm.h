@@ -77,6 +77,22 @@ int shmemx_comm_create(const shmemx_comm_config_t *config, shmem_team_t *comm);
 int shmemx_comm_split(shmem_team_t team, int color, int key, shmem_team_t *comm);
 
 /**
+ * shmemx_comm_shrink() - Agree on which members are lost, and make a communicator of the others.
+ * @comm: It may have failed, and otherwise fails now, which brings the other members here. All that
+ *        live call this, with none of their other threads using @comm. It must still be destroyed.
+ * @survivors: Receives the new one, or SHMEM_TEAM_INVALID. It takes over the configuration, and its
+ *             members keep their order. Its space is empty.
+ * @ranks: NULL, or room for as many numbers as @comm has members. Receives the rank in @comm of each
+ *         member of @survivors, alike on all.
+ *
+ * Across hosts only a majority goes on. shmemx_comm_error(SHMEM_TEAM_INVALID) tells a member why it
+ * has got no communicator.
+ *
+ * Return: 0; -1 if @comm is invalid; or SHMEMX_ERR_COMM.
+ */
+int shmemx_comm_shrink(shmem_team_t comm, shmem_team_t *survivors, int *ranks);
+
+/**
  * shmemx_comm_destroy() - Leave a communicator. The other members need not call it at the same time.
  * @comm: No other thread may be using it. Its teams, contexts and space go with it, and its open
  *        requests fail. An unfinished collective fails the communicator.

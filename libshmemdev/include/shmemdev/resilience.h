@@ -54,7 +54,7 @@ shmemx_deadline_t shmemx_deadline(double seconds);
 
 /**
  * shmemx_set_error_handler() - Decide what this PE does about a timeout or a death.
- * @handler: Called by the waiting thread when SHMEMDEV_TIMEOUT passes and, under oshrun --survive,
+ * @handler: Called by the waiting thread when SHMEMDEV_TIMEOUT passes and, in a job that survives,
  *           when a death meets a routine that can return no error. SHMEMX_END_JOB does what the
  *           library would have done. After SHMEMX_CONTINUE a wait goes on, for another period, and
  *           a collective that cannot complete returns. It must not call a collective. NULL

@@ -20,6 +20,8 @@ static const struct {
 	{ "UCX_TCP_RX_SEG_SIZE", "129K" },
 	/* A blocking connect() to a lost host would stop the thread that is to report it. */
 	{ "UCX_TCP_CONN_NB", "y" },
+	/* UCX aborts if one event of a batch finds a peer dead, and a later one is of that peer's socket. */
+	{ "UCX_TCP_MAX_POLL", "1" },
 };
 
 static struct {
