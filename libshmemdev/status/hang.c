@@ -223,6 +223,13 @@ static void word_host(const struct jobfile *job, const struct pe_set *pes, int f
 		append(line, LINE_BYTES, " [%s]", name);
 }
 
+bool hang_pid_is_foreign(const struct jobfile *job, int record)
+{
+	uint64_t its = job->head->records[record].status.pid_namespace;
+
+	return its && its != machine_pid_namespace();
+}
+
 static void word_group(const struct jobfile *job, struct entry *first, struct entry *end,
 		       char *line)
 {
@@ -255,8 +262,9 @@ static void word_group(const struct jobfile *job, struct entry *first, struct en
 		       first->wait.call, first->wait.detail);
 		hang_blame(job, &first->wait, line, LINE_BYTES);
 	} else if (first->condition <= TRACED && set_count(&pes) == 1) {
-		append(line, LINE_BYTES, " (process %u)",
-		       job->head->records[first->record].status.pid);
+		append(line, LINE_BYTES, " (process %u%s)",
+		       job->head->records[first->record].status.pid,
+		       hang_pid_is_foreign(job, first->record) ? " of another PID namespace" : "");
 	}
 	if (first->condition != WAITING)
 		word_host(job, &pes, first->record, line);

@@ -72,7 +72,7 @@ extensions_are_listed() {
 variables_are_listed() {
 	{
 		grep -rohP '(X\(\w+, |_VARIABLE |TAKEN |set_number\(|[gs]etenv\()"\K(SHMEM|OSHRUN)\w+' libshmemdev tools
-		grep -ohP '\$\{\KSHMEMDEV_\w+' tools/oshcc/oshcc.sh
+		grep -ohP '\bSHMEMDEV_[A-Z]+' tools/oshcc/oshcc.sh
 	} | sort -u >"$TMP/used"
 	grep -P '^\| `[A-Z]+_' docs/variables.md | cut -d'|' -f2 | grep -oP '\w+' | sort -u >"$TMP/listed"
 	diff "$TMP/used" "$TMP/listed"
