@@ -10,6 +10,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "plugin/load.h"
 
 /* malloc() would give parcels of this size fresh pages again and again. */
@@ -439,6 +440,31 @@ static struct wire *wire_share(struct wire *other, struct wire_events *events, c
 	return add_wire(other->worker, events, why);
 }
 
+#define DIAL_PATIENCE (250 * MSEC)
+
+/*
+ * UCX 1.13 aborts the process if a connection ends while its answer to a dial waits to be sent. So
+ * a wire that closes gives the dials from it, and those to its worker, a moment to complete.
+ */
+static void settle_dials(struct wire *wire)
+{
+	uint64_t deadline = clock_now() + DIAL_PATIENCE;
+	void *flush = NULL;
+
+	for (struct endpoint *end = wire->ends; end; end = end->next)
+		while (end->connecting && !end->broken && clock_now() < deadline)
+			if (!progress(wire))
+				clock_sleep(100 * USEC);
+	if (!wire->worker->wires)
+		flush = ucp_worker_flush_nbx(wire->worker->handle, &(ucp_request_param_t){ 0 });
+	if (!UCS_PTR_IS_PTR(flush))
+		return;
+	while (ucp_request_check_status(flush) == UCS_INPROGRESS && clock_now() < deadline)
+		if (!progress(wire))
+			clock_sleep(100 * USEC);
+	ucp_request_free(flush);
+}
+
 /* Returns whether it was the worker's last. */
 static bool remove_wire(struct wire *wire)
 {
@@ -449,6 +475,7 @@ static bool remove_wire(struct wire *wire)
 	while (*at != wire)
 		at = &(*at)->next;
 	*at = wire->next;
+	settle_dials(wire);
 	for (struct endpoint *end = wire->ends; end; end = end->next)
 		close_end(end);
 	for (struct parcel *parcel; (parcel = dequeue(&wire->inbox));)
