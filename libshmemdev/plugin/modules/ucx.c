@@ -444,25 +444,16 @@ static struct wire *wire_share(struct wire *other, struct wire_events *events, c
 
 /*
  * UCX 1.13 aborts the process if a connection ends while its answer to a dial waits to be sent. So
- * a wire that closes gives the dials from it, and those to its worker, a moment to complete.
+ * a wire that closes gives its own dials a moment to complete, for its peers' sake.
  */
 static void settle_dials(struct wire *wire)
 {
 	uint64_t deadline = clock_now() + DIAL_PATIENCE;
-	void *flush = NULL;
 
 	for (struct endpoint *end = wire->ends; end; end = end->next)
 		while (end->connecting && !end->broken && clock_now() < deadline)
 			if (!progress(wire))
 				clock_sleep(100 * USEC);
-	if (!wire->worker->wires)
-		flush = ucp_worker_flush_nbx(wire->worker->handle, &(ucp_request_param_t){ 0 });
-	if (!UCS_PTR_IS_PTR(flush))
-		return;
-	while (ucp_request_check_status(flush) == UCS_INPROGRESS && clock_now() < deadline)
-		if (!progress(wire))
-			clock_sleep(100 * USEC);
-	ucp_request_free(flush);
 }
 
 /* Returns whether it was the worker's last. */
