@@ -479,12 +479,30 @@ static bool remove_wire(struct wire *wire)
 	return !worker->wires;
 }
 
+/* The same for the dials to a worker. UCX would also abort if that were destroyed with this flush open. */
+static bool has_answered_dials(struct wire *wire)
+{
+	void *flush = ucp_worker_flush_nbx(wire->worker->handle, &(ucp_request_param_t){ 0 });
+	uint64_t deadline = clock_now() + DIAL_PATIENCE;
+	bool open = UCS_PTR_IS_PTR(flush);
+
+	while (open && (open = ucp_request_check_status(flush) == UCS_INPROGRESS) &&
+	       clock_now() < deadline)
+		if (!progress(wire))
+			clock_sleep(100 * USEC);
+	if (UCS_PTR_IS_PTR(flush))
+		ucp_request_free(flush);
+	return !open;
+}
+
 static void wire_close(struct wire *wire)
 {
 	if (remove_wire(wire)) {
 		IN_UCX(NULL);
 
-		worker_close(wire->worker);
+		/* Otherwise the worker stays until the process ends. */
+		if (has_answered_dials(wire))
+			worker_close(wire->worker);
 	}
 	for (struct endpoint *end; (end = wire->ends); free(end))
 		wire->ends = end->next;
