@@ -18,7 +18,7 @@
 
 #define NETWORK_MAGIC 0x3264697576656473ULL
 #define LOCAL_MAGIC 0x32646c7576656473ULL
-/* A flush may wait for a PE that has its letter, and no longer looks at this wire. */
+/* A flush may wait for a PE that is stopped, or that has its letter and looks at this wire no more. */
 #define FLUSH_PATIENCE SEC
 #define LOOK_MS 20
 /* In place of the PE at the other end of a connection */
@@ -143,6 +143,16 @@ struct wire *uid_open_wire(struct job *job, const char *call, struct wire_events
 	return wire;
 }
 
+/* An id is made before its job has any settings. */
+static bool may_outlive_peers(const struct job *job)
+{
+	struct vars vars;
+	char error[256];
+
+	vars_load(&vars, error, sizeof(error));
+	return job->comm || vars.survive.value;
+}
+
 static struct meeting *add_meeting(struct job *job, const char *call, const struct id *id)
 {
 	struct meeting *meeting = job_alloc(job, call, 1, sizeof(*meeting));
@@ -152,7 +162,8 @@ static struct meeting *add_meeting(struct job *job, const char *call, const stru
 		return NULL;
 	*meeting = (struct meeting){ uid.meetings,
 				     id->magic == NETWORK_MAGIC ? &any_wire : &local_wire,
-				     .events = { on_message, NULL, on_broken, id->secret },
+				     .events = { on_message, NULL, on_broken, id->secret,
+						 .outlives_peers = may_outlive_peers(job) },
 				     .job = job->comm ? NULL : job };
 	meeting->wire = meeting->ops->open(&meeting->events, &why);
 	if (meeting->wire)

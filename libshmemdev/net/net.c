@@ -80,7 +80,8 @@ int net_open(struct job *job, const char *call)
 		return JOB_FAILED;
 	*net = (struct net){
 		.job = job,
-		.events = { serve_message, link_copied, on_broken, .keeps_watch = true },
+		.events = { serve_message, link_copied, on_broken, .keeps_watch = true,
+			    .outlives_peers = outlives_peers(job) },
 		.links = job_alloc(job, call, (size_t)job->npes, sizeof(struct link *)),
 		.health.verdict_at = UINT64_MAX
 	};

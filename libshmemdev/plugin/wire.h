@@ -69,6 +69,8 @@ struct wire_events {
 	struct wire_secret secret;
 	/* From its first progress() on, the wire is tended until it closes, and so tends its sharers. */
 	bool keeps_watch;
+	/* The process is to go on if a peer dies. Sharers get what the first wire has asked for. */
+	bool outlives_peers;
 };
 
 struct wire_ops {

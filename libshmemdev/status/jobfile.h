@@ -36,7 +36,7 @@
  * What the PEs need to find each other lies between the status records. It is no ABI: a library
  * refuses a file of another JOBFILE_LAYOUT, so raise that with any change that moves a member.
  */
-#define JOBFILE_LAYOUT 8
+#define JOBFILE_LAYOUT 9
 
 struct jobfile_pe {
 	struct shmemdev_status_pe status;

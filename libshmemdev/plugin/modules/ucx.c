@@ -186,6 +186,7 @@ static void on_sent(void *request, ucs_status_t status, void *sent)
 
 	(void)status;
 	ucp_request_free(request);
+	parcel->worker->parcels_in_ucx--;
 	discard(parcel->worker, parcel);
 }
 
@@ -206,8 +207,10 @@ static void send_parcel(struct endpoint *end, struct parcel *parcel)
 		request = ucp_am_send_nbx(end->ep, MESSAGE_ID, &parcel->head,
 					  sizeof(parcel->head.secret) + parcel->head_bytes,
 					  parcel->body, parcel->bytes, &param);
-	if (UCS_PTR_IS_PTR(request))
+	if (UCS_PTR_IS_PTR(request)) {
+		parcel->worker->parcels_in_ucx++;
 		return;
+	}
 	discard(parcel->worker, parcel);
 	end_check(end, UCS_PTR_STATUS(request));
 }
@@ -470,7 +473,7 @@ static struct wire *add_wire(struct worker *worker, struct wire_events *events, 
 static struct wire *wire_open(struct wire_events *events, const char **why)
 {
 	IN_UCX(NULL);
-	struct worker *worker = worker_open(on_message, why);
+	struct worker *worker = worker_open(on_message, events->outlives_peers, why);
 	struct wire *wire = worker ? add_wire(worker, events, why) : NULL;
 
 	if (worker && !wire)
@@ -485,22 +488,6 @@ static struct wire *wire_share(struct wire *other, struct wire_events *events, c
 	return add_wire(other->worker, events, why);
 }
 
-#define DIAL_PATIENCE (250 * MSEC)
-
-/*
- * UCX 1.13 aborts the process if a connection ends while its answer to a dial waits to be sent. So
- * a wire that closes gives its own dials a moment to complete, for its peers' sake.
- */
-static void settle_dials(struct wire *wire)
-{
-	uint64_t deadline = clock_now() + DIAL_PATIENCE;
-
-	for (struct endpoint *end = wire->ends; end; end = end->next)
-		while (end->connecting && !end->broken && clock_now() < deadline)
-			if (!progress(wire))
-				clock_sleep(100 * USEC);
-}
-
 /* Returns whether it was the worker's last. */
 static bool remove_wire(struct wire *wire)
 {
@@ -511,7 +498,6 @@ static bool remove_wire(struct wire *wire)
 	while (*at != wire)
 		at = &(*at)->next;
 	*at = wire->next;
-	settle_dials(wire);
 	for (struct endpoint *end = wire->ends; end; end = end->next)
 		close_end(end);
 	for (struct parcel *parcel; (parcel = dequeue(&wire->inbox));)
@@ -524,30 +510,12 @@ static bool remove_wire(struct wire *wire)
 	return !worker->wires;
 }
 
-/* The same for the dials to a worker. UCX would also abort if that were destroyed with this flush open. */
-static bool has_answered_dials(struct wire *wire)
-{
-	void *flush = ucp_worker_flush_nbx(wire->worker->handle, &(ucp_request_param_t){ 0 });
-	uint64_t deadline = clock_now() + DIAL_PATIENCE;
-	bool open = UCS_PTR_IS_PTR(flush);
-
-	while (open && (open = ucp_request_check_status(flush) == UCS_INPROGRESS) &&
-	       clock_now() < deadline)
-		if (!progress(wire))
-			clock_sleep(100 * USEC);
-	if (UCS_PTR_IS_PTR(flush))
-		ucp_request_free(flush);
-	return !open;
-}
-
 static void wire_close(struct wire *wire)
 {
 	if (remove_wire(wire)) {
 		IN_UCX(NULL);
 
-		/* Otherwise the worker stays until the process ends. */
-		if (has_answered_dials(wire))
-			worker_close(wire->worker);
+		worker_close(wire->worker);
 	}
 	for (struct endpoint *end; (end = wire->ends); free(end))
 		wire->ends = end->next;
@@ -621,18 +589,31 @@ static void wire_wake(struct wire *wire)
 	ucp_worker_signal(wire->worker->handle);
 }
 
+/*
+ * Over TCP, UCX's flush waits for an answer from the peer's CPU, and the peer may be waiting for us
+ * somewhere else. There it is enough that the kernel has all, as it does if the connection has room.
+ */
+static bool has_left(struct endpoint *end)
+{
+	const struct worker *worker = end->wire->worker;
+
+	if (end->broken || end->flush || end->backlog.first || !end->unflushed)
+		return end->broken || (!end->flush && !end->backlog.first);
+	if (worker->is_tcp && (worker->parcels_in_ucx || is_full(end)))
+		return false;
+	end->unflushed = false;
+	if (!worker->is_tcp)
+		start_flush(end);
+	return !end->flush;
+}
+
 static bool wire_flush(struct wire *wire)
 {
 	IN_UCX(wire);
 	bool flushed = true;
 
-	for (struct endpoint *end = wire->ends; end; end = end->next) {
-		if (!end->broken && !end->flush && !end->backlog.first && end->unflushed) {
-			end->unflushed = false;
-			start_flush(end);
-		}
-		flushed &= end->broken || (!end->flush && !end->backlog.first);
-	}
+	for (struct endpoint *end = wire->ends; end; end = end->next)
+		flushed &= has_left(end);
 	return flushed;
 }
 

@@ -43,7 +43,7 @@ struct worker {
 	ucp_address_t *address;
 	size_t address_bytes;
 	int fd;
-	bool has_rdma, is_tcp;
+	bool has_rdma, is_tcp, outlives_peers;
 	unsigned int failed_accepts; /* of the process, when the worker was made */
 
 	struct wire *wires;
@@ -51,6 +51,7 @@ struct worker {
 	struct wire *watcher; /* NULL, or the only wire that may poll and arm the worker */
 	bool progressing;
 	bool backed_up; /* some backlog waits for room */
+	int parcels_in_ucx; /* that it has yet to send */
 	struct parcel *spares; /* with room for WIRE_BULK_BYTES */
 	int spare_count;
 };
@@ -92,7 +93,7 @@ void ucx_leave(struct worker *const *locked);
 
 bool ucx_is_inherited(void);
 /* NULL, and the reason in @why, if there is no network to use */
-struct worker *worker_open(ucp_am_recv_callback_t on_message, const char **why);
+struct worker *worker_open(ucp_am_recv_callback_t on_message, bool outlives_peers, const char **why);
 void worker_close(struct worker *worker);
 /* NULL, or why the worker can take no more connections */
 const char *worker_deafness(const struct worker *worker);

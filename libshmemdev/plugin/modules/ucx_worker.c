@@ -14,14 +14,18 @@
 /* Each gives way to the user's own setting. */
 static const struct {
 	const char *name, *value;
+	bool only_to_outlive_peers;
 } tcp_defaults[] = {
 	/* WIRE_BULK_BYTES and the headers. A segment costs a system call, and UCX's has 8 KiB. */
 	{ "UCX_TCP_TX_SEG_SIZE", "129K" },
 	{ "UCX_TCP_RX_SEG_SIZE", "129K" },
 	/* A blocking connect() to a lost host would stop the thread that is to report it. */
 	{ "UCX_TCP_CONN_NB", "y" },
-	/* UCX aborts if one event of a batch finds a peer dead, and a later one is of that peer's socket. */
-	{ "UCX_TCP_MAX_POLL", "1" },
+	/*
+	 * Where two peers dial each other, an event of one socket can fail the other, and UCX aborts if
+	 * its batch holds a later event of that. Batches of one cost a system call for each event.
+	 */
+	{ "UCX_TCP_MAX_POLL", "1", true },
 };
 
 static struct {
@@ -248,6 +252,7 @@ static ucs_status_t start(struct worker *worker, ucp_am_recv_callback_t on_messa
 	 */
 	for (size_t i = 0; i < ARRAY_SIZE(tcp_defaults); i++)
 		ours[i] = (transports & HAS_TCP) && !getenv(tcp_defaults[i].name) &&
+			  (worker->outlives_peers || !tcp_defaults[i].only_to_outlive_peers) &&
 			  !setenv(tcp_defaults[i].name, tcp_defaults[i].value, 0);
 	status = open_handle(worker, on_message, why);
 	for (size_t i = 0; i < ARRAY_SIZE(tcp_defaults); i++)
@@ -256,7 +261,7 @@ static ucs_status_t start(struct worker *worker, ucp_am_recv_callback_t on_messa
 	return status;
 }
 
-struct worker *worker_open(ucp_am_recv_callback_t on_message, const char **why)
+struct worker *worker_open(ucp_am_recv_callback_t on_message, bool outlives_peers, const char **why)
 {
 	struct worker *worker = malloc(sizeof(*worker));
 	ucs_status_t status;
@@ -264,7 +269,7 @@ struct worker *worker_open(ucp_am_recv_callback_t on_message, const char **why)
 	*why = worker ? NULL : ucs_status_string(UCS_ERR_NO_MEMORY);
 	if (!worker)
 		return NULL;
-	*worker = (struct worker){ PTHREAD_MUTEX_INITIALIZER,
+	*worker = (struct worker){ PTHREAD_MUTEX_INITIALIZER, .outlives_peers = outlives_peers,
 				   .failed_accepts = load_relaxed(&plugin.failed_accepts) };
 	store_relaxed(&plugin.process, getpid());
 	fetch_add(&plugin.workers, 1); /* pairs with ucx_is_inherited() */
