@@ -71,6 +71,8 @@ int any_wire_prepare(struct job *job, const char *call, struct wire *wire,
 void any_wire_drop_device(struct wire *wire);
 
 int uid_make(struct job *job, const char *call, shmemx_uniqueid_t *id, bool any_host);
+/* Frees what uid_make() has taken for an id from which this process will not start. */
+void uid_withdraw(const shmemx_uniqueid_t *id);
 /* For a job that has its rank. NULL after an error. */
 struct meeting *uid_open(struct job *job, const char *call, const shmemx_uniqueid_t *id);
 int uid_allgather(struct job *job, const char *call, struct meeting *meeting, const void *mine,

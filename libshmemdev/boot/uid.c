@@ -226,6 +226,19 @@ int uid_make(struct job *job, const char *call, shmemx_uniqueid_t *id, bool any_
 	return err;
 }
 
+void uid_withdraw(const shmemx_uniqueid_t *given)
+{
+	struct meeting *meeting;
+	struct id id;
+
+	memcpy(&id, given, sizeof(id));
+	pthread_mutex_lock(&uid.lock);
+	meeting = *link_to_meeting(&id.secret);
+	if (meeting)
+		drop_meeting(meeting);
+	pthread_mutex_unlock(&uid.lock);
+}
+
 /* One allgather, during which the lock is held unless it sleeps */
 struct round {
 	struct job *job;

@@ -41,7 +41,7 @@ struct shrink {
 
 static uint64_t enter_quorum(struct job *old)
 {
-	return quorum_enter(old, false);
+	return quorum_enter(old, ROUND_PLAIN);
 }
 
 static bool look_at_quorum(struct shrink *shrink)
@@ -93,12 +93,13 @@ static bool caller_interrupts(const struct job *old)
 	return config->interrupted && config->interrupted(config->arg);
 }
 
+/* A round that has closed stays passed: after the last, the others go, and would seem to leave us out. */
 static bool meet(struct shrink *shrink)
 {
 	uint64_t began = clock_now();
 
 	shrink->round = shrink->ops->enter(shrink->old);
-	for (int looks = 1; !shrink->ops->look(shrink) || shrink->roll.left_out; looks++) {
+	for (int looks = 1; !shrink->ops->look(shrink); looks++) {
 		uint64_t timeout = job_timeout(shrink->old);
 
 		if (shrink->roll.left_out)
@@ -168,8 +169,11 @@ static bool attempt(struct shrink *shrink, struct job *job, int *ranks)
 			memset(&id, 0, sizeof(id));
 		memcpy(symmetric_address(old, place_of_id(old, old->rank)), &id, sizeof(id));
 	}
-	if (!meet(shrink) || shrink->roll.settled != shrink->planned)
+	if (!meet(shrink) || shrink->roll.settled != shrink->planned) {
+		if (!config->rank)
+			uid_withdraw(&id);
 		return *shrink->why;
+	}
 	if (!fetch_id(old, ranks[0], &id) || !id.opaque[0]) {
 		job_fail(job, shrink->call, "no unique id has come from PE %d on %s", ranks[0],
 			 host_name(old, ranks[0]));

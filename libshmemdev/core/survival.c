@@ -109,7 +109,7 @@ static int meet(struct job *job, const char *call, const void *mine, void *all, 
 	if (net_flush(job, call) == JOB_FAILED || net_quiet(job, call) == JOB_FAILED)
 		return JOB_FAILED;
 	/* Without teams the job is closing, and no collective is left to fail. */
-	round = quorum_enter(job, job->teams);
+	round = quorum_enter(job, job->teams ? ROUND_SUMMONS : ROUND_LAST);
 	wait_begin(&waiter, job, &kind, call, &job->file.head->boot_bell, NULL);
 	for (roll = quorum_roll(job); !err && roll.round < round; roll = quorum_roll(job))
 		err = wait_pause(&waiter);

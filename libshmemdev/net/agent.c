@@ -57,12 +57,17 @@ static void raise_to(uint32_t *word, uint64_t round)
 		continue;
 }
 
-uint64_t quorum_enter(struct job *job, bool summons)
+uint64_t quorum_enter(struct job *job, enum round_kind kind)
 {
 	uint64_t round = job->shared->rounds + 1;
 
+	if (kind == ROUND_LAST) {
+		pthread_mutex_lock(&job->net->lock);
+		job->net->quorum->last_round = round;
+		pthread_mutex_unlock(&job->net->lock);
+	}
 	/* First, so that the agent that finds us in the round also finds whom to tell. */
-	if (summons) {
+	if (kind == ROUND_SUMMONS) {
 		exchange(&job->shared->summons, round);
 		raise_to(&job->file.head->summoned, round);
 	}
@@ -117,13 +122,17 @@ bool quorum_fetch(struct job *job, int pe, uint64_t offset, void *dest, size_t b
 	struct net *net = job->net;
 	struct vigil vigil = { 0 };
 	struct link *link;
-	uint64_t serial;
+	uint64_t serial = 0;
 	bool done;
 
 	pthread_mutex_lock(&net->lock);
 	link = link_to(net, pe);
-	serial = link && link_am(link, &am, NULL, dest) ? link_issued(link) : 0;
-	while (serial && link_done(link) < serial && !link->broken) {
+	while (link && !link->broken && (serial <= link->abandoned || link_done(link) < serial)) {
+		/* Also anew, if another thread has met the job's error and so dropped the answer. */
+		if (serial <= link->abandoned)
+			serial = link_am(link, &am, NULL, dest) ? link_issued(link) : 0;
+		if (!serial)
+			break;
 		link_tend(link);
 		pthread_mutex_unlock(&net->lock);
 		clock_sleep(MSEC);
@@ -223,8 +232,9 @@ static void probe_next_member(struct quorum *quorum, struct probe *probe)
 	link = pe == job->rank ? NULL : link_to(quorum->net, pe);
 	if (!link || link->broken)
 		return;
-	*probe = (struct probe){ link, link_issued(link) + 1, .vigil.counted_to = clock_now() };
-	link_ask(link, probe->serial);
+	/* A message that is being held back serves as the probe, and then none is added. */
+	link_ask(link, link_issued(link) + 1);
+	*probe = (struct probe){ link, link_issued(link), .vigil.counted_to = clock_now() };
 	link_tend(link);
 }
 
@@ -232,6 +242,8 @@ static bool has_suspicion(const struct quorum *quorum)
 {
 	const struct net *net = quorum->net;
 
+	if (quorum->last_round && quorum->roll.round >= quorum->last_round)
+		return false;
 	for (int i = 0; i < quorum->neighbour_count; i++)
 		if (!quorum->loss_of[quorum->neighbours[i]] &&
 		    neighbour_has_died(net->job, quorum->neighbours[i]))

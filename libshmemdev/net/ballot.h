@@ -17,6 +17,7 @@ struct quorum {
 	int *lost; /* in the order of the losses */
 	struct roll roll;
 	uint64_t highest; /* of the ballots that we have heard of */
+	uint64_t last_round; /* 0 until we enter it */
 
 	/* The agent's own */
 	const struct quorum_ops *ops;

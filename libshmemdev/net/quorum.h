@@ -32,8 +32,14 @@ struct roll {
 int quorum_start(struct job *job, const struct quorum_ops *ops);
 void quorum_stop(struct job *job);
 
-/* Enters the next round, and returns its number. A @summons lets all hosts know: see pe_is_lost(). */
-uint64_t quorum_enter(struct job *job, bool summons);
+enum round_kind {
+	ROUND_PLAIN,
+	ROUND_SUMMONS, /* all hosts are told that we are in it: see pe_is_lost() */
+	ROUND_LAST /* the members go once it has closed, and so are not missed */
+};
+
+/* Enters the next round, and returns its number. */
+uint64_t quorum_enter(struct job *job, enum round_kind kind);
 /* The job file's @boot_bell rings when it changes. */
 struct roll quorum_roll(struct job *job);
 /* How long it can take to lose a member that has fallen silent */
