@@ -179,6 +179,18 @@ static void ask_for_status(struct link *link, void *unused)
 	link_am(link, &am, NULL, link->status);
 }
 
+/* A PE that has gone is not asked again, and its last answer must not pass for a new one. */
+static bool forget_answers(struct net *net)
+{
+	if (!lock_net(net))
+		return false;
+	for (struct link *link = net->lists[LINKS_ALL]; link; link = link->next[LINKS_ALL])
+		if (link->status)
+			link->status->arrived = false;
+	pthread_mutex_unlock(&net->lock);
+	return true;
+}
+
 static uint32_t more_waits_of(const struct link *link)
 {
 	if (!link->status || !link->status->arrived)
@@ -293,6 +305,7 @@ void remote_status_read(struct job *job, void (*read)(const struct jobfile *, vo
 {
 	struct jobfile view;
 	uint64_t asked_at;
+	bool asks;
 
 	if (!spans_job_files(job) || !make_view(job, &view)) {
 		read(&job->file, arg);
@@ -300,11 +313,14 @@ void remote_status_read(struct job *job, void (*read)(const struct jobfile *, vo
 	}
 	pthread_mutex_lock(&job->net->status_lock);
 	asked_at = clock_now();
-	ask_all(job, &view, ask_for_status);
-	if (adopt_all(job->net, NULL, 0))
+	asks = forget_answers(job->net);
+	if (asks)
+		ask_all(job, &view, ask_for_status);
+	if (asks && adopt_all(job->net, NULL, 0))
 		ask_all(job, &view, ask_for_more_waits);
 	copy_ours(job, &view);
-	adopt_all(job->net, &view, asked_at);
+	if (asks)
+		adopt_all(job->net, &view, asked_at);
 	pthread_mutex_unlock(&job->net->status_lock);
 	read(&view, arg);
 	report_free_copy(&view);
