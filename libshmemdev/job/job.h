@@ -329,6 +329,8 @@ void monitor_take_requests(struct job *job);
 void monitor_refuse_requests(struct job *job);
 /* From now on the quorum looks for deaths. */
 void monitor_ignore_deaths(struct job *job);
+/* Returns once the monitor has ended all that it began before it could see our earlier stores. */
+void monitor_synchronize(struct job *job);
 void monitor_stop(struct job *job);
 /* The job has failed. */
 void monitor_alert(struct job *job);

@@ -84,8 +84,6 @@ void monitor_expect_departures(struct job *job)
 }
 
 static bool report_is_wanted;
-/* Keeps the network open while a report is being made */
-static pthread_mutex_t report_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void note_request(int signo)
 {
@@ -122,24 +120,19 @@ void monitor_take_requests(struct job *job)
 
 void monitor_refuse_requests(struct job *job)
 {
-	if (!load_relaxed(&job->monitor.takes_requests))
-		return;
-	pthread_mutex_lock(&report_lock);
-	store_release(&job->monitor.takes_requests, false);
-	pthread_mutex_unlock(&report_lock);
+	if (exchange(&job->monitor.takes_requests, false))
+		monitor_synchronize(job);
 }
 
 /* The mask is open only for a moment, since it also marks this thread as ours: see threads.c. */
 static void answer_request(struct job *job)
 {
-	pthread_mutex_lock(&report_lock);
 	mask_requests(SIG_UNBLOCK);
 	mask_requests(SIG_BLOCK);
-	if (load_acquire(&job->monitor.takes_requests) && exchange(&report_is_wanted, false)) {
+	if (exchange(&report_is_wanted, false)) {
 		say("the state of the job, as SIGUSR1 asks:");
 		job_print_report(job);
 	}
-	pthread_mutex_unlock(&report_lock);
 }
 
 void monitor_ignore_deaths(struct job *job)
@@ -232,6 +225,19 @@ void monitor_alert(struct job *job)
 	if (load_acquire(&job->monitor.started) && (thread_is_ours() || !job->terminate) &&
 	    !pthread_equal(pthread_self(), job->monitor.thread))
 		wake_monitor(job);
+}
+
+/* It hears at the top of its loop, where it holds nothing, and acquires our stores with the alert. */
+void monitor_synchronize(struct job *job)
+{
+	uint32_t alert;
+
+	if (!load_acquire(&job->monitor.started) ||
+	    pthread_equal(pthread_self(), job->monitor.thread))
+		return;
+	alert = fetch_add(&job->monitor.alerts, 1) + 1;
+	while (!has_heard(job, alert))
+		clock_sleep(100 * USEC);
 }
 
 void monitor_stop(struct job *job)

@@ -21,15 +21,14 @@ uint64_t health_period(const struct job *job)
 	return health_timeout(job) ? max_u64(min_u64(health_timeout(job) / 4, SEC), MSEC) : SEC;
 }
 
-void health_blame(struct net *net, int pe, const char *why)
+static void blame(struct net *net, int pe, const char *why, uint64_t grace)
 {
 	struct health *health = &net->health;
 	struct link *link = net->links[pe];
 
 	store_relaxed(&link->broken, true);
-	link->verdict_at = link->verdict_at ?:
-				   clock_now() + (pe_is_elsewhere(net->job, pe) ? ENDING_GRACE :
-										  NEIGHBOUR_GRACE);
+	grace = max_u64(grace, pe_is_elsewhere(net->job, pe) ? ENDING_GRACE : NEIGHBOUR_GRACE);
+	link->verdict_at = link->verdict_at ?: clock_now() + grace;
 	if (health->verdict_at != UINT64_MAX)
 		return;
 	health->lost = pe;
@@ -39,13 +38,21 @@ void health_blame(struct net *net, int pe, const char *why)
 	driver_rouse(net);
 }
 
+/* A PE that has passed the last barrier drops its connections, and we may hear of that barrier later. */
+void health_blame(struct net *net, int pe, const char *why)
+{
+	bool parting = load_acquire(&net->health.stage) == HEALTH_PARTING;
+
+	blame(net, pe, why, parting ? max_u64(health_timeout(net->job), HOST_TIMEOUT) : 0);
+}
+
 void health_blame_silence(struct link *link)
 {
 	char why[128] = "";
 
 	append(why, sizeof(why), "it has not answered for %s (SHMEMDEV_HOST_TIMEOUT)",
 	       time_words(health_timeout(link->net->job)).text);
-	health_blame(link->net, link->pe, why);
+	blame(link->net, link->pe, why, 0);
 }
 
 int health_judge(struct job *job, const char *call, int pe)
@@ -55,7 +62,7 @@ int health_judge(struct job *job, const char *call, int pe)
 
 static bool job_is_ending(const struct net *net)
 {
-	return load_acquire(&net->health.closed) || job_error(net->job) ||
+	return load_acquire(&net->health.stage) == HEALTH_CLOSED || job_error(net->job) ||
 	       load_relaxed(&net->job->file.head->status.end_claim);
 }
 

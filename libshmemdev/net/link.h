@@ -127,7 +127,11 @@ struct net {
 	} driver;
 
 	struct health {
-		bool closed;
+		enum {
+			HEALTH_OPEN,
+			HEALTH_PARTING, /* in the last barrier, which others may have left */
+			HEALTH_CLOSED
+		} stage;
 		uint64_t next_round;
 		uint64_t verdict_at; /* the first of the links', or UINT64_MAX */
 		int lost; /* the PE that it is for */

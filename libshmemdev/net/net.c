@@ -78,13 +78,12 @@ int net_open(struct job *job, const char *call)
 	net = job_alloc(job, call, 1, sizeof(*net));
 	if (!net)
 		return JOB_FAILED;
-	*net = (struct net){
-		.job = job,
-		.events = { serve_message, link_copied, on_broken, .keeps_watch = true,
-			    .outlives_peers = outlives_peers(job) },
-		.links = job_alloc(job, call, (size_t)job->npes, sizeof(struct link *)),
-		.health.verdict_at = UINT64_MAX
-	};
+	*net = (struct net){ .job = job,
+			     .events = { serve_message, link_copied, on_broken, .keeps_watch = true,
+					 .outlives_peers = outlives_peers(job) },
+			     .links =
+				     job_alloc(job, call, (size_t)job->npes, sizeof(struct link *)),
+			     .health.verdict_at = UINT64_MAX };
 	job->net = net;
 	if (!plugin_make_secret(job, call, &net->events.secret))
 		net->wire = uid_open_wire(job, call, &net->events, &net->ops);
@@ -102,13 +101,15 @@ void net_close(struct job *job, const char *call)
 	if (!net)
 		return;
 	/* Our last signals may still be on their way, and no PE may go while another needs it. */
-	store_release(&net->health.closed, true);
+	store_release(&net->health.stage, HEALTH_PARTING);
 	job_boot_barrier(job, call);
+	store_release(&net->health.stage, HEALTH_CLOSED);
 	quorum_stop(job);
 	/* The monitor tells the other hosts of a failure, and must be done with that. */
 	if (job_error(job))
 		monitor_stop(job);
 	store_release(&job->network, NULL);
+	monitor_synchronize(job);
 	driver_close(net);
 	/* After a failure, traffic may still come and go while the wire closes. */
 	net->closing = true;
