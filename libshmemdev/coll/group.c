@@ -182,6 +182,7 @@ void hierarchy_rewind(struct group *group)
 	struct sync_block *ours = (struct sync_block *)group_words(group, group->rank);
 
 	memset(group->consumed, 0, SYNC_ROUNDS * sizeof(*group->consumed));
+	group->hierarchy->scratch_used = 0;
 	memset(ours->near, 0, sizeof(ours->near));
 	memset(ours->far, 0, sizeof(ours->far));
 	/* Opening it takes a barrier, which only some members may have reached. */

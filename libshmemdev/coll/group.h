@@ -216,7 +216,10 @@ int group_first_gone(const struct group *group, const int *ranks, int count);
 /* Picks the barrier, and what it needs, for a group whose members are set. Returns 0 or JOB_FAILED. */
 int group_plan_team(const char *call, struct group *group, enum barrier_choice choice);
 int group_plan_set(const char *call, struct group *group);
-/* In a recovery: forgets what a team on several hosts keeps from one barrier to the next. */
+/*
+ * In a recovery: forgets what a team on several hosts keeps from one barrier to the next. All members
+ * must have passed a net_flush(), since no quiet waits for signals and for the relay's puts.
+ */
 void hierarchy_rewind(struct group *group);
 /* Of a team with an empty backlog */
 void group_close(struct group *group);

@@ -359,6 +359,32 @@ static void locks(const char *unused)
 	shmem_clear_lock(&kept);
 }
 
+/* A team that loses no member is shrunk amid its first collectives, in which only some members are. */
+static void rewinds(const char *unused)
+{
+	shmem_team_t relayed, small;
+
+	(void)unused;
+	CHECK(!shmem_team_split_strided(team, 0, 1, last, NULL, 0, &relayed) &&
+	      !shmem_team_split_strided(team, 0, 1, last, NULL, 0, &small));
+	shmem_barrier_all();
+	if (me == last)
+		raise(SIGKILL);
+	CHECK(shmem_team_sync(team) == SHMEMX_ERR_PE_FAILED);
+	source[0] = -1;
+	if (me < 2)
+		CHECK(shmem_long_sum_reduce(me ? small : relayed, dest, source, me ? 1 : LONGS) ==
+		      SHMEMX_ERR_PE_FAILED);
+	shrink_job();
+	for (int i = 0; i < 6; i++) {
+		size_t count = i % 2 ? LONGS : 1;
+
+		source[0] = source[count - 1] = me + i;
+		CHECK(!shmem_long_sum_reduce(i % 2 ? relayed : small, dest, source, count));
+		CHECK(dest[0] == last * (last - 1) / 2 + last * i && dest[count - 1] == dest[0]);
+	}
+}
+
 /* A put to a PE whose memory has gone is dropped, and a get ends the job. */
 static void reads(const char *unused)
 {
@@ -378,9 +404,11 @@ static void reads(const char *unused)
 
 int main(int argc, char **argv)
 {
-	static const struct test_case cases[] = {
-		{ "fence", fence }, { "locks", locks }, { "reads", reads }, { NULL, NULL }
-	};
+	static const struct test_case cases[] = { { "fence", fence },
+						  { "locks", locks },
+						  { "reads", reads },
+						  { "rewinds", rewinds },
+						  { NULL, NULL } };
 	bool comm = argc > 2 && !strcmp(argv[1], "comm");
 
 	if (argc < 3)

@@ -42,6 +42,11 @@ reads_are_errors() {
 	expect_err 'PE 0: shmem_long_g: PE 2 has died, and this call cannot return an error'
 }
 
+teams_start_afresh() {
+	by_id 'node1 node2 node3 node3' "$RECOVERY" rewinds
+	ended_with 0 0 0 137
+}
+
 check "a job outlives PE 0 and the maker of its id" loses_pes job kill 0 kill 5
 check "a communicator outlives the host of PE 0" loses_host comm kill 1
 check "of two equal halves, only that with PE 0 goes on" halves
@@ -52,4 +57,5 @@ check "a stopped PE is killed by its neighbour" stopped_neighbour
 check "a PE that is left out can write no more" is_fenced
 check "the locks of the dead are free, and those of the living stay held" locks_are_kept
 check "a get from a lost host is an error, and a put is not" reads_are_errors
+check "a team that was amid its first collective starts afresh" teams_start_afresh
 finish
