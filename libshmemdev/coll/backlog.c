@@ -4,6 +4,9 @@
  * first can run, by whichever thread claims it: one that tests or waits, a stream's, or the progress
  * thread. The queue's lock guards the list and the claim, and is not held while steps run.
  *
+ * Across hosts, a thread with a deadline is hurried, and so is one that only starts or tests. It leaves
+ * to the others a collective whose steps would keep it waiting for a member that is stopped.
+ *
  * The job keeps its backlogs in a list that only grows. A destroyed team's goes to a later team.
  */
 #include "coll/steps.h"
@@ -12,7 +15,7 @@
 struct posted {
 	struct request request;
 	uint64_t after; /* a request of a stream, which must be complete first */
-	bool claimed;
+	bool claimed, ignores_deadlines;
 	struct coll coll;
 };
 
@@ -20,14 +23,15 @@ struct posted {
  * Claims the first collective if it can run, and is no later than the request @id. If it waits for a
  * stream, gives that request as @after. One that has failed anyway need not wait.
  */
-static struct posted *claim(struct queue *queue, uint64_t id, uint64_t *after)
+static struct posted *claim(struct queue *queue, uint64_t id, bool hurried, uint64_t *after)
 {
 	struct posted *first;
 
 	*after = 0;
 	pthread_mutex_lock(&queue->lock);
 	first = (struct posted *)queue->first;
-	if (first && (first->claimed || first->request.id > id || job_error(queue->job)))
+	if (first && (first->claimed || first->request.id > id || job_error(queue->job) ||
+		      (hurried && first->ignores_deadlines)))
 		first = NULL;
 	if (first && !request_is_done(first->after) && !group_error(first->coll.group)) {
 		*after = first->after;
@@ -87,7 +91,7 @@ static bool poll_once(struct queue *queue, uint64_t id, coll_step *last, bool by
 		      bool arm)
 {
 	uint64_t after;
-	struct posted *posted = claim(queue, id, &after);
+	struct posted *posted = claim(queue, id, !by_progress_thread, &after);
 	struct group *group = posted ? posted->coll.group : NULL;
 	bool over;
 
@@ -95,7 +99,7 @@ static bool poll_once(struct queue *queue, uint64_t id, coll_step *last, bool by
 		return false;
 	if (arm && !group->barrier->on_own_bell)
 		bell_arm(&group->home->bell);
-	over = coll_advance(&posted->coll, last);
+	over = coll_advance(&posted->coll, last, !by_progress_thread);
 	release(queue, posted, over, by_progress_thread);
 	return over && !job_error(queue->job);
 }
@@ -109,18 +113,31 @@ static COLD void end_lease(struct queue *queue)
 	pthread_mutex_unlock(&queue->lock);
 }
 
-/* If it returns without the request complete, another thread has the claim. */
+static bool first_ignores_deadlines(struct queue *queue)
+{
+	bool ignores;
+
+	pthread_mutex_lock(&queue->lock);
+	ignores = queue->first && ((struct posted *)queue->first)->ignores_deadlines;
+	pthread_mutex_unlock(&queue->lock);
+	return ignores;
+}
+
+/* If it returns without the request complete, another thread has the claim, or will take it. */
 static int advance(struct awaited *awaited)
 {
 	struct waiter *waiter = &awaited->waiter;
+	bool hurried = !awaited->blocking || awaited->deadline != SHMEMX_NO_DEADLINE;
 	int err = 0;
 
-	fetch_add(&waiter->job->attention, 1);
+	/* The progress thread naps while the program attends. */
+	if (!hurried || !waiter->job->net || !first_ignores_deadlines(awaited->queue))
+		fetch_add(&waiter->job->attention, 1);
 	while (!awaited->blocking && poll_once(awaited->queue, awaited->id, NULL, false, false))
 		continue;
 	while (awaited->blocking && !err) {
 		uint64_t after;
-		struct posted *posted = claim(awaited->queue, awaited->id, &after);
+		struct posted *posted = claim(awaited->queue, awaited->id, hurried, &after);
 
 		if (!posted && !after)
 			break;
@@ -205,6 +222,7 @@ int coll_post(const struct coll *coll, uint64_t after, uint64_t *id)
 		return JOB_FAILED;
 	posted->request.call = coll->call;
 	posted->after = after;
+	posted->ignores_deadlines = coll_ignores_deadlines(coll);
 	posted->coll = *coll;
 	fetch_add(&group->slow, 1);
 	pthread_mutex_lock(&group->backlog->lock);

@@ -57,7 +57,7 @@ bool coll_pass(struct coll *coll, const struct barrier_ops *barrier);
 extern const struct barrier_ops host_gathering, host_release;
 /* For a leader that has passed the first: sends the signals of the first round. */
 void signal_hosts(struct coll *coll);
-/* Waits until our puts are done on the other hosts. */
-void complete_remote(const struct coll *coll);
+/* Waits until our puts are done on the other hosts. Returns false if @coll's deadline comes first. */
+bool complete_remote(const struct coll *coll);
 
 #endif

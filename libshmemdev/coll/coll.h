@@ -103,6 +103,8 @@ struct coll {
 	bool spinning; /* its caller has only just begun to wait, and will ask again at once */
 	bool lenient; /* see coll_sync_leniently() */
 	int result; /* an error that leaves the group whole */
+	uint64_t
+		deadline; /* 0, or when a step must stop waiting for another host, and return false */
 	const struct crew
 		*crew; /* of a reduction: NULL or the job's, unless it is set afterwards */
 	const struct staging *staging; /* if the steps are the stage's */
@@ -143,6 +145,7 @@ ALWAYS_INLINE void coll_bind(struct coll *coll, struct group *group)
 	coll->spinning = false;
 	coll->lenient = false;
 	coll->result = 0;
+	coll->deadline = 0;
 }
 
 /* Describes and initialises one of the library's own barriers, for coll_sync(). */

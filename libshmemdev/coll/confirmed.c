@@ -70,16 +70,20 @@ static enum stance stance_of(const struct coll *coll, int rank)
 	/* Before the word, which is then final */
 	bool lost = pe_is_lost(group->job, peer->pe);
 	uint64_t word = 0, tag;
+	int err = 0;
 	struct net_op fetch = { OP_FETCH,     NET_BLOCK,
 				peer->pe,     group->blocks[rank] + ROUND_STANCE * sizeof(word),
 				sizeof(word), &word };
 
 	if (death_of(group->job, peer->pe))
 		return SILENT;
+	fetch.deadline = coll->deadline ? net_patient_deadline(coll->deadline) : 0;
 	if (!peer->remote)
 		word = load_acquire(&group_words(group, rank)->round[ROUND_STANCE]);
-	else if (net_issue(group->job, coll->call, &fetch, NULL))
-		return job_error(group->job) ? UNPREPARED : SILENT;
+	else
+		err = net_issue(group->job, coll->call, &fetch, NULL);
+	if (err)
+		return err == SHMEMX_ERR_TIMEOUT || job_error(group->job) ? UNPREPARED : SILENT;
 	tag = word & ~STANCE_MASK;
 	if (tag == tag_of(group, group->epoch))
 		return lost && (word & STANCE_MASK) == PREPARED ? SILENT :
@@ -120,7 +124,8 @@ static bool pass_again(struct coll *coll)
 			      .call = coll->call,
 			      .op = COLL_BROADCAST,
 			      .signal = SIGNAL_OF_SETTLING,
-			      .phase = coll->phase - CONFIRMING };
+			      .phase = coll->phase - CONFIRMING,
+			      .deadline = coll->deadline };
 	size_t scratch_used = hierarchy->scratch_used;
 	bool over;
 

@@ -19,6 +19,7 @@
 /* From the last on, a round has a phase in which to signal, and one for each signal to take. */
 enum {
 	PHASE_ARRIVING,
+	PHASE_COMPLETING,
 	PHASE_GATHERING,
 	PHASE_CROSSING
 };
@@ -41,10 +42,12 @@ static void issue(const struct coll *coll, int rank, size_t within, struct net_o
 }
 
 /* A dead PE may be no member. If it is one, the barrier fails for that. */
-void complete_remote(const struct coll *coll)
+bool complete_remote(const struct coll *coll)
 {
-	if (net_quiet(coll->group->job, coll->call) == JOB_FAILED)
-		group_break(coll->group, JOB_FAILED);
+	int err = net_complete(coll->group->job, coll->call, NULL,
+			       coll->deadline ?: SHMEMX_NO_DEADLINE);
+
+	return err == JOB_FAILED ? group_break(coll->group, err) : err != SHMEMX_ERR_TIMEOUT;
 }
 
 void mark_other_hosts(const struct coll *coll)
@@ -181,8 +184,10 @@ static bool gather(struct coll *coll)
 {
 	const struct hierarchy *hierarchy = coll->group->hierarchy;
 
-	if (coll->phase == PHASE_ARRIVING) {
-		complete_remote(coll);
+	if (coll->phase < PHASE_GATHERING) {
+		coll->phase = PHASE_COMPLETING;
+		if (!complete_remote(coll))
+			return false;
 		if (group_error(coll->group))
 			return true;
 		if (hierarchy->local_rank)
@@ -222,7 +227,7 @@ static int misses_hierarchical(const struct coll *coll)
 	const struct hierarchy *hierarchy = coll->group->hierarchy;
 	int host = hierarchy->host;
 
-	if (!hierarchy->local_rank && coll->phase == PHASE_GATHERING)
+	if (!hierarchy->local_rank && coll->phase <= PHASE_GATHERING)
 		return group_first_gone(coll->group, &hierarchy->ranks[hierarchy->first[host]],
 					host_size(hierarchy, host));
 	if (!hierarchy->local_rank)

@@ -7,7 +7,7 @@
 /* A longer put fills messages by itself, and should leave at once. */
 #define SHARING_BYTES (8 * KIB)
 /* From step_gather() to step_turn() */
-#define STEPS_OF_A_ROUND 6
+#define STEPS_OF_A_ROUND 7
 
 static struct relay *relay_of(const struct coll *coll)
 {
@@ -51,7 +51,8 @@ void relay_send(struct coll *coll, int host, uint64_t offset, const void *data, 
 			      .pe = group_peer(group, host_member(group->hierarchy, host, 0))->pe,
 			      .offset = offset,
 			      .bytes = bytes,
-			      .local = (void *)data };
+			      .local = (void *)data,
+			      .deadline = coll->deadline };
 	int err = bytes && !group_error(group) ? net_issue(group->job, coll->call, &put, NULL) : 0;
 
 	if (err)
@@ -185,10 +186,13 @@ static bool step_work(struct coll *coll)
 	if (relay->combines)
 		on_piece(coll, relay->ops->combine, relay->round + 1);
 	post_through(coll, relay->round + 1 + relay->combines);
-	/* A signal that goes by way of a third host could overtake the data. */
-	if (leads(coll) && !signals_all_hosts(coll->group->hierarchy))
-		complete_remote(coll);
 	return true;
+}
+
+/* A signal that goes by way of a third host could overtake the data. */
+static bool step_deliver(struct coll *coll)
+{
+	return !leads(coll) || signals_all_hosts(coll->group->hierarchy) || complete_remote(coll);
 }
 
 /* Unless this was the last round, the next step is to gather again. */
@@ -218,7 +222,6 @@ static bool step_finish(struct coll *coll)
 	return true;
 }
 
-coll_step *const relayed_steps[] = { step_open,	  step_begin, step_combine_first,
-				     step_gather, step_ship,  step_meet,
-				     step_work,	  step_sync,  step_turn,
-				     step_finish, NULL };
+coll_step *const relayed_steps[] = { step_open, step_begin, step_combine_first, step_gather,
+				     step_ship, step_meet,  step_work,		step_deliver,
+				     step_sync, step_turn,  step_finish,	NULL };

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The driver, which runs a collective's steps and waits between them; and the steps that all share. */
 #include "coll/barrier.h"
+#include "coll/relay.h"
 #include "mem/pull.h"
 
 /* The phase of a split barrier that was over as soon as we arrived */
@@ -122,8 +123,26 @@ ALWAYS_INLINE int run_steps(struct coll *coll, uint64_t deadline, bool fast)
 	return group_error(group) ? give_up(group, group_error(group)) : coll->result;
 }
 
-bool coll_advance(struct coll *coll, coll_step *last)
+static void set_deadline(struct coll *coll, uint64_t deadline)
 {
+	coll->deadline = deadline == SHMEMX_NO_DEADLINE ? 0 : max_u64(deadline, 1);
+}
+
+/* Steps that use other members' buffers do so between two barriers, with plain puts and gets. */
+bool coll_ignores_deadlines(const struct coll *coll)
+{
+	coll_step *const *step = coll->step;
+
+	if (!coll->group->hierarchy || step == relayed_steps)
+		return false;
+	while (*step && *step != step_sync)
+		step++;
+	return !*step || (step[1] && step[2]);
+}
+
+bool coll_advance(struct coll *coll, coll_step *last, bool hurried)
+{
+	set_deadline(coll, hurried ? 0 : SHMEMX_NO_DEADLINE);
 	while (*coll->step && !group_error(coll->group) && (*coll->step)(coll))
 		if (*coll->step++ == last)
 			break;
@@ -175,8 +194,10 @@ int coll_finish(struct coll *coll, uint64_t deadline)
 	bool profiled = coll->group->job->profiler;
 	uint64_t came = profiled ? clock_now() : 0, stalled = profiled ? profile_stall(0) : 0;
 	uint64_t key = profiled ? note_arrival(coll->group, came) : 0;
-	int err = run_steps(coll, deadline, false);
+	int err;
 
+	set_deadline(coll, deadline);
+	err = run_steps(coll, deadline, false);
 	if (profiled)
 		blame_straggler(coll->group, key, came, profile_stall(0) - stalled);
 	return err;
@@ -269,6 +290,7 @@ int coll_await(const char *call, struct group *group, uint64_t deadline)
 	if (!coll)
 		return job_fail(group->job, call,
 				"this PE has not called shmemx_barrier_arrive on the team");
+	set_deadline(coll, deadline);
 	if (coll->phase != PHASE_PASSED && !step_sync(coll))
 		err = wait_for_step(coll, call, step_sync, bell_of(group), deadline);
 	if (err)

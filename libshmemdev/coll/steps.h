@@ -30,8 +30,13 @@ extern coll_step *const steps_of_barrier[];
 
 /* Runs the steps that are left, whatever the backlog. It can resume after SHMEMX_ERR_TIMEOUT. */
 int coll_finish(struct coll *coll, uint64_t deadline);
-/* Runs them until one has to wait, or @last has run. Returns whether the collective is over. */
-bool coll_advance(struct coll *coll, coll_step *last);
+/*
+ * Runs them until one has to wait, or @last has run. Returns whether the collective is over. Unless
+ * @hurried, a step may wait for another host.
+ */
+bool coll_advance(struct coll *coll, coll_step *last, bool hurried);
+/* Of one that has not begun: whether its steps wait for other hosts whatever the deadline */
+bool coll_ignores_deadlines(const struct coll *coll);
 
 void backlog_release(struct group *group);
 

@@ -10,10 +10,8 @@
 
 #include "coll/group.h"
 #include "lock/lock.h"
+#include "net/net.h"
 #include "route/route.h"
-
-/* The first try gets this long even past its deadline, so that it can take a free lock. */
-#define LEAST_PATIENCE (50 * MSEC)
 
 /* A lock that one of our threads holds, or is trying */
 struct hold {
@@ -140,8 +138,7 @@ static int acquire(struct claim *claim, const uint64_t *deadline)
 {
 	static const struct wait_kind kind = { SHMEMDEV_WAIT_LOCK, 0, lock_describe,
 					       .polled = true };
-	uint64_t patience =
-		deadline ? max_u64(*deadline, clock_now() + LEAST_PATIENCE) : SHMEMX_NO_DEADLINE;
+	uint64_t patience = deadline ? net_patient_deadline(*deadline) : SHMEMX_NO_DEADLINE;
 	struct bell silent = { 0 };
 	struct waiter waiter;
 	int err;

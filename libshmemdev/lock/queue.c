@@ -12,6 +12,7 @@
  */
 #include "coll/group.h"
 #include "lock/lock.h"
+#include "net/net.h"
 #include "route/route.h"
 
 /* Of a link. The rest is 1 + the successor, or 0. */
@@ -20,9 +21,6 @@
 #define TIMED (1U << 29)
 #define SUCCESSOR (TIMED - 1)
 #define TIMED_LINK (QUEUED | GRANTED | TIMED)
-
-/* The first try gets this long even past its deadline, so that it can take a free lock. */
-#define LEAST_PATIENCE (50 * MSEC)
 
 static uint32_t *link_of(const struct claim *claim)
 {
@@ -133,7 +131,7 @@ static int keep_trying(struct claim *claim, uint64_t deadline)
 {
 	static const struct wait_kind kind = { SHMEMDEV_WAIT_LOCK, 0, lock_describe,
 					       .polled = true };
-	uint64_t patience = max_u64(deadline, clock_now() + LEAST_PATIENCE);
+	uint64_t patience = net_patient_deadline(deadline);
 	struct bell silent = { 0 };
 	struct waiter waiter;
 	int err;

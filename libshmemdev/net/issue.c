@@ -19,7 +19,8 @@ static uint64_t deadline_of(const struct net_op *op)
 /* The protocols that send short signals bound their number, and may have a deadline to keep. */
 static bool never_waits(const struct net_op *op)
 {
-	return op->deadline ? !op->local : (op->flags & NET_SIGNAL) && op->bytes <= PIECE_BYTES;
+	return op->deadline ? op->kind == OP_PUT || !op->local :
+			      (op->flags & NET_SIGNAL) && op->bytes <= PIECE_BYTES;
 }
 
 ALWAYS_INLINE int make_room(const char *call, struct link *link, const struct net_op *op)
@@ -27,6 +28,13 @@ ALWAYS_INLINE int make_room(const char *call, struct link *link, const struct ne
 	if (link_issued(link) - link_done(link) < WINDOW || never_waits(op))
 		return 0;
 	return link_wait_until(call, link, link_issued(link) - WINDOW / 2, deadline_of(op));
+}
+
+/* A bulk put reads its buffer only as it starts, and may have to wait for a copy before it. */
+static bool may_be_bulk(const struct link *link, const struct net_op *op)
+{
+	return !(op->flags & NET_MERGE) &&
+	       !(op->deadline && (op->flags & NET_BLOCK) && link->copies == COPIES_REAL);
 }
 
 /* Returns how many bytes it has queued, or 0 after an error of the job. */
@@ -37,7 +45,7 @@ static size_t queue_message(struct link *link, const struct net_op *op, size_t a
 				     .kind = op->flags & NET_MERGE ? AM_MERGE : op->kind };
 	char *local = (char *)op->local + at;
 
-	if (bytes > PIECE_BYTES && am.kind != AM_MERGE) {
+	if (bytes > PIECE_BYTES && may_be_bulk(link, op)) {
 		link_tend(link);
 		return link_bulk(link, op->kind == OP_PUT, am.offset, local, bytes) ? bytes : 0;
 	}
@@ -53,7 +61,7 @@ static bool takes_copies(struct link *link, const struct net_op *op)
 {
 	const struct vars *vars = &link->net->job->vars;
 
-	return !(op->flags & NET_SIGNAL) &&
+	return !(op->flags & NET_SIGNAL) && !op->deadline &&
 	       op->bytes >= (vars->rdma_size.set ? vars->rdma_size.value : COPY_BYTES) &&
 	       link_is_one_sided(link);
 }
@@ -125,7 +133,7 @@ static void start(struct link *link, unsigned int flags, bool waits)
 static bool awaits_start(const struct link *link, const struct net_op *op)
 {
 	return op->bytes > PIECE_BYTES && (op->flags & (NET_BLOCK | NET_SIGNAL)) &&
-	       link_is_lending(link);
+	       may_be_bulk(link, op) && link_is_lending(link);
 }
 
 static int issue_locked(const char *call, struct link *link, const struct net_op *op, uint64_t *id)

@@ -37,10 +37,17 @@ struct net_op {
 	const struct ctx *ctx; /* whose quiet waits for it; NULL for the library's own traffic */
 	/*
 	 * If not 0, an atomic gives SHMEMX_ERR_TIMEOUT rather than wait longer for its old value, and
-	 * may or may not be done. One that fetches nothing is then queued without any wait.
+	 * may or may not be done. One that fetches nothing is then queued without any wait. So is a
+	 * put, in messages and whatever the backlog: its caller must bound their number.
 	 */
 	uint64_t deadline;
 };
+
+/* An answer gets a moment even past the caller's deadline, or a test could never succeed. */
+static inline uint64_t net_patient_deadline(uint64_t deadline)
+{
+	return max_u64(deadline, clock_now() + 50 * MSEC);
+}
 
 /* Sets @id, unless that is NULL, to a request for the operation and all before it on its PE. */
 int net_issue(struct job *job, const char *call, const struct net_op *op, uint64_t *id);

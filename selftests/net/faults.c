@@ -89,6 +89,71 @@ static void deadlines(const char *unused)
 		shmem_clear_lock(&lock);
 }
 
+#define LONG_BLOCK (6 * MIB)
+
+/* Way 0 is in the scratch, 1 and 2 are relayed, and 3 and 4 go from PE to PE. */
+static void start_collective(int way, char *dest, char *source, shmemx_request_t *request)
+{
+	static const size_t blocks[] = { 8, 4096, 4 * MIB, LONG_BLOCK, LONG_BLOCK };
+
+	CHECK(!(way == 4 ? shmemx_scattermem_nbi(SHMEM_TEAM_WORLD, dest, source, blocks[way], 0,
+						 request) :
+			   shmemx_alltoallmem_nbi(SHMEM_TEAM_WORLD, dest, source, blocks[way],
+						  request)));
+}
+
+/*
+ * PE 0 arrives, and PE 1 stops it before it comes itself. With @busy, its link to PE 0 is also full of
+ * puts: those of the default context, which its arrival waits for, or those of another.
+ */
+static void miss_deadlines(int way, shmem_ctx_t busy, pid_t victim, char *dest, char *source)
+{
+	shmemx_request_t request;
+	int err;
+
+	shmem_barrier_all();
+	if (me == 1) {
+		shmem_long_wait_until(&flag, SHMEM_CMP_EQ, 1);
+		flag = 0;
+		usleep(20000);
+		stop(victim);
+		for (int i = 0; busy != SHMEM_CTX_INVALID && i < 7; i++)
+			shmem_ctx_putmem_nbi(busy, to, from, sizeof(to), 0);
+	}
+	start_collective(way, dest, source, &request);
+	if (!me)
+		shmem_long_atomic_set(&flag, 1, 1);
+	if (me == 1) {
+		for (int i = 0; i < 3; i++)
+			shmemx_request_test(&request);
+		err = shmemx_request_wait_timed(&request, shmemx_deadline(0.03));
+		CHECK(err == SHMEMX_ERR_TIMEOUT || (!err && way < 3 && busy != SHMEM_CTX_DEFAULT));
+		CHECK(!kill(victim, SIGCONT));
+	}
+	/* No plain wait follows, as that could run what the others have left. */
+	while (me ? shmemx_request_wait_timed(&request, shmemx_deadline(0.01)) :
+		    !shmemx_request_test(&request))
+		continue;
+	CHECK(dest[0] == source[0] - me);
+	if (busy != SHMEM_CTX_INVALID)
+		shmem_ctx_quiet(busy);
+}
+
+static void collective_deadlines(const char *unused)
+{
+	char *source = shmem_malloc(3 * LONG_BLOCK), *dest = shmem_malloc(3 * LONG_BLOCK);
+	shmem_ctx_t busy[] = { SHMEM_CTX_INVALID, SHMEM_CTX_DEFAULT, SHMEM_CTX_INVALID };
+	pid_t pids[3] = { 0 };
+
+	(void)unused;
+	learn_processes(pids);
+	CHECK(source && dest && !shmem_ctx_create(0, &busy[2]));
+	for (int i = 0; i < 5 * 3; i++) {
+		memset(source, i + me + 1, 3 * LONG_BLOCK);
+		miss_deadlines(i / 3, busy[(i + 1) % 3], pids[0], dest, source);
+	}
+}
+
 static void count_under_lock(void)
 {
 	long seen = shmem_long_g(&count, 0);
@@ -254,6 +319,7 @@ int main(int argc, char **argv)
 	static const struct test_case cases[] = {
 		{ "leave", leave },
 		{ "deadlines", deadlines },
+		{ "collective-deadlines", collective_deadlines },
 		{ "late-lock", late_lock },
 		{ "own-quiet", own_quiet },
 		{ "sizes", sizes },

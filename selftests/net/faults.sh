@@ -95,6 +95,18 @@ peer_is_lost() {
 	expect_equal "$(grep -c 'goes on' "$TMP/out")" 2
 }
 
+silent_at_the_end() {
+	SHMEMDEV_HOST_TIMEOUT=$((300 * SLOW))ms by_id 'node1 node2' "${INSIDE[@]}" silent-end
+	eventually grep -qs 'PE 0: the network: lost PE 1 on node2: it has not answered' "$TMP/err"
+	kill -KILL "$(<"$TMP/out")"
+	ended_with 1 137
+}
+
+report_is_fresh() {
+	SHMEMDEV_SURVIVE=1 by_id 'node1 node2 node3' "${INSIDE[@]}" fresh-report
+	ended_with 0 0 137
+}
+
 client_is_ignored() {
 	by_id 'node1 node2' "${INSIDE[@]}" be-visited "$TMP/target"
 	eventually test -s "$TMP/target"
@@ -129,6 +141,9 @@ check_faults() {
 	check "transfers of all sizes arrive" passes_by_id 'node1 node2' "$FAULTS" sizes
 	check "none is one-sided over TCP" passes_by_id 'node1 node2' "${INSIDE[@]}" one-sided no
 	check "deadlines hold while a peer is stopped" passes_by_id "$three" "$FAULTS" deadlines
+	check "so do those of non-blocking collectives" passes_by_id "$three" "$FAULTS" collective-deadlines
+	check "a PE that falls silent in the last barrier is named" silent_at_the_end
+	check "a report has nothing old of a PE that has gone" report_is_fresh
 	check "a lock that comes too late is passed on" passes_by_id "$three" "$FAULTS" late-lock
 	check "a quiet waits for its own context only" passes_by_id "$three" "$FAULTS" own-quiet
 	check "a lost peer fails only what is asked of it" peer_is_lost

@@ -59,6 +59,45 @@ static void lost_peer(const char *unused)
 	_exit(0);
 }
 
+/* PE 1 stops once it has passed the last collective of shmem_finalize. */
+static void silent_end(const char *unused)
+{
+	(void)unused;
+	CHECK(!job_finish(&main_job, "test") && !net_flush(&main_job, "test"));
+	if (me) {
+		printf("%d\n", getpid());
+		fflush(stdout);
+		/* PE 0 may yet need an answer for its own flush. */
+		usleep(100000);
+		raise(SIGSTOP);
+	}
+	job_close(&main_job, "test");
+	pause();
+}
+
+static void note_answers(const struct jobfile *view, void *answered)
+{
+	for (int pe = 0; pe < npes; pe++)
+		((bool *)answered)[pe] = view->head->records[pe].status.pid;
+}
+
+/* It needs SHMEMDEV_SURVIVE. */
+static void fresh_report(const char *unused)
+{
+	bool answered[3] = { false };
+	shmem_team_t rest;
+
+	(void)unused;
+	while (!answered[1] || !answered[2])
+		job_read_status(&main_job, note_answers, answered);
+	shmem_team_sync(SHMEM_TEAM_WORLD);
+	if (me == 2)
+		raise(SIGKILL);
+	CHECK(shmem_team_sync(SHMEM_TEAM_WORLD) && !shmemx_shrink(&rest));
+	job_read_status(&main_job, note_answers, answered);
+	CHECK(answered[me] && !answered[2]);
+}
+
 static void one_sided(const char *expected)
 {
 	static char block[1 << 20];
@@ -163,10 +202,11 @@ static int visit(const char *path)
 
 int main(int argc, char **argv)
 {
-	static const struct test_case cases[] = { { "lost-peer", lost_peer },
-						  { "one-sided", one_sided },
-						  { "be-visited", be_visited },
-						  {} };
+	static const struct test_case cases[] = {
+		{ "lost-peer", lost_peer },	  { "silent-end", silent_end },
+		{ "fresh-report", fresh_report }, { "one-sided", one_sided },
+		{ "be-visited", be_visited },	  {}
+	};
 
 	return argc > 2 && !strcmp(argv[1], "visit") ? visit(argv[2]) : run_job(cases, argc, argv);
 }

@@ -93,7 +93,8 @@ void ucx_leave(struct worker *const *locked);
 
 bool ucx_is_inherited(void);
 /* NULL, and the reason in @why, if there is no network to use */
-struct worker *worker_open(ucp_am_recv_callback_t on_message, bool outlives_peers, const char **why);
+struct worker *worker_open(ucp_am_recv_callback_t on_message, bool outlives_peers,
+			   const char **why);
 void worker_close(struct worker *worker);
 /* NULL, or why the worker can take no more connections */
 const char *worker_deafness(const struct worker *worker);

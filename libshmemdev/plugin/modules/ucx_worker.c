@@ -17,10 +17,10 @@ static const struct {
 	bool only_to_outlive_peers;
 } tcp_defaults[] = {
 	/* WIRE_BULK_BYTES and the headers. A segment costs a system call, and UCX's has 8 KiB. */
-	{ "UCX_TCP_TX_SEG_SIZE", "129K" },
-	{ "UCX_TCP_RX_SEG_SIZE", "129K" },
+	{ "UCX_TCP_TX_SEG_SIZE", "129K", false },
+	{ "UCX_TCP_RX_SEG_SIZE", "129K", false },
 	/* A blocking connect() to a lost host would stop the thread that is to report it. */
-	{ "UCX_TCP_CONN_NB", "y" },
+	{ "UCX_TCP_CONN_NB", "y", false },
 	/*
 	 * Where two peers dial each other, an event of one socket can fail the other, and UCX aborts if
 	 * its batch holds a later event of that. Batches of one cost a system call for each event.
