@@ -107,6 +107,11 @@ report_is_fresh() {
 	ended_with 0 0 137
 }
 
+flushes_alone() {
+	by_id node1 env UCX_TLS=tcp "${INSIDE[@]}" flush-alone
+	ended_with 0
+}
+
 client_is_ignored() {
 	by_id 'node1 node2' "${INSIDE[@]}" be-visited "$TMP/target"
 	eventually test -s "$TMP/target"
@@ -148,6 +153,7 @@ check_faults() {
 	check "a quiet waits for its own context only" passes_by_id "$three" "$FAULTS" own-quiet
 	check "a lost peer fails only what is asked of it" peer_is_lost
 	check "missing ranks are named, and an id shares its job's worker" missing_ranks_are_named
+	check "a flush over TCP needs nothing of its peer" flushes_alone
 	check "a job starts from an id after a fork" starts_after_a_fork
 	check "a PE that can accept no connection says so" listener_closes
 	check "a worker that cannot be armed is an error" ucx_answers ARM 'UCX cannot arm its worker'

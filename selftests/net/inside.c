@@ -200,6 +200,42 @@ static int visit(const char *path)
 	return 0;
 }
 
+static int letters;
+
+static void count_letter(const struct wire_message *message, struct wire_events *events)
+{
+	(void)message;
+	(void)events;
+	letters++;
+}
+
+/* The maker of an id flushes while its readers may be waiting for it elsewhere. */
+static int flush_alone(void)
+{
+	struct wire_events events = { count_letter, .broken = on_broken };
+	const struct wire_ops *ops;
+	struct wire *reader = plugin_wire(&main_job, "test", &events, &ops);
+	struct wire *sender = plugin_wire(&main_job, "test", &events, &ops);
+	struct wire_message letter = { &word, sizeof(word) };
+	struct endpoint *end;
+	size_t bytes;
+
+	CHECK(reader && sender);
+	end = ops->connect(sender, ops->address(reader, &bytes), 0);
+	for (ops->send(end, &letter); !letters; ops->progress(reader))
+		if (!ops->progress(sender))
+			usleep(100);
+	ops->send(end, &letter);
+	for (int tries = 0; !ops->flush(sender); tries++, ops->progress(sender))
+		CHECK(tries < 1000);
+	while (letters < 2)
+		if (!ops->progress(reader))
+			usleep(100);
+	ops->close(sender);
+	ops->close(reader);
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = {
@@ -208,5 +244,7 @@ int main(int argc, char **argv)
 		{ "be-visited", be_visited },	  {}
 	};
 
+	if (argc > 1 && !strcmp(argv[1], "flush-alone"))
+		return flush_alone();
 	return argc > 2 && !strcmp(argv[1], "visit") ? visit(argv[2]) : run_job(cases, argc, argv);
 }
