@@ -216,7 +216,7 @@ static int flush_alone(void)
 	const struct wire_ops *ops;
 	struct wire *reader = plugin_wire(&main_job, "test", &events, &ops);
 	struct wire *sender = plugin_wire(&main_job, "test", &events, &ops);
-	struct wire_message letter = { &word, sizeof(word) };
+	struct wire_message letter = { .body = &word, .bytes = sizeof(word) };
 	struct endpoint *end;
 	size_t bytes;
 
