@@ -22,8 +22,8 @@ static const struct {
 	/* A blocking connect() to a lost host would stop the thread that is to report it. */
 	{ "UCX_TCP_CONN_NB", "y", false },
 	/*
-	 * Where two peers dial each other, an event of one socket can fail the other, and UCX aborts if
-	 * its batch holds a later event of that. Batches of one cost a system call for each event.
+	 * An event of one socket can send on another, in a reply or where two dials cross. If that one
+	 * fails and has a later event in the batch, UCX aborts. Batches of one cost more system calls.
 	 */
 	{ "UCX_TCP_MAX_POLL", "1", true },
 };

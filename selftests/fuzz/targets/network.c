@@ -76,6 +76,24 @@ bool keys_offer(struct net *asked, uint64_t offset, struct key_offer *offer)
 	return !offset;
 }
 
+/* These two touch as much as the quorum would, for ASan to check. */
+bool ballot_serve(struct link *link, const void *data, struct answer *answer)
+{
+	struct motion motion;
+
+	memcpy(&motion, data, sizeof(motion));
+	memset(answer, 1, sizeof(*answer));
+	return !motion.ballot;
+}
+
+bool quorum_serve_entry(struct net *asked, const struct active_message *am, const void *data)
+{
+	uint64_t round;
+
+	memcpy(&round, data, sizeof(round));
+	return !round;
+}
+
 static struct endpoint *wire_connect(struct wire *wire, const void *address, int peer)
 {
 	return (struct endpoint *)&net;
