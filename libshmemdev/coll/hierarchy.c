@@ -16,15 +16,10 @@
 #include "coll/barrier.h"
 #include "net/net.h"
 
-/* A semaphore for each host that a leader hears from comes first: 27 serve 262,144 hosts. */
-enum {
-	ROUND_GATHER = SYNC_ROUNDS - 2,
-	ROUND_RELEASE
-};
-
 /* From the last on, a round has a phase in which to signal, and one for each signal to take. */
 enum {
 	PHASE_ARRIVING,
+	PHASE_COMPLETING,
 	PHASE_GATHERING,
 	PHASE_CROSSING
 };
@@ -35,19 +30,24 @@ static const size_t scratch_sizes[] = { SCRATCH_NEAR_BYTES, SCRATCH_FAR_BYTES };
 static void issue(const struct coll *coll, int rank, size_t within, struct net_op op)
 {
 	struct group *group = coll->group;
+	int err;
 
 	op.pe = group_peer(group, rank)->pe;
 	op.offset = within + (group->psync ? symmetric_offset(group->job, group->psync, 1) :
 					     group->blocks[rank]);
 	op.bytes = op.bytes ?: sizeof(uint64_t);
-	if (net_issue(group->job, coll->call, &op, NULL))
-		group_break(group, JOB_FAILED);
+	err = net_issue(group->job, coll->call, &op, NULL);
+	if (err)
+		group_break(group, err);
 }
 
-void complete_remote(const struct coll *coll)
+/* A dead PE may be no member. If it is one, the barrier fails for that. */
+bool complete_remote(const struct coll *coll)
 {
-	if (net_quiet(coll->group->job, coll->call))
-		group_break(coll->group, JOB_FAILED);
+	int err = net_complete(coll->group->job, coll->call, NULL,
+			       coll->deadline ?: SHMEMX_NO_DEADLINE);
+
+	return err == JOB_FAILED ? group_break(coll->group, err) : err != SHMEMX_ERR_TIMEOUT;
 }
 
 void mark_other_hosts(const struct coll *coll)
@@ -184,8 +184,10 @@ static bool gather(struct coll *coll)
 {
 	const struct hierarchy *hierarchy = coll->group->hierarchy;
 
-	if (coll->phase == PHASE_ARRIVING) {
-		complete_remote(coll);
+	if (coll->phase < PHASE_GATHERING) {
+		coll->phase = PHASE_COMPLETING;
+		if (!complete_remote(coll))
+			return false;
 		if (group_error(coll->group))
 			return true;
 		if (hierarchy->local_rank)
@@ -225,7 +227,7 @@ static int misses_hierarchical(const struct coll *coll)
 	const struct hierarchy *hierarchy = coll->group->hierarchy;
 	int host = hierarchy->host;
 
-	if (!hierarchy->local_rank && coll->phase == PHASE_GATHERING)
+	if (!hierarchy->local_rank && coll->phase <= PHASE_GATHERING)
 		return group_first_gone(coll->group, &hierarchy->ranks[hierarchy->first[host]],
 					host_size(hierarchy, host));
 	if (!hierarchy->local_rank)

@@ -23,7 +23,7 @@ static int issue(struct net_op op, uint64_t *id)
 	return net_issue(&main_job, "test", &op, id);
 }
 
-/* No launcher lets a job survive across hosts, so this one declares that it does. */
+/* It needs SHMEMDEV_SURVIVE. */
 static void lost_peer(const char *unused)
 {
 	static const struct ctx doomed, healthy;
@@ -32,7 +32,6 @@ static void lost_peer(const char *unused)
 
 	(void)unused;
 	shmem_barrier_all();
-	main_job.survives = true;
 	shmem_long_atomic_inc(&flag, 2);
 	if (me == 2) {
 		shmem_long_wait_until(&flag, SHMEM_CMP_EQ, 3);
@@ -58,6 +57,45 @@ static void lost_peer(const char *unused)
 	printf("PE %d goes on\n", me);
 	fflush(stdout);
 	_exit(0);
+}
+
+/* PE 1 stops once it has passed the last collective of shmem_finalize. */
+static void silent_end(const char *unused)
+{
+	(void)unused;
+	CHECK(!job_finish(&main_job, "test") && !net_flush(&main_job, "test"));
+	if (me) {
+		printf("%d\n", getpid());
+		fflush(stdout);
+		/* PE 0 may yet need an answer for its own flush. */
+		usleep(100000);
+		raise(SIGSTOP);
+	}
+	job_close(&main_job, "test");
+	pause();
+}
+
+static void note_answers(const struct jobfile *view, void *answered)
+{
+	for (int pe = 0; pe < npes; pe++)
+		((bool *)answered)[pe] = view->head->records[pe].status.pid;
+}
+
+/* It needs SHMEMDEV_SURVIVE. */
+static void fresh_report(const char *unused)
+{
+	bool answered[3] = { false };
+	shmem_team_t rest;
+
+	(void)unused;
+	while (!answered[1] || !answered[2])
+		job_read_status(&main_job, note_answers, answered);
+	shmem_team_sync(SHMEM_TEAM_WORLD);
+	if (me == 2)
+		raise(SIGKILL);
+	CHECK(shmem_team_sync(SHMEM_TEAM_WORLD) && !shmemx_shrink(&rest));
+	job_read_status(&main_job, note_answers, answered);
+	CHECK(answered[me] && !answered[2]);
 }
 
 static void one_sided(const char *expected)
@@ -162,12 +200,51 @@ static int visit(const char *path)
 	return 0;
 }
 
+static int letters;
+
+static void count_letter(const struct wire_message *message, struct wire_events *events)
+{
+	(void)message;
+	(void)events;
+	letters++;
+}
+
+/* The maker of an id flushes while its readers may be waiting for it elsewhere. */
+static int flush_alone(void)
+{
+	struct wire_events events = { count_letter, .broken = on_broken };
+	const struct wire_ops *ops;
+	struct wire *reader = plugin_wire(&main_job, "test", &events, &ops);
+	struct wire *sender = plugin_wire(&main_job, "test", &events, &ops);
+	struct wire_message letter = { .body = &word, .bytes = sizeof(word) };
+	struct endpoint *end;
+	size_t bytes;
+
+	CHECK(reader && sender);
+	end = ops->connect(sender, ops->address(reader, &bytes), 0);
+	for (ops->send(end, &letter); !letters; ops->progress(reader))
+		if (!ops->progress(sender))
+			usleep(100);
+	ops->send(end, &letter);
+	for (int tries = 0; !ops->flush(sender); tries++, ops->progress(sender))
+		CHECK(tries < 1000);
+	while (letters < 2)
+		if (!ops->progress(reader))
+			usleep(100);
+	ops->close(sender);
+	ops->close(reader);
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
-	static const struct test_case cases[] = { { "lost-peer", lost_peer },
-						  { "one-sided", one_sided },
-						  { "be-visited", be_visited },
-						  {} };
+	static const struct test_case cases[] = {
+		{ "lost-peer", lost_peer },	  { "silent-end", silent_end },
+		{ "fresh-report", fresh_report }, { "one-sided", one_sided },
+		{ "be-visited", be_visited },	  {}
+	};
 
+	if (argc > 1 && !strcmp(argv[1], "flush-alone"))
+		return flush_alone();
 	return argc > 2 && !strcmp(argv[1], "visit") ? visit(argv[2]) : run_job(cases, argc, argv);
 }
