@@ -7,6 +7,7 @@
 #define SHMEMDEV_API_API_H
 
 #define SHMEMDEV_NO_GENERICS
+#define SHMEMX_NO_INLINE
 #include "pshmem.h"
 #include "shmemx.h"
 
@@ -15,6 +16,8 @@
 
 /* The job of shmem_init(). It owns the process, which its error ends. */
 extern HIDDEN struct job main_job;
+/* It is in PHASE_RUNNING, and has no SHMEMDEV_BATCH: two tests for the price of one */
+extern HIDDEN bool main_job_runs_unbatched;
 
 /* In exit.c. The first follows an error of the main job; the second is its monitor's. */
 NORETURN COLD void exit_on_error(void);
@@ -26,6 +29,10 @@ bool exit_has_begun(void);
 void exit_after_last_thread(void);
 /* Within an exit(0): writes out all buffered output now. */
 void exit_flush(void);
+
+/* In identity.c: between these two, inlined code needs no call for shmem_my_pe() and the like. */
+void identity_publish(void);
+void identity_withdraw(void);
 
 /* In mpi.c: after shmem_finalize, and then as the process exits */
 void process_watch_mpi(void);

@@ -84,7 +84,7 @@ API(int, shmem_team_sync, (shmem_team_t team))
 {
 	struct team *found = team_find(team);
 
-	if (unlikely(!found || wait_flush || job_error(found->group.job)) ||
+	if (unlikely(!found || load_relaxed(&wait_flush) || job_error(found->group.job)) ||
 	    !fast_applies(&found->group))
 		return team_sync_slowly(CALL, team);
 	return meet(&found->group) ? 0 : sync_slowly(CALL, &found->group, true);

@@ -2,8 +2,6 @@
 /* The ways out of the direct path. */
 #include "api/direct.h"
 
-#include "route/batch.h"
-
 void ctx_missing(const char *call, const struct ctx *ctx)
 {
 	running_job(call);
@@ -17,47 +15,32 @@ uint64_t api_route(struct ctx *ctx, int pe, struct op *op)
 	return api_result(route_slow(ctx_live(op->call, ctx), pe, op)) ? 0 : op->result;
 }
 
-/* These have a stack frame, which a put that joins a batch must not pay for. */
-static NOINLINE void put_routed(void *dest, const void *source, size_t bytes, int pe,
-				struct ctx *ctx, const char *call)
+void put_routed(void *dest, const void *source, size_t bytes, int pe, struct ctx *ctx,
+		const char *call)
 {
 	api_route(ctx, pe, &(struct op){ OP_PUT, call, dest, source, bytes });
 }
 
-static NOINLINE void put_nbi_routed(void *dest, const void *source, size_t bytes, int pe,
-				    struct ctx *ctx, const char *call)
+void put_nbi_routed(void *dest, const void *source, size_t bytes, int pe, struct ctx *ctx,
+		    const char *call)
 {
 	api_route(ctx, pe, &(struct op){ OP_PUT, call, dest, source, bytes, .nonblocking = true });
 }
 
-void put_slowly(void *dest, const void *source, size_t bytes, int pe, struct ctx *ctx,
-		const char *call)
-{
-	if (!batch_put(ctx, pe, dest, source, bytes))
-		put_routed(dest, source, bytes, pe, ctx, call);
-}
-
-void put_nbi_slowly(void *dest, const void *source, size_t bytes, int pe, struct ctx *ctx,
-		    const char *call)
-{
-	if (!batch_put(ctx, pe, dest, source, bytes))
-		put_nbi_routed(dest, source, bytes, pe, ctx, call);
-}
-
-void get_slowly(void *dest, const void *source, size_t bytes, int pe, struct ctx *ctx,
+void get_routed(void *dest, const void *source, size_t bytes, int pe, struct ctx *ctx,
 		const char *call)
 {
 	api_route(ctx, pe, &(struct op){ OP_GET, call, dest, source, bytes });
 }
 
-void get_nbi_slowly(void *dest, const void *source, size_t bytes, int pe, struct ctx *ctx,
+void get_nbi_routed(void *dest, const void *source, size_t bytes, int pe, struct ctx *ctx,
 		    const char *call)
 {
 	api_route(ctx, pe, &(struct op){ OP_GET, call, dest, source, bytes, .nonblocking = true });
 }
 
-static NOINLINE uint64_t atomic_routed(void *word, uint64_t operand, uint64_t cond,
-				       struct atomic_form form, struct ctx *ctx, const char *call)
+uint64_t atomic_routed(void *word, uint64_t operand, uint64_t cond, struct atomic_form form,
+		       struct ctx *ctx, const char *call)
 {
 	struct op op = { form.kind,
 			 call,
@@ -68,14 +51,6 @@ static NOINLINE uint64_t atomic_routed(void *word, uint64_t operand, uint64_t co
 			 .fetching = form.fetching };
 
 	return api_route(ctx, form.pe, &op);
-}
-
-uint64_t atomic_slowly(void *word, uint64_t operand, uint64_t cond, struct atomic_form form,
-		       struct ctx *ctx, const char *call)
-{
-	if (!form.fetching && batch_atomic(ctx, form.pe, form.kind, word, form.bytes, operand))
-		return 0;
-	return atomic_routed(word, operand, cond, form, ctx, call);
 }
 
 uint64_t atomic_wake(struct bell *bell, const void *word, uint64_t old, const struct ctx *ctx)

@@ -17,9 +17,14 @@ struct atomic_form {
 
 typedef void slow_copy(void *dest, const void *source, size_t bytes, int pe, struct ctx *ctx,
 		       const char *call);
+typedef uint64_t slow_atomic(void *word, uint64_t operand, uint64_t cond, struct atomic_form form,
+			     struct ctx *ctx, const char *call);
+/* In batched.c */
 slow_copy put_slowly, get_slowly, put_nbi_slowly, get_nbi_slowly;
-uint64_t atomic_slowly(void *word, uint64_t operand, uint64_t cond, struct atomic_form form,
-		       struct ctx *ctx, const char *call);
+slow_atomic atomic_slowly;
+/* The same for what no batch has taken */
+slow_copy put_routed, get_routed, put_nbi_routed, get_nbi_routed;
+slow_atomic atomic_routed;
 /* Returns @old. */
 COLD uint64_t atomic_wake(struct bell *bell, const void *word, uint64_t old, const struct ctx *ctx);
 
@@ -56,24 +61,29 @@ ALWAYS_INLINE void api_get(const char *call, struct ctx *ctx, void *dest, const 
 	}
 }
 
-ALWAYS_INLINE uint64_t api_atomic(const char *call, struct ctx *ctx, struct atomic_form form,
-				  void *word, uint64_t operand, uint64_t cond)
+ALWAYS_INLINE uint64_t atomic_directly(const struct ctx *ctx, struct atomic_form form, void *word,
+				       char *there, uint64_t operand, uint64_t cond)
 {
-	struct bell *bell;
-	uint64_t old;
-	char *there;
-
-	if (!route_is_direct(ctx, form.fetching ? READING : WRITING, form.pe, word, form.bytes,
-			     &there))
-		return atomic_slowly(word, operand, cond, form, ctx, call);
 	/* Loaded first: nothing after a locked instruction starts until it is done. */
-	bell = ctx->peers[(unsigned int)form.pe].bell;
-	old = atomic_apply(form.kind, there, form.bytes, operand, cond);
+	struct bell *bell = ctx->peers[(unsigned int)form.pe].bell;
+	uint64_t old = atomic_apply(form.kind, there, form.bytes, operand, cond);
+
 	/* An old value that is kept turns a bitwise update into a loop of compare-and-swap. */
 	old = form.fetching ? old : 0;
 	if (form.kind != OP_FETCH && bell_is_armed(bell))
 		return atomic_wake(bell, word, old, ctx);
 	return old;
+}
+
+ALWAYS_INLINE uint64_t api_atomic(const char *call, struct ctx *ctx, struct atomic_form form,
+				  void *word, uint64_t operand, uint64_t cond)
+{
+	char *there;
+
+	if (!route_is_direct(ctx, form.fetching ? READING : WRITING, form.pe, word, form.bytes,
+			     &there))
+		return atomic_slowly(word, operand, cond, form, ctx, call);
+	return atomic_directly(ctx, form, word, there, operand, cond);
 }
 
 COLD void fence_slowly(const char *call, struct ctx *ctx);

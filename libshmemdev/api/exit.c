@@ -8,6 +8,7 @@
 
 #include "api/api.h"
 #include "boot/boot.h"
+#include "route/batch.h"
 #include "status/report.h"
 
 /* Time for a PE that is about to call shmem_global_exit itself to print its reason */
@@ -82,6 +83,8 @@ static void flush_stdout(void)
  */
 static __attribute__((destructor(101))) void library_unload(void)
 {
+	if (main_job.phase != PHASE_FORKED)
+		sweeper_await();
 	process_end_mpi();
 	lock_flushes();
 	if (main_job.phase == PHASE_RUNNING)

@@ -9,6 +9,7 @@
 #include "mem/image.h"
 
 struct job main_job = { .rank = -1, .terminate = exit_with_job };
+bool main_job_runs_unbatched;
 
 static struct {
 	int depth;
@@ -31,6 +32,7 @@ void process_disown(void)
 	if (main_job.phase == PHASE_FRESH)
 		return;
 	main_job.phase = PHASE_FORKED;
+	main_job_runs_unbatched = false;
 	main_job.profiler = NULL;
 	main_job.monitor.started = false;
 }
@@ -93,6 +95,8 @@ static int start(const char *call, const shmemx_init_attr_t *attr)
 	monitor_expect_departures(&main_job);
 	monitor_take_requests(&main_job);
 	job_run(&main_job, call);
+	main_job_runs_unbatched = !main_job.batches;
+	identity_publish();
 	/* A death by now is for the program's first collective to tell. */
 	coll_barrier(call, main_job.world, COLL_INIT, 0);
 	return job_error(&main_job) ?: job_start_profile(&main_job, call);
@@ -126,6 +130,8 @@ void process_finalize(const char *call)
 		return;
 	}
 	api_result(job_finish(&main_job, call));
+	main_job_runs_unbatched = false;
+	identity_withdraw();
 	job_close(&main_job, call);
 	api_result(job_error(&main_job));
 	process_watch_mpi();

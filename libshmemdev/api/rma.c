@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Puts, gets and signals. */
 #include "api/direct.h"
+#include "route/batch.h"
 
 static NOINLINE void strided(const char *call, struct ctx *ctx, enum op_kind kind, void *dest,
 			     const void *source, ptrdiff_t dst, ptrdiff_t sst, size_t bsize,
@@ -73,7 +74,8 @@ static NOINLINE void put_signal(const char *call, struct ctx *ctx, void *dest, c
 /* The slow halves stand apart, so that the value has an address only there. */
 #define SCALAR(ON, N, T) \
 	static NOINLINE void p_slow##N(T *dest, T value, int pe, struct ctx *ctx, const char *call) \
-	{ put_slowly(dest, &value, sizeof(T), pe, ctx, call); } \
+	{ if (!batch_put(ctx, pe, dest, (T[]){ value }, sizeof(T))) \
+		  put_routed(dest, &value, sizeof(T), pe, ctx, call); } \
 	static COLD T g_slow##N(const T *source, int pe, struct ctx *ctx, const char *call) \
 	{ T value = { 0 }; get_slowly(&value, source, sizeof(T), pe, ctx, call); return value; } \
 	ON(void, N, _p, (T *dest, T value, int pe), char *there; \

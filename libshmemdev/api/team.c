@@ -210,7 +210,7 @@ API(int, shmem_ctx_get_team, (shmem_ctx_t ctx, shmem_team_t *team))
 	return found ? 0 : -1;
 }
 
-/* A batch has no lock, so threads that may share the context get none. */
+/* One thread's stop could strand what another is adding, so those that may share a context get none. */
 API(void, shmem_ctx_session_start,
     (shmem_ctx_t ctx, long options, const shmem_ctx_session_config_t *config, long config_mask))
 {
@@ -219,9 +219,9 @@ API(void, shmem_ctx_session_start,
 	(void)config;
 	(void)config_mask;
 	if (found && (options & SHMEM_CTX_SESSION_BATCH) &&
-	    (found->is_private ||
+	    (found->maker ||
 	     (found->job == &main_job && process_thread_level() < SHMEM_THREAD_MULTIPLE)))
-		api_result(batch_start(CALL, found));
+		batch_start(found);
 }
 
 API(void, shmem_ctx_session_stop, (shmem_ctx_t ctx))

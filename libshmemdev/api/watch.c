@@ -3,10 +3,20 @@
 #include "p2p/watch.h"
 #include "api/direct.h"
 
+/* running_job(), which with SHMEMDEV_BATCH sends what is held now, and not after the spinning */
+ALWAYS_INLINE struct job *watched_job(const char *call)
+{
+	if (unlikely(!main_job_runs_unbatched)) {
+		running_job(call);
+		wait_prepare();
+	}
+	return &main_job;
+}
+
 static NOINLINE uint64_t wait_slowly_for(const void *ivar, int cmp, uint64_t value, int width,
 					 const char *call)
 {
-	struct watch watch = { running_job(call), call,	      ivar,	     1,
+	struct watch watch = { watched_job(call), call,	      ivar,	     1,
 			       .width = width,	  .cmp = cmp, .value = value };
 	uint64_t seen;
 
@@ -17,7 +27,7 @@ static NOINLINE uint64_t wait_slowly_for(const void *ivar, int cmp, uint64_t val
 static NOINLINE int test_slowly(const void *ivar, int cmp, uint64_t value, int width,
 				const char *call)
 {
-	struct watch watch = { running_job(call), call,	      ivar,	     1,
+	struct watch watch = { watched_job(call), call,	      ivar,	     1,
 			       .width = width,	  .cmp = cmp, .value = value };
 	size_t met;
 
@@ -81,7 +91,7 @@ API(uint64_t, shmem_signal_wait_until, (uint64_t * sig_addr, int cmp, uint64_t c
 
 /* Calls @function on the elements, and leaves its answer in @result. */
 #define LOOK(function, T, against, ...) \
-	struct watch watch = { running_job(CALL), CALL, ivars, nelems, status, WIDTH_OF(T), cmp, against }; \
+	struct watch watch = { watched_job(CALL), CALL, ivars, nelems, status, WIDTH_OF(T), cmp, against }; \
 	size_t result; api_result(function(&watch, __VA_ARGS__, &result))
 #define ANY_AND_SOME(N, T, op, form, mode, V, against) \
 	ROUTINE(size_t, shmem##N##op##_any##form, \
@@ -106,7 +116,7 @@ API(uint64_t, shmem_signal_wait_until, (uint64_t * sig_addr, int cmp, uint64_t c
 		return test(ivar, cmp, (uint64_t)cmp_value, WIDTH_OF(T), CALL)) \
 	int shmemx##N##_wait_until_timed(T *ivar, int cmp, T cmp_value, shmemx_deadline_t deadline) \
 	{ \
-		struct watch watch = { running_job(CALL), CALL, ivar, 1, NULL, WIDTH_OF(T), cmp, \
+		struct watch watch = { watched_job(CALL), CALL, ivar, 1, NULL, WIDTH_OF(T), cmp, \
 				       (uint64_t)cmp_value }; \
 		\
 		return api_result(watch_until(&watch, &deadline, NULL)); \

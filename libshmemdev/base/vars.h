@@ -57,6 +57,8 @@ enum barrier_choice {
 	  "check bounds, freed memory and alignment, report leaks, and name the caller of an error") \
 	X(profile, "SHMEMDEV_PROFILE", "", VAR_SWITCH, "", "0", \
 	  "keep the counters of shmemx_counters_get, as oshrun --profile does") \
+	X(batch, "SHMEMDEV_BATCH", "", VAR_SWITCH, "", "0", \
+	  "every context batches small operations as a session does, for a millisecond at most") \
 	X(barrier, "SHMEMDEV_BARRIER", "", VAR_CHOICE, "auto|flat|dissemination|tree", "auto", \
 	  "the algorithm with which teams synchronise") \
 	X(offload_size, "SHMEMDEV_OFFLOAD_SIZE", "", VAR_THRESHOLD, "", \

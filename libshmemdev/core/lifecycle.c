@@ -9,6 +9,7 @@
 #include "lock/lock.h"
 #include "net/net.h"
 #include "p2p/message.h"
+#include "route/batch.h"
 #include "stream/stream.h"
 
 /* Below this, handing a copy over costs more than it saves: see docs/performance.md. */
@@ -39,6 +40,7 @@ static int open_layers(struct job *job, const char *call, const struct statics_o
 		return JOB_FAILED;
 	choose_routes(job);
 	return heap_open(job, call)							    ?:
+		       sweeper_open(job, call)						    ?:
 		       rings_open(job, call, job->window->backend->engine, job->window->fd) ?:
 		       net_open(job, call)						    ?:
 		       teams_open(job, call, barrier)					    ?:
@@ -118,6 +120,7 @@ void job_close(struct job *job, const char *call)
 	profile_close(job);
 	messages_close(job);
 	teams_close(job, call);
+	sweeper_close(job);
 	net_close(job, call);
 	rings_close(job, call);
 	/* A worker that could not be stopped still uses the job and its memory. */

@@ -40,6 +40,7 @@ static uint32_t agree_on_deaths(const struct job *job)
 
 static int recover(struct job *job, const char *call)
 {
+	wait_prepare();
 	if (backlogs_drain(job, call, true) || rings_drain(job, call) ||
 	    job_boot_barrier(job, call))
 		return JOB_FAILED;

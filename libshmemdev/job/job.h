@@ -141,6 +141,7 @@ struct job {
 	bool survives; /* the launcher lets the job outlive a PE */
 	bool threaded; /* threads of some PE may be in collectives at once */
 	bool stores_expected; /* the program has had a pointer into another PE */
+	bool batches; /* all its contexts do, as this PE has SHMEMDEV_BATCH */
 	uint32_t deaths; /* how many of the job's the PEs have agreed on */
 	struct jobfile_pe *shared; /* our record in @file, once the rank is ours */
 	struct profiler *profiler; /* NULL unless this PE is being profiled */

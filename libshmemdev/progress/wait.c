@@ -23,7 +23,7 @@
 	(sizeof(struct shmemdev_status_more_waits) + \
 	 SHMEMDEV_STATUS_MORE_WAITS * sizeof(struct shmemdev_status_wait))
 
-THREAD_LOCAL void (*wait_flush)(void);
+void (*wait_flush)(void);
 
 static THREAD_LOCAL struct yield_history yields;
 

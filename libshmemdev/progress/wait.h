@@ -48,14 +48,16 @@ struct waiter {
 
 #define describe_wait(record, ...) append((record)->detail, sizeof((record)->detail), __VA_ARGS__)
 
-/* Set while this thread holds operations back in a batch, to the function that performs them. */
-extern HIDDEN THREAD_LOCAL void (*wait_flush)(void);
+/* Set while any context batches, to the function that performs what is held back. */
+extern HIDDEN void (*wait_flush)(void);
 
 /* Precedes whatever may be a poll: it may be for the answer to an operation that is held back. */
 ALWAYS_INLINE void wait_prepare(void)
 {
-	if (unlikely(wait_flush))
-		wait_flush();
+	void (*flush)(void) = load_relaxed(&wait_flush);
+
+	if (unlikely(flush))
+		flush();
 }
 
 ALWAYS_INLINE void wait_begin(struct waiter *waiter, struct job *job, const struct wait_kind *kind,

@@ -1,124 +1,326 @@
 // SPDX-License-Identifier: MIT
+/*
+ * A queue's entries are done by its owner as a rule, and now and then by another thread, the thief.
+ * The owner excludes thieves with no locked instruction: it sets @busy, and goes ahead unless it
+ * finds the queue @guarded. A thief takes the lock, sets @guarded, has the kernel run a fence in all
+ * threads, and waits until @busy is clear. So one of the two sees the other.
+ *
+ * That fence is dear, and one theft is a sign of more. The queue therefore stays guarded for the
+ * owner's next GUARDED_TURNS turns, in which both sides just take the lock. It stays so for good
+ * where the kernel has no membarrier().
+ */
 #include "route/batch.h"
 
+#include <errno.h>
+#include <linux/membarrier.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "net/net.h"
 
-/* memcpy() may write a byte twice, and any of the merged words may be a flag: see copy_bytes(). */
-ALWAYS_INLINE void store(const struct deferred *entry)
+#define GUARDED_TURNS 256
+/* A thief may have taken the CPU from the owner that it waits for. */
+#define THIEF_NAP (20 * USEC)
+/* Far longer than a store takes to leave its CPU */
+#define FENCE_NAP (200 * USEC)
+
+struct batches batches;
+THREAD_LOCAL struct batch *own_batches[BATCH_USES];
+
+static struct {
+	pthread_once_t once;
+	pthread_key_t at_thread_exit;
+	bool has_key, has_membarrier;
+} setup = { PTHREAD_ONCE_INIT };
+
+static long membarrier(int command)
+{
+	int saved = errno;
+	long result = syscall(SYS_membarrier, command, 0, 0);
+
+	errno = saved;
+	return result;
+}
+
+/* Registering waits for the kernel's other CPUs, so a process that needs no fence never does. */
+bool batch_fence_threads(void)
+{
+	uint32_t never = 0;
+
+	if (!membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED) ||
+	    (!membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) &&
+	     !membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED)))
+		return true;
+	futex_wait(&never, 0, clock_now() + FENCE_NAP, FUTEX_ANYONE);
+	return false;
+}
+
+/* memcpy() may write a byte twice, and any word may be a flag: see copy_bytes(). */
+static NOINLINE void copy_words(char *dest, const char *source, size_t bytes)
 {
 	size_t at = 0;
 
-	for (; at + 8 <= entry->bytes; at += 8)
-		memcpy(entry->there + at, entry->data + at, 8);
-	if (at < entry->bytes)
-		copy_tiny(entry->there + at, entry->data + at, entry->bytes - at);
+	for (; at + 8 <= bytes; at += 8)
+		memcpy(dest + at, source + at, 8);
+	if (at < bytes)
+		copy_tiny(dest + at, source + at, bytes - at);
 }
 
-static void perform_until(struct batch *batch, unsigned int end)
+ALWAYS_INLINE void copy_held(char *dest, const char *source, size_t bytes)
 {
-	for (unsigned int at = batch->tail; at != end; at++) {
-		const struct deferred *entry = &batch->queue[at % BATCH_ENTRIES];
+	if (likely(bytes == 8))
+		memcpy(dest, source, 8);
+	else if (bytes == 4)
+		memcpy(dest, source, 4);
+	else
+		copy_words(dest, source, bytes);
+}
 
-		if (entry->kind == OP_PUT) {
-			store(entry);
+ALWAYS_INLINE void update(const struct deferred *entry, enum op_kind kind, uint64_t operand)
+{
+	if (entry->bytes == 8)
+		atomic_apply(kind, entry->there, 8, operand, 0);
+	else
+		atomic_apply(kind, entry->there, 4, operand, 0);
+	if (bell_is_armed(entry->bell))
+		peer_wake(entry->ctx->job, entry->bell, entry->word);
+}
+
+/* Does the addition @first together with those to the same word that follow. Returns the last. */
+ALWAYS_INLINE const struct deferred *add_run(const struct deferred *first,
+					     const struct deferred *end)
+{
+	const struct deferred *next = first + 1;
+	uint64_t sum = first->operand;
+
+	while (next < end && unlikely(next->there == first->there) && next->kind == OP_ADD &&
+	       next->bytes == first->bytes)
+		sum += next++->operand;
+	update(first, OP_ADD, sum);
+	return next - 1;
+}
+
+ALWAYS_INLINE void perform(const struct deferred *entry, const struct deferred *end)
+{
+	for (; entry < end; entry++) {
+		if (entry->kind == OP_ADD)
+			entry = add_run(entry, end);
+		else if (entry->kind == OP_GET && likely(entry->bytes == 8))
+			memcpy(entry->dest, entry->there, 8);
+		else if (entry->kind == OP_PUT)
+			copy_held(entry->there, entry->data, entry->bytes);
+		else if (entry->kind == OP_XOR)
+			update(entry, OP_XOR, entry->operand);
+		else if (entry->kind == OP_GET)
+			copy_bytes(entry->dest, entry->there, entry->bytes);
+		else
+			update(entry, (enum op_kind)entry->kind, entry->operand);
+	}
+}
+
+/* The caller has excluded all others. A thief may have gone past @end already. */
+static void perform_until(struct batch *batch, uint64_t end)
+{
+	uint64_t at = batch->tail;
+
+	while (at < end) {
+		size_t first = at % BATCH_ENTRIES, count = min_u64(end - at, BATCH_ENTRIES - first);
+
+		perform(batch->queue + first, batch->queue + first + count);
+		at += count;
+	}
+	get_done();
+	/* Pairs with batch_is_empty(), and with batch_add(), after which the entries are used again. */
+	store_release(&batch->tail, at);
+}
+
+static NOINLINE void perform_guarded(struct batch *batch, uint64_t end)
+{
+	pthread_mutex_lock(&batch->lock);
+	perform_until(batch, end);
+	store_relaxed(&batch->guarded, batch->guarded - setup.has_membarrier);
+	pthread_mutex_unlock(&batch->lock);
+}
+
+static void perform_own(struct batch *batch, uint64_t end)
+{
+	bool guarded;
+
+	store_relaxed(&batch->busy, 1);
+	/* Pairs with batch_fence_threads() in batch_steal(). */
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	guarded = load_acquire(&batch->guarded);
+	if (likely(!guarded))
+		perform_until(batch, end);
+	store_release(&batch->busy, 0); /* pairs with batch_steal() */
+	if (unlikely(guarded))
+		perform_guarded(batch, end);
+}
+
+void batch_steal(struct batch *batch)
+{
+	pthread_mutex_lock(&batch->lock);
+	if (!exchange(&batch->guarded, GUARDED_TURNS)) {
+		batch_fence_threads();
+		while (load_acquire(&batch->busy))
+			futex_wait(&batch->busy, 1, clock_now() + THIEF_NAP, FUTEX_ANYONE);
+	}
+	perform_until(batch, load_acquire(&batch->head)); /* pairs with batch_add() */
+	pthread_mutex_unlock(&batch->lock);
+}
+
+void batch_attend(struct batch *batch)
+{
+	if (batch->head - load_acquire(&batch->tail) == BATCH_ENTRIES)
+		perform_own(batch, batch->head - BATCH_ENTRIES + BATCH_BURST);
+	bell_ring(&batches.sweeper);
+}
+
+static NOINLINE void empty_all(enum batch_use use)
+{
+	for_each_batch(batch, use) {
+		if (batch_is_empty(batch))
 			continue;
+		if (batch == own_batches[use])
+			perform_own(batch, batch->head);
+		else
+			batch_steal(batch);
+	}
+}
+
+ALWAYS_INLINE void empty_own(enum batch_use use)
+{
+	struct batch *batch = own_batches[use];
+
+	if (batch && !batch_is_empty(batch))
+		perform_own(batch, batch->head);
+}
+
+/* This is wait_flush. */
+static void flush_observable(void)
+{
+	empty_own(BATCH_PRIVATE);
+	for_each_batch(batch, BATCH_SHARED)
+		if (!batch_is_empty(batch)) {
+			empty_all(BATCH_SHARED);
+			return;
 		}
-		atomic_apply((enum op_kind)entry->kind, entry->there, entry->bytes, entry->operand,
-			     0);
-		if (bell_is_armed(entry->bell))
-			peer_wake(batch->job, entry->bell, entry->word);
-	}
-	batch->tail = end;
 }
 
-void batch_flush(struct batch *batch)
+/* Programs do hand private contexts to other threads, although the standard forbids it. */
+void batch_flush(const struct ctx *ctx)
 {
-	if (load_acquire(&batch->owner) && !batch_is_ours(batch))
-		batch_take_over(batch);
-	perform_until(batch, batch->head);
+	if (ctx->maker && unlikely(batch_use_of(ctx) != BATCH_PRIVATE))
+		empty_all(BATCH_PRIVATE);
+	flush_observable();
 }
 
-void batch_make_room(struct batch *batch)
-{
-	perform_until(batch, batch->tail + BATCH_BURST);
-}
-
-static void flush_own(void)
-{
-	wait_flush = NULL;
-	pthread_mutex_lock(&contexts.lock);
-	for_each_ctx(ctx) {
-		if (!ctx->batch || ctx->batch->owner != __builtin_thread_pointer())
-			continue;
-		perform_until(ctx->batch, ctx->batch->head);
-		/* Pairs with batch_flush(), by a thread that the program hands the context to. */
-		store_release(&ctx->batch->owner, NULL);
-	}
-	pthread_mutex_unlock(&contexts.lock);
-}
-
-/* A thread that ends gives its batches up, since a later one may get its address. */
-static pthread_key_t at_thread_exit;
-
-static void flush_at_exit(void *unused)
+static void give_up(void *unused)
 {
 	(void)unused;
-	wait_prepare();
+	for (int use = 0; use < BATCH_USES; use++) {
+		empty_own((enum batch_use)use);
+		if (own_batches[use])
+			store_release(&own_batches[use]->owned, false); /* pairs with adopt() */
+		own_batches[use] = NULL;
+	}
 }
 
-static void make_key(void)
+static void set_up(void)
 {
-	pthread_key_create(&at_thread_exit, flush_at_exit);
+	long commands = membarrier(MEMBARRIER_CMD_QUERY);
+
+	setup.has_membarrier = commands > 0 && (commands & MEMBARRIER_CMD_PRIVATE_EXPEDITED);
+	setup.has_key = !pthread_key_create(&setup.at_thread_exit, give_up);
 }
 
-void batch_take_over(struct batch *batch)
+/* NULL if something is lacking. The thread's operations are then done at once, which is as right. */
+static COLD struct batch *adopt(enum batch_use use)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	struct batch *made;
 
-	pthread_once(&once, make_key);
-	pthread_setspecific(at_thread_exit, batch);
+	pthread_once(&setup.once, set_up);
+	if (!setup.has_key || pthread_setspecific(setup.at_thread_exit, &setup))
+		return NULL;
+	for_each_batch(batch, use)
+		if (!load_relaxed(&batch->owned) && !exchange(&batch->owned, true))
+			return batch;
+	made = aligned_alloc(_Alignof(struct batch), sizeof(*made));
+	if (!made)
+		return NULL;
+	*made = (struct batch){ .guarded = !setup.has_membarrier,
+				.lock = PTHREAD_MUTEX_INITIALIZER,
+				.owned = true };
+	while (!compare_exchange(&batches.all[use], &made->next, made))
+		continue;
+	return made;
+}
+
+static void equip_thread(const struct ctx *ctx)
+{
+	enum batch_use use = batch_use_of(ctx);
+
+	if (!own_batches[use] && load_relaxed(&ctx->holds) && !thread_is_ours())
+		own_batches[use] = adopt(use);
+}
+
+void batch_step_aside(const struct ctx *ctx)
+{
+	batch_flush(ctx);
+	equip_thread(ctx);
+}
+
+void batch_switch(struct ctx *switched, bool on)
+{
+	switched->batches = on;
+	contexts.batching += on ? 1 : -1;
+	ctx_update(switched);
+	if (contexts.batching != on)
+		return;
+	store_relaxed(&wait_flush, on ? flush_observable : NULL);
+	for_each_ctx(ctx)
+		ctx_update(ctx);
+}
+
+static void lock_and_switch(struct ctx *ctx, bool on)
+{
 	pthread_mutex_lock(&contexts.lock);
-	store_relaxed(&batch->owner, __builtin_thread_pointer());
-	pthread_mutex_unlock(&contexts.lock);
-	wait_flush = flush_own;
-}
-
-static void set_batch(struct ctx *owner, struct batch *batch)
-{
-	pthread_mutex_lock(&contexts.lock);
-	owner->batch = batch;
-	contexts.sessions += batch ? 1 : -1;
-	ctx_update(owner);
-	if (contexts.sessions == !!batch)
-		for_each_ctx(ctx)
-			ctx_update(ctx);
+	batch_switch(ctx, on);
 	pthread_mutex_unlock(&contexts.lock);
 }
 
-int batch_start(const char *call, struct ctx *ctx)
+void batch_start(struct ctx *ctx)
 {
-	struct batch *batch;
+	if (!ctx->batches && !ctx->job->checked && !ctx->job->profiler)
+		lock_and_switch(ctx, true);
+	equip_thread(ctx);
+}
 
-	if (ctx->batch || ctx->job->checked || ctx->job->profiler)
-		return 0;
-	batch = job_alloc_aligned(ctx->job, call, sizeof(*batch));
-	if (!batch)
-		return JOB_FAILED;
-	batch->job = ctx->job;
-	set_batch(ctx, batch);
-	return 0;
+static void finish(struct ctx *ctx, bool goes_on)
+{
+	if (!ctx->batches)
+		return;
+	batch_flush(ctx);
+	net_push(ctx->job);
+	if (!goes_on)
+		lock_and_switch(ctx, false);
 }
 
 void batch_stop(struct ctx *ctx)
 {
-	struct batch *batch = ctx->batch;
+	finish(ctx, ctx->job->batches);
+}
 
-	if (!batch)
-		return;
-	batch_flush(batch);
-	net_push(ctx->job);
-	set_batch(ctx, NULL);
-	free(batch);
+void batch_end(struct ctx *ctx)
+{
+	finish(ctx, false);
+}
+
+void batches_forget_parent(void)
+{
+	batches = (struct batches){ 0 };
+	memset(own_batches, 0, sizeof(own_batches));
+	wait_flush = NULL;
+	sweeper_forget_parent();
 }

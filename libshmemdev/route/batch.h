@@ -1,9 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Sessions with SHMEM_CTX_SESSION_BATCH. A small put or a non-fetching atomic starts a prefetch and
- * joins a queue, whose older half is done when it fills, so that cache misses overlap.
- * Anything else on the context empties it. So does whatever may be a poll, on any context, by the
- * thread that last added to it: a wait, a test, a get, a fetching atomic or a collective.
+ * Batches. On a context that batches, a small put, a small non-blocking get or a non-fetching atomic
+ * starts a prefetch and joins a queue, whose older half is done when it fills, so that cache misses
+ * overlap. A context batches during a session, or all its life with SHMEMDEV_BATCH.
+ *
+ * The queues belong to threads and not to contexts, so only one thread ever adds to a queue. Each
+ * has two: one for the private contexts that it has made, and one for all others. Whatever could
+ * observe a held operation first empties the caller's private queue and every thread's shared one.
+ * That is any other operation, a fence, a quiet, a wait, a test, a lock or a collective. With
+ * SHMEMDEV_BATCH, the thread of sweeper.c also empties the queues that have stood still.
  */
 #ifndef SHMEMDEV_BATCH_H
 #define SHMEMDEV_BATCH_H
@@ -13,119 +18,192 @@
 
 #define BATCH_ENTRIES 32
 #define BATCH_BURST 16
-#define BATCH_PUT_BYTES 32
+#define BATCH_BYTES 32 /* of a put or a get */
 
 struct deferred {
 	_Alignas(64) char *there;
-	struct bell *bell; /* for an atomic, with the address of its word here */
-	const void *word;
 	uint32_t kind, bytes;
 	union {
-		uint64_t operand;
-		char data[BATCH_PUT_BYTES];
+		char data[BATCH_BYTES]; /* of a put */
+		void *dest; /* of a get */
+		struct {
+			uint64_t operand;
+			struct bell *bell;
+			const void *word; /* its address here */
+			const struct ctx *ctx;
+		};
 	};
 };
 
-struct batch {
-	unsigned int head, tail;
-	void *owner; /* the thread that last added to it, or NULL once that has emptied it */
-	struct job *job;
-	struct deferred queue[BATCH_ENTRIES];
+enum batch_use {
+	BATCH_SHARED,
+	BATCH_PRIVATE,
+	BATCH_USES
 };
 
-int batch_start(const char *call, struct ctx *ctx);
+struct batch {
+	struct deferred queue[BATCH_ENTRIES];
+	/* How many entries have been added, and how many done. Each is released after that work. */
+	uint64_t head, tail;
+	uint64_t swept; /* @head at the sweeper's last look */
+
+	/* Who may do entries: see batch.c */
+	uint32_t busy;
+	unsigned int guarded;
+	pthread_mutex_t lock;
+
+	bool owned;
+	struct batch *next;
+};
+
+struct batches {
+	/* Lists that only grow, and so need no lock. A new thread takes over the queues of a dead one. */
+	struct batch *all[BATCH_USES];
+	struct bell sweeper; /* armed while that sleeps with no time limit */
+};
+
+extern HIDDEN struct batches batches;
+/* NULL until the thread's first operation, which is therefore not held */
+extern HIDDEN THREAD_LOCAL struct batch *own_batches[BATCH_USES];
+
+/* The load pairs with adopt() in batch.c. */
+#define for_each_batch(batch, use) \
+	for (struct batch *batch = load_acquire(&batches.all[use]); batch; batch = batch->next)
+
+/* With the lock of the contexts: makes @ctx start or stop batching. */
+void batch_switch(struct ctx *ctx, bool on);
+/* A session's start and stop, and the end of a context */
+void batch_start(struct ctx *ctx);
 void batch_stop(struct ctx *ctx);
-void batch_flush(struct batch *batch);
+void batch_end(struct ctx *ctx);
+/* In a forked child, which must not repeat what its parent holds */
+void batches_forget_parent(void);
 
-ALWAYS_INLINE bool batch_is_ours(const struct batch *batch)
+/* Does what any thread has left in a queue for @ctx. */
+void batch_flush(const struct ctx *ctx);
+/* The same for route_slow(), which also gives the thread its queue. */
+void batch_step_aside(const struct ctx *ctx);
+/* Does the entries of another thread's queue. */
+void batch_steal(struct batch *batch);
+/* Makes room in a full queue, and wakes the sweeper. */
+void batch_attend(struct batch *batch);
+/* Is a full fence in every thread of the process. If the kernel cannot, it naps and returns false. */
+bool batch_fence_threads(void);
+
+/* In sweeper.c. The first starts the thread if the job has SHMEMDEV_BATCH. */
+int sweeper_open(struct job *job, const char *call);
+void sweeper_close(struct job *job);
+/* As the process exits: waits, for a second at most, until what is held now has been done. */
+void sweeper_await(void);
+void sweeper_forget_parent(void);
+
+/* Pairs with batch_add() and perform_until(). */
+ALWAYS_INLINE bool batch_is_empty(const struct batch *batch)
 {
-	return likely(load_relaxed(&batch->owner) == __builtin_thread_pointer());
+	return load_acquire(&batch->head) == load_acquire(&batch->tail);
 }
 
-/* Makes the calling thread the owner. */
-COLD void batch_take_over(struct batch *batch);
-
-/* Does the oldest entries of a full queue. */
-void batch_make_room(struct batch *batch);
-
-/* The newest entry if it is of @kind, or NULL. */
-ALWAYS_INLINE struct deferred *batch_newest(struct batch *batch, enum op_kind kind)
+ALWAYS_INLINE enum batch_use batch_use_of(const struct ctx *ctx)
 {
-	struct deferred *entry = &batch->queue[(batch->head - 1) % BATCH_ENTRIES];
-
-	return batch->head != batch->tail && entry->kind == kind ? entry : NULL;
+	return ctx->maker == __builtin_thread_pointer() ? BATCH_PRIVATE : BATCH_SHARED;
 }
 
-ALWAYS_INLINE struct deferred *batch_add(struct batch *batch, enum op_kind kind, char *there,
-					 size_t bytes)
+/* route_is_direct() for a context that batches. The load pairs with ctx_update(). */
+ALWAYS_INLINE bool batch_reaches(const struct ctx *ctx, int pe, const void *address, size_t bytes,
+				 char **there)
+{
+	return (unsigned int)pe < load_acquire(&ctx->holds) &&
+	       peer_reach(&ctx->peers[(unsigned int)pe], address, bytes, there);
+}
+
+/* The same for an operation that is not held: it empties the queues, for the caller to go ahead. */
+ALWAYS_INLINE bool batch_lets_pass(const struct ctx *ctx, int pe, const void *address, size_t bytes,
+				   char **there)
+{
+	if (!batch_reaches(ctx, pe, address, bytes, there))
+		return false;
+	batch_flush(ctx);
+	return true;
+}
+
+/* The queue that an operation can join, or NULL */
+ALWAYS_INLINE struct batch *batch_for(const struct ctx *ctx, int pe, const void *address,
+				      size_t bytes, char **there)
+{
+	return batch_reaches(ctx, pe, address, bytes, there) && likely(bytes <= BATCH_BYTES) ?
+		       own_batches[batch_use_of(ctx)] :
+		       NULL;
+}
+
+/* The entry to fill in before batch_add(). No other thread writes @head. */
+ALWAYS_INLINE struct deferred *batch_next(struct batch *batch, enum op_kind kind, char *there,
+					  size_t bytes)
 {
 	struct deferred *entry = &batch->queue[batch->head % BATCH_ENTRIES];
 
-	prefetch_for_write(there);
-	batch->head++;
 	entry->there = there;
 	entry->kind = kind;
 	entry->bytes = (uint32_t)bytes;
 	return entry;
 }
 
-ALWAYS_INLINE void batch_added(struct batch *batch)
+ALWAYS_INLINE void batch_add(struct batch *batch)
 {
-	if (unlikely(batch->head - batch->tail == BATCH_ENTRIES))
-		batch_make_room(batch);
-}
+	uint64_t head = batch->head + 1;
 
-/* With traffic on the ring, an operation must be held against its fence. */
-ALWAYS_INLINE bool batch_admits(const struct ctx *ctx, int pe, const void *address, size_t bytes,
-				char **there)
-{
-	if (!ctx->batch)
-		return false;
-	if (!batch_is_ours(ctx->batch))
-		batch_take_over(ctx->batch);
-	return !ctx->last && (unsigned int)pe < (unsigned int)ctx->npes &&
-	       peer_reach(&ctx->peers[pe], address, bytes, there);
+	store_release(&batch->head, head);
+	/* Pairs with batch_fence_threads() in park(): the sweeper sees the entry, or we see its bell. */
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	if (unlikely(head - load_acquire(&batch->tail) == BATCH_ENTRIES) ||
+	    unlikely(load_relaxed(&batches.sweeper.word) & 1))
+		batch_attend(batch);
 }
 
 /* These return whether they have taken the operation. */
 
 ALWAYS_INLINE bool batch_put(struct ctx *ctx, int pe, void *dest, const void *source, size_t bytes)
 {
-	struct deferred *entry;
 	char *there;
+	struct batch *batch = batch_for(ctx, pe, dest, bytes, &there);
 
-	if (bytes > BATCH_PUT_BYTES || !source || !batch_admits(ctx, pe, dest, bytes, &there))
+	if (!batch || !source)
 		return false;
-	entry = batch_newest(ctx->batch, OP_PUT);
-	/* Merging must not move a word across the 8-byte stores that will write it. */
-	if (!entry || entry->there + entry->bytes != there ||
-	    ((uintptr_t)entry->there | bytes) % 4 || entry->bytes % (bytes % 8 ? 4 : 8) ||
-	    entry->bytes + bytes > BATCH_PUT_BYTES)
-		entry = batch_add(ctx->batch, OP_PUT, there, 0);
-	copy_bytes(entry->data + entry->bytes, source, bytes);
-	entry->bytes += (uint32_t)bytes;
-	batch_added(ctx->batch);
+	prefetch_for_write(there);
+	copy_bytes(batch_next(batch, OP_PUT, there, bytes)->data, source, bytes);
+	batch_add(batch);
+	return true;
+}
+
+ALWAYS_INLINE bool batch_get(struct ctx *ctx, int pe, void *dest, const void *source, size_t bytes)
+{
+	char *there;
+	struct batch *batch = batch_for(ctx, pe, source, bytes, &there);
+
+	if (!batch || !dest)
+		return false;
+	__builtin_prefetch(there);
+	batch_next(batch, OP_GET, there, bytes)->dest = dest;
+	batch_add(batch);
 	return true;
 }
 
 ALWAYS_INLINE bool batch_atomic(struct ctx *ctx, int pe, enum op_kind kind, void *word,
 				size_t bytes, uint64_t operand)
 {
-	struct deferred *entry;
 	char *there;
+	/* A word is aligned, so the range check needs no length. */
+	struct batch *batch = batch_for(ctx, pe, word, 1, &there);
+	struct deferred *entry;
 
-	if (!batch_admits(ctx, pe, word, bytes, &there))
+	if (!batch)
 		return false;
-	entry = batch_newest(ctx->batch, kind);
-	if (entry && entry->there == there && entry->bytes == bytes && kind == OP_ADD) {
-		entry->operand += operand;
-		return true;
-	}
-	entry = batch_add(ctx->batch, kind, there, bytes);
-	entry->bell = ctx->peers[pe].bell;
-	entry->word = word;
+	prefetch_for_write(there);
+	entry = batch_next(batch, kind, there, bytes);
 	entry->operand = operand;
-	batch_added(ctx->batch);
+	entry->bell = ctx->peers[(unsigned int)pe].bell;
+	entry->word = word;
+	entry->ctx = ctx;
+	batch_add(batch);
 	return true;
 }
 

@@ -36,14 +36,15 @@ static void set_direct(struct ctx *ctx, unsigned int reading, unsigned int writi
 	store_release(&ctx->direct[WRITING], writing);
 }
 
-/* A read may be a poll for the answer to what another context's session holds back. */
+/* A read may be a poll for the answer to what another context holds back. */
 void ctx_update(struct ctx *ctx)
 {
-	bool closed = !ctx->job || ctx->job->checked || ctx->job->profiler || ctx->batch ||
-		      ctx->remote || ctx->last;
-	unsigned int direct = closed ? 0 : (unsigned int)ctx->npes;
+	bool closed = !ctx->job || ctx->job->checked || ctx->job->profiler || ctx->last;
+	unsigned int open = closed ? 0 : (unsigned int)ctx->npes;
+	unsigned int direct = ctx->batches || ctx->remote ? 0 : open;
 
-	set_direct(ctx, contexts.sessions ? 0 : direct, direct);
+	set_direct(ctx, contexts.batching ? 0 : direct, direct);
+	store_release(&ctx->holds, ctx->batches ? open : 0); /* pairs with batch_reaches() */
 }
 
 struct ctx *ctx_create(struct job *job, shmem_team_t team, const struct peer *peers, int npes,
@@ -65,10 +66,13 @@ struct ctx *ctx_create(struct job *job, shmem_team_t team, const struct peer *pe
 			.team = team,
 			.priority = options & SHMEMX_CTX_HIGH_PRIORITY ? SHMEMDEV_PRIORITY_HIGH :
 									 SHMEMDEV_PRIORITY_NORMAL,
-			.is_private = options & SHMEM_CTX_PRIVATE,
+			.maker = options & SHMEM_CTX_PRIVATE ? __builtin_thread_pointer() : NULL,
 			.orders_stores = !(options & SHMEM_CTX_NOSTORE),
 		};
-		ctx_update(ctx);
+		if (job->batches)
+			batch_switch(ctx, true);
+		else
+			ctx_update(ctx);
 		contexts.slots_touched = max_u64(contexts.slots_touched, slot + 1);
 	}
 	pthread_mutex_unlock(&contexts.lock);
@@ -79,7 +83,7 @@ int ctx_destroy(const char *call, struct ctx *ctx)
 {
 	int err;
 
-	batch_stop(ctx);
+	batch_end(ctx);
 	err = job_error(ctx->job) ?: route_quiet(call, ctx);
 	pthread_mutex_lock(&contexts.lock);
 	set_direct(ctx, 0, 0);
@@ -107,13 +111,14 @@ int ctx_destroy_on_team(const char *call, shmem_team_t team)
 void ctx_close_all(void)
 {
 	contexts.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-	contexts.sessions = 0;
+	contexts.batching = 0;
 	for_each_ctx(ctx) {
-		ctx->batch = NULL;
+		ctx->batches = false;
+		ctx->holds = 0;
 		ctx->job = NULL;
 		set_direct(ctx, 0, 0);
 	}
-	wait_flush = NULL;
+	batches_forget_parent();
 }
 
 const struct peer *ctx_peer(const char *call, const struct ctx *ctx, int pe)

@@ -18,11 +18,15 @@ struct ctx {
 	const struct peer *peers; /* the team's table */
 	size_t offload_bytes; /* the job's */
 	struct job *job; /* NULL if the slot is free */
-	struct batch *batch; /* during a session that batches */
+
+	/* See batch.h */
+	void *maker; /* the thread that made it, if it has SHMEM_CTX_PRIVATE; or NULL */
+	unsigned int holds; /* as @direct, for the operations that join a batch or pass it */
+	bool batches;
+
 	int npes;
 	shmem_team_t team;
 	enum shmemdev_priority priority; /* which ring it uses */
-	bool is_private; /* SHMEM_CTX_PRIVATE */
 
 	/* See pending.c */
 	bool orders_stores; /* not SHMEM_CTX_NOSTORE */
@@ -39,7 +43,7 @@ struct contexts {
 	/* Guards the slots, the sessions, and all that decides a context's @direct. No wait holds it. */
 	pthread_mutex_t lock;
 	size_t slots_touched;
-	int sessions; /* how many contexts have a batch */
+	int batching; /* how many contexts do */
 	bool inlined; /* some code reads shmemx_direct_v1 */
 	unsigned int inlined_open;
 };
@@ -54,7 +58,7 @@ ALWAYS_INLINE struct ctx *ctx_of(shmem_ctx_t handle)
 #define for_each_ctx(ctx) \
 	for (struct ctx *ctx = contexts.table; ctx < contexts.table + contexts.slots_touched; ctx++)
 
-/* With the lock: sets @direct to what the context's state allows. */
+/* With the lock: sets @direct and @holds to what the context's state allows. */
 void ctx_update(struct ctx *ctx);
 
 /* NULL if there is no free slot. The default context is made for SHMEM_TEAM_WORLD, and first. */

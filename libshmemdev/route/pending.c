@@ -30,8 +30,8 @@ static bool settle(const char *call, struct ctx *ctx)
 {
 	uint64_t last = load_acquire(&ctx->last);
 
-	if (ctx->batch)
-		batch_flush(ctx->batch);
+	if (ctx->batches)
+		batch_flush(ctx);
 	if (!last || !has_completed(call, last))
 		return !last;
 	pthread_mutex_lock(&contexts.lock);

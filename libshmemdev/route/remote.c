@@ -5,7 +5,7 @@
 
 static unsigned int session_flags(const struct ctx *ctx)
 {
-	return ctx && ctx->batch ? NET_HOLD : 0;
+	return ctx && ctx->batches ? NET_HOLD : 0;
 }
 
 static int send_atomic(struct job *job, const struct ctx *ctx, int pe, struct op *op)

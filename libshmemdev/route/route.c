@@ -239,10 +239,8 @@ static COLD int check_allocations(struct job *job, const struct op *op)
 
 ALWAYS_INLINE int route(struct ctx *ctx, const struct peer *peer, struct op *op)
 {
-	if (ctx->batch && (!batch_is_ours(ctx->batch) || ctx->batch->head != ctx->batch->tail))
-		batch_flush(ctx->batch);
-	if (op->kind == OP_GET || op->fetching)
-		wait_prepare();
+	if (unlikely(load_relaxed(&wait_flush)))
+		batch_step_aside(ctx);
 	if (unlikely(ctx->job->checked) && check_allocations(ctx->job, op))
 		return JOB_FAILED;
 	if (!peer->remote && rides_as_signal(op) && pending_blocks_direct(op->call, ctx) &&

@@ -40,6 +40,16 @@ $(VARIANTS)/inlined: selftests/lib/sessions.c $(LIBRARY) $(B)/bin/oshcc
 	@mkdir -p $(@D)
 	$(Q)$(B)/bin/oshcc -O2 -DSHMEMX_INLINE $< -o $@
 
+# Only optimised code inlines shmem_my_pe.
+$(B)/obj/selftests/lib/identity.o: C_FLAGS += -O2
+VARIANT_FLAGS_tool-archive := $(VARIANT_FLAGS_archive)
+test-programs: $(VARIANTS)/tool $(VARIANTS)/tool-archive
+
+$(VARIANTS)/tool $(VARIANTS)/tool-archive: $(VARIANTS)/%: selftests/lib/identity.c $(LIBRARY) \
+		$(B)/bin/oshcc
+	@mkdir -p $(@D)
+	$(Q)$(B)/bin/oshcc -O2 -DTOOL $< $(VARIANT_FLAGS_$*) -o $@
+
 $(VARIANTS)/plugin.so: selftests/lib/plugin.c $(LIBRARY) $(B)/bin/oshcc
 	@mkdir -p $(@D)
 	$(Q)$(B)/bin/oshcc -shared -fPIC $< -o $@

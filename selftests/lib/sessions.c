@@ -48,11 +48,25 @@ static void random_update(uint64_t *dice, size_t at)
 	}
 }
 
+static void random_get_nbi(uint64_t *dice, size_t at)
+{
+	size_t bytes = 1 + test_random(dice) % 40, lead = test_random(dice) % 2 * 3;
+	char got[41] = { 0 };
+
+	bytes = bytes % 3 ? bytes : 8;
+	shmem_getmem_nbi(got, (char *)&heap[at] + lead, bytes, 1);
+	shmem_quiet();
+	CHECK(!memcmp(got, (char *)&model[at] + lead, bytes) && !got[bytes]);
+}
+
 static void random_fetch(uint64_t *dice, size_t at)
 {
 	uint64_t value = test_random(dice), old = model[at];
 
-	switch (test_random(dice) % 6) {
+	switch (test_random(dice) % 7) {
+	case 6:
+		random_get_nbi(dice, at);
+		break;
 	case 0:
 		CHECK(shmem_uint64_g(&heap[at], 1) == old);
 		break;

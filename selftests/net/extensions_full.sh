@@ -28,6 +28,8 @@ for layout in 2+1 1+2 2+2 5dealt; do
 	check_each ai/any_memory 'mixed 220'
 	check_each ai/tags 'mixed 10'
 	check_each ai/teams 'colors 10'
+	check_each lib/indexed every-routine contended
+	SHMEMDEV_BATCH=1 check "lib/batches storm on $layout" runs "$layout" selftests/lib/batches storm
 	check_each accel/streams order overlap collectives mixed barrier finalize
 	check_each accel/thread_groups transfers reductions
 done

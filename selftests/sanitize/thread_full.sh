@@ -20,6 +20,7 @@ check "TSan: non-blocking collectives and messages" is_clean ai/ai_test.sh \
 leave_out 'a child of a member can make' 'TSan lets the child of a threaded process start no thread'
 check "TSan: communicators" is_clean comm/comm_test.sh
 check "TSan: sessions" is_clean lib/speed_test.sh 'session|batch'
+check "TSan: --batch" is_clean lib/fine_grained_test.sh 'batch(es)? (sends|lose)'
 check "TSan: features together" is_clean lib/together_test.sh
 check "TSan: jobs and requests" is_clean lib/core_test.sh 'jobs|the same|stays done|give up|session'
 finish

@@ -304,6 +304,11 @@ static void opt_check(struct parser *parser)
 	set_variable(parser, "SHMEMDEV_CHECK", "1");
 }
 
+static void opt_batch(struct parser *parser)
+{
+	set_variable(parser, "SHMEMDEV_BATCH", "1");
+}
+
 static void opt_survive(struct parser *parser)
 {
 	parser->options->survive = true;
@@ -399,6 +404,7 @@ static const struct option_spec specs[] = {
 	{ "grace", opt_grace, "--grace TIME",
 	  "time for PEs to handle Ctrl-C or SIGTERM (default: 1s)", ONE_HOST },
 	{ "check", opt_check, "--check", "check bounds, freed memory and more (SHMEMDEV_CHECK)" },
+	{ "batch", opt_batch, "--batch", "batch small puts, gets and atomics (SHMEMDEV_BATCH)" },
 	{ "survive", opt_survive, "--survive", "go on when a PE dies, for shmemx_shrink",
 	  ONE_HOST },
 	{ "debug", opt_debug, "--debug PE", "start that PE under gdb, with no time limits",
