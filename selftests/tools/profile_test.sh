@@ -53,6 +53,17 @@ numa_advice() {
 	! grep -q NUMA "$TMP/err" || fail "advice on traffic within a node"
 }
 
+batch_advice() {
+	local how
+	profiled 1 "$PROGRAM" scatter
+	expect_err '50000 small operations, such as shmem_long_atomic_inc,'
+	page_has 'try oshrun --batch'
+	for how in cached fetching quiet; do
+		profiled 1 "$PROGRAM" scatter "$how"
+		! grep -q -e --batch "$TMP/err" || fail "advice where a batch cannot help: $how"
+	done
+}
+
 hostile_text() {
 	local label=$'</td><script>"x"\\&é\e[2J\xff\xe2\x80\xae'
 	ln -s "$PROGRAM" "$TMP/<b>\"\$(x)"
@@ -108,6 +119,7 @@ check "counters and the heat map equal the traffic made" counters
 check "the profile names a slow PE and a flood of small puts" planted_faults
 check "a PE that only passes a delay on is not the straggler" passed_on_delay
 check "traffic between NUMA nodes gets advice" numa_advice
+check "long runs of small operations get advice" batch_advice
 check "labels and paths stay text" hostile_text
 check "the trace has each call" trace
 check "the trace is bounded, and counts what it drops" bounded_trace

@@ -85,6 +85,24 @@ static void flood(const char *calls)
 		shmem_long_p(&word, i, 0);
 }
 
+static void scatter(const char *how)
+{
+	size_t words = strcmp(how, "cached") ? MIB : 1024;
+	long *table = shmem_calloc(words, sizeof(*table));
+	uint64_t dice = test_seed();
+
+	for (int i = 0; i < 50000; i++) {
+		long *at = &table[test_random(&dice) % words];
+
+		if (!strcmp(how, "fetching"))
+			shmem_long_atomic_fetch_inc(at, 0);
+		else
+			shmem_long_atomic_inc(at, 0);
+		if (!strcmp(how, "quiet"))
+			shmem_quiet();
+	}
+}
+
 static void bulk(const char *unused)
 {
 	(void)unused;
@@ -116,13 +134,17 @@ static void unbalanced(const char *unused)
 
 int main(int argc, char **argv)
 {
-	static const struct test_case cases[] = {
-		{ "count", count },	      { "off", off },
-		{ "chain", chain },	      { "label", label },
-		{ "flood", flood },	      { "bulk", bulk },
-		{ "crash", crash },	      { "scribble", scribble },
-		{ "unbalanced", unbalanced }, { 0 }
-	};
+	static const struct test_case cases[] = { { "count", count },
+						  { "off", off },
+						  { "chain", chain },
+						  { "label", label },
+						  { "flood", flood },
+						  { "bulk", bulk },
+						  { "crash", crash },
+						  { "scribble", scribble },
+						  { "unbalanced", unbalanced },
+						  { "scatter", scatter },
+						  { 0 } };
 	const char *locator = getenv(JOBFILE_VARIABLE);
 
 	if (locator)

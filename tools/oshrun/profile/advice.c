@@ -9,6 +9,10 @@
 #define MANY_CALLS 10000
 #define NOTABLE_PERCENT 2
 #define NOTABLE_BYTES (64 * MIB)
+/* A batch holds transfers up to this size. It pays for runs so long, in heaps beyond the cache. */
+#define BATCH_BYTES 32
+#define BATCH_RUN 16
+#define BATCH_HEAP (2 * MIB)
 
 #define tell(advice, ...) \
 	append((advice)->lines[(advice)->count++], sizeof((advice)->lines[0]), __VA_ARGS__)
@@ -64,6 +68,53 @@ static void on_small_transfers(struct advice *advice, const struct digest *diges
 	}
 }
 
+static bool name_has(const struct entry_digest *entry, const char *part)
+{
+	return strstr(entry->name, part);
+}
+
+static bool is_batchable(const struct entry_digest *entry)
+{
+	/* Among the extensions, additions of floats fetch, and indexed calls prefetch by themselves. */
+	if (strncmp(entry->name, "shmem_", 6) != 0)
+		return false;
+	if (entry->sum.kind == PROFILE_ATOMIC)
+		return !name_has(entry, "fetch") && !name_has(entry, "swap") &&
+		       !name_has(entry, "_fadd") && !name_has(entry, "_finc");
+	if (entry->sum.kind > PROFILE_GET || entry->sum.bytes > BATCH_BYTES * entry->sum.calls)
+		return false;
+	if (entry->sum.kind == PROFILE_GET)
+		return name_has(entry, "_nbi");
+	return !name_has(entry, "_signal") && !name_has(entry, "_iput") &&
+	       !name_has(entry, "_ibput");
+}
+
+/* The profile has no addresses, so it cannot tell how scattered they are. */
+static void on_batching(struct advice *advice, const struct digest *digest)
+{
+	uint64_t calls = 0, time = 0, others = 0;
+	const char *dearest = NULL;
+
+	for (int i = 0; i < digest->nr_entries; i++) {
+		const struct entry_digest *entry = &digest->entries[i];
+
+		if (is_batchable(entry)) {
+			calls += entry->sum.calls;
+			time += entry->sum.time;
+			dearest = dearest ?: entry->name;
+		} else if (entry->sum.kind != PROFILE_REGION) {
+			others += entry->sum.calls;
+		}
+	}
+	if (calls < MANY_CALLS || calls / BATCH_RUN < others || digest->heap_peak < BATCH_HEAP ||
+	    percent(time, balanced_work(digest)) < NOTABLE_PERCENT)
+		return;
+	tell(advice,
+	     "%" PRIu64
+	     " small operations, such as %s, ran with few other calls between them. If their addresses are scattered, try oshrun --batch, which needs no rebuild.",
+	     calls, dearest);
+}
+
 static void on_numa(struct advice *advice, const struct digest *digest)
 {
 	double share = percent(digest->remote_bytes, digest->total.bytes);
@@ -91,6 +142,7 @@ void advice_make(struct advice *advice, const struct digest *digest)
 	*advice = (struct advice){ 0 };
 	on_imbalance(advice, digest);
 	on_small_transfers(advice, digest);
+	on_batching(advice, digest);
 	on_numa(advice, digest);
 	on_heap(advice, digest);
 }

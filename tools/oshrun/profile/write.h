@@ -14,7 +14,7 @@ void summary_print(const struct digest *digest, void (*print)(const char *line))
 void html_write(FILE *file, const struct digest *digest);
 void trace_write(FILE *file, const struct digest *digest);
 
-#define ADVICE_KINDS 4
+#define ADVICE_KINDS 5
 
 struct advice {
 	int count;
