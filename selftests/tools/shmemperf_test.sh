@@ -100,6 +100,7 @@ bench_without_a_peer() {
 	expect_out '^g_8 +ns +[0-9.]+'
 	expect_out '^launch_2pe +ms +[0-9.]+'
 	expect_out '^stencil +ms +[0-9.]+'
+	expect_out '^batch_stencil +ms +[0-9.]+'
 	expect_out '^Open MPI is left out: .*install'
 	expect_lines 0 'limit is left out: it does not build'
 	BENCH_RUNS=x refuses 1 BENCH_RUNS "$folder/bench.sh" "$BUILD"

@@ -11,6 +11,7 @@
 #   BENCH_CFLAGS    for all builds (default: -O3 -march=native)
 set -u
 export LC_ALL=C
+unset SHMEMDEV_BATCH
 
 here=$(dirname "${BASH_SOURCE[0]}")
 build=${1:?Usage: bench.sh BUILD-FOLDER}
@@ -20,6 +21,7 @@ read -ra filters <<<"${BENCH_FIGURES:-}"
 read -ra cflags <<<"${BENCH_CFLAGS:--O3 -march=native}"
 contenders=(shmemdev openmpi limit)
 INLINED=(p_quiet g_8 put_8 get_8 fetch_add compare_swap gups)
+BATCHED=(gups histogram index_gather breadth_first bucket_sort stencil)
 declare -A title=([shmemdev]=shmemdev [device]='The device' [openmpi]='Open MPI' [limit]='The limit')
 declare -A left_out=() compiler=() launcher=()
 
@@ -115,13 +117,31 @@ applications() {
 	[[ $1 == limit ]] || figures "$1" 2 --apps "${filters[@]}"
 }
 
-# The peers' side of these rows is the figure without the prefix.
-inlined() {
+# keep_as CONTENDER PREFIX FIGURE...: takes those of $work/out as rows of their own.
+keep_as() {
 	local figure
-	[[ $1 == shmemdev || $1 == device ]] && measure "$1" 2 inlined "${INLINED[@]}" || return
-	for figure in "${INLINED[@]}"; do
-		! wanted "$figure" || sed -n "s/^$figure /$1 inline_&/p" "$work/out" >>"$work/samples"
+	for figure in "${@:3}"; do
+		! wanted "$figure" || sed -n "s/^$figure /$1 $2&/p" "$work/out" >>"$work/samples"
 	done
+}
+
+# copy_peers PREFIX FIGURE...: the peers' side of such a row is the figure without the prefix.
+copy_peers() {
+	grep -E "^\w+ ($(IFS='|' && echo "${*:2}")) " "$work/samples" |
+		sed "/^shmemdev /d; /^device /d; s/ / $1/" >"$work/copies"
+	cat "$work/copies" >>"$work/samples"
+}
+
+inlined() {
+	[[ $1 == shmemdev || $1 == device ]] && measure "$1" 2 inlined "${INLINED[@]}" || return
+	keep_as "$1" inline_ "${INLINED[@]}"
+}
+
+batched() {
+	local -x SHMEMDEV_BATCH=1
+	[[ $1 == shmemdev || $1 == device ]] || return
+	! wanted gups || ! measure "$1" 2 shmemperf gups || keep_as "$1" batch_ gups
+	! measure "$1" 2 shmemperf --apps "${filters[@]}" || keep_as "$1" batch_ "${BATCHED[@]}"
 }
 
 sweep() {
@@ -175,14 +195,14 @@ for ((run = 1; run <= runs; run++)); do
 	echo "bench: round $run of $runs" >&2
 	each figures 2 "${filters[@]}"
 	each applications
+	each batched
 	each inlined
 	! wanted barrier_8pe || each figures 8
 	! wanted launch_2pe || each launch 2
 	! wanted launch_16pe || each launch 16
 done
-grep -E "^\w+ ($(IFS='|' && echo "${INLINED[*]}")) " "$work/samples" |
-	sed '/^shmemdev /d; /^device /d; s/ / inline_/' >"$work/copies"
-cat "$work/copies" >>"$work/samples"
+copy_peers inline_ "${INLINED[@]}"
+copy_peers batch_ "${BATCHED[@]}"
 for who in "${!left_out[@]}"; do
 	sed -i "/^$who /d" "$work/samples"
 done
