@@ -101,6 +101,7 @@ static inline int refusal_of(shmem_team_t handle)
 	return team_find(handle) ? JOB_FAILED : -1;
 }
 
+int api_create_space(const char *call, shmem_team_t team, size_t bytes, shmem_team_t *space);
 int api_destroy_comm(const char *call, struct team *team);
 
 /* What a collective on SHMEM_TEAM_INVALID says and returns. */

@@ -154,9 +154,9 @@ int shmemx_comm_split(shmem_team_t team, int color, int key, shmem_team_t *comm)
 	return err;
 }
 
-int shmemx_space_create(shmem_team_t team, size_t bytes, shmem_team_t *space)
+int api_create_space(const char *call, shmem_team_t team, size_t bytes, shmem_team_t *space)
 {
-	struct team *parent = team_to_split(__func__, team, "space", space);
+	struct team *parent = team_to_split(call, team, "space", space);
 	struct comm heritage;
 
 	if (!parent)
@@ -166,7 +166,12 @@ int shmemx_space_create(shmem_team_t team, size_t bytes, shmem_team_t *space)
 	heritage.config.space_bytes = bytes;
 	if (parent->group.job == &main_job)
 		heritage.owner = &main_job;
-	return create_on(__func__, parent, heritage, space);
+	return create_on(call, parent, heritage, space);
+}
+
+int shmemx_space_create(shmem_team_t team, size_t bytes, shmem_team_t *space)
+{
+	return api_create_space(__func__, team, bytes, space);
 }
 
 int api_destroy_comm(const char *call, struct team *team)

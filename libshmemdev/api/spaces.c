@@ -5,6 +5,7 @@
 #include "api/api.h"
 #include "coll/steps.h"
 #include "core/heap.h"
+#include "gpu/space.h"
 #include "mem/arena.h"
 #include "p2p/watch.h"
 
@@ -23,24 +24,37 @@ static struct job *job_of_space(const char *call, shmem_team_t handle)
 	return NULL;
 }
 
-static void *allocate(const char *call, shmem_team_t space, size_t size, bool zeroed)
+static void *allocate(const char *call, shmem_team_t space, size_t size, size_t align, bool zeroed)
 {
 	struct job *job = job_of_space(call, space);
-	void *block = job ? heap_allocate(job, call, size, 1, zeroed) : NULL;
+	void *block = NULL;
 
-	if (job && !block)
-		api_result(job_error(job));
+	if (!job)
+		return NULL;
+	if (!align || (align & (align - 1)))
+		job_fail(job, call, "the alignment %zu is no power of two", align);
+	else if (job->gpu)
+		block = gpu_allocate(job->gpu, call, size, align, zeroed);
+	else
+		block = heap_allocate(job, call, size, align, zeroed);
+	if (!block)
+		api_result(job_error(job->gpu ? job->gpu->voice : job));
 	return block;
 }
 
 void *shmemx_space_malloc(shmem_team_t space, size_t size)
 {
-	return allocate(__func__, space, size, false);
+	return allocate(__func__, space, size, 1, false);
+}
+
+void *shmemx_space_align(shmem_team_t space, size_t alignment, size_t size)
+{
+	return allocate(__func__, space, size, alignment, false);
 }
 
 void *shmemx_space_calloc(shmem_team_t space, size_t count, size_t size)
 {
-	return allocate(__func__, space, size_mul(count, size), true);
+	return allocate(__func__, space, size_mul(count, size), 1, true);
 }
 
 int shmemx_space_free(shmem_team_t space, void *ptr)
@@ -49,7 +63,8 @@ int shmemx_space_free(shmem_team_t space, void *ptr)
 
 	if (!job)
 		return refusal_of(space);
-	return api_result(heap_free(job, __func__, ptr));
+	return api_result(job->gpu ? gpu_free(job->gpu, __func__, ptr) :
+				     heap_free(job, __func__, ptr));
 }
 
 int shmemx_space_wait_until(shmem_team_t team, const uint64_t *sig_addr, int cmp,
@@ -65,6 +80,10 @@ int shmemx_space_wait_until(shmem_team_t team, const uint64_t *sig_addr, int cmp
 	    require_local(watch.job, __func__, "sig_addr", sig_addr, sizeof(*sig_addr)) ||
 	    (pe != SHMEMX_ANY_PE && require_rank(__func__, "PE", &found->group, pe)))
 		return api_result(JOB_FAILED);
+	if (watch.job->gpu)
+		return api_result(gpu_wait_until(
+			watch.job->gpu, __func__, sig_addr, cmp, cmp_value,
+			pe == SHMEMX_ANY_PE ? -1 : group_peer(&found->group, pe)->pe, deadline));
 	return api_result(watch_member(&watch, &found->group, pe, deadline));
 }
 

@@ -51,6 +51,7 @@ int job_start_profile(struct job *job, const char *call)
 	if (profile_open(job, call) || !job->profiler)
 		return job_error(job);
 	job->spins = 0;
+	job->detours = true;
 	job->world->slow++;
 	job->teams->slots[SLOT_SHARED]->group.slow++;
 	pthread_mutex_lock(&contexts.lock);
@@ -113,6 +114,8 @@ int job_finish(struct job *job, const char *call)
 void job_close(struct job *job, const char *call)
 {
 	monitor_refuse_requests(job);
+	if (job->space)
+		job->space->close(job);
 	streams_close(job, call);
 	progress_close(job);
 	profile_close(job);
@@ -131,6 +134,7 @@ void job_close(struct job *job, const char *call)
 	window_close(job, call);
 	boot_leave(job);
 	job->deaths = 0;
+	job->detours = false;
 	job->stores_expected = false;
 	job->phase = PHASE_FINALIZED;
 }

@@ -80,6 +80,7 @@ SHMEMDEV_END_DECLS
 #include "shmemdev/cluster.h"
 #include "shmemdev/comm.h"
 #include "shmemdev/compat.h"
+#include "shmemdev/gpu.h"
 #include "shmemdev/spaces.h"
 
 #endif

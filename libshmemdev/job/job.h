@@ -89,6 +89,15 @@ struct network_ops {
 	void (*read_clock)(struct job *job, int pe, struct clock_reading *reading);
 };
 
+struct op;
+
+/* A communicator's space, if that is not its heap: see gpu/space.h. */
+struct space_ops {
+	/* A put, get or atomic of any of its contexts, which is complete on return */
+	int (*apply)(struct job *job, int pe, struct op *op);
+	void (*close)(struct job *job);
+};
+
 /*
  * Which PEs share memory. A PE's number counts through the whole job. Its local rank counts within
  * its host, and places its heap and sync blocks in that host's window.
@@ -141,6 +150,7 @@ struct job {
 	bool survives; /* the launcher lets the job outlive a PE */
 	bool threaded; /* threads of some PE may be in collectives at once */
 	bool stores_expected; /* the program has had a pointer into another PE */
+	bool detours; /* route_slow() must look for a @profiler and for @space */
 	uint32_t deaths; /* how many of the job's the PEs have agreed on */
 	struct jobfile_pe *shared; /* our record in @file, once the rank is ours */
 	struct profiler *profiler; /* NULL unless this PE is being profiled */
@@ -199,6 +209,8 @@ struct job {
 	struct vars vars;
 	struct job_error error;
 	bool warned[LAPSES];
+	const struct space_ops *space; /* or NULL */
+	struct gpu_space *gpu;
 };
 
 /* 0 or JOB_FAILED. Pairs with record() in error.c. */

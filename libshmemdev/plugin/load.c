@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "job/job.h"
+#include "plugin/gpu.h"
 #include "plugin/wire.h"
 
 struct plugin {
@@ -170,4 +171,16 @@ const struct launcher_ops *plugin_launcher(struct job *job, const char *call)
 					    "the job's launcher needs PMIx", "libpmix-dev" };
 
 	return load(job, call, &pmix, false);
+}
+
+const struct gpu_ops *plugin_gpu(struct job *job, const char *call)
+{
+	static const struct plugin cuda = { "libshmemdev-cuda.so", "shmemdev_gpu",
+					    "the job needs CUDA", "all of shmemdev" };
+	const struct gpu_ops *ops = load(job, call, &cuda, false);
+	const char *why = ops ? ops->start() : NULL;
+
+	if (why)
+		job_fail(job, call, "no GPU: %s", why);
+	return why ? NULL : ops;
 }

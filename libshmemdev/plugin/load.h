@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Plug-ins keep UCX and PMIx out of the library, so that a job on one host loads neither. Each
+ * Plug-ins keep UCX, PMIx and CUDA out of the library, so that a job on one host loads neither. Each
  * exports one table, whose first member is the version that it was built with.
  */
 #ifndef SHMEMDEV_LOAD_H
@@ -15,6 +15,8 @@ struct wire_secret;
 
 /* These return NULL, with a job error that says what to install, if the plug-in cannot be loaded. */
 const struct launcher_ops *plugin_launcher(struct job *job, const char *call);
+/* Also loads the driver, and fails if there is no GPU. */
+const struct gpu_ops *plugin_gpu(struct job *job, const char *call);
 /* Also opens a wire. */
 struct wire *plugin_wire(struct job *job, const char *call, struct wire_events *events,
 			 const struct wire_ops **ops);

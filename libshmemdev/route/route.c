@@ -251,7 +251,13 @@ ALWAYS_INLINE int route(struct ctx *ctx, const struct peer *peer, struct op *op)
 	return dispatch(ctx->job, ctx, peer, op);
 }
 
-static NOINLINE int route_profiled(struct ctx *ctx, const struct peer *peer, struct op *op)
+static int route_either(struct ctx *ctx, const struct peer *peer, struct op *op)
+{
+	return ctx->job->space ? ctx->job->space->apply(ctx->job, peer->pe, op) :
+				 route(ctx, peer, op);
+}
+
+static NOINLINE int route_by_detour(struct ctx *ctx, const struct peer *peer, struct op *op)
 {
 	enum profile_kind kind = op->kind == OP_PUT ? PROFILE_PUT :
 				 op->kind == OP_GET ? PROFILE_GET :
@@ -259,9 +265,11 @@ static NOINLINE int route_profiled(struct ctx *ctx, const struct peer *peer, str
 	size_t bytes = size_mul(op->bytes, op->strides ? op->strides->blocks : 1);
 	int err;
 
+	if (!ctx->job->profiler)
+		return route_either(ctx, peer, op);
 	profile_transfer(ctx->job, peer->pe, bytes, access_of(op) == WRITING);
 	profile_enter(ctx->job, op->call, kind, bytes, peer->pe);
-	err = route(ctx, peer, op);
+	err = route_either(ctx, peer, op);
 	profile_leave();
 	return err;
 }
@@ -272,5 +280,5 @@ int route_slow(struct ctx *ctx, int pe, struct op *op)
 
 	if (!peer)
 		return JOB_FAILED;
-	return unlikely(ctx->job->profiler) ? route_profiled(ctx, peer, op) : route(ctx, peer, op);
+	return unlikely(ctx->job->detours) ? route_by_detour(ctx, peer, op) : route(ctx, peer, op);
 }

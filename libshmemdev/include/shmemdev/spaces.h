@@ -21,11 +21,12 @@ int shmemx_space_create(shmem_team_t team, size_t bytes, shmem_team_t *space);
 /**
  * DOC: Allocating in a space
  *
- * These are shmem_malloc(), shmem_calloc() and shmem_free() for any communicator, and all its members
- * call them. The first two return NULL if a member has no room, and after an error.
+ * These are shmem_malloc(), shmem_calloc(), shmem_align() and shmem_free() for any communicator, and
+ * all its members call them. The first three return NULL if a member has no room, and after an error.
  */
 void *shmemx_space_malloc(shmem_team_t space, size_t size);
 void *shmemx_space_calloc(shmem_team_t space, size_t count, size_t size);
+void *shmemx_space_align(shmem_team_t space, size_t alignment, size_t size);
 int shmemx_space_free(shmem_team_t space, void *ptr);
 
 /**
