@@ -1,15 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * CUDA kernels and streams on the symmetric heap. EXPERIMENTAL: this has not been run on a GPU.
- * It is all in headers, for nvcc and compute capability 6.0 or later; the library needs no CUDA.
+ * It is all in headers, for nvcc; the library needs no CUDA. <nvshmem.h> offers much more.
  */
 #ifndef SHMEMX_CUDA_CUH
 #define SHMEMX_CUDA_CUH
 
-#include <cuda_runtime.h>
 #include <vector>
 
-#include "shmemdev/lanes.hpp"
+#include "shmemdev/cuda_lanes.hpp"
 
 /**
  * typedef shmemx_cuda_heap_t - A symmetric range, of every PE on this host, that is registered with
@@ -19,65 +18,6 @@ typedef shmemdev::view shmemx_cuda_heap_t;
 
 namespace shmemdev
 {
-
-struct thread_lanes {
-	__device__ size_t rank() const
-	{
-		return 0;
-	}
-	__device__ size_t size() const
-	{
-		return 1;
-	}
-	__device__ void sync() const
-	{
-	}
-};
-
-struct block_lanes {
-	__device__ size_t rank() const
-	{
-		return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
-	}
-	__device__ size_t size() const
-	{
-		return blockDim.x * blockDim.y * blockDim.z;
-	}
-	__device__ void sync() const
-	{
-		__syncthreads();
-	}
-};
-
-/* A block's last warp may be short. */
-struct warp_lanes {
-	__device__ size_t rank() const
-	{
-		return block_lanes().rank() % 32;
-	}
-	__device__ size_t size() const
-	{
-		size_t left = block_lanes().size() - (block_lanes().rank() - rank());
-
-		return left < 32 ? left : 32;
-	}
-	__device__ void sync() const
-	{
-		__syncwarp(~0U >> (32 - size()));
-	}
-};
-
-/* For copies on a stream, which the kernel's start and end synchronise. */
-struct grid_lanes {
-	__device__ size_t rank() const
-	{
-		return blockIdx.x * blockDim.x + threadIdx.x;
-	}
-	__device__ size_t size() const
-	{
-		return gridDim.x * blockDim.x;
-	}
-};
 
 static __global__ void put_kernel(view heap, void *dest, const void *source, size_t bytes, int pe)
 {
@@ -101,6 +41,51 @@ static __global__ void wait_kernel(view heap, const uint64_t *sig_addr, int cmp,
 	await_signal(heap, sig_addr, cmp, value);
 }
 
+/*
+ * CUDA loads a kernel at its first launch, and may wait there for a kernel that waits for the new
+ * one. Asking for its attributes loads it.
+ */
+static inline cudaError_t load_kernels()
+{
+	const void *const kernels[] = { reinterpret_cast<const void *>(put_kernel),
+					reinterpret_cast<const void *>(get_kernel),
+					reinterpret_cast<const void *>(signal_kernel),
+					reinterpret_cast<const void *>(wait_kernel) };
+	cudaFuncAttributes unused;
+	cudaError_t err = cudaSuccess;
+
+	for (const void *kernel : kernels)
+		err = err ? err : cudaFuncGetAttributes(&unused, kernel);
+	return err;
+}
+
+/* Lists load_kernels() of every file of the program, for shmemx_cuda_register(). */
+struct kernel_file {
+	cudaError_t (*load)();
+	kernel_file *next;
+
+	static kernel_file *&first()
+	{
+		static kernel_file *file;
+
+		return file;
+	}
+	explicit kernel_file(cudaError_t (*function)()) : load(function), next(first())
+	{
+		first() = this;
+	}
+	~kernel_file()
+	{
+		kernel_file **link = &first();
+
+		while (*link != this)
+			link = &(*link)->next;
+		*link = next;
+	}
+};
+
+static kernel_file this_kernel_file(load_kernels);
+
 /* The bus bounds a copy, so it leaves most of the GPU to the program. */
 template <typename... Arguments>
 cudaError_t launch(void (*kernel)(Arguments...), size_t bytes, cudaStream_t stream,
@@ -109,8 +94,7 @@ cudaError_t launch(void (*kernel)(Arguments...), size_t bytes, cudaStream_t stre
 	const size_t threads = 256, most_blocks = 16, blocks = bytes / (threads * 16) + 1;
 	void *pointers[] = { &arguments... };
 
-	return cudaLaunchKernel(reinterpret_cast<const void *>(kernel),
-				dim3(blocks < most_blocks ? blocks : most_blocks),
+	return cudaLaunchKernel(kernel, dim3(blocks < most_blocks ? blocks : most_blocks),
 				dim3(bytes ? threads : 1), pointers, 0, stream);
 }
 
@@ -122,7 +106,7 @@ inline void close_view(view &heap, int count)
 			cudaHostUnregister(heap.host_bases[pe]);
 	cudaFree(heap.device_bases);
 	delete[] heap.host_bases;
-	heap = view{ nullptr, 0, nullptr, nullptr, heap.me, 0, false };
+	heap = view{ nullptr, 0, nullptr, nullptr, heap.me, 0, false, nullptr, 0 };
 }
 
 /* Counts in @count the PEs that it is done with. */
@@ -183,6 +167,8 @@ inline cudaError_t shmemx_cuda_register(shmemx_cuda_heap_t *heap, void *address,
 
 	if (!err)
 		err = shmemdev::upload_bases(*heap);
+	for (auto *file = shmemdev::kernel_file::first(); !err && file; file = file->next)
+		err = file->load();
 	if (!err) {
 		heap->can_add = shmemdev::has_host_atomics();
 		return cudaSuccess;

@@ -17,6 +17,7 @@ misuse() {
 	refuses pe 'put: PE 2 is out of range'
 	refuses remote 'get: the 3000 bytes at 0x.* are not in the registered range'
 	refuses local 'put: the 3000 bytes at 0x.* are not in the registered range'
+	refuses unregistered 'put: the 8 bytes at 0x.* are not in the registered range'
 	refuses cmp 'wait: 9 is not one of the SHMEM_CMP_ constants'
 	refuses sig-op 'put_signal: sig_op is 9'
 	refuses aligned 'put_signal: the signal at 0x.*1 is not aligned'

@@ -130,6 +130,8 @@ static void misbehave(const cpu_lanes &lanes, const std::string &what)
 		shmemdev::get(lanes, heap, "get", local, shared->outbox + 1, ROOM, 0);
 	else if (what == "local")
 		shmemdev::put(lanes, heap, "put", shared, shared->outbox + 1, ROOM, 0);
+	else if (what == "unregistered")
+		shmemdev::put(lanes, heap, "put", shared, shared + 2, 8, 0);
 	else if (what == "cmp")
 		shmemdev::wait(lanes, heap, "wait", &shared->arrived, 9, 0);
 	else

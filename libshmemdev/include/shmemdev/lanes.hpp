@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The address translation and the protocols behind <shmemx_cuda.cuh>. Include that, not this file,
- * which needs no CUDA so that CPU threads can test it.
+ * The address translation and the protocols behind <shmemx_cuda.cuh>, and the copies and signals of
+ * <nvshmem.h>. Include those, not this file, which needs no CUDA so that CPU threads can test it.
  *
  * Lanes are threads that make one call together. Their type has rank(), size() and sync().
  */
@@ -11,7 +11,7 @@
 #include <sched.h>
 #include <stdio.h>
 
-#include "../shmem.h"
+#include "../shmemx.h"
 
 #ifdef __CUDACC__
 #define SHMEMDEV_ANYWHERE __host__ __device__ inline
@@ -30,6 +30,8 @@ struct view {
 	char **device_bases;
 	int me, npes;
 	bool can_add; /* the lanes' atomics are atomic against the CPUs' */
+	const char *host_heap; /* all of the PE's heap, of which lanes can reach only the range */
+	size_t host_heap_bytes;
 };
 
 #ifdef __CUDA_ARCH__
@@ -104,11 +106,12 @@ inline bool open_view(view &heap, const void *address, size_t bytes)
 	uintptr_t first = reinterpret_cast<uintptr_t>(shmem_ptr(start, me));
 	uintptr_t last = reinterpret_cast<uintptr_t>(shmem_ptr(start + (bytes - 1), me));
 
-	heap = view{ start, 0, nullptr, nullptr, me, 0, false };
+	heap = view{ start, 0, nullptr, nullptr, me, 0, false, nullptr, 0 };
 	if (!bytes || !first || last < first || last - first != bytes - 1)
 		return false;
 	heap.bytes = bytes;
 	heap.npes = npes;
+	heap.host_heap = static_cast<char *>(shmemx_gpu_host_heap(&heap.host_heap_bytes));
 	heap.host_bases = new char *[npes];
 	for (int pe = 0; pe < npes; pe++)
 		heap.host_bases[pe] = static_cast<char *>(shmem_ptr(start, pe));
@@ -141,8 +144,11 @@ SHMEMDEV_ANYWHERE void check_remote(const view &heap, const char *call, const vo
 SHMEMDEV_ANYWHERE void check_transfer(const view &heap, const char *call, const void *remote,
 				      const void *local, size_t bytes, int pe)
 {
+	size_t in_heap =
+		reinterpret_cast<uintptr_t>(local) - reinterpret_cast<uintptr_t>(heap.host_heap);
+
 	check_remote(heap, call, remote, bytes, pe);
-	if (offset_of(heap, local) < heap.bytes)
+	if (offset_of(heap, local) < heap.bytes || in_heap < heap.host_heap_bytes)
 		check_remote(heap, call, local, bytes, heap.me);
 }
 
