@@ -109,7 +109,7 @@ static void protocols(const char *lanes)
 static void ranges(const char *)
 {
 	shmemdev::view other;
-	long on_stack;
+	long on_stack = 0;
 
 	CHECK(!shmemdev::open_view(other, &on_stack, sizeof(on_stack)));
 	CHECK(!shmemdev::open_view(other, shared, 0));

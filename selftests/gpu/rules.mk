@@ -1,0 +1,86 @@
+# SPDX-License-Identifier: MIT
+# The tests of kernels are built twice: for the emulated runtime, and by nvcc for check-gpu.
+
+GPU_BUILD := $(B)/selftests/gpu
+GPU_OBJ := $(B)/obj/selftests/gpu
+# The linker keeps the first copy of an inline function, and only that of a .cu file serves kernels.
+GPU_SOURCES := $(wildcard selftests/gpu/kernels/*.cu selftests/gpu/kernels/*.cpp)
+GPU_HEADERS := $(wildcard selftests/gpu/*/*.h selftests/gpu/*/*.hpp) selftests/lib/cases.h \
+	$(addprefix $(B)/,$(LIB_HEADERS))
+GPU_INCLUDE := -I$(B)/include -I$(B)/include/nvshmem
+GPU_LIBS := -L$(B)/lib -lshmemdev -Xlinker -rpath -Xlinker $(abspath $(B))/lib
+TEST_DRIVER := $(GPU_BUILD)/driver/libcuda.so.1
+# Thousands of one-line wrappers compile far sooner without optimisation.
+EMULATE = $(CXX) -std=gnu++17 $(WARNINGS) $(CXXFLAGS) -O0 -g1 -pthread $(GPU_INCLUDE) \
+	-Iselftests/gpu/emulation $(if $(filter %.cu,$<),-D__CUDACC__ -x c++)
+GPU_PROGRAMS := $(GPU_BUILD)/space $(GPU_BUILD)/plain
+
+test-programs: $(GPU_PROGRAMS) $(addprefix $(GPU_BUILD)/emulated/,kernels greet.so)
+
+$(TEST_DRIVER): $(wildcard selftests/gpu/emulation/driver_*.c selftests/gpu/emulation/*.h) \
+		libshmemdev/plugin/modules/cuda_driver.h
+	$(call say,CC,$@)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(C_FLAGS) -fPIC -shared -pthread $(LDFLAGS) -Wl,-soname,$(@F) -o $@ $(filter %.c,$^)
+
+# It finds a driver when it runs: the machine's, or ours by LD_LIBRARY_PATH.
+$(GPU_BUILD)/space: $(GPU_OBJ)/space.o $(TEST_DRIVER) | $(LIBRARY)
+	$(call say,LD,$@)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -L$(B)/lib -lshmemdev -Wl,-rpath,'$$ORIGIN/../../lib'
+
+$(GPU_BUILD)/plain: selftests/gpu/plain.cpp $(GPU_HEADERS) | $(LIBRARY)
+	$(call say,CXX,$<)
+	@mkdir -p $(@D)
+	$(Q)$(EMULATE) $(LDFLAGS) -o $@ $< $(GPU_LIBS)
+
+$(GPU_OBJ)/emulated/%.o: selftests/gpu/% $(GPU_HEADERS)
+	$(call say,CXX,$<)
+	@mkdir -p $(@D)
+	$(Q)$(EMULATE) -c -o $@ $<
+
+$(GPU_BUILD)/emulated/kernels: $(GPU_SOURCES:selftests/gpu/%=$(GPU_OBJ)/emulated/%.o) \
+		$(GPU_OBJ)/emulated/emulation/runtime.cpp.o $(TEST_DRIVER) | $(LIBRARY)
+	$(call say,LD,$@)
+	@mkdir -p $(@D)
+	$(Q)$(CXX) $(CXXFLAGS) $(LDFLAGS) -pthread -rdynamic -o $@ $^ $(GPU_LIBS)
+
+# Hidden, so that it does not borrow the program's copy of an inline function.
+$(GPU_BUILD)/emulated/greet.so: selftests/gpu/greet.cu $(GPU_HEADERS) | $(LIBRARY)
+	$(call say,CXX,$<)
+	@mkdir -p $(@D)
+	$(Q)$(EMULATE) $(LDFLAGS) -fPIC -shared -fvisibility-inlines-hidden -fno-gnu-unique -o $@ $< \
+		$(GPU_LIBS)
+
+# NVCC is found in selftests/accel/rules.mk.
+GPU_ARCH ?= native
+FOR_GPU = $(NVCC) -O2 -arch=$(GPU_ARCH) $(if $(WERROR),-Werror all-warnings) $(GPU_INCLUDE)
+
+$(GPU_OBJ)/real/%.o: selftests/gpu/% $(GPU_HEADERS)
+	$(call say,NVCC,$<)
+	@mkdir -p $(@D)
+	$(Q)$(FOR_GPU) -c -o $@ $<
+
+$(GPU_BUILD)/real/kernels: $(GPU_SOURCES:selftests/gpu/%=$(GPU_OBJ)/real/%.o) $(TEST_DRIVER) \
+		| $(LIBRARY)
+	$(call say,LD,$@)
+	@mkdir -p $(@D)
+	$(Q)$(FOR_GPU) -o $@ $(filter %.o,$^) -Xlinker $(TEST_DRIVER) $(GPU_LIBS)
+
+$(GPU_BUILD)/real/greet.so: selftests/gpu/greet.cu $(GPU_HEADERS) | $(LIBRARY)
+	$(call say,NVCC,$@)
+	@mkdir -p $(@D)
+	$(Q)$(FOR_GPU) -Xcompiler -fPIC -shared -o $@ $< $(GPU_LIBS)
+
+$(GPU_BUILD)/real/greet.cubin: selftests/gpu/greet.cu $(GPU_HEADERS)
+	$(call say,NVCC,$@)
+	@mkdir -p $(@D)
+	$(Q)$(FOR_GPU) -cubin -o $@ $<
+
+.PHONY: gpu-programs check-gpu
+gpu-programs: all $(GPU_PROGRAMS) $(addprefix $(GPU_BUILD)/real/,kernels greet.so greet.cubin)
+
+check-gpu: ## on a machine with a GPU and nvcc: the GPU's tests; installs nothing
+	$(if $(NVCC),,$(error check-gpu needs nvcc; give its path as NVCC=))
+	$(Q)$(MAKE) $(PARALLEL) gpu-programs
+	$(Q)REAL_GPU=1 NVCC='$(NVCC)' BUILD='$(abspath $(B))' selftests/run.sh \
+		$(addprefix selftests/gpu/,space_test.sh kernels_full.sh nvcc_full.sh)
