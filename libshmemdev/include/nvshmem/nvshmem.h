@@ -10,6 +10,11 @@
 #error "shmemdev's <nvshmem.h> is for C++; C has shmemx_space_create_gpu() in <shmemx.h>"
 #endif
 
+/* Programs count on getting these from here. */
+#include <assert.h>
+#include <errno.h>
+#include <limits.h>
+
 #include "../shmemdev/gpu_streams.hpp"
 #include "../shmemdev/nvshmem_tables.h"
 
