@@ -36,6 +36,10 @@ tidy() {
 		# Open MPI's folder has a shmem.h too, which ours precedes.
 		read -ra headers < <(pkg-config --cflags-only-I pmix ompi-c | sed 's/-I/-isystem /g')
 		flags+=("${headers[@]}")
+	elif [[ $1 == selftests/gpu/* ]]; then
+		read -ra headers < <(pkg-config --cflags-only-I ompi-c | sed 's/-I/-isystem /g')
+		flags+=(-std=gnu++17 -DOMPI_SKIP_MPICXX -Ilibshmemdev/include/nvshmem
+			-Iselftests/gpu/emulation "${headers[@]}")
 	elif [[ $1 == python/* ]]; then
 		mapfile -t headers < <("$(python/pytorch.sh)" -c 'import sysconfig, torch.utils.cpp_extension as e
 print(*e.include_paths(), sysconfig.get_path("include"), sep="\n")')

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034,SC2153 # the suites use these, and tap.sh sets BUILD
 # Sourced after tap.sh. The programs use the test driver and emulated kernels, or with REAL_GPU set
 # the machine's driver and kernels that nvcc has built.
 

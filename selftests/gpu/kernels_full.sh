@@ -7,7 +7,8 @@
 # shellcheck source=selftests/gpu/gpus.sh
 . "$(dirname "$0")/gpus.sh"
 # A time limit, in seconds, that outlasts a start
-PATIENCE=$((SLOW * ${REAL_GPU:+4 *} 2))
+PATIENCE=$((2 * SLOW))
+[[ ! ${REAL_GPU:-} ]] || PATIENCE=8
 TWO=(oshrun -n 2 --bind-to none "${KERNELS[@]}")
 
 # refuses WHAT PATTERN

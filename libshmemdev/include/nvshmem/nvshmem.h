@@ -12,6 +12,7 @@
 
 /* Programs count on getting these from here. */
 #include <assert.h>
+#include <cuda.h>
 #include <errno.h>
 #include <limits.h>
 
@@ -81,29 +82,33 @@ SHMEMDEV_ANYWHERE int run_collective(const char *call, const collective &c)
 						     submit_collective(call, c, nullptr));
 }
 
-template <typename T> SHMEMDEV_ANYWHERE void store(const char *call, T *dest, T value, int pe)
+template <typename Type>
+SHMEMDEV_ANYWHERE void store(const char *call, Type *dest, Type value, int pe)
 {
 	SHMEMDEV_EITHER(
-		store_scalar(locate_words(call, dest, 1, sizeof(T), pe), sizeof(T), bits_of(value)),
-		move_on_host(call, transfer{ dest, &value, 1, sizeof(T), 1, 1, pe, false }));
+		store_scalar(locate_words(call, dest, 1, sizeof(Type), pe), sizeof(Type),
+			     bits_of(value)),
+		move_on_host(call, transfer{ dest, &value, 1, sizeof(Type), 1, 1, pe, false }));
 }
 
-template <typename T> SHMEMDEV_ANYWHERE T load(const char *call, const T *source, int pe)
+template <typename Type> SHMEMDEV_ANYWHERE Type load(const char *call, const Type *source, int pe)
 {
 	uint64_t bits = 0;
 
 	SHMEMDEV_EITHER(
-		(void)(bits = load_scalar(locate_words(call, source, 1, sizeof(T), pe), sizeof(T))),
-		move_on_host(call, transfer{ &bits, source, 1, sizeof(T), 1, 1, pe, true }));
-	return from_bits<T>(bits);
+		(void)(bits = load_scalar(locate_words(call, source, 1, sizeof(Type), pe),
+					  sizeof(Type))),
+		move_on_host(call, transfer{ &bits, source, 1, sizeof(Type), 1, 1, pe, true }));
+	return from_bits<Type>(bits);
 }
 
-template <typename T>
-SHMEMDEV_ANYWHERE T atomic(const char *call, atomic_op op, const T *word, T operand, T cond, int pe)
+template <typename Type>
+SHMEMDEV_ANYWHERE Type atomic(const char *call, atomic_op op, const Type *word, Type operand,
+			      Type cond, int pe)
 {
-	return from_bits<T>(SHMEMDEV_EITHER(
-		atomic_in_kernel(call, op, word, sizeof(T), bits_of(operand), bits_of(cond), pe),
-		atomic_on_host(call, op, word, sizeof(T), bits_of(operand), bits_of(cond), pe)));
+	return from_bits<Type>(SHMEMDEV_EITHER(
+		atomic_in_kernel(call, op, word, sizeof(Type), bits_of(operand), bits_of(cond), pe),
+		atomic_on_host(call, op, word, sizeof(Type), bits_of(operand), bits_of(cond), pe)));
 }
 
 } // namespace either
@@ -121,11 +126,11 @@ inline int contexts_in(const nvshmem_team_config_t *config, long mask)
 
 /* On the host */
 
-inline void nvshmem_init() { SHMEMDEV_NV::start(__func__, 0, nullptr); }
+inline void nvshmem_init(void) { SHMEMDEV_NV::start(__func__, 0, nullptr); }
 inline void nvshmem_query_thread(int *provided) { *provided = NVSHMEM_THREAD_MULTIPLE; }
 inline int nvshmem_init_thread(int, int *provided)
 { nvshmem_query_thread(provided); return SHMEMDEV_NV::start(__func__, 0, nullptr); }
-inline void nvshmem_finalize() { SHMEMDEV_NV::finish(__func__); }
+inline void nvshmem_finalize(void) { SHMEMDEV_NV::finish(__func__); }
 
 inline void *nvshmem_malloc(size_t size)
 { return shmemx_space_malloc(SHMEMDEV_NV::with_heap(__func__).space, size); }
@@ -158,9 +163,9 @@ inline void nvshmem_team_destroy(nvshmem_team_t team) { SHMEMDEV_NV::destroy_tea
 
 /* On the host, and by one thread of a kernel */
 
-SHMEMDEV_ANYWHERE int nvshmem_my_pe()
+SHMEMDEV_ANYWHERE int nvshmem_my_pe(void)
 { return SHMEMDEV_EITHER(SHMEMDEV_NV::kernel_state(__func__).me, (SHMEMDEV_NV::started(__func__), shmem_my_pe())); }
-SHMEMDEV_ANYWHERE int nvshmem_n_pes()
+SHMEMDEV_ANYWHERE int nvshmem_n_pes(void)
 { return SHMEMDEV_EITHER(SHMEMDEV_NV::kernel_state(__func__).npes, (SHMEMDEV_NV::started(__func__), shmem_n_pes())); }
 SHMEMDEV_ANYWHERE int nvshmem_team_my_pe(nvshmem_team_t team) { return SHMEMDEV_NV::team_rank(__func__, team); }
 SHMEMDEV_ANYWHERE int nvshmem_team_n_pes(nvshmem_team_t team) { return SHMEMDEV_NV::team_size(__func__, team); }
@@ -176,11 +181,11 @@ SHMEMDEV_ANYWHERE void nvshmem_global_exit(int status)
 { SHMEMDEV_EITHER(SHMEMDEV_NV::end_job(SHMEMX_GPU_EXIT, __func__, "", status, 0, 0), shmem_global_exit(status)); }
 
 /* A kernel's puts are stores, and the host's are complete on return. */
-SHMEMDEV_ANYWHERE void nvshmem_fence() { shmemdev::system_fence(); }
-SHMEMDEV_ANYWHERE void nvshmem_quiet() { shmemdev::system_fence(); }
-SHMEMDEV_ANYWHERE void nvshmem_barrier_all()
+SHMEMDEV_ANYWHERE void nvshmem_fence(void) { shmemdev::system_fence(); }
+SHMEMDEV_ANYWHERE void nvshmem_quiet(void) { shmemdev::system_fence(); }
+SHMEMDEV_ANYWHERE void nvshmem_barrier_all(void)
 { SHMEMDEV_NV::either::run_collective(__func__, SHMEMDEV_NV::sync_of(NVSHMEM_TEAM_WORLD)); }
-SHMEMDEV_ANYWHERE void nvshmem_sync_all()
+SHMEMDEV_ANYWHERE void nvshmem_sync_all(void)
 { SHMEMDEV_NV::either::run_collective(__func__, SHMEMDEV_NV::sync_of(NVSHMEM_TEAM_WORLD)); }
 
 #define SHMEMDEV_NV_PLAIN(R, name, params, verb, ...) \

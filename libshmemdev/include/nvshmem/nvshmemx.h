@@ -59,7 +59,7 @@ inline int nvshmemx_init_attr(unsigned int flags, nvshmemx_init_attr_t *attr)
 	return NVSHMEMX_ERROR_INVALID_VALUE;
 }
 
-inline int nvshmemx_init_status()
+inline int nvshmemx_init_status(void)
 {
 	return !SHMEMDEV_NV::host().starts	 ? NVSHMEM_STATUS_NOT_INITIALIZED :
 	       !SHMEMDEV_NV::host().kernels.npes ? NVSHMEM_STATUS_IS_BOOTSTRAPPED :
@@ -90,15 +90,16 @@ inline int run_collective(const char *call, cudaStream_t stream, const collectiv
 	return submit_collective(call, c, &stream);
 }
 
-template <typename T>
-inline void store(const char *call, cudaStream_t stream, T *dest, T value, int pe)
+template <typename Type>
+inline void store(const char *call, cudaStream_t stream, Type *dest, Type value, int pe)
 {
-	store_on_stream(call, dest, sizeof(T), bits_of(value), pe, stream);
+	store_on_stream(call, dest, sizeof(Type), bits_of(value), pe, stream);
 }
 
-template <typename T> inline T load(const char *call, cudaStream_t stream, const T *source, int pe)
+template <typename Type>
+inline Type load(const char *call, cudaStream_t stream, const Type *source, int pe)
 {
-	return from_bits<T>(load_on_stream(call, source, sizeof(T), pe, stream));
+	return from_bits<Type>(load_on_stream(call, source, sizeof(Type), pe, stream));
 }
 
 } // namespace on_stream
@@ -125,13 +126,13 @@ inline int nvshmemx_buffer_unregister_symmetric(void *address, size_t)
 { return shmemx_gpu_detach(SHMEMDEV_NV::with_heap(__func__).space, address); }
 
 /* For a cubin that nvcc has made of one file, without -rdc. Call it once the heap exists. */
-inline int nvshmemx_cumodule_init(struct CUmod_st *module)
+inline int nvshmemx_cumodule_init(CUmodule module)
 {
 	return shmemx_gpu_set_variable(__func__, module, "shmemdev_gpu_state",
 				       &SHMEMDEV_NV::host_state(__func__), sizeof(SHMEMDEV_NV::state)) ?
 		NVSHMEMX_ERROR_INTERNAL : NVSHMEMX_SUCCESS;
 }
-inline int nvshmemx_cumodule_finalize(struct CUmod_st *) { return NVSHMEMX_SUCCESS; }
+inline int nvshmemx_cumodule_finalize(CUmodule) { return NVSHMEMX_SUCCESS; }
 
 /* Multicast is not used. */
 SHMEMDEV_ANYWHERE void *nvshmemx_mc_ptr(nvshmem_team_t, const void *) { return nullptr; }
@@ -180,7 +181,7 @@ inline void nvshmemx_quiet_on_stream(cudaStream_t) { SHMEMDEV_NV::started(__func
 	__device__ inline R nvshmemx_##name##_block params \
 	{ return SHMEMDEV_NV::verb(shmemdev::block_lanes(), __func__, __VA_ARGS__); }
 #define SHMEMDEV_NV_WORLD_SYNC(name, lanes) \
-	__device__ inline void nvshmemx_##name() \
+	__device__ inline void nvshmemx_##name(void) \
 	{ SHMEMDEV_NV::run_collective(shmemdev::lanes(), __func__, SHMEMDEV_NV::sync_of(NVSHMEM_TEAM_WORLD)); }
 
 SHMEMDEV_NV_FORM(SHMEMDEV_NV_BY_WARP)

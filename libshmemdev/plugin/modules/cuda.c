@@ -355,19 +355,18 @@ static bool is_pitch(ptrdiff_t pitch, size_t bytes)
 
 static int copy_rows(const struct gpu *gpu, const struct gpu_copy *c)
 {
+	const CUDA_MEMCPY2D all = { .srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+				    .srcDevice = (uintptr_t)c->source,
+				    .srcPitch = (size_t)c->source_pitch,
+				    .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+				    .dstDevice = (uintptr_t)c->dest,
+				    .dstPitch = (size_t)c->dest_pitch,
+				    .WidthInBytes = c->bytes,
+				    .Height = c->rows };
 	int err = 0;
 
 	if (c->rows > 1 && is_pitch(c->dest_pitch, c->bytes) &&
-	    is_pitch(c->source_pitch, c->bytes) &&
-	    !cu.cuMemcpy2DAsync_v2(&(CUDA_MEMCPY2D){ .srcMemoryType = CU_MEMORYTYPE_UNIFIED,
-						     .srcDevice = (uintptr_t)c->source,
-						     .srcPitch = (size_t)c->source_pitch,
-						     .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
-						     .dstDevice = (uintptr_t)c->dest,
-						     .dstPitch = (size_t)c->dest_pitch,
-						     .WidthInBytes = c->bytes,
-						     .Height = c->rows },
-				   gpu->stream))
+	    is_pitch(c->source_pitch, c->bytes) && !cu.cuMemcpy2DAsync_v2(&all, gpu->stream))
 		return 0;
 	/* The driver may refuse any pitch that cuMemAllocPitch() has not chosen. */
 	for (ptrdiff_t row = 0; !err && row < (ptrdiff_t)c->rows; row++)

@@ -35,7 +35,7 @@ static void run(const struct work *work)
 					     work->cond);
 	else if (!work->source)
 		memset(work->dest, (int)work->operand, work->bytes);
-	for (size_t row = 0; row < work->rows; row++)
+	for (size_t row = 0; work->source && row < work->rows; row++)
 		memmove(work->dest + row * work->dest_pitch,
 			work->source + row * work->source_pitch, work->bytes);
 }
