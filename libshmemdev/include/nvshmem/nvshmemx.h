@@ -28,6 +28,9 @@ enum {
 	NVSHMEMX_ERROR_INTERNAL
 };
 
+/* It is not documented, but NVSHMEM's performance tests count on it. */
+#define NVSHMEMI_ERROR_PRINT(...) ((void)fprintf(stderr, __VA_ARGS__))
+
 typedef shmemx_uniqueid_t nvshmemx_uniqueid_t;
 
 typedef struct {
