@@ -109,7 +109,7 @@ static void protocols(const char *lanes)
 static void ranges(const char *)
 {
 	shmemdev::view other;
-	long on_stack;
+	long on_stack = 0;
 
 	CHECK(!shmemdev::open_view(other, &on_stack, sizeof(on_stack)));
 	CHECK(!shmemdev::open_view(other, shared, 0));
@@ -130,6 +130,8 @@ static void misbehave(const cpu_lanes &lanes, const std::string &what)
 		shmemdev::get(lanes, heap, "get", local, shared->outbox + 1, ROOM, 0);
 	else if (what == "local")
 		shmemdev::put(lanes, heap, "put", shared, shared->outbox + 1, ROOM, 0);
+	else if (what == "unregistered")
+		shmemdev::put(lanes, heap, "put", shared, shared + 2, 8, 0);
 	else if (what == "cmp")
 		shmemdev::wait(lanes, heap, "wait", &shared->arrived, 9, 0);
 	else
