@@ -14,7 +14,7 @@
 #define GUARD_BYTES 256
 #define GET_BYTES 5
 
-THREAD_LOCAL void (*wait_flush)(void);
+void (*wait_flush)(void);
 
 static struct job job;
 static struct net net;
