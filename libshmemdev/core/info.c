@@ -95,10 +95,10 @@ void info_at_start(struct job *job)
 	}
 
 	/* Only trying tells. All PEs must have the same chunks, so this one goes back. */
-	pages_commit(job, 0, 1);
+	pages_commit(job, 0, SHMEMDEV_CHUNK_SIZE);
 	print_pages(job, &job->shared->status);
 	print_pinning(job, (int)job->shared->status.pin_errno);
-	pages_settle(job, 0, 1, false);
+	pages_settle(job, 0, SHMEMDEV_CHUNK_SIZE, false);
 }
 
 void info_at_end(const struct job *job)

@@ -127,6 +127,8 @@ static int build(const char *call, struct team *team, const struct team_shape *s
 		peer_init(&peers[rank], job, pe);
 		blocks[rank] = window_sync_block(job, pe,
 						 parent ? offers[index].slots[which] : team->slot);
+		if (!pe_is_remote(job, pe) && control_reach(job, call, blocks[rank]))
+			return JOB_FAILED;
 		group->id = serial * (uint64_t)job->npes + (uint64_t)pe;
 	}
 	group->size = shape->size;
@@ -309,6 +311,17 @@ static bool all_have_slots(const struct coll *coll, const union offer *offers)
 	return true;
 }
 
+static void clear_block(struct job *job, const char *call, int slot)
+{
+	uint64_t block = window_sync_block(job, job->rank, slot);
+	/* Only across hosts does a scratch have to start as zeros. */
+	size_t bytes =
+		job->hosts.count > 1 ? sizeof(struct sync_block) : offsetof(struct sync_block, far);
+
+	if (!control_reach(job, call, block))
+		memset(symmetric_address(job, block), 0, bytes);
+}
+
 /* Each member picks its own slot and tells the rest, so splits need no agreement on free ones. */
 int team_split(struct coll *coll, const struct team_shape *shapes, int count)
 {
@@ -323,13 +336,8 @@ int team_split(struct coll *coll, const struct team_shape *shapes, int count)
 			continue;
 		teams[i] = reserve_team(job, coll->call);
 		ours.slots[i] = teams[i] ? (uint16_t)teams[i]->slot : NO_SLOT;
-		/* Only across hosts does a scratch have to start as zeros. */
 		if (teams[i])
-			memset(symmetric_address(job,
-						 window_sync_block(job, job->rank, teams[i]->slot)),
-			       0,
-			       job->hosts.count > 1 ? sizeof(struct sync_block) :
-						      offsetof(struct sync_block, far));
+			clear_block(job, coll->call, teams[i]->slot);
 	}
 	offers = job_error(job) ? NULL : (union offer *)team_allgather(coll, ours.word);
 	made = offers && all_have_slots(coll, offers);

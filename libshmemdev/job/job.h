@@ -472,7 +472,7 @@ ALWAYS_INLINE uint64_t symmetric_offset(const struct job *job, const void *addre
 
 static inline char *symmetric_address(const struct job *job, uint64_t offset)
 {
-	return job->segments[segment_of(offset)].start + offset_within(offset);
+	return load_relaxed(&job->segments[segment_of(offset)].start) + offset_within(offset);
 }
 
 #endif

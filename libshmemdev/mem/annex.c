@@ -120,6 +120,7 @@ uint64_t stage_rows(const struct job *job, uint64_t sync_block)
 	       offset_within(sync_block) / SYNC_BLOCK_BYTES * job->window->stage_part;
 }
 
+/* A sender asks before it has mapped the stage, and so before the window has @stage_part. */
 static size_t rings_start(const struct job *job, int pe)
 {
 	return (size_t)host_around(job, pe).size * job->window->plan.blocks * stage_part_bytes(job);

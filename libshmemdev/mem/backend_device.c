@@ -177,6 +177,7 @@ static int device_export(const struct job *job, void *address, size_t bytes)
 const struct backend device_backend = {
 	.name = "device",
 	.engine = &device_engine,
+	.least_commit = SHMEMDEV_CHUNK_SIZE, /* what a fault brings, and what it pins */
 	.room = device_room,
 	.create = device_create,
 	.attach = device_attach,

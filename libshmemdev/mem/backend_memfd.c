@@ -62,6 +62,7 @@ static int memfd_export(const struct job *job, void *address, size_t bytes)
 const struct backend memfd_backend = {
 	.name = "memfd",
 	.engine = &thread_engine,
+	.least_commit = LEAST_OPENING,
 	.room = memfd_room,
 	.create = memfd_create_window,
 	.attach = memfd_attach,

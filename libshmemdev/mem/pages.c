@@ -1,5 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* The memory behind our own heap, in chunks of 2 MiB. Offsets are in that heap. */
+/*
+ * The memory behind our own heap, in chunks of 2 MiB. Offsets are in that heap.
+ *
+ * The first chunk alone is taken in steps, so that a job with little data has little memory. The
+ * part of it that the PEs have agreed on is the opening. It is the same on all of them, though a
+ * PE may hold more: its backend may have no small steps, or another PE may have refused a step.
+ */
 #include <errno.h>
 #include <linux/mempolicy.h>
 #include <string.h>
@@ -21,6 +27,8 @@
 #define CHUNK ((size_t)SHMEMDEV_CHUNK_SIZE)
 /* Left to the programs when our memory grows. */
 #define SPARE_BYTES (8 * MIB)
+/* Small pages past this many, in each of many heaps, would overflow a CPU's TLB. */
+#define WIDEST_OPENING (128 * KIB)
 
 /* Values of pin_errno that are our own choice, and no answer of the module's */
 #define PINS_UNWANTED ECANCELED
@@ -33,6 +41,7 @@ enum {
 	CHUNK_UNSETTLED = 4,
 	CHUNK_LOCAL = 8,
 	CHUNK_ON_TOUCH = 16, /* it is in use, and we do not know which of its pages exist */
+	CHUNK_PART = 32, /* the first, while it has only the window's @part_bytes */
 };
 
 static char *address_of(const struct job *job, size_t chunk)
@@ -45,18 +54,38 @@ bool pages_fit(size_t bytes, struct headroom room)
 	return bytes + bytes / 128 + SPARE_BYTES <= room.bytes;
 }
 
+/* The opening that a range needs, if it ends at @end and starts in the first chunk */
+static size_t opening_for(size_t end)
+{
+	size_t opening = LEAST_OPENING;
+
+	if (end > WIDEST_OPENING)
+		return CHUNK;
+	while (opening < end)
+		opening *= 2;
+	return opening;
+}
+
 size_t pages_missing(const struct job *job, size_t offset, size_t bytes)
 {
-	size_t missing = 0;
+	const struct window *window = job->window;
+	size_t end = offset + bytes, missing = 0;
 
-	for (size_t chunk = offset / CHUNK; chunk * CHUNK < offset + bytes; chunk++)
-		missing += job->window->chunks[chunk] == CHUNK_ABSENT;
-	return missing * CHUNK;
+	if (end <= window->opening)
+		return 0;
+	if (offset < CHUNK)
+		missing = opening_for(end) - window->opening;
+	for (size_t chunk = max_u64(offset / CHUNK, 1); chunk * CHUNK < end; chunk++)
+		missing += window->chunks[chunk] == CHUNK_ABSENT ? CHUNK : 0;
+	return missing;
 }
 
 size_t pages_needed(const struct job *job, size_t offset, size_t bytes)
 {
-	return job->window->plan.on_touch ? 0 : pages_missing(job, offset, bytes);
+	const struct window *window = job->window;
+	size_t least = offset < CHUNK && !window->opening ? window->backend->least_commit : 0;
+
+	return window->plan.on_touch ? 0 : max_u64(pages_missing(job, offset, bytes), least);
 }
 
 static int populate(char *start, size_t bytes)
@@ -122,20 +151,37 @@ int pages_populate(char *start, int *huge_error, bool *huge)
 	return populate(start, CHUNK);
 }
 
-static int commit_chunk(struct job *job, size_t chunk)
+/* Adds a chunk's memory to the status, or with a @sign of -1 takes it away. */
+static void count_chunk(struct job *job, size_t chunk, int sign)
 {
-	char *start = address_of(job, chunk);
-	bool huge;
-	int err = pages_populate(start, &job->window->huge_error, &huge);
+	struct shmemdev_status_pe *status = &job->shared->status;
+	unsigned char state = job->window->chunks[chunk];
+	uint64_t bytes = (uint64_t)sign * (state & CHUNK_PART ? job->window->part_bytes : CHUNK);
 
+	status->heap_committed += state & (CHUNK_SMALL | CHUNK_HUGE) ? bytes : 0;
+	status->heap_huge += state & CHUNK_HUGE ? bytes : 0;
+	status->heap_local += state & CHUNK_LOCAL ? bytes : 0;
+}
+
+/* Gives memory to the first @bytes of a chunk, and keeps what is in them. */
+static int commit_chunk(struct job *job, size_t chunk, size_t bytes)
+{
+	struct window *window = job->window;
+	char *start = address_of(job, chunk);
+	bool huge = false, part = bytes < CHUNK;
+	int err = part ? populate(start, bytes) : pages_populate(start, &window->huge_error, &huge);
+
+	/* The chunk stays as it was, as the program's data is in it. */
+	if (err && window->chunks[chunk] != CHUNK_ABSENT)
+		return err;
 	/* Recorded even after a failure, so that the release finds what was populated. */
-	job->window->chunks[chunk] = CHUNK_UNSETTLED | (huge ? CHUNK_HUGE : CHUNK_SMALL);
-	job->shared->status.heap_committed += CHUNK;
-	job->shared->status.heap_huge += huge ? CHUNK : 0;
-	if (!err && is_local(start)) {
-		job->window->chunks[chunk] |= CHUNK_LOCAL;
-		job->shared->status.heap_local += CHUNK;
-	}
+	count_chunk(job, chunk, -1);
+	window->chunks[chunk] = CHUNK_UNSETTLED | (huge ? CHUNK_HUGE : CHUNK_SMALL) |
+				(part ? CHUNK_PART : 0) |
+				(!err && is_local(start) ? CHUNK_LOCAL : 0);
+	if (part)
+		window->part_bytes = bytes;
+	count_chunk(job, chunk, 1);
 	return err;
 }
 
@@ -237,33 +283,38 @@ static void release_run(struct job *job, size_t first, size_t end)
 	if (madvise(address_of(job, first), bytes, MADV_REMOVE))
 		memset(address_of(job, first), 0, bytes);
 	set_in_use(job, first, end, false);
+	if (!first)
+		job->window->opening = 0;
 	for (size_t chunk = first; chunk < end; chunk++) {
-		job->shared->status.heap_committed -=
-			job->window->chunks[chunk] & CHUNK_ON_TOUCH ? 0 : CHUNK;
-		job->shared->status.heap_huge -=
-			job->window->chunks[chunk] & CHUNK_HUGE ? CHUNK : 0;
-		job->shared->status.heap_local -=
-			job->window->chunks[chunk] & CHUNK_LOCAL ? CHUNK : 0;
+		count_chunk(job, chunk, -1);
 		job->window->chunks[chunk] = CHUNK_ABSENT;
 	}
 	job->shared->status.heap_pinned =
 		min_u64(job->shared->status.heap_pinned, job->shared->status.heap_committed);
 }
 
+static bool chunk_has(const struct window *window, size_t chunk, size_t bytes)
+{
+	return window->chunks[chunk] & CHUNK_PART ? bytes <= window->part_bytes :
+						    window->chunks[chunk] != CHUNK_ABSENT;
+}
+
 int pages_commit(struct job *job, size_t offset, size_t bytes)
 {
+	struct window *window = job->window;
 	size_t first = offset / CHUNK, end = round_up(offset + bytes, CHUNK) / CHUNK;
+	size_t wanted = max_u64(opening_for(offset + bytes), window->backend->least_commit);
 
 	set_in_use(job, first, end, true);
 	for (size_t chunk = first; chunk < end; chunk++) {
 		int err = 0;
 
-		if (job->window->chunks[chunk] != CHUNK_ABSENT)
+		if (chunk_has(window, chunk, wanted))
 			continue;
-		if (job->window->plan.on_touch)
-			job->window->chunks[chunk] = CHUNK_UNSETTLED | CHUNK_ON_TOUCH;
+		if (window->plan.on_touch)
+			window->chunks[chunk] = CHUNK_UNSETTLED | CHUNK_ON_TOUCH;
 		else
-			err = commit_chunk(job, chunk);
+			err = commit_chunk(job, chunk, wanted);
 		if (err)
 			return err;
 	}
@@ -273,10 +324,16 @@ int pages_commit(struct job *job, size_t offset, size_t bytes)
 
 void pages_settle(struct job *job, size_t offset, size_t bytes, bool keep)
 {
+	struct window *window = job->window;
+
+	if (keep && offset < CHUNK)
+		window->opening = max_u64(window->opening, opening_for(offset + bytes));
 	for (size_t chunk = offset / CHUNK; chunk * CHUNK < offset + bytes; chunk++) {
-		if (!keep && (job->window->chunks[chunk] & CHUNK_UNSETTLED))
+		bool in_use = keep || (!chunk && window->opening);
+
+		if (!in_use && (window->chunks[chunk] & CHUNK_UNSETTLED))
 			release_run(job, chunk, chunk + 1);
-		job->window->chunks[chunk] &= ~CHUNK_UNSETTLED;
+		window->chunks[chunk] &= ~CHUNK_UNSETTLED;
 	}
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Agrees on a backend and a heap size, and maps the heaps and the control segments. */
+/* Agrees on a backend and a heap size, and maps the heaps. */
 #include "mem/window.h"
 
 #include <errno.h>
@@ -43,57 +43,6 @@ struct heap_request {
 static size_t local_size(const struct job *job)
 {
 	return (size_t)host_around(job, job->rank).size;
-}
-
-static size_t blocks_bytes(const struct job *job)
-{
-	return local_size(job) * job->window->plan.blocks * SYNC_BLOCK_BYTES;
-}
-
-/* For a host of @pes: the boxes to its PEs, and across hosts its copies of those from them */
-static size_t mail_bytes_for(const struct job *job, size_t pes)
-{
-	return (job->hosts.count > 1 ? 2 : 1) * pes * (size_t)job->npes * MAILBOX_BYTES;
-}
-
-static size_t mail_bytes(const struct job *job)
-{
-	return mail_bytes_for(job, local_size(job));
-}
-
-/* The sync blocks, the mailboxes, the tables of abandoned tickets, and the host's words */
-static size_t control_bytes_for(const struct job *job, size_t pes, size_t blocks)
-{
-	size_t words = pes * ABANDONED_TICKETS + ANNEXES + 1;
-
-	return round_up(pes * blocks * SYNC_BLOCK_BYTES + mail_bytes_for(job, pes) +
-				words * sizeof(uint64_t),
-			CHUNK);
-}
-
-static size_t control_bytes(const struct job *job)
-{
-	return control_bytes_for(job, local_size(job), job->window->plan.blocks);
-}
-
-/* By slot first: a team's blocks then share page tables, and fault in together. */
-uint64_t window_sync_block(const struct job *job, int pe, int slot)
-{
-	size_t absent = slot < window_team_slots(job) ? 0 : SYNC_BLOCKS - job->window->plan.blocks;
-	size_t number = ((size_t)slot - absent) * (size_t)host_around(job, pe).size +
-			(size_t)local_rank_of(job, pe);
-
-	return OFFSET_SYNC + number * SYNC_BLOCK_BYTES;
-}
-
-uint64_t window_mailbox(const struct job *job, int from, int to, int pe)
-{
-	bool inbound = host_of(job, to) == host_of(job, pe);
-	int row = inbound ? local_rank_of(job, to) :
-			    host_around(job, pe).size + local_rank_of(job, from);
-
-	return OFFSET_OF_SEGMENT(SEGMENT_MAIL) +
-	       ((size_t)row * (size_t)job->npes + (size_t)(inbound ? from : to)) * MAILBOX_BYTES;
 }
 
 /* A PE's part of what the machine's PEs have together, and no less than the least heap */
@@ -174,10 +123,11 @@ static uint64_t largest_heap(const struct job *job, const struct heap_request *r
 
 	for (int pe = 0; pe < job->npes; pe++) {
 		size_t pes = (size_t)host_around(job, pe).size;
-		uint64_t control = control_bytes_for(job, pes, blocks) +
-				   (stage_row ? stage_bytes_for(job, pes, blocks, stage_row) : 0);
+		uint64_t stage = stage_row ? stage_bytes_for(job, pes, blocks, stage_row) : 0;
+		uint64_t control = control_bytes_for(job, pes, blocks) + stage;
+		uint64_t span = control_span_for(job, pes, blocks) + stage;
 
-		most = min_u64(most, left_of(requests[pe].address_room, control) / (pes + 1));
+		most = min_u64(most, left_of(requests[pe].address_room, span) / (pes + 1));
 		if (in_file || requests[pe].file_room < control)
 			most = min_u64(most, left_of(requests[pe].file_room, control) / pes);
 	}
@@ -185,8 +135,8 @@ static uint64_t largest_heap(const struct job *job, const struct heap_request *r
 }
 
 /*
- * Sync blocks take 8 MiB for each PE. A job that has no room for them all gets a quarter or less of
- * those that would fit, so that the program has room too.
+ * Sync blocks can come to take 8 MiB for each PE. A job that has no room for them all gets a quarter
+ * or less of those that would fit, so that the program has room too.
  */
 static size_t choose_blocks(const struct job *job, const struct heap_request *requests,
 			    uint64_t heap, bool in_file)
@@ -393,28 +343,35 @@ static char *map_at(const struct job *job, char *reserved, size_t bytes, int fd,
 
 char *window_map(const struct job *job, uint64_t offset, size_t bytes)
 {
-	return map_at(job, reserve_aligned(bytes), bytes, job->file.fd, offset);
+	char *reserved =
+		offset % CHUNK || bytes % CHUNK ? reserve(0, bytes) : reserve_aligned(bytes);
+
+	return map_at(job, reserved, bytes, job->file.fd, offset);
 }
 
-/* @later is how much more the job is going to map. */
-static char *map_over(struct job *job, const char *call, char *reserved, size_t bytes, size_t later,
-		      int fd, uint64_t offset)
+/* After a mapping of @bytes has set errno. @later is how much more the job is going to map. */
+static int fail_to_map(struct job *job, const char *call, size_t bytes, size_t later)
 {
-	char *start = map_at(job, reserved, bytes, fd, offset);
 	int err = errno;
-	uint64_t room;
+	uint64_t room = machine_address_room();
 
-	if (start)
-		return start;
-	room = machine_address_room();
 	if (room < bytes + CHUNK)
-		fail_limit(job, call, RLIMIT_AS,
-			   machine_rlimit(RLIMIT_AS) - room + bytes + later + SPARE_ADDRESSES,
-			   heap_size(job));
-	else
-		job_fail(job, call, "cannot map %s: %s%s", size_words(bytes).text, strerror(err),
-			 heap_size(job) > CHUNK ? "; lower SHMEM_SYMMETRIC_SIZE" : "");
-	return NULL;
+		return fail_limit(job, call, RLIMIT_AS,
+				  machine_rlimit(RLIMIT_AS) - room + bytes + later +
+					  SPARE_ADDRESSES,
+				  heap_size(job));
+	return job_fail(job, call, "cannot map %s: %s%s", size_words(bytes).text, strerror(err),
+			heap_size(job) > CHUNK ? "; lower SHMEM_SYMMETRIC_SIZE" : "");
+}
+
+static char *map_over(struct job *job, const char *call, char *reserved, size_t bytes, size_t later,
+		      uint64_t offset)
+{
+	char *start = map_at(job, reserved, bytes, job->window->fd, offset);
+
+	if (!start)
+		fail_to_map(job, call, bytes, later + control_first_span(job));
+	return start;
 }
 
 /*
@@ -450,11 +407,9 @@ static int map_heaps(struct job *job, const char *call)
 	size_t size = key->stride, all = size * local_size(job);
 
 	*heap = (struct segment){ .size = size, MEMORY_HEAP, .everywhere = true };
-	heap->start =
-		map_over(job, call, reserve_heap(job, call, size), size, all + control_bytes(job),
-			 window->fd, key->offset + (uint64_t)local_rank_of(job, job->rank) * size);
-	window->all = map_over(job, call, reserve_aligned(all), all, control_bytes(job), window->fd,
-			       key->offset);
+	heap->start = map_over(job, call, reserve_heap(job, call, size), size, all,
+			       key->offset + (uint64_t)local_rank_of(job, job->rank) * size);
+	window->all = map_over(job, call, reserve_aligned(all), all, 0, key->offset);
 	window->chunks = job_alloc(job, call, size / CHUNK, 1);
 	heap->bases = job_alloc(job, call, (size_t)job->npes, sizeof(char *));
 	if (job_error(job))
@@ -470,17 +425,7 @@ static int map_heaps(struct job *job, const char *call)
 
 static int map_control(struct job *job, const char *call)
 {
-	char *start = map_over(job, call, reserve(0, control_bytes(job)), control_bytes(job), 0,
-			       job->file.fd, job->window->plan.control_offset);
-	char *mail = start + blocks_bytes(job);
-
-	if (!start)
-		return JOB_FAILED;
-	job->segments[SEGMENT_SYNC] = (struct segment){ start, blocks_bytes(job), MEMORY_CONTROL };
-	job->segments[SEGMENT_MAIL] = (struct segment){ mail, mail_bytes(job), MEMORY_CONTROL };
-	job->window->abandoned = (uint64_t *)(mail + mail_bytes(job));
-	job->window->annexes = job->window->abandoned + local_size(job) * ABANDONED_TICKETS;
-	return 0;
+	return control_map(job) ? 0 : fail_to_map(job, call, control_first_span(job), 0);
 }
 
 /* A preference, as a binding would call the OOM killer when the node is full. */
@@ -579,7 +524,7 @@ void window_close(struct job *job, const char *call)
 	unmap(heap_start(job), heap_size(job));
 	unmap(window->all, heap_size(job) * local_size(job));
 	unmap(job->segments[SEGMENT_STAGE].start, job->segments[SEGMENT_STAGE].size);
-	unmap(job->segments[SEGMENT_SYNC].start, control_bytes(job));
+	control_unmap(job);
 	free(job->segments[SEGMENT_HEAP].bases);
 	memset(job->segments, 0, sizeof(job->segments));
 	/* A slower PE may still be reading the last barrier's counter. */

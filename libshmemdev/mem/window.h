@@ -6,6 +6,8 @@
 #ifndef SHMEMDEV_MEM_WINDOW_H
 #define SHMEMDEV_MEM_WINDOW_H
 
+#include <sys/uio.h>
+
 #include "engine/engine.h"
 #include "job/job.h"
 #include "mem/region.h"
@@ -13,7 +15,9 @@
 
 #define SYNC_BLOCK_BYTES (8 * KIB)
 #define SYNC_BLOCKS 1030 /* for each PE, unless a ulimit leaves no room for them */
-#define LEVEL_BLOCKS (SHMEMX_LEVEL_NETWORK + 1) /* the last of them, which are always there */
+#define LEVEL_BLOCKS (SHMEMX_LEVEL_NETWORK + 1) /* the last slots, which are always there */
+#define SYNC_VIEWS 3 /* the most mappings of them: see control.c */
+#define LEAST_OPENING (16 * KIB) /* see pages.c */
 #define MAILBOX_BYTES 512 /* for each pair of PEs, in each direction */
 /* Freeing less keeps its memory, which the next allocation is likely to want. */
 #define RELEASE_BYTES (64 * MIB)
@@ -30,6 +34,7 @@ struct window_key {
 struct backend {
 	const char *name;
 	const struct engine *engine;
+	size_t least_commit; /* the least memory that a heap can have, if it has any */
 	/* The largest window that it can make. */
 	uint64_t (*room)(const struct job *job);
 	/* On the first PE: fills in the rest of a key whose stride is set. */
@@ -91,7 +96,9 @@ struct window {
 	unsigned int pull_ways; /* that have not been refused */
 	struct regions regions;
 	int node; /* where our heap's pages are asked to be, or -1 */
-	unsigned char *chunks; /* see pages.c */
+	unsigned char *chunks; /* these three are for pages.c */
+	size_t opening, part_bytes;
+	struct iovec views[SYNC_VIEWS]; /* of the sync blocks, under the job's lock */
 
 	struct device {
 		int fd; /* or -1 */
@@ -120,12 +127,24 @@ static inline int window_team_slots(const struct job *job)
 	return (int)job->window->plan.blocks - LEVEL_BLOCKS;
 }
 
+/* In control.c. The size of the control area of a host with so many @pes, in the job file */
+size_t control_bytes_for(const struct job *job, size_t pes, size_t blocks);
+size_t control_bytes(const struct job *job);
+/* The address space that it can come to take, and what it takes at the start */
+size_t control_span_for(const struct job *job, size_t pes, size_t blocks);
+size_t control_first_span(const struct job *job);
+/* Returns whether it could map the area's first parts, and otherwise sets errno. */
+bool control_map(struct job *job);
+void control_unmap(struct job *job);
+/* Precedes this PE's first use of a team's sync block on its host. */
+int control_reach(struct job *job, const char *call, uint64_t sync_block);
+
 /* The symmetric offset of a sync block, which is valid on the host of @pe */
 uint64_t window_sync_block(const struct job *job, int pe, int slot);
 /* The same for a mailbox. The hosts of both its PEs have a copy, and @pe is on one of them. */
 uint64_t window_mailbox(const struct job *job, int from, int to, int pe);
 
-/* Maps a part of the job file on a chunk's boundary. NULL, with errno, if it cannot. */
+/* Maps a part of the job file; whole chunks on a chunk's boundary. NULL, with errno, if it cannot. */
 char *window_map(const struct job *job, uint64_t offset, size_t bytes);
 
 /*
@@ -185,7 +204,7 @@ struct pin_words {
 bool pages_fit(size_t bytes, struct headroom room);
 /* Of one chunk anywhere. Returns 0 or an errno. @huge_error keeps why huge pages were refused. */
 int pages_populate(char *start, int *huge_error, bool *huge);
-/* How many bytes of this range's chunks are not committed, and how much memory that would take. */
+/* How many bytes a commit of this range would add on every PE, and how much memory it takes here */
 size_t pages_missing(const struct job *job, size_t offset, size_t bytes);
 size_t pages_needed(const struct job *job, size_t offset, size_t bytes);
 /*

@@ -7,7 +7,8 @@
 static char *locate(const struct job *job, uint64_t offset, size_t bytes)
 {
 	if (segment_of(offset) >= SEGMENTS ||
-	    !range_admits(offset_within(offset), bytes, job->segments[segment_of(offset)].size))
+	    !range_admits(offset_within(offset), bytes,
+			  load_acquire(&job->segments[segment_of(offset)].size)))
 		return NULL;
 	return symmetric_address(job, offset);
 }

@@ -154,10 +154,13 @@ static void one_pe_fails(const char *unused)
 	char *block = shmem_malloc(64);
 
 	(void)unused;
+	block[0] = 'x';
 	refuse_pages = shmem_my_pe() == 1;
 	CHECK(!shmem_realloc(block, 5 * MIB) && !shmem_malloc(5 * MIB));
+	CHECK(!shmem_malloc(MIB / 16) && !shmem_malloc(MIB));
 	refuse_pages = false;
-	CHECK(resident(block, 8 * MIB) == 2 * MIB);
+	/* The first chunk stays as it has become, with the block's data. */
+	CHECK(resident(block, 8 * MIB) <= 2 * MIB && block[0] == 'x');
 	allocate("5000000");
 }
 

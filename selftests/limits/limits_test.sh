@@ -139,6 +139,9 @@ leak_check() {
 check "SHMEMDEV_POPULATE=0 on any PE leaves untouched memory alone" doubling
 check "and calloc and free still work" succeeds env SHMEMDEV_POPULATE=0 \
 	oshrun -n 2 "$SUBJECT" zeroes-and-releases
+check "a small heap takes memory as it fills, and keeps its data" succeeds oshrun -n 3 "$SUBJECT" grows
+check "teams take address space as they are made" succeeds env SHMEM_SYMMETRIC_SIZE=2M \
+	oshrun -n 4 "$SUBJECT" addresses
 check "the default heap fits a limit that one PE has" one_pe_is_limited
 check "128 PEs run under a 1 GB ulimit -v" many_pes -v
 check "128 PEs run under a 1 GB ulimit -f" many_pes -f

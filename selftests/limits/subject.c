@@ -76,6 +76,48 @@ static void zeroes_and_releases(const char *unused)
 	shmem_finalize();
 }
 
+static void check_filled(const char *block, size_t size, char value)
+{
+	for (size_t i = 0; i < size; i++)
+		CHECK(block[i] == value);
+}
+
+/* Blocks of random sizes fill the heap's first 4 MiB, and keep what a peer has put in them. */
+static void grows(const char *unused)
+{
+	static char *blocks[4096];
+	static size_t sizes[4096];
+	uint64_t state = test_seed();
+	char *source = malloc(2 * MIB);
+	size_t before, used = 0;
+	int count = 0;
+
+	(void)unused;
+	start();
+	shmem_barrier_all();
+	before = job_memory();
+	for (; used < 4 * MIB; used += sizes[count++]) {
+		size_t size = 1 + test_random(&state) % (1024 + used / 4);
+
+		sizes[count] = size;
+		blocks[count] = count % 2 ? shmem_malloc(size) : shmem_calloc(size, 1);
+		CHECK(blocks[count]);
+		check_filled(blocks[count], count % 2 ? 0 : size, 0);
+		if (used + size < MIB / 10)
+			CHECK(job_memory() <=
+			      before + (size_t)npes * (2 * (used + size) + MIB / 8));
+		shmem_barrier_all();
+		shmem_putmem(blocks[count], memset(source, count + 1, size), size, (me + 1) % npes);
+	}
+	shmem_barrier_all();
+	/* Populated, and not merely touched */
+	CHECK(job_memory() >= (size_t)npes * 6 * MIB || used == 4 * MIB);
+	while (count--)
+		check_filled(blocks[count], sizes[count], (char)(count + 1));
+	free(source);
+	shmem_finalize();
+}
+
 static void sum_on(shmem_team_t team)
 {
 	static int one = 1, sum;
@@ -100,6 +142,49 @@ static void teams(const char *unused)
 	sum_on(last);
 	if (!me)
 		printf("%d teams\n", count);
+	shmem_finalize();
+}
+
+static size_t job_addresses(void)
+{
+	FILE *maps = fopen("/proc/self/maps", "r");
+	size_t bytes = 0;
+	char line[512], *end;
+
+	CHECK(maps);
+	while (fgets(line, sizeof(line), maps)) {
+		size_t first = strtoul(line, &end, 16);
+
+		bytes += strstr(line, "shmemdev-job") ? strtoul(end + 1, NULL, 16) - first : 0;
+	}
+	fclose(maps);
+	return bytes;
+}
+
+/*
+ * With heaps of 2 MiB. The last PE alone makes many teams, so the others must reach its later sync
+ * blocks while their own are early ones. The job's file is closed by then.
+ */
+static void addresses(const char *unused)
+{
+	size_t heaps, most;
+	shmem_team_t first, team;
+
+	(void)unused;
+	start();
+	heaps = 2 * MIB * (size_t)(npes + 1);
+	CHECK(job_addresses() - heaps < (size_t)npes * MIB / 2);
+	CHECK(!shmem_team_split_strided(SHMEM_TEAM_WORLD, 0, 1, npes, NULL, 0, &first));
+	close(job_file);
+	for (int count = 1; count <= 200; count++) {
+		CHECK(!shmem_team_split_strided(SHMEM_TEAM_WORLD, npes - 1, 1, 1, NULL, 0, &team));
+		CHECK(!shmem_team_split_strided(SHMEM_TEAM_WORLD, 0, 1, npes, NULL, 0, &team));
+		sum_on(team);
+		sum_on(first);
+		shmem_team_destroy(team);
+		most = count < 100 ? 2 * MIB : 10 * MIB;
+		CHECK(job_addresses() - heaps < (size_t)npes * most);
+	}
 	shmem_finalize();
 }
 
@@ -165,6 +250,7 @@ int main(int argc, char **argv)
 		{ "doubles", doubles }, { "zeroes-and-releases", zeroes_and_releases },
 		{ "teams", teams },	{ "forks", forks },
 		{ "returns", returns }, { "sums", sums },
+		{ "grows", grows },	{ "addresses", addresses },
 		{ NULL, NULL }
 	};
 
