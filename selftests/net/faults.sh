@@ -108,8 +108,9 @@ report_is_fresh() {
 	ended_with 0 0 137
 }
 
-flushes_alone() {
-	by_id node1 env UCX_TLS=tcp "${INSIDE[@]}" flush-alone
+# two_wires CASE: both are in one process, which moves them in turn.
+two_wires() {
+	by_id node1 env UCX_TLS=tcp "${INSIDE[@]}" "$1"
 	ended_with 0
 }
 
@@ -154,7 +155,8 @@ check_faults() {
 	check "a quiet waits for its own context only" passes_by_id "$three" "$FAULTS" own-quiet
 	check "a lost peer fails only what is asked of it" peer_is_lost
 	check "missing ranks are named, and an id shares its job's worker" missing_ranks_are_named
-	check "a flush over TCP needs nothing of its peer" flushes_alone
+	check "a flush over TCP needs nothing of its peer" two_wires flush-alone
+	check "a dial that is answered by a peer who has since left is only an error" two_wires late-dial
 	check "a job starts from an id after a fork" starts_after_a_fork
 	check "a PE that can accept no connection says so" listener_closes
 	check "a worker that cannot be armed is an error" ucx_answers ARM 'UCX cannot arm its worker'

@@ -236,6 +236,47 @@ static int flush_alone(void)
 	return 0;
 }
 
+static int breaks;
+
+static void count_break(int peer, const char *why, struct wire_events *events)
+{
+	(void)peer, (void)why, (void)events;
+	breaks++;
+}
+
+/* Long enough for all that the wire can do without its peer */
+static void run_alone(const struct wire_ops *ops, struct wire *wire)
+{
+	for (int idle = 0; idle < 50; usleep(1000))
+		idle = ops->progress(wire) ? 0 : idle + 1;
+}
+
+/* A PE that was stopped amid a dial then reads the answer, the peer's own dial and its end at once. */
+static int late_dial(void)
+{
+	struct wire_events events = { count_letter, .broken = count_break, .outlives_peers = true };
+	const struct wire_ops *ops;
+	struct wire *late = plugin_wire(&main_job, "test", &events, &ops);
+	struct wire *peer = plugin_wire(&main_job, "test", &events, &ops);
+	struct endpoint *end;
+	size_t bytes;
+
+	CHECK(late && peer);
+	end = ops->connect(late, ops->address(peer, &bytes), 0);
+	for (int i = 0; i < 3; i++)
+		ops->send(end, &(struct wire_message){ &word, .bytes = sizeof(word) });
+	run_alone(ops, late);
+	run_alone(ops, peer);
+	ops->connect(peer, ops->address(late, &bytes), 1);
+	run_alone(ops, peer);
+	ops->close(peer);
+	for (int tries = 0; !breaks; tries++, run_alone(ops, late))
+		CHECK(tries < 100);
+	CHECK(breaks == 1 && !letters);
+	ops->close(late);
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = {
@@ -246,5 +287,7 @@ int main(int argc, char **argv)
 
 	if (argc > 1 && !strcmp(argv[1], "flush-alone"))
 		return flush_alone();
+	if (argc > 1 && !strcmp(argv[1], "late-dial"))
+		return late_dial();
 	return argc > 2 && !strcmp(argv[1], "visit") ? visit(argv[2]) : run_job(cases, argc, argv);
 }

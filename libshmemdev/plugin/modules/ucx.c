@@ -335,6 +335,10 @@ static void on_error(void *end, ucp_ep_h ep, ucs_status_t status)
 	end_check(end, status);
 }
 
+/*
+ * The backlog waits for the end of this progress. UCX may have read the peer's own dial together with
+ * its answer to ours, and it aborts on that one if a send has broken the connection in between.
+ */
 static void on_flushed(void *request, ucs_status_t status, void *flushed)
 {
 	struct endpoint *end = flushed;
@@ -342,7 +346,8 @@ static void on_flushed(void *request, ucs_status_t status, void *flushed)
 	ucp_request_free(request);
 	end->flush = NULL;
 	end_check(end, status);
-	send_early(end);
+	end->connecting = false;
+	end->wire->worker->backed_up = true;
 }
 
 static void start_flush(struct endpoint *end)
