@@ -50,7 +50,7 @@ struct worker {
 	struct wire *caller; /* whose call holds the lock */
 	struct wire *watcher; /* NULL, or the only wire that may poll and arm the worker */
 	bool progressing;
-	bool backed_up; /* some backlog waits for room */
+	bool backed_up; /* some backlog waits for room, or for the end of a progress */
 	int parcels_in_ucx; /* that it has yet to send */
 	struct parcel *spares; /* with room for WIRE_BULK_BYTES */
 	int spare_count;
