@@ -6,7 +6,7 @@
 /* clang-format off */
 #define TO(N, T) \
 	(&(struct accumulator){ CALL, ctx_live(CALL, ctx), pe, sizeof(T), \
-				&combiners[ELEMENT##N][COMBINE_sum] })
+				&combiners[ELEMENT##N][COMBINE_sum_of_two] })
 #define ACCUMULATE(unused, N, T) \
 	X_ON_CTX(void, N, _atomic_add, (T *dest, T value, int pe), \
 		 api_result(accumulate_one(TO(N, T), dest, &value))) \

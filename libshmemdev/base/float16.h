@@ -17,8 +17,4 @@ void narrow_bfloat16(void *out, const float *in, size_t count);
 void unzip_bfloat16(float *out, const void *in, size_t count);
 void zip_bfloat16(void *out, const float *in, size_t count);
 
-/* These widen, add and narrow in one pass. They store at @out and at @copy, which may be the same. */
-void add_bfloat16(void *out, void *copy, const void *a, const void *b, size_t bytes);
-void add_half(void *out, void *copy, const void *a, const void *b, size_t bytes);
-
 #endif

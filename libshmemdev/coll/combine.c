@@ -3,6 +3,7 @@
 
 #include "base/float16.h"
 #include "base/text.h"
+#include "base/two_terms.h"
 #include "base/vector.h"
 
 /* clang-format off */
@@ -18,9 +19,21 @@
 	{ EACH(T, ((T *)out)[i] = (T)(expression)) } \
 	static VECTORISED void twice_##op##_##N(void *out, void *copy, OPERANDS) \
 	{ EACH(T, ((T *)out)[i] = ((T *)copy)[i] = (T)(expression)) }
-#define DIVIDE(T) \
+#define AVERAGE(T) \
+	KERNEL(avg, T, T, (a + b) / 2) \
 	static VECTORISED void divide_##T(void *sums, int terms, size_t bytes) \
-	{ for (size_t i = 0; i < bytes / sizeof(T); i++) ((T *)sums)[i] /= (T)terms; }
+	{ \
+		/* A power of two has an exact reciprocal, and multiplying is several times as fast. */ \
+		if (terms & (terms - 1)) \
+			for (size_t i = 0; i < bytes / sizeof(T); i++) ((T *)sums)[i] /= (T)terms; \
+		else \
+			for (size_t i = 0; i < bytes / sizeof(T); i++) ((T *)sums)[i] *= 1 / (T)terms; \
+	}
+#define NARROW(op, N) \
+	static void twice_##op##_##N(void *out, void *copy, OPERANDS) \
+	{ best_two_terms()->op##_##N(out, copy, left, right, bytes); } \
+	static void fold_##op##_##N(void *out, OPERANDS) \
+	{ best_two_terms()->op##_##N(out, out, left, right, bytes); }
 #define ORDERED(N, T) KERNEL(max, N, T, b > a ? b : a) KERNEL(min, N, T, b < a ? b : a)
 #define LATER(op, N, T, test) \
 	static VECTORISED void later_##op##_##N(void *out, OPERANDS) \
@@ -38,9 +51,10 @@ KERNEL(and, bytes, uint8_t, a & b)
 KERNEL(or, bytes, uint8_t, a | b)
 KERNEL(xor, bytes, uint8_t, a ^ b)
 INTEGER(8) INTEGER(16) INTEGER(32) INTEGER(64)
-REAL(float, float) DIVIDE(float)
-REAL(double, double) DIVIDE(double)
+REAL(float, float) AVERAGE(float)
+REAL(double, double) AVERAGE(double)
 REAL(longdouble, long double)
+NARROW(sum, half) NARROW(avg, half) NARROW(sum, bfloat16) NARROW(avg, bfloat16)
 ARITHMETIC(complexf, float _Complex)
 ARITHMETIC(complexd, double _Complex)
 
@@ -50,50 +64,38 @@ ARITHMETIC(complexd, double _Complex)
 	[COMBINE_xor] = { FOLD(xor, bytes) }
 #define ORDERED_ROW(N) [COMBINE_max] = { FOLD(max, N) }, [COMBINE_min] = { FOLD(min, N) }
 #define ARITHMETIC_ROW(N) [COMBINE_sum] = { FOLD(sum, N) }, [COMBINE_prod] = { FOLD(prod, N) }
-#define REAL_ROW(N, add_narrow, ...) \
+#define REAL_ROW(N, ...) \
 	[COMBINE_max] = { FOLD(max, N), later_max_##N, NULL, __VA_ARGS__ }, \
 	[COMBINE_min] = { FOLD(min, N), later_min_##N, NULL, __VA_ARGS__ }, \
-	[COMBINE_sum] = { FOLD(sum, N), NULL, NULL, __VA_ARGS__, add_narrow }, \
 	[COMBINE_prod] = { FOLD(prod, N), NULL, NULL, __VA_ARGS__ }
-#define FLOAT_ROW(T, add_narrow, ...) \
-	REAL_ROW(T, add_narrow, __VA_ARGS__), \
-	[COMBINE_avg] = { FOLD(sum, T), NULL, divide_##T, __VA_ARGS__ }
+#define OF_TWO(op, N) &combiners[ELEMENT_##N][COMBINE_##op##_of_two]
+/* Elements of type @N are summed as @T. */
+#define FLOAT_ROW(N, T, sum_of_two, ...) \
+	REAL_ROW(T, __VA_ARGS__), \
+	[COMBINE_sum] = { FOLD(sum, T), NULL, NULL, __VA_ARGS__, sum_of_two }, \
+	[COMBINE_avg] = { FOLD(sum, T), NULL, divide_##T, __VA_ARGS__, OF_TWO(avg, N) }, \
+	[COMBINE_sum_of_two] = { FOLD(sum, N) }, [COMBINE_avg_of_two] = { FOLD(avg, N) }
+#define NARROW_ROW(N, ...) FLOAT_ROW(N, float, OF_TWO(sum, N), __VA_ARGS__)
 #define INTEGER_ROWS(bits) \
 	[ELEMENT_u##bits] = { BITWISE_ROW, ORDERED_ROW(u##bits), ARITHMETIC_ROW(u##bits) }, \
 	[ELEMENT_i##bits] = { BITWISE_ROW, ORDERED_ROW(i##bits), ARITHMETIC_ROW(u##bits) }
 
 const struct combiner combiners[ELEMENTS][COMBINE_OPS] = {
 	INTEGER_ROWS(8), INTEGER_ROWS(16), INTEGER_ROWS(32), INTEGER_ROWS(64),
-	[ELEMENT_half] = { FLOAT_ROW(float, add_half, widen_half, narrow_half) },
-	[ELEMENT_bfloat16] = { FLOAT_ROW(float, add_bfloat16, unzip_bfloat16, zip_bfloat16) },
-	[ELEMENT_float] = { FLOAT_ROW(float, NULL, NULL, NULL) },
-	[ELEMENT_double] = { FLOAT_ROW(double, NULL, NULL, NULL) },
-	[ELEMENT_longdouble] = { REAL_ROW(longdouble, NULL, NULL, NULL) },
+	[ELEMENT_half] = { NARROW_ROW(half, widen_half, narrow_half) },
+	[ELEMENT_bfloat16] = { NARROW_ROW(bfloat16, unzip_bfloat16, zip_bfloat16) },
+	[ELEMENT_float] = { FLOAT_ROW(float, float, NULL, NULL, NULL) },
+	[ELEMENT_double] = { FLOAT_ROW(double, double, NULL, NULL, NULL) },
+	[ELEMENT_longdouble] = { REAL_ROW(longdouble, NULL), [COMBINE_sum] = { FOLD(sum, longdouble) } },
 	[ELEMENT_complexf] = { ARITHMETIC_ROW(complexf) },
 	[ELEMENT_complexd] = { ARITHMETIC_ROW(complexd) },
 };
 /* clang-format on */
 
-void combine_pair(const struct combiner *combiner, void *out, const void *a, const void *b,
-		  size_t bytes)
-{
-	float wide[2][COMBINE_PAIR_BYTES / sizeof(uint16_t)];
-	size_t count = bytes / sizeof(uint16_t);
-
-	if (!combiner->widen) {
-		combiner->apply(out, a, b, bytes);
-		return;
-	}
-	combiner->widen(wide[0], a, count);
-	combiner->widen(wide[1], b, count);
-	combiner->apply(wide[0], wide[0], wide[1], count * sizeof(float));
-	combiner->narrow(out, wide[0], count);
-}
-
 void combiner_words(const struct combiner *combiner, char *text, size_t size)
 {
-	static const char ops[COMBINE_OPS][5] = { "and", "or",	"xor",	"max",
-						  "min", "sum", "prod", "avg" };
+	static const char ops[COMBINE_OPS][5] = { "and", "or",	 "xor", "max", "min",
+						  "sum", "prod", "avg", "sum", "avg" };
 	static const char elements[ELEMENTS][12] = { "uint8",	 "int8",   "uint16",	 "int16",
 						     "uint32",	 "int32",  "uint64",	 "int64",
 						     "float",	 "double", "longdouble", "complexf",

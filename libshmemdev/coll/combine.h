@@ -19,8 +19,8 @@ struct combiner {
 	/* For the 16-bit types, whose @apply and @divide work on floats, in any order */
 	void (*widen)(float *out, const void *in, size_t count);
 	void (*narrow)(void *out, const float *in, size_t count);
-	/* If not NULL: all of that for just two members, as by @apply_twice */
-	void (*apply_narrow)(void *out, void *copy, const void *a, const void *b, size_t bytes);
+	/* If not NULL: for exactly two terms, this one's @apply does all of that in one pass. */
+	const struct combiner *of_two;
 };
 
 enum combine_op {
@@ -32,6 +32,8 @@ enum combine_op {
 	COMBINE_sum,
 	COMBINE_prod,
 	COMBINE_avg,
+	COMBINE_sum_of_two,
+	COMBINE_avg_of_two,
 	COMBINE_OPS
 };
 
@@ -69,12 +71,6 @@ static inline bool combiner_is_exact(const struct combiner *combiner)
 {
 	return (uintptr_t)combiner < (uintptr_t)combiners[ELEMENT_float];
 }
-
-#define COMBINE_PAIR_BYTES 512
-
-/* out = a (op) b, rounded to the type, for up to COMBINE_PAIR_BYTES. Not for an average. */
-void combine_pair(const struct combiner *combiner, void *out, const void *a, const void *b,
-		  size_t bytes);
 
 /* Appends words such as "sum of float". */
 void combiner_words(const struct combiner *combiner, char *text, size_t size);

@@ -169,12 +169,6 @@ static NOINLINE void fold_generally(const struct fold *fold, int count, char *wo
 	const struct hierarchy *hierarchy = coll->group->hierarchy;
 	const void *sum;
 
-	if (count == 2 && coll->combiner->apply_narrow && !fold->leaves) {
-		sum = raw_operand(fold, 0, work);
-		coll->combiner->apply_narrow(out, copy ?: out, sum,
-					     raw_operand(fold, 1, work + fold->room), fold->bytes);
-		return;
-	}
 	sum = hierarchy && coll->op < COLL_INSCAN ?
 		      fold_subtree(fold, 0, whole_span(hierarchy), work, work) :
 		      fold_ranks(fold, count, work, work, NULL, false);
@@ -288,14 +282,10 @@ static void fold_sums(const struct fold *fold, char *work, char *out)
 	const struct combiner *combiner = fold->coll->combiner;
 	const struct group *group = fold->coll->group;
 
-	if (group->size == 2 && combiner->apply_narrow)
-		combiner->apply_narrow(out, out, raw_operand(fold, 0, NULL),
-				       raw_operand(fold, 1, NULL), fold->bytes);
-	else
-		conclude(fold,
-			 fold_subtree(fold, 0, whole_span(group->hierarchy), work,
-				      combiner->widen ? work : out),
-			 group->size, out);
+	conclude(fold,
+		 fold_subtree(fold, 0, whole_span(group->hierarchy), work,
+			      combiner->widen ? work : out),
+		 group->size, out);
 }
 
 /*
@@ -699,6 +689,8 @@ ALWAYS_INLINE int plan(struct coll *coll, enum coll_op op)
 
 int plan_reduce(struct coll *coll)
 {
+	if (coll->combiner->of_two && coll->group->size == 2 && coll->op < COLL_INSCAN)
+		coll->combiner = coll->combiner->of_two;
 	if (likely(coll->op == COLL_REDUCE))
 		return plan(coll, COLL_REDUCE);
 	if (coll->op != COLL_REDUCE_SCATTERV)

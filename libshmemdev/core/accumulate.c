@@ -49,7 +49,7 @@ static void add_in_word(const struct accumulator *to, char *dest, const void *va
 	do {
 		old = seen;
 		sum = seen;
-		combine_pair(to->sum, (char *)&sum + at, (char *)&old + at, value, bytes);
+		to->sum->apply((char *)&sum + at, (char *)&old + at, value, bytes);
 		seen = on_word(to, OP_COMPARE_SWAP, dest, bytes, sum, old);
 	} while (seen != old);
 	if (before)
@@ -82,7 +82,7 @@ static void add_run(const struct accumulator *to, char *dest, const char *values
 	else if (route_slow(to->ctx, to->pe,
 			    &(struct op){ OP_GET, to->call, old, dest, 8 * words }))
 		return;
-	combine_pair(to->sum, sum, old, values, 8 * words);
+	to->sum->apply(sum, old, values, 8 * words);
 	for (size_t i = 0; i < words; i++)
 		if (on_word(to, OP_COMPARE_SWAP, dest + 8 * i, 8, sum[i], old[i]) != old[i])
 			add_in_word(to, dest + 8 * i, values + 8 * i, 8, NULL);

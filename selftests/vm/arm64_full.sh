@@ -9,7 +9,7 @@ BUILD=$BUILD/arm64
 LIMIT=1800
 # The others never reach a channel, or need NUMA nodes, x86 or the test provider.
 KSELFTESTS=("$BUILD"/selftests/kmod/{engine,region})
-PROGRAMS=(bin/oshrun selftests/{engine/{transfers,ordering},ai/{numbers,reductions}})
+PROGRAMS=(bin/oshrun selftests/{engine/{transfers,ordering},ai/{numbers,reductions,two_terms}})
 GUEST_SUITES=("$SRC"/selftests/{conformance/conformance_guest.sh,vm/arm64/{numbers,jobs}.sh})
 
 # Optimised as it is shipped, so that the guest runs the code that users get.

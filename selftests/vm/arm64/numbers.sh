@@ -14,6 +14,8 @@ on() {
 
 check "half: every value and every tie converts as in the model" on 1 numbers conversions half
 check "bfloat16: the same" on 1 numbers conversions bfloat16
+check "the kernels for two 16-bit terms give the model's bits" on 1 two_terms values 3
+check "those kernels take any length and alignment" on 1 two_terms shapes 1000
 check "16-bit puts and gets" on 2 numbers rma
 check "atomic addition loses nothing" on 2 numbers atomic-add
 check "rows accumulate at any width and alignment" on 2 numbers accumulate 100
