@@ -155,13 +155,16 @@ profiled() {
 
 benchmark() {
 	BENCH_RUNS=1 BENCH_OPENMPI=/nonexistent succeeds "$SRC/tools/shmemperf/collectives.sh" \
-		"$BUILD" {allreduce,reducescatter,allgather,moe}_4K sparse
+		"$BUILD" {allreduce,reducescatter,allgather,moe}_4K sparse {half,bfloat16}_over_float_64K
+	expect_equal "$(awk '$2 == "times" { print $1 }' "$TMP/out" | sort -u | wc -l)" 2
 	expect_equal "$(awk '$2 == "ns" { print $1 }' "$TMP/out" | sort -u | wc -l)" 9
 	expect_out 'Open MPI is left out'
 }
 
 check "half: every value and every tie converts as in the model" on 1 numbers conversions half
 check "bfloat16: the same" on 1 numbers conversions bfloat16
+check "each kernel for two 16-bit terms gives the model's bits for every value" on 1 two_terms values 6
+check "each such kernel takes any length and alignment, also in place" on 1 two_terms shapes 4000
 check "16-bit puts and gets" on '1 3' numbers rma
 check "atomic addition loses nothing" on '2 3' numbers atomic-add
 check "rows accumulate at any width and alignment" on '1 3' numbers accumulate 100

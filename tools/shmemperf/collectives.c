@@ -7,6 +7,8 @@
  * two figures. "same" repeats the call on unchanged buffers, as the OSU benchmarks do. "fresh"
  * writes each cache line of the input before a call and reads each of the output after it, as a
  * program would, and subtracts what that takes with no call between.
+ *
+ * The figures "TYPE_over_float" are ratios of our own times, for sums of as many bytes.
  */
 #include <stdbool.h>
 #include <stdio.h>
@@ -276,6 +278,66 @@ static void report_sparse(const char *name)
 	time = measure(run_sparse, floats, false);
 	print(name, time);
 }
+
+static shmemx_type_t summed_type;
+
+static void run_typed(struct traffic floats)
+{
+	shmemx_reduce(SHMEM_TEAM_WORLD, dest, source,
+		      floats.in * (summed_type == SHMEMX_TYPE_FLOAT ? 1 : 2), summed_type,
+		      SHMEMX_OP_SUM);
+}
+
+/* Small whole numbers, which both 16-bit types hold exactly */
+static float narrow_input(int pe, size_t i)
+{
+	return (float)((i + (size_t)pe) % 7 + 1);
+}
+
+static uint16_t narrowed(shmemx_type_t type, float value)
+{
+	return type == SHMEMX_TYPE_HALF ? shmemx_half_from_float(value).bits :
+					  shmemx_bfloat16_from_float(value).bits;
+}
+
+/* The time of a 16-bit sum over that of a float sum of the same @bytes. The two take turns. */
+static void report_narrow(const char *type_name, shmemx_type_t type, size_t bytes)
+{
+	struct traffic floats = plan_allreduce(bytes / sizeof(float));
+	long calls = 1 + (long)(8 << 20) / (long)bytes;
+	uint16_t *in = (uint16_t *)source, sums[7];
+	double ratios[2 * BATCHES + 1];
+	char name[64];
+
+	snprintf(name, sizeof(name), "%s_over_float_%zu%c", type_name,
+		 bytes >> (bytes >> 20 ? 20 : 10), bytes >> 20 ? 'M' : 'K');
+	if (!wanted(name))
+		return;
+	for (size_t i = 0; i < bytes / 2; i++)
+		in[i] = i < 7 ? narrowed(type, narrow_input(me, i)) : in[i - 7];
+	probed[0] = probe(me);
+	for (int i = 0; i < 2 * BATCHES + 1; i++) {
+		summed_type = SHMEMX_TYPE_FLOAT;
+		ratios[i] = 1 / batch(run_typed, floats, false, calls);
+		summed_type = type;
+		ratios[i] *= batch(run_typed, floats, false, calls);
+	}
+	probed[1] = probe(me);
+	for (size_t i = 0; i < 7; i++) {
+		float sum = 0;
+
+		for (int pe = 0; pe < npes; pe++)
+			sum += narrow_input(pe, i);
+		sums[i] = narrowed(type, sum);
+	}
+	for (size_t i = 0; i < bytes / 2; i += i < 4096 ? 1 : 61)
+		require(((uint16_t *)dest)[i] == sums[i % 7], name, i);
+	qsort(ratios, 2 * BATCHES + 1, sizeof(*ratios), by_value);
+	if (me != 0)
+		return;
+	printf("%s %.2f times", name, ratios[BATCHES]);
+	probe_end_line(probed[0], probed[1]);
+}
 #endif
 
 int main(int argc, char **argv)
@@ -307,6 +369,13 @@ int main(int argc, char **argv)
 #ifndef WITH_MPI
 	if (wanted("sparse_16M") && !getenv("BENCH_PRIVATE"))
 		report_sparse("sparse_16M");
+	/* These come last, as they overwrite the source. */
+	for (int i = 0; i < 3; i++) {
+		static const size_t sizes[] = { 64 << 10, 1 << 20, LARGEST };
+
+		report_narrow("bfloat16", SHMEMX_TYPE_BFLOAT16, sizes[i]);
+		report_narrow("half", SHMEMX_TYPE_HALF, sizes[i]);
+	}
 #endif
 	stop();
 	return 0;

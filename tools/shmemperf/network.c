@@ -2,7 +2,8 @@
 /*
  * Figures for PEs on two hosts; those for two PEs are of the first and the last. It needs only the 1.4 API, and uses a session where there are
  * any. Arguments select figures by the start of their names. Each line is "name value unit", the
- * median over batches. Every figure checks what it moved.
+ * median over batches. Every figure checks what it moved. -DWITH_SHMEMX adds reductions that only
+ * shmemdev has, and the float sum to compare them with.
  */
 #include <shmem.h>
 #include <stdbool.h>
@@ -10,6 +11,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+
+#ifdef WITH_SHMEMX
+#include <shmemx.h>
+#endif
 
 #define WORDS (1L << 17) /* 1 MiB */
 #define BATCHES 9
@@ -104,6 +109,64 @@ static void sum_large(long i)
 			      psync[i & 1]);
 	shmem_barrier_all();
 }
+
+#ifdef WITH_SHMEMX
+/* The operands are in @work. Their sums are small whole numbers, which every type holds exactly. */
+static float term(int pe, long i)
+{
+	return (float)((i + pe) % 7);
+}
+
+static void set_real(shmemx_type_t type, void *array, long i, float value)
+{
+	if (type == SHMEMX_TYPE_FLOAT)
+		((float *)array)[i] = value;
+	else if (type == SHMEMX_TYPE_HALF)
+		((shmemx_half_t *)array)[i] = shmemx_half_from_float(value);
+	else
+		((shmemx_bfloat16_t *)array)[i] = shmemx_bfloat16_from_float(value);
+}
+
+static long reals_of(shmemx_type_t type)
+{
+	return WORDS * (type == SHMEMX_TYPE_FLOAT ? 2 : 4);
+}
+
+static void reduce_reals(long call, shmemx_type_t type, shmemx_op_t op)
+{
+	for (long i = 0; !call && i < reals_of(type); i++)
+		set_real(type, work, i, term(me, i));
+	shmemx_reduce(SHMEM_TEAM_WORLD, dest, work, (size_t)reals_of(type), type, op);
+}
+
+static void check_reals(shmemx_type_t type, shmemx_op_t op)
+{
+	for (long i = 0; i < reals_of(type); i++) {
+		float sum = 0;
+
+		for (int pe = 0; pe < npes; pe++)
+			sum += term(pe, i);
+		set_real(type, work, i, op == SHMEMX_OP_AVG ? sum / (float)npes : sum);
+	}
+	CHECK(!memcmp(dest, work, WORDS * sizeof(*dest)));
+}
+
+/* clang-format off */
+#define EACH_REAL(X) \
+	X(float_sum, FLOAT, SUM) X(float_avg, FLOAT, AVG) X(bf16_sum, BFLOAT16, SUM) \
+	X(bf16_avg, BFLOAT16, AVG) X(half_sum, HALF, SUM) X(half_avg, HALF, AVG)
+#define REAL_CALLS(name, type, op) \
+	static void name(long i) { reduce_reals(i, SHMEMX_TYPE_##type, SHMEMX_OP_##op); } \
+	static void check_##name(long count) \
+	{ (void)count; check_reals(SHMEMX_TYPE_##type, SHMEMX_OP_##op); }
+#define REAL_FIGURE(name, type, op) \
+	{ #name "_1M", name, check_##name, 8, true, 0, WORDS * sizeof(long) },
+/* clang-format on */
+
+EACH_REAL(REAL_CALLS)
+#else
+#define EACH_REAL(X)
+#endif
 
 static void all_to_all(long i)
 {
@@ -237,6 +300,7 @@ int main(int argc, char **argv)
 		{ "get_1M", get_large, check_get, 10, false, 0, WORDS * sizeof(long) },
 		{ "sum_1M", sum_large, check_sum, 4, true, 0, WORDS * sizeof(long) },
 		{ "alltoall_1M", all_to_all, check_all_to_all, 4, true, 0, WORDS * sizeof(long) },
+		EACH_REAL(REAL_FIGURE)
 	};
 
 	(void)argc;

@@ -98,7 +98,7 @@ HOST_CPUS=$("$build/bin/oshrun" -n 2 --report-bindings true 2>&1 |
 export HOST_CPUS
 # In a session of its own, a daemon would escape the priority that this script was given.
 export OMPI_MCA_orte_leave_session_attached=1
-"$build/bin/oshcc" -O2 -o "$work/shmemdev" "$here/network.c"
+"$build/bin/oshcc" -O2 -DWITH_SHMEMX -o "$work/shmemdev" "$here/network.c"
 "$OPENMPI/oshcc" -O2 -o "$work/openmpi" "$here/network.c"
 for layout in ${BENCH_LAYOUTS:-1+1 2+2 1ms}; do
 	each=1 shares_cpus=0
