@@ -19,8 +19,9 @@
 	{ EACH(T, ((T *)out)[i] = (T)(expression)) } \
 	static VECTORISED void twice_##op##_##N(void *out, void *copy, OPERANDS) \
 	{ EACH(T, ((T *)out)[i] = ((T *)copy)[i] = (T)(expression)) }
+/* Of two NaNs, an average passes on the first, in whichever order the compiler adds. */
 #define AVERAGE(T) \
-	KERNEL(avg, T, T, (a + b) / 2) \
+	KERNEL(avg, T, T, (a + (__builtin_isnan(a) ? a : b)) / 2) \
 	static VECTORISED void divide_##T(void *sums, int terms, size_t bytes) \
 	{ \
 		/* A power of two has an exact reciprocal, and multiplying is several times as fast. */ \
