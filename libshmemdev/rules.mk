@@ -22,6 +22,9 @@ $(filter $(B)/obj/libshmemdev/api/%,$(LIB_OBJS)): C_FLAGS += -fno-stack-protecto
 # Fused multiply-adds would make a product's bits depend on the CPU.
 $(B)/obj/libshmemdev/coll/combine.o: C_FLAGS += -O3 -ffp-contract=off
 $(B)/obj/libshmemdev/base/float16.o: C_FLAGS += -O3 -fno-trapping-math
+# A short vector loop is slower if it straddles two cache lines, which any edit could bring about.
+$(patsubst %,$(B)/obj/libshmemdev/%.o,coll/combine base/float16 base/two_terms): \
+	C_FLAGS += -falign-loops=64
 # clang warns of each type for which the CPU has no vectors.
 $(B)/obj/libshmemdev/coll/combine.o: C_FLAGS += -Wno-pass-failed
 
