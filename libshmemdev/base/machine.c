@@ -291,6 +291,33 @@ char machine_process_state(int pid)
 	return read_stat(pid, text, sizeof(text)) ? *stat_field(text, STAT_STATE) : 0;
 }
 
+char machine_living_state(int pid)
+{
+	char state = machine_process_state(pid), folder[32];
+	DIR *threads;
+
+	snprintf(folder, sizeof(folder), "/proc/%d/task", pid);
+	threads = state == 'Z' ? opendir(folder) : NULL;
+	if (!threads)
+		return state;
+	for (struct dirent *entry; state == 'Z' && (entry = readdir(threads));)
+		state = (char)(machine_process_state((int)strtol(entry->d_name, NULL, 10)) ?: 'Z');
+	closedir(threads);
+	return state;
+}
+
+uint64_t machine_run_delay(void)
+{
+	char text[80], *delay;
+
+	/* It has the time on a CPU, the delay and a count of turns, or zeros if none are kept. */
+	if (!read_text("/proc/thread-self", "schedstat", text, sizeof(text)) ||
+	    !strncmp(text, "0 0 0", strlen("0 0 0")))
+		return UINT64_MAX;
+	delay = strchr(text, ' ');
+	return delay ? strtoull(delay, NULL, 10) : UINT64_MAX;
+}
+
 uint64_t machine_blocked_signals(int thread)
 {
 	char text[1024];

@@ -64,6 +64,11 @@ uint64_t machine_mount_namespace(void);
 
 /* The letter that ps would show for a process, or 0. */
 char machine_process_state(int pid);
+/* The same, but that of another thread if the first has ended and the process lives on */
+char machine_living_state(int pid);
+
+/* How long the calling thread has been ready to run with no CPU; UINT64_MAX if the kernel won't say. */
+uint64_t machine_run_delay(void);
 
 /* A bit for each of the first 31 signals, from the lowest */
 uint64_t machine_blocked_signals(int thread);

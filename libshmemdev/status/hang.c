@@ -95,7 +95,7 @@ static enum condition condition_of(const struct jobfile *job, int record)
 	/* From another namespace, its process id would name a stranger. */
 	if (status->pid_namespace != machine_pid_namespace())
 		return RUNNING;
-	switch (machine_process_state((int)status->pid)) {
+	switch (machine_living_state((int)status->pid)) {
 	case 'T':
 		return STOPPED;
 	case 't':

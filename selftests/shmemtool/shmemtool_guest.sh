@@ -98,6 +98,19 @@ regions() {
 	shows '^No jobs'
 }
 
+is_stopped() {
+	tool --jobs pid "$pid"
+	[[ $out =~ Job\ shmem0.*\ $pid\ +impostor\ +stopped ]]
+}
+
+# Only the module knows of this job, which has no job file.
+stopped_member() {
+	by alice background "$TMP/impostor" ready "$IMPOSTOR" lonely
+	kill -STOP "$pid"
+	eventually is_stopped
+	kill -KILL "$pid"
+}
+
 refusals() {
 	refuses 1 'shmem7: no such device' -S shmem7
 	refuses 1 'power of two from 256' -G entries 300
@@ -252,4 +265,5 @@ check "--monitor shows the watchdog's limits passing, to those who may see" even
 check "the doctor finds what is wrong" doctor
 check "the doctor finds idle and retired channels, and DSA" doctor_and_channels
 check "the test provider unloads" "$PROVIDER" unload
+check "a stopped member of the device's job is shown as stopped" stopped_member
 finish

@@ -105,6 +105,45 @@ dead_pe() {
 	shows 'PE 1 is stopped by a signal' 'PE 2 is dead'
 }
 
+is_shown_as() {
+	tool --jobs pid "$launcher"
+	[[ $out =~ \ $1\ +[0-9]+\ +subject\ +$2\  ]]
+}
+
+# PE 0 sleeps outside the library, and PE 1 in a barrier.
+stopped_pes() {
+	local pes
+	start_job 3
+	[[ $out =~ \ 0\ +([0-9]+)\ +subject.*\ 1\ +([0-9]+)\ +subject ]]
+	pes=("${BASH_REMATCH[@]:1}")
+	kill -STOP "${pes[@]}"
+	eventually is_shown_as 0 stopped
+	eventually is_shown_as 1 stopped
+	tool --top count 1 interval 1ms pid "$launcher"
+	shows " ${pes[0]} +subject +stopped " ' subject +running '
+	tool --topo pid "$launcher"
+	expect_equal "$(grep -c '(stopped)$' <<<"$out")" 2
+	json --jobs pid "$launcher"
+	json -d pid "$launcher"
+	json --topo pid "$launcher"
+	json --top count 1 interval 1ms pid "$launcher"
+	holds '.[] | (.jobs[0] // .).pes | map(.state, .stopped_by) ==
+		["stopped", "signal", "stopped", "signal", "running", null]'
+	kill -CONT "${pes[@]}"
+	eventually is_shown_as 1 running
+	end_job
+}
+
+# The kernel then shows the process as a zombie, whatever its other threads do.
+stopped_with_no_first_thread() {
+	ON_A_THREAD=1 start_job 2
+	[[ $out =~ \ 0\ +([0-9]+)\ +subject\ +running ]]
+	kill -STOP "${BASH_REMATCH[1]}"
+	eventually is_shown_as 0 stopped
+	tool -d pid "$launcher"
+	shows 'PE 0 is stopped by a signal'
+}
+
 hostile_names() {
 	local view
 	start_job 2 "$HOSTILE"
@@ -219,6 +258,8 @@ check "a memfd job shows its heaps, traffic and waits" memfd_job
 check "a job can be chosen by name or process" choosing
 check "--topo shows the routes" routes
 check "a dead PE and a stopped one are shown so" dead_pe
+check "every view shows a stopped PE as stopped" stopped_pes
+check "also once its first thread has ended" stopped_with_no_first_thread
 check "hostile process names stay text" hostile_names
 check "broken job files are ignored" broken_files
 check "both versions of the status layout are read" both_versions

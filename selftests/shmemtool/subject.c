@@ -2,8 +2,9 @@
 /*
  * A job that gets into a known state and stays there while the file in its first argument exists.
  * PE 0 sleeps, PE 1 waits in a barrier, and the others wait on memory. A second argument renames
- * the processes.
+ * the processes. With ON_A_THREAD set, the first thread ends and a second does all that.
  */
+#include <pthread.h>
 #include <shmem.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -23,12 +24,11 @@ static void send(char *dest, char *source)
 	CHECK(shmem_char_g(dest + 64 * PUT_BYTES - 1, 1) == 'x');
 }
 
-int main(int argc, char **argv)
+static void *run(void *path)
 {
 	char *low, *hole, *high;
 	long *flag;
 
-	CHECK(argc > 1 && (argc < 3 || !prctl(PR_SET_NAME, argv[2])));
 	shmem_init();
 	/* 3 MiB in use of 4, of which a quarter is a hole */
 	low = shmem_calloc(1, MIB);
@@ -42,7 +42,7 @@ int main(int argc, char **argv)
 		send(high, high);
 		puts("ready");
 		fflush(stdout);
-		while (!access(argv[1], F_OK))
+		while (!access(path, F_OK))
 			usleep(50000);
 		for (int pe = 2; pe < shmem_n_pes(); pe++)
 			shmem_long_atomic_set(flag, 1, pe);
@@ -51,5 +51,16 @@ int main(int argc, char **argv)
 	}
 	shmem_barrier_all();
 	shmem_finalize();
-	return 0;
+	exit(0);
+}
+
+int main(int argc, char **argv)
+{
+	pthread_t thread;
+
+	CHECK(argc > 1 && (argc < 3 || !prctl(PR_SET_NAME, argv[2])));
+	if (!getenv("ON_A_THREAD"))
+		run(argv[1]);
+	CHECK(!pthread_create(&thread, NULL, run, argv[1]));
+	pthread_exit(NULL);
 }

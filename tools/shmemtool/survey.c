@@ -149,12 +149,25 @@ static void word_wait(json_object *pe, json_object *wait)
 		 get_text(wait, "call"), *detail ? " " : "", detail, *cause ? "; " : "", cause);
 }
 
+/* Neither the module's record nor the job's own knows of a stop. */
+static void add_process(json_object *pe, pid_t pid)
+{
+	char state = machine_living_state(pid);
+
+	put_text(pe, "command", "%s", process_name(pid).text);
+	if ((state != 'T' && state != 't') ||
+	    (!has_text(pe, "state", "starting") && !has_text(pe, "state", "running")))
+		return;
+	put_text(pe, "state", "stopped");
+	put_text(pe, "stopped_by", "%s", state == 'T' ? "signal" : "debugger");
+}
+
 static void finish_pe(json_object *pe)
 {
 	json_object *wait, *longest = NULL;
 
 	if (get(pe, "pid"))
-		put_text(pe, "command", "%s", process_name((pid_t)get_number(pe, "pid")).text);
+		add_process(pe, (pid_t)get_number(pe, "pid"));
 	if (!get(pe, "waits"))
 		put(pe, "waits", new_list());
 	for_each_item(wait, get(pe, "waits"))

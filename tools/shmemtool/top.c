@@ -165,6 +165,7 @@ static void print_tables(json_object *result, size_t most_pes)
 		{ "rank", "PE", AS_NUMBER },
 		{ "pid", "PID", AS_NUMBER },
 		{ "command", "COMMAND" },
+		{ "state", "STATE" },
 		{ "cpu_percent", "CPU", AS_PERCENT },
 		{ "heap_used", "USED", AS_SIZE },
 		{ "engine_bytes_per_s", "ENGINE/s", AS_SIZE },

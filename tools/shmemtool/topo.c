@@ -111,8 +111,9 @@ static void print_row(json_object *pe)
 	for_each_item(distance, get(pe, "distances"))
 		printf(" %5s/%c", json_object_get_string(distance),
 		       *json_object_get_string(item_at(get(pe, "routes"), distance_at)));
-	printf("  %4s  %s\n", get(pe, "node") ? get_text(pe, "node") : "-",
-	       get(pe, "cpus") ? get_text(pe, "cpus") : "-");
+	printf("  %4s  %s%s\n", get(pe, "node") ? get_text(pe, "node") : "-",
+	       get(pe, "cpus") ? get_text(pe, "cpus") : "-",
+	       has_text(pe, "state", "stopped") ? " (stopped)" : "");
 }
 
 static void print_job(json_object *job)
