@@ -3,62 +3,99 @@
 
 #include <dlfcn.h>
 #include <execinfo.h>
-#include <fcntl.h>
-#include <inttypes.h>
 #include <link.h>
 #include <pthread.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#define MOST_FRAMES 24
+#define MOST_FRAMES 64
+/* Of a stack that is too deep, so many of the innermost frames are kept. */
+#define INNER_FRAMES (SITE_DEPTH / 2)
 
-/* The bounds of the file that holds this code, which libshmemdev.a can be a part of */
-static struct {
+struct bounds {
 	uintptr_t start, end;
-} library;
+	uintptr_t base; /* what the loader has added to the file's addresses */
+};
 
-static bool is_ours(uintptr_t address)
+/* @library holds this code, and can be a file that libshmemdev.a is a part of. */
+static struct bounds library, executable, libc, libpthread;
+
+static bool holds(const struct bounds *file, const void *address)
 {
-	return address >= library.start && address < library.end;
+	return (uintptr_t)address >= file->start && (uintptr_t)address < file->end;
 }
 
-static int try_file(struct dl_phdr_info *file, size_t size, void *unused)
+static int note_file(struct dl_phdr_info *file, size_t size, void *unused)
 {
+	struct bounds bounds = { UINTPTR_MAX, 0, file->dlpi_addr };
+
 	(void)size;
 	(void)unused;
-	library.start = UINTPTR_MAX;
 	for (const ElfW(Phdr) *at = file->dlpi_phdr; at < file->dlpi_phdr + file->dlpi_phnum;
 	     at++) {
 		if (at->p_type != PT_LOAD)
 			continue;
-		library.start = min_u64(library.start, file->dlpi_addr + at->p_vaddr);
-		library.end = file->dlpi_addr + at->p_vaddr + at->p_memsz;
+		bounds.start = min_u64(bounds.start, file->dlpi_addr + at->p_vaddr);
+		bounds.end = file->dlpi_addr + at->p_vaddr + at->p_memsz;
 	}
-	return is_ours((uintptr_t)try_file);
+	if (holds(&bounds, &library))
+		library = bounds;
+	if ((uintptr_t)file->dlpi_phdr == getauxval(AT_PHDR))
+		executable = bounds;
+	if (strstr(file->dlpi_name, "/libc.so"))
+		libc = bounds;
+	if (strstr(file->dlpi_name, "/libpthread.so"))
+		libpthread = bounds;
+	return 0;
 }
 
-static void find_library(void)
+static void find_files(void)
 {
-	dl_iterate_phdr(try_file, NULL);
+	dl_iterate_phdr(note_file, NULL);
 }
 
-void *site_caller(void)
+/* The C library calls main() and each thread's function, and calls us from exit(). */
+static bool is_programs(const void *address)
+{
+	return !holds(&library, address) && !holds(&libc, address) && !holds(&libpthread, address);
+}
+
+static struct site_stack shorten(void *const *frames, int count)
+{
+	struct site_stack stack = { 0 };
+	int own = 0, skipped;
+
+	while (own < count && !holds(&executable, frames[own]))
+		own++;
+	/* The outer half then has the other library's entry, the call of it, and one caller more. */
+	skipped = own < count && own - 1 > INNER_FRAMES ? own - 1 - INNER_FRAMES : 0;
+	stack.gap = skipped ? INNER_FRAMES : 0;
+	for (int at = 0; at < count && stack.depth < SITE_DEPTH; at++) {
+		/* A call ends just before its return address. */
+		if (at < INNER_FRAMES || at >= INNER_FRAMES + skipped)
+			stack.frames[stack.depth++] = (char *)frames[at] - 1;
+	}
+	return stack;
+}
+
+struct site_stack site_caller(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	void *frames[MOST_FRAMES];
-	int count;
+	int count, first = 0, end;
 
-	pthread_once(&once, find_library);
-	count = is_ours(getauxval(AT_PHDR)) ? 0 : backtrace(frames, MOST_FRAMES);
-	/* A sanitizer's own backtrace() may come first. The call ends before its return address. */
-	for (int i = 1; i < count; i++)
-		if (is_ours((uintptr_t)frames[i - 1]) && !is_ours((uintptr_t)frames[i]))
-			return (char *)frames[i] - 1;
-	return NULL;
+	pthread_once(&once, find_files);
+	count = holds(&executable, &library) ? 0 : backtrace(frames, MOST_FRAMES);
+	/* A sanitizer's own backtrace() may come first. */
+	while (first < count && !holds(&library, frames[first]))
+		first++;
+	while (first < count && holds(&library, frames[first]))
+		first++;
+	for (end = first; end < count && is_programs(frames[end]);)
+		end++;
+	return shorten(frames + first, end - first);
 }
 
 void site_executable(char path[SITE_PATH_BYTES])
@@ -68,96 +105,36 @@ void site_executable(char path[SITE_PATH_BYTES])
 	path[length > 0 ? length : 0] = '\0';
 }
 
-bool site_of(const void *address, struct site *site)
+static bool locate(const void *address, struct site_frame *frame)
 {
 	struct link_map *file;
 	Dl_info info;
 
-	/* The C library calls us from exit() and at the start of our own threads. */
-	if (!address || !dladdr1(address, &info, (void **)&file, RTLD_DL_LINKMAP) ||
-	    strstr(file->l_name, "/libc.so"))
+	if (!dladdr1(address, &info, (void **)&file, RTLD_DL_LINKMAP))
 		return false;
-	site->offset = (uintptr_t)address - file->l_addr;
-	site->in_executable = !*file->l_name;
-	if (site->in_executable)
-		site_executable(site->path);
+	frame->offset = (uintptr_t)address - file->l_addr;
+	frame->in_executable = !*file->l_name;
+	if (frame->in_executable)
+		site_executable(frame->path);
 	else
-		snprintf(site->path, sizeof(site->path), "%s", file->l_name);
+		snprintf(frame->path, sizeof(frame->path), "%s", file->l_name);
 	return true;
 }
 
-/* Returns its output, which has two lines for each offset, or NULL. */
-static FILE *start_addr2line(const char *path, const uint64_t *offsets, int count, pid_t *pid)
+void site_of(const struct site_stack *stack, struct site *site)
 {
-	char *argv[4 + SITE_BATCH] = { "addr2line", "-Cfse", (char *)path };
-	posix_spawn_file_actions_t actions;
-	char numbers[SITE_BATCH][20];
-	int ends[2], err;
-
-	for (int i = 0; i < count; i++) {
-		snprintf(numbers[i], sizeof(numbers[i]), "%#" PRIx64, offsets[i]);
-		argv[3 + i] = numbers[i];
-	}
-	/* It would read its options from a file whose name follows an @. */
-	if (*path == '@' || !count || pipe2(ends, O_CLOEXEC))
-		return NULL;
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-	posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-	err = posix_spawnp(pid, argv[0], &actions, NULL, argv, environ);
-	posix_spawn_file_actions_destroy(&actions);
-	close(ends[1]);
-	if (!err)
-		return fdopen(ends[0], "r");
-	close(ends[0]);
-	return NULL;
+	*site = (struct site){ .gap = stack->gap };
+	while (site->depth < stack->depth &&
+	       locate(stack->frames[site->depth], &site->frames[site->depth]))
+		site->depth++;
 }
 
-/* Reads one line and keeps its start; false if it says "unknown". */
-static bool read_answer(FILE *answers, char *text, size_t size)
+void site_offsets(uint32_t offsets[SITE_DEPTH])
 {
-	size_t used = 0;
-	int c;
+	struct site_stack stack = site_caller();
 
-	while (answers && (c = getc(answers)) != EOF && c != '\n')
-		if (used + 1 < size)
-			text[used++] = (char)c;
-	text[used] = '\0';
-	return used && !strstr(text, "??") && !strstr(text, ":?");
-}
-
-void site_words_in(const char *path, const uint64_t *offsets, int count, struct site_words *words)
-{
-	pid_t pid;
-	FILE *answers = start_addr2line(path, offsets, count, &pid);
-
-	for (int i = 0; i < count; i++) {
-		char function[120], place[120], *suffix;
-		bool named = read_answer(answers, function, sizeof(function));
-
-		if (!read_answer(answers, place, sizeof(place)))
-			snprintf(place, sizeof(place), "%.90s+%#" PRIx64, basename(path),
-				 offsets[i]);
-		suffix = strstr(place, " (discriminator");
-		if (suffix)
-			*suffix = '\0';
-		if (named)
-			snprintf(words[i].text, sizeof(words[i].text), "%s (%s)", function, place);
-		else
-			snprintf(words[i].text, sizeof(words[i].text), "%s", place);
-	}
-	if (answers) {
-		fclose(answers);
-		waitpid(pid, NULL, 0);
-	}
-}
-
-struct site_words site_words(const void *address)
-{
-	struct site_words words = { "an unknown place" };
-	struct site site;
-
-	if (site_of(address, &site))
-		site_words_in(site.path, &site.offset, 1, &words);
-	return words;
+	memset(offsets, 0, SITE_DEPTH * sizeof(*offsets));
+	for (uint32_t i = 0; i < stack.depth; i++)
+		if (holds(&executable, stack.frames[i]))
+			*offsets++ = (uint32_t)((uintptr_t)stack.frames[i] - executable.base);
 }

@@ -128,7 +128,12 @@ static bool load(struct vars *vars, char *error, size_t size)
 			return false;
 		}
 	}
-	return true;
+	if (!vars->trace_until.value || vars->trace_until.value > vars->trace_from.value)
+		return true;
+	snprintf(error, size, "%s=\"%.32s\" is not later than %s=\"%.32s\"",
+		 vars->trace_until.source, vars->trace_until.text, vars->trace_from.source,
+		 vars->trace_from.text);
+	return false;
 }
 
 bool vars_load(struct vars *vars, char *error, size_t size)

@@ -57,6 +57,14 @@ enum barrier_choice {
 	  "check bounds, freed memory and alignment, report leaks, and name the caller of an error") \
 	X(profile, "SHMEMDEV_PROFILE", "", VAR_SWITCH, "", "0", \
 	  "keep the counters of shmemx_counters_get, as oshrun --profile does") \
+	X(trace_from, "SHMEMDEV_TRACE_FROM", "", VAR_DURATION, "", "the start", \
+	  "a trace has no call that ended sooner than this after shmem_init") \
+	X(trace_until, "SHMEMDEV_TRACE_UNTIL", "", VAR_DURATION, "", "the end", \
+	  "a trace has no call that began later than this after shmem_init") \
+	X(trace_region, "SHMEMDEV_TRACE_REGION", "", VAR_TEXT, "", "the whole program", \
+	  "a trace has only the regions with this label, and the calls in them") \
+	X(trace_min, "SHMEMDEV_TRACE_MIN", "", VAR_DURATION, "", "0", \
+	  "a trace has no call or region that was shorter than this") \
 	X(batch, "SHMEMDEV_BATCH", "", VAR_SWITCH, "", "0", \
 	  "every context batches small operations as a session does, for a millisecond at most") \
 	X(barrier, "SHMEMDEV_BARRIER", "", VAR_CHOICE, "auto|flat|dissemination|tree", "auto", \

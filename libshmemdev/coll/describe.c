@@ -165,15 +165,16 @@ static bool search_is_over(struct job *job, struct dissenter *dissenter)
 static void name_dissenters_caller(struct job *job, const void *arg)
 {
 	const struct dissenter *dissenter = arg;
-	uint64_t caller = dissenter->wait.caller;
-	char path[SITE_PATH_BYTES];
-	struct site_words words;
+	uint32_t callers[SITE_DEPTH] = { dissenter->wait.caller };
+	const uint32_t *latest;
 
-	if (!caller || !statics_same_program(job, dissenter->pe))
+	if (!callers[0] || !statics_same_program(job, dissenter->pe))
 		return;
-	site_executable(path);
-	site_words_in(path, &caller, 1, &words);
-	job_report_line(job, "PE %d called it from %s", dissenter->pe, words.text);
+	latest = record_of(job, dissenter->pe)->callers;
+	/* Its latest wait may be that of another thread. */
+	for (int i = 1; i < SITE_DEPTH && load_relaxed(&latest[0]) == callers[0]; i++)
+		callers[i] = load_relaxed(&latest[i]);
+	job_report_line(job, "PE %d called it from %s", dissenter->pe, site_words_at(callers).text);
 }
 
 /* The counter says only that the calls differ. The others publish theirs within a moment. */

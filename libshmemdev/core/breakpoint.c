@@ -27,12 +27,13 @@ static void list_processes(const struct jobfile *file, void *list)
 
 static void wait_for_user(struct job *job, const char *call)
 {
+	struct site_stack stack = site_caller();
 	char list[LIST_BYTES] = "";
 
 	job_read_status(job, list_processes, list);
 	job_warn(job, call,
 		 "all PEs are held in %s; attach with gdb -p, and go on with kill -CONT %d",
-		 site_words(site_caller()).text, getpid());
+		 site_words(&stack).text, getpid());
 	say("  PE:process%s%s", list, job->npes > MOST_LISTED ? " ..." : "");
 	raise(SIGSTOP);
 }

@@ -104,8 +104,9 @@ static uint64_t count_cpus(struct job *job, const cpu_set_t *bound, uint64_t quo
 {
 	const cpu_set_t *allowed = &job->file.head->cpus;
 	uint64_t npes = (uint64_t)job->hosts.neighbours, spare;
-	uint64_t each = min_u64((uint64_t)CPU_COUNT(bound), quota) / max_u64(npes, 1);
+	uint64_t cpus = min_u64((uint64_t)CPU_COUNT(bound), quota), each = cpus / max_u64(npes, 1);
 
+	job->cpus = (unsigned int)cpus;
 	job->oversubscribed = !each;
 	CPU_XOR(&job->spare, allowed, bound);
 	CPU_AND(&job->spare, &job->spare, allowed);

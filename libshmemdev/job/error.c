@@ -121,11 +121,12 @@ static int follow(struct job *job, const char *call)
 
 static void name_caller(struct job *job)
 {
-	const void *caller = job->checked || job->vars.check.value ? site_caller() : NULL;
-	struct site site;
+	struct site_stack stack = { 0 };
 
-	if (site_of(caller, &site))
-		job_report_line(job, "PE %d called it from %s", job->rank, site_words(caller).text);
+	if (job->checked || job->vars.check.value)
+		stack = site_caller();
+	if (stack.depth)
+		job_report_line(job, "PE %d called it from %s", job->rank, site_words(&stack).text);
 }
 
 int job_fail_with(struct job *job, void (*explain)(struct job *job, const void *arg),

@@ -148,6 +148,7 @@ struct job {
 	int rank, npes; /* @rank is -1 until it is known */
 	int failed; /* 0 or JOB_FAILED. Set last, when @error is complete. */
 	unsigned int spins; /* of a wait, before it first yields */
+	unsigned int cpus; /* for all its PEs on this machine, by their binding and quota */
 	bool checked; /* SHMEMDEV_CHECK is set on some PE */
 	bool oversubscribed; /* PEs outnumber their CPUs */
 	bool survives; /* the job may outlive a PE */

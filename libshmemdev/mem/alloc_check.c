@@ -6,16 +6,16 @@
 #include <stdlib.h>
 
 #include "base/site.h"
+#include "mem/leaks.h"
 #include "mem/window.h"
 
 #define GAP_BYTES 256
 #define HELD_BYTES (64 * MIB)
-#define LEAK_SITES 10
 
 struct alloc_record {
 	size_t offset, extent; /* as the allocator has it */
 	size_t size;
-	const void *allocated_in, *freed_in;
+	struct site_stack allocated_in, freed_in;
 	bool freed;
 	struct alloc_record *next; /* among those held back */
 };
@@ -110,7 +110,7 @@ bool alloc_check_retire(struct job *job, size_t offset, bool may_hold)
 {
 	struct alloc_check *check = job->alloc_check;
 	struct alloc_record *entry = find(check, offset);
-	const void *caller = site_caller();
+	struct site_stack caller = site_caller();
 
 	if (!may_hold || entry->extent >= HELD_BYTES) {
 		forget(check, entry);
@@ -134,7 +134,7 @@ size_t alloc_check_size_of(struct job *job, const char *call, size_t offset)
 	if (!entry->freed)
 		return entry->size;
 	job_fail(job, call, "address %p was freed already (a double free), in %s",
-		 heap_start(job) + offset, site_words(entry->freed_in).text);
+		 heap_start(job) + offset, site_words(&entry->freed_in).text);
 	return 0;
 }
 
@@ -160,13 +160,13 @@ int alloc_check(struct job *job, const char *call, const void *address, size_t b
 			job, call,
 			"address %p is in the allocation of %zu bytes at %p, made in %s and freed in %s",
 			address, entry.size, heap_start(job) + entry.offset,
-			site_words(entry.allocated_in).text, site_words(entry.freed_in).text);
+			site_words(&entry.allocated_in).text, site_words(&entry.freed_in).text);
 	if (end > entry.offset + entry.size)
 		return job_fail(
 			job, call,
 			"%zu bytes at %p end %zu bytes past the allocation of %zu bytes at %p, made in %s",
 			bytes, address, end - entry.offset - entry.size, entry.size,
-			heap_start(job) + entry.offset, site_words(entry.allocated_in).text);
+			heap_start(job) + entry.offset, site_words(&entry.allocated_in).text);
 	return 0;
 }
 
@@ -180,41 +180,26 @@ int alloc_check_word(struct job *job, const char *call, const void *address, siz
 	return alloc_check(job, call, address, bytes);
 }
 
-struct leak {
-	const void *site;
-	size_t blocks, bytes;
-};
-
 /* twalk() passes no argument, and twalk_r() needs glibc 2.30. */
-static THREAD_LOCAL struct leak *counted_leaks;
+static THREAD_LOCAL struct leaks *counted_leaks;
 
-/* The last of LEAK_SITES + 1 stands for all further sites. */
 static void count_leak(const void *node, VISIT visit, int depth)
 {
 	const struct alloc_record *entry = *(struct alloc_record *const *)node;
-	struct leak *leak = counted_leaks, *others = leak + LEAK_SITES;
 
 	(void)depth;
-	if ((visit != postorder && visit != leaf) || entry->freed)
-		return;
-	while (leak < others && leak->blocks && leak->site != entry->allocated_in)
-		leak++;
-	leak->site = entry->allocated_in;
-	leak->blocks++;
-	leak->bytes += entry->size;
+	if ((visit == postorder || visit == leaf) && !entry->freed)
+		leaks_add(counted_leaks, &entry->allocated_in, entry->size);
 }
 
 void alloc_check_report_leaks(struct job *job, const char *call)
 {
-	struct leak leaks[LEAK_SITES + 1] = { 0 };
+	struct leaks leaks = { 0 };
 
-	counted_leaks = leaks;
+	counted_leaks = &leaks;
 	twalk(job->alloc_check->tree, count_leak);
 	counted_leaks = NULL;
-	for (int i = 0; i <= LEAK_SITES && leaks[i].blocks; i++)
-		job_warn(job, call, "never freed: %zu bytes in %zu allocation%s, made in %s",
-			 leaks[i].bytes, leaks[i].blocks, leaks[i].blocks == 1 ? "" : "s",
-			 i < LEAK_SITES ? site_words(leaks[i].site).text : "other places");
+	leaks_report(&leaks, job, call);
 }
 
 void alloc_check_close(struct job *job)

@@ -11,6 +11,8 @@
 #define SAMPLE 16
 /* Unwinding costs more still. It is done once for this much time in the library. */
 #define SITE_QUANTUM (200 * USEC)
+/* A thread asks the kernel this often how long it had no CPU, so that a crash loses little. */
+#define DELAY_QUANTUM (20 * MSEC)
 #define REGION_DEPTH 32
 
 struct span {
@@ -26,6 +28,7 @@ struct span {
 struct region {
 	struct span span;
 	struct region *outer;
+	bool chosen; /* it has the label that the trace is for, or is inside one that has */
 };
 
 static THREAD_LOCAL struct {
@@ -33,6 +36,7 @@ static THREAD_LOCAL struct {
 	struct region *region; /* the innermost */
 	int depth, region_depth;
 	uint64_t stalled, unplaced, dice;
+	uint64_t run_delay, run_delay_at; /* the last reading, and its time or 0 */
 	uint16_t number; /* from 1 */
 } thread;
 
@@ -66,6 +70,19 @@ static uint64_t measure_clock(void)
 	return least;
 }
 
+/* The first reading only sets the start. */
+static void note_run_delay(struct profile *record)
+{
+	uint64_t delay = machine_run_delay();
+
+	if (delay != UINT64_MAX && thread.run_delay_at && delay >= thread.run_delay) {
+		add(&record->queued, delay - thread.run_delay);
+		store_relaxed(&record->knows_queued, true);
+	}
+	thread.run_delay = delay;
+	thread.run_delay_at = clock_now();
+}
+
 /* With no @launched job that has a plan, the record is private. */
 static struct profiler *make_profiler(struct job *job, const char *call, const struct job *launched)
 {
@@ -94,6 +111,10 @@ static struct profiler *make_profiler(struct job *job, const char *call, const s
 	profiler->links = plan ? launched->file.npes : PROFILE_MAX_PES;
 	profiler->events = profile_events(record, profiler->links);
 	profiler->most_events = plan ? plan->most_events : events;
+	profiler->from = job->vars.trace_from;
+	profiler->until = job->vars.trace_until;
+	profiler->region = job->vars.trace_region;
+	profiler->shortest = job->vars.trace_min;
 	profiler->clock_cost = measure_clock();
 	return profiler;
 }
@@ -114,6 +135,19 @@ static void compare_clocks(struct job *job)
 		job->network->read_clock(job, 0, &readings[!!readings[0].ours]);
 }
 
+static void start_clock(const struct job *job)
+{
+	struct profile *record = job->profiler->record;
+
+	record->cpus = job->cpus;
+	record->neighbours = (uint32_t)job->hosts.neighbours;
+	record->hosts = (uint32_t)job->hosts.count;
+	thread.run_delay_at = 0;
+	note_run_delay(record);
+	record->began = clock_now();
+	job->profiler->origin = job->profiler->origin ?: record->began;
+}
+
 int profile_open(struct job *job, const char *call)
 {
 	const struct job *launched = job->comm ? job->comm->launched : job;
@@ -132,7 +166,7 @@ int profile_open(struct job *job, const char *call)
 	if (job->profiler)
 		compare_clocks(job);
 	if (job->profiler && !process.jobs++)
-		job->profiler->record->began = clock_now();
+		start_clock(job);
 	pthread_mutex_unlock(&process.lock);
 	return job->profiler ? 0 : JOB_FAILED;
 }
@@ -140,7 +174,8 @@ int profile_open(struct job *job, const char *call)
 static void hand_in(const struct job *job, const char *folder)
 {
 	const struct profiler *profiler = job->profiler;
-	struct profile_cover cover = { (uint32_t)job->npes,
+	struct profile_cover cover = { PROFILE_MARK,
+				       (uint32_t)job->npes,
 				       (uint32_t)jobfile_rank(&job->file, 0),
 				       { profiler->readings[0], profiler->readings[1] } };
 	size_t events = min_u64(min_u64(profiler->record->events, profiler->most_events),
@@ -167,6 +202,7 @@ void profile_close(struct job *job)
 	if (!record)
 		return;
 	pthread_mutex_lock(&process.lock);
+	note_run_delay(record);
 	record->elapsed += clock_now() - record->began;
 	record->began = 0;
 	compare_clocks(job);
@@ -200,21 +236,47 @@ static uint64_t weigh(const struct profiler *profiler, enum profile_kind kind, u
 
 static void begin(struct span *span, struct job *job, struct profile_entry *entry, uint64_t weight)
 {
-	if (unlikely(!thread.number))
+	if (unlikely(!thread.number)) {
 		thread.number = fetch_add(&threads, 1) + 1;
+		note_run_delay(job->profiler->record);
+	}
 	*span = (struct span){
 		job,	  entry,	 weight ? clock_now() : 0, thread.stalled, weight,
 		.pe = -1, .counts = true
 	};
 }
 
+static size_t bucket_of(uint64_t time)
+{
+	return min_u64(63 - (uint64_t)__builtin_clzll(time | 1), PROFILE_BUCKETS - 1);
+}
+
+/* A span that lies partly in the window is chosen. */
+static bool is_chosen(const struct profiler *profiler, const struct span *span, uint64_t time)
+{
+	uint64_t start = span->began - profiler->origin;
+
+	return time >= profiler->shortest.value && start + time >= profiler->from.value &&
+	       (!profiler->until.value || start <= profiler->until.value) &&
+	       (!profiler->region.set || (thread.region && thread.region->chosen));
+}
+
 static void trace(const struct span *span, uint64_t time)
 {
-	struct profile *profile = span->job->profiler->record;
-	uint64_t index = fetch_add(&profile->events, 1);
+	const struct profiler *profiler = span->job->profiler;
+	struct profile *profile = profiler->record;
 	struct profile_event *event;
+	uint64_t index;
 
-	if (index >= span->job->profiler->most_events)
+	if (!is_chosen(profiler, span, time)) {
+		add(&profile->unchosen, 1);
+		return;
+	}
+	add(&profile->durations[bucket_of(time)], 1);
+	index = fetch_add(&profile->events, 1);
+	if (index == profiler->most_events)
+		profile->full_after = span->began + time - profiler->origin;
+	if (index >= profiler->most_events)
 		return;
 	event = &span->job->profiler->events[index];
 	*event = (struct profile_event){ 0,
@@ -241,9 +303,7 @@ static uint64_t end(const struct span *span)
 	time -= span->weight > 1 ? min_u64(time, span->job->profiler->clock_cost) : 0;
 	add(&entry->time, time * span->weight);
 	add(&entry->stalled, (thread.stalled - span->stalled) * span->weight);
-	add(&entry->histogram[min_u64(63 - (uint64_t)__builtin_clzll(time | 1),
-				      PROFILE_BUCKETS - 1)],
-	    span->counts * span->weight);
+	add(&entry->histogram[bucket_of(time)], span->counts * span->weight);
 	if (span->job->profiler->most_events)
 		trace(span, time);
 	return time * span->weight;
@@ -276,6 +336,8 @@ void profile_leave(void)
 		return;
 	profile_charge_site(thread.span.job->profiler, thread.span.entry, thread.unplaced);
 	thread.unplaced = 0;
+	if (clock_now() - thread.run_delay_at >= DELAY_QUANTUM)
+		note_run_delay(thread.span.job->profiler->record);
 }
 
 void profile_transfer(struct job *job, int pe, uint64_t bytes, bool writes)
@@ -316,6 +378,8 @@ int profile_region_begin(struct job *job, const char *call, const char *label)
 	if (!region)
 		return JOB_FAILED;
 	region->outer = thread.region;
+	region->chosen = (region->outer && region->outer->chosen) ||
+			 !strcmp(label, job->profiler->region.text);
 	thread.region = region;
 	thread.region_depth++;
 	begin(&region->span, job, profile_region(job->profiler, label), 1);

@@ -15,6 +15,8 @@ struct profiler {
 	int links; /* that it has room for */
 	struct profile_event *events;
 	uint64_t most_events;
+	uint64_t origin; /* when the process's first job had started */
+	struct var from, until, region, shortest; /* which events the trace is to have */
 	uint64_t clock_cost; /* what a span measures when it has nothing in it */
 	struct clock_reading readings[2]; /* see struct profile_cover */
 	unsigned int arrivals; /* at collectives */
@@ -24,7 +26,7 @@ struct profiler {
 		const char *call;
 		ptrdiff_t entry;
 	} cache[PROFILE_CACHE_SLOTS];
-	const void *site_addresses[PROFILE_SITES];
+	struct site_stack stacks[PROFILE_SITES];
 };
 
 /* Sets job->profiler, if this PE is to be profiled. */

@@ -53,38 +53,52 @@ struct profile_entry *profile_region(struct profiler *profiler, const char *labe
 	return entry;
 }
 
-static bool describe_site(struct profile *table, struct profile_site *record, const void *address)
+/* The number of the file that @frame is in, or PROFILE_FILES if there is no room for it */
+static uint8_t file_of(struct profile *table, const struct site_frame *frame)
+{
+	uint8_t file = !frame->in_executable;
+
+	while (file < PROFILE_FILES && *table->files[file] &&
+	       strcmp(table->files[file], frame->path) != 0)
+		file++;
+	if (file < PROFILE_FILES)
+		memcpy(table->files[file], frame->path, sizeof(frame->path));
+	return file;
+}
+
+static bool describe_site(struct profile *table, struct profile_site *record,
+			  const struct site_stack *stack)
 {
 	struct site site;
 
-	if (!site_of(address, &site))
-		return false;
-	for (uint32_t file = 0; file < PROFILE_FILES; file++) {
-		if (*table->files[file] && strcmp(table->files[file], site.path) != 0)
-			continue;
-		memcpy(table->files[file], site.path, sizeof(site.path));
-		record->file = file;
-		record->offset = site.offset;
-		return true;
+	site_of(stack, &site);
+	record->gap = (uint8_t)site.gap;
+	for (record->depth = 0; record->depth < site.depth; record->depth++) {
+		record->files[record->depth] = file_of(table, &site.frames[record->depth]);
+		record->offsets[record->depth] = site.frames[record->depth].offset;
+		if (record->files[record->depth] == PROFILE_FILES)
+			break;
 	}
-	return false;
+	return record->depth;
 }
 
 void profile_charge_site(struct profiler *profiler, const struct profile_entry *routine,
 			 uint64_t time)
 {
 	struct profile *table = profiler->record;
-	const void *address = site_caller();
+	uint32_t entry = (uint32_t)(routine - table->entries);
+	struct site_stack stack = site_caller();
 
 	pthread_mutex_lock(&profiler->lock);
-	for (int i = 0; address && i < PROFILE_SITES; i++) {
+	for (int i = 0; stack.depth && i < PROFILE_SITES; i++) {
 		struct profile_site *site = &table->sites[i];
 
-		if (site->time && profiler->site_addresses[i] != address)
+		if (site->time && (site->entry != entry ||
+				   memcmp(&profiler->stacks[i], &stack, sizeof(stack)) != 0))
 			continue;
-		if (site->time || describe_site(table, site, address)) {
-			profiler->site_addresses[i] = address;
-			site->entry = (uint32_t)(routine - table->entries);
+		if (site->time || describe_site(table, site, &stack)) {
+			profiler->stacks[i] = stack;
+			site->entry = entry;
 			site->time += time;
 		}
 		break;

@@ -100,11 +100,15 @@ static void withdraw(struct waiter *waiter)
 	pthread_mutex_unlock(&waiter->job->lock);
 }
 
-static uint32_t caller_offset(void)
+/* The record has room for one caller, which this returns. The rest go beside it. */
+static uint32_t publish_callers(struct job *job)
 {
-	struct site site;
+	uint32_t offsets[SITE_DEPTH];
 
-	return site_of(site_caller(), &site) && site.in_executable ? (uint32_t)site.offset : 0;
+	site_offsets(offsets);
+	for (int i = 0; i < SITE_DEPTH; i++)
+		store_relaxed(&job->shared->callers[i], offsets[i]);
+	return offsets[0];
 }
 
 void wait_publish(struct waiter *waiter)
@@ -119,7 +123,7 @@ void wait_publish(struct waiter *waiter)
 	record->object = 0;
 	record->turn = 0;
 	record->tag = 0;
-	record->caller = waiter->job->checked ? caller_offset() : 0;
+	record->caller = waiter->job->checked ? publish_callers(waiter->job) : 0;
 	record->detail[0] = '\0';
 	memset(record->members, 0, sizeof(record->members));
 	snprintf(record->call, sizeof(record->call), "%s", waiter->call);

@@ -36,7 +36,7 @@
  * What the PEs need to find each other lies between the status records. It is no ABI: a library
  * refuses a file of another JOBFILE_LAYOUT, so raise that with any change that moves a member.
  */
-#define JOBFILE_LAYOUT 9
+#define JOBFILE_LAYOUT 10
 
 struct jobfile_pe {
 	struct shmemdev_status_pe status;
@@ -47,6 +47,7 @@ struct jobfile_pe {
 	CACHE_ALIGNED uint64_t rounds; /* bootstrap rounds that this rank has entered */
 	uint64_t summons; /* the last of them that all hosts are to know of */
 	uint64_t abandoned; /* how much of its table of abandoned tickets has been used */
+	uint32_t callers[SITE_DEPTH]; /* in checked mode, site_offsets() of its latest wait */
 	uint32_t closed; /* it no longer uses its communicator's memory */
 	char error[JOBFILE_ERROR_BYTES]; /* why it has ended the job */
 	union { /* A job file that carries bootstrap rounds has oshrun to declare its deaths. */

@@ -21,8 +21,8 @@
 #define PROFILE_EVENT_BYTES (512 * MIB) /* of all */
 #define PROFILE_ROUTINES 128
 #define PROFILE_REGIONS 128
-#define PROFILE_SITES 256
-#define PROFILE_FILES 8
+#define PROFILE_SITES 512
+#define PROFILE_FILES 16
 #define PROFILE_NAME_BYTES 64
 /* Bucket n counts times from 2^n to just under 2^(n + 1) ns, and the last all longer ones. */
 #define PROFILE_BUCKETS 36
@@ -49,8 +49,10 @@ struct profile_entry {
 
 struct profile_site {
 	uint64_t time; /* 0 if it is unused */
-	uint64_t offset;
-	uint32_t file, entry;
+	uint32_t entry;
+	uint8_t depth, gap; /* as in struct site */
+	uint8_t files[SITE_DEPTH];
+	uint64_t offsets[SITE_DEPTH];
 };
 
 /* Towards one other PE */
@@ -71,10 +73,17 @@ struct profile {
 	uint64_t began; /* 0 unless it is between shmem_init and shmem_finalize */
 	uint64_t elapsed; /* in earlier such stretches */
 	uint64_t heap_peak;
+	uint64_t queued; /* its threads that call the library were ready to run, and had no CPU */
+	uint32_t knows_queued; /* the kernel accounts for that */
+	uint32_t cpus, neighbours; /* the CPUs of its machine's PEs, and those PEs */
+	uint32_t hosts;
 	uint64_t events; /* also those that found no room */
+	uint64_t unchosen; /* events that the trace was not to have */
+	uint64_t full_after; /* when the first found no room, as SHMEMDEV_TRACE_FROM counts */
+	uint64_t durations[PROFILE_BUCKETS]; /* of @events */
 	struct profile_entry entries[PROFILE_ROUTINES + PROFILE_REGIONS];
 	struct profile_site sites[PROFILE_SITES];
-	char files[PROFILE_FILES][SITE_PATH_BYTES];
+	char files[PROFILE_FILES][SITE_PATH_BYTES]; /* the first is the executable */
 	struct profile_link links[];
 };
 
@@ -83,8 +92,12 @@ struct clock_reading {
 	uint64_t ours, theirs, error;
 };
 
+/* No cover of an earlier layout begins with it. */
+#define PROFILE_MARK (UINT64_C(0x70726f66) << 32 | JOBFILE_LAYOUT)
+
 /* In a launcher's folder, it comes before the PE's record. */
 struct profile_cover {
+	uint64_t mark; /* PROFILE_MARK */
 	uint32_t npes;
 	uint32_t timekeeper; /* the first PE of its host */
 	/* A timekeeper's clock against that of PE 0, as the profile begins and as it ends */

@@ -117,8 +117,8 @@ static void differ(const char *unused)
 static void leak(const char *unused)
 {
 	(void)unused;
-	make_array();
-	make_array();
+	for (int i = 0; i < 2; i++)
+		make_array();
 	shmem_free(make_array());
 }
 

@@ -92,7 +92,7 @@ example_survives() {
 }
 
 USES=(put get p source strided atomic put-signal signal test lock reduce broadcast)
-IN_TOUCH='called it from touch \(checked\.c:[0-9]+\)$'
+IN_TOUCH='called it from touch \(checked\.c:[0-9]+\), from '
 MADE='made in make_array \(checked\.c:[0-9]+\)'
 
 # caught PATTERN CASE USE...
@@ -116,7 +116,7 @@ overruns() {
 after_free() {
 	local uses
 	mapfile -t uses < <(some "${USES[@]}")
-	caught "is in the allocation of 128 bytes .*$MADE and freed in freed " freed "${uses[@]}"
+	caught "is in the allocation of 128 bytes .*$MADE.* and freed in freed " freed "${uses[@]}"
 	caught 'and freed in moved ' moved put
 	caught 'is in no allocation' wild put
 	SHMEMDEV_CHECK=1 job_fails 'freed already \(a double free\), in double_free' \
@@ -126,12 +126,13 @@ after_free() {
 both_callers() {
 	SHMEMDEV_CHECK=1 job_fails "PE 0 $IN_TOUCH" 2 checked differ
 	expect_err "PE 1 $IN_TOUCH"
-	expect_equal "$(grep -o 'checked\.c:[0-9]*' "$TMP/err" | sort -u | wc -l)" 2
+	expect_equal "$(grep -c 'called it from .*, from main ' "$TMP/err")" 2
+	expect_equal "$(grep -o 'touch (checked\.c:[0-9]*' "$TMP/err" | sort -u | wc -l)" 2
 }
 
 leaks() {
 	SHMEMDEV_CHECK=1 job 2 checked leak
-	expect_err "^shmemdev: PE 0: shmem_finalize: never freed: 256 bytes in 2 allocations, $MADE$"
+	expect_err "^shmemdev: PE 0: shmem_finalize: never freed: 256 bytes in 2 allocations, $MADE, from leak "
 	expect_equal "$(wc -l <"$TMP/err")" 1
 }
 

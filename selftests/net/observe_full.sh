@@ -42,6 +42,25 @@ traces_and_profiles() {
 	! grep -q 'their own clocks' "$TMP/err" || fail "a clock was not compared"
 }
 
+# The window counts on each host's own clock, however that is set.
+chooses() {
+	needs_clocks
+	passes 1+1 --trace "$TRACE" --trace-from 300ms --trace-until 790ms --trace-region solve \
+		"${SKEWED[@]:0:4}" "$BUILD/selftests/tools/planted" phases 400
+	trace_has '[.traceEvents[] | select(.ph == "X") | "\(.pid) \(.name)"] ==
+		[("0", "1") as $pe | $pe + (" shmem_putmem", " inner", " solve")]'
+	passes 1+1 --trace "$TRACE" --trace-from 600ms --trace-min 300ms \
+		"${SKEWED[@]:0:4}" "$BUILD/selftests/tools/planted" phases 400
+	trace_has '[.traceEvents[] | select(.cat == "region") | "\(.pid) \(.name)"] ==
+		["0 pause", "1 pause"]'
+}
+
+finds_the_straggler() {
+	passes 2+1 --profile="$TMP/profile.html" "$BUILD/selftests/tools/planted" sleeps 2
+	grep -m 1 '^<li>' "$TMP/profile.html" | grep -q '^<li>PE 2 is the straggler' ||
+		fail "the first advice is another"
+}
+
 # has COUNT PATTERN FILE
 has() {
 	[[ $(grep -Ec "$2" "$3") == "$1" ]]
@@ -114,6 +133,8 @@ hub_has_few_descriptors() {
 
 check "a trace has the events of all hosts, by one clock" traces
 check "a trace and a profile come from one run" traces_and_profiles
+check "a window, a region and a shortest duration hold on all hosts" chooses
+check "the profile names a straggler that is alone on its host" finds_the_straggler
 check "SIGUSR1 to oshrun prints the report of all hosts, and the job goes on" reports_on_request
 check "SIGTERM to oshrun ends all hosts" ended_by TERM
 check "and so does SIGKILL" ended_by KILL

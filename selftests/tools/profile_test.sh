@@ -5,6 +5,7 @@
 . "$(dirname "$0")/jobs.sh"
 
 PROGRAM=$HELPERS/profiled
+PLANTED=$HELPERS/planted
 PAGE=$TMP/page.html
 TRACE=$TMP/trace.json
 
@@ -84,9 +85,77 @@ trace() {
 }
 
 bounded_trace() {
+	local shortest
 	succeeds oshrun -n 1 --trace "$TRACE" "$PROGRAM" flood 300000
 	expect_err 'first 262144 events; 37857 were dropped'
 	trace_gives '.otherData.dropped + (.traceEvents | length)' 300002
+	expect_equal "oshrun: $(grep -oP '"advice":"\K[^"]*' "$TRACE")" "$(cat "$TMP/err")"
+	expect_err '--trace-from TIME and --trace-until TIME'
+	# The advised duration would have let this run's events fit.
+	shortest=$(grep -oP -- '--trace-min \K[0-9.]+(?=us,)' "$TMP/err")
+	(($(grep -oP '"dur":\K[0-9.]+' "$TRACE" | awk -v least="$shortest" '$1 >= least' | wc -l) <
+		200000))
+}
+
+# chosen OPTION...: leaves PE 1's events in $events, each put as its number of bytes.
+chosen() {
+	succeeds oshrun --trace "$TRACE" "$@"
+	events=$(jq -r '[.traceEvents[] | select(.ph == "X" and .pid == 1 and .name != "shmem_finalize") |
+		if .cat == "region" then .name else .args.bytes end] | join(" ")' "$TRACE")
+}
+
+# The phases begin at 0, 0.4 and 0.8 s, or later on a busy machine.
+window() {
+	chosen -n 2 --trace-from 300ms --trace-until=0.79 "$PLANTED" phases 400
+	expect_equal "$events" 'pause 2 inner solve pause'
+}
+
+region() {
+	chosen -n 2 --trace-region solve "$PLANTED" phases 0
+	expect_equal "$events" '2 inner solve'
+	trace_gives '.otherData | "\(.dropped) \(.not_chosen)"' '0 20'
+	SHMEMDEV_TRACE_REGION=inner chosen -n 2 "$PLANTED" phases 0
+	expect_equal "$events" '1 inner 2 inner 3 inner'
+	chosen -n 2 --trace-region solv "$PLANTED" phases 0
+	expect_err "the trace is empty: none of 26 events was chosen.*'solve'"
+}
+
+shortest() {
+	chosen -n 2 --trace-min 100ms --profile="$PAGE" "$PLANTED" phases 100
+	expect_equal "$events" 'pause pause'
+	page_has '>shmem_putmem<td>6<'
+}
+
+bad_choices() {
+	refuses 2 '--trace-min chooses what a trace has; add --trace FILE' oshrun --trace-min 1us true
+	refuses 2 "--trace-from: 'soon' is not a time" oshrun --trace "$TRACE" --trace-from soon true
+	refuses 2 'UNTIL="1s" is not later than SHMEMDEV_TRACE_FROM="2s"' \
+		oshrun --trace "$TRACE" --trace-from 2s --trace-until 1s true
+	SHMEMDEV_TRACE_MIN=x fails_with 'SHMEMDEV_TRACE_MIN="x" is not a time' "$PROGRAM" off
+	refuses 2 '--wrap needs --profile or --trace' oshrun --wrap true
+	refuses 2 "-n does not go with --wrap, which leaves the job to 'true'" \
+		oshrun -n 2 --wrap --trace "$TRACE" true
+}
+
+other_launcher() {
+	command -v mpirun.openmpi >/dev/null || skip "Open MPI is not installed"
+	SHMEMDEV_TRACE_REGION=write chosen --wrap \
+		mpirun.openmpi --allow-run-as-root --oversubscribe -n 1 "$PLANTED" phases 0 : \
+		-n 1 "$PLANTED" phases 0
+	expect_equal "$events" '3 inner write'
+}
+
+compressed() {
+	succeeds oshrun -n 1 --trace "$TRACE.gz" "$PROGRAM" flood 10000
+	gzip -dc "$TRACE.gz" >"$TRACE"
+	trace_gives '.traceEvents | length' 10002
+	(($(stat -c %s "$TRACE.gz") * 8 < $(stat -c %s "$TRACE")))
+	ln -s /dev/full "$TMP/full.gz"
+	fails_with "cannot write .*full.gz': gzip has failed" \
+		oshrun -n 1 --trace "$TMP/full.gz" "$PROGRAM" flood 100000
+	succeeds env PATH=/nowhere "$BUILD/bin/oshrun" -n 1 --trace "$TRACE.gz" "$PROGRAM" flood 1
+	expect_err 'is not compressed, as gzip does not run'
+	jq -e .traceEvents "$TRACE.gz"
 }
 
 after_a_crash() {
@@ -122,7 +191,13 @@ check "traffic between NUMA nodes gets advice" numa_advice
 check "long runs of small operations get advice" batch_advice
 check "labels and paths stay text" hostile_text
 check "the trace has each call" trace
-check "the trace is bounded, and counts what it drops" bounded_trace
+check "the trace is bounded, counts what it drops, and says what to choose" bounded_trace
+check "a window of the trace can be chosen" window
+check "a region of the trace can be chosen" region
+check "a shortest duration can be chosen, and the profile still counts all" shortest
+check "a choice that cannot be meant is refused" bad_choices
+check "another launcher's job can be traced, with a choice by variable" other_launcher
+check "a trace can be compressed" compressed
 check "a job that crashes still has a profile" after_a_crash
 check "a PE that overwrites the plan of the profile does oshrun no harm" after_a_stray_store
 check "files that cannot be written are named" files

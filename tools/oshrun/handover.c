@@ -24,6 +24,7 @@ static struct buffer words;
 /* Of pointers to the variables of all programs */
 static struct buffer exports;
 static const char *folder; /* for the profile, or NULL */
+static char **wrapped; /* the user's own command for a launcher, or NULL */
 static pid_t launcher;
 
 void handover_add(const char *word)
@@ -186,6 +187,10 @@ static _Noreturn void become_launcher(void)
 	const char *chosen = getenv(LAUNCHER_VARIABLE);
 	size_t count = chosen && *chosen ? 1 : ARRAY_SIZE(launchers);
 
+	if (wrapped) {
+		execvp(*wrapped, wrapped);
+		die(STATUS_NOT_FOUND, "cannot run '%s': %s", *wrapped, strerror(errno));
+	}
 	/* The PEs would take these for the marks of their own launcher. */
 	unsetenv("TORCHELASTIC_RUN_ID");
 	unsetenv("PMI_FD");
@@ -256,6 +261,8 @@ bool handover_is_needed(const struct options *options)
 {
 	bool needed = options->has_hosts || options->mpi == MPI_ALWAYS;
 
+	if (options->wraps)
+		return true;
 	if (options->mpi == MPI_NEVER || options->npes == 1)
 		return needed;
 	for (int i = 0; i < options->nprograms; i++)
@@ -285,6 +292,10 @@ void handover_prepare(const struct options *options)
 	if (options->trace)
 		setenv(PROFILE_TRACE_VARIABLE, "1", 1);
 	setenv(REPORT_VARIABLE, "1", 1);
+	if (options->wraps) {
+		wrapped = options->programs->argv;
+		return;
+	}
 	/* On one host, oshrun refuses neither root nor more PEs than cores. */
 	if (!options->has_hosts)
 		handover_add("--allow-run-as-root");

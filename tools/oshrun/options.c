@@ -26,6 +26,7 @@ struct parser {
 	const char *option; /* as the user spelt it */
 	char *attached; /* the value in --option=value */
 	const char *folder; /* of the programs that name none, or NULL */
+	const char *for_own_job; /* an option that cannot go with --wrap, or NULL */
 	bool literal; /* the program came after "--" */
 };
 
@@ -37,6 +38,7 @@ struct option_spec {
 	/* Its name for mpirun, ONE_HOST, or NULL if we see to it */
 	const char *passed_as;
 	bool per_program; /* it holds only for the program that it precedes */
+	bool wraps; /* it can go with --wrap */
 };
 
 #define ONE_HOST ""
@@ -64,16 +66,20 @@ static int to_count(const struct parser *parser, const char *text)
 	return (int)count;
 }
 
-/* Rounds up, since 0 would mean no limit. */
-static int64_t time_as_ms(struct parser *parser)
+static uint64_t to_ns(const struct parser *parser, const char *text)
 {
-	const char *text = value(parser);
 	uint64_t ns;
 	const char *wrong = parse_duration(text, &ns);
 
 	if (wrong)
 		die(STATUS_USAGE, "%s: '%s' %s", parser->option, text, wrong);
-	return (int64_t)((ns + MSEC - 1) / MSEC);
+	return ns;
+}
+
+/* Rounds up, since 0 would mean no limit. */
+static int64_t time_as_ms(struct parser *parser)
+{
+	return (int64_t)((to_ns(parser, value(parser)) + MSEC - 1) / MSEC);
 }
 
 static struct program *current(const struct parser *parser)
@@ -339,6 +345,41 @@ static void opt_trace(struct parser *parser)
 	parser->options->trace = value(parser);
 }
 
+static void choose_time(struct parser *parser, const char *variable)
+{
+	const char *text = value(parser);
+
+	to_ns(parser, text);
+	parser->options->trace_choice = parser->option;
+	set_variable(parser, variable, text);
+}
+
+static void opt_trace_from(struct parser *parser)
+{
+	choose_time(parser, "SHMEMDEV_TRACE_FROM");
+}
+
+static void opt_trace_until(struct parser *parser)
+{
+	choose_time(parser, "SHMEMDEV_TRACE_UNTIL");
+}
+
+static void opt_trace_min(struct parser *parser)
+{
+	choose_time(parser, "SHMEMDEV_TRACE_MIN");
+}
+
+static void opt_trace_region(struct parser *parser)
+{
+	parser->options->trace_choice = parser->option;
+	set_variable(parser, "SHMEMDEV_TRACE_REGION", value(parser));
+}
+
+static void opt_wrap(struct parser *parser)
+{
+	parser->options->wraps = true;
+}
+
 static void opt_mpi(struct parser *parser)
 {
 	parser->options->mpi = MPI_ALWAYS;
@@ -410,8 +451,19 @@ static const struct option_spec specs[] = {
 	{ "debug", opt_debug, "--debug PE", "start that PE under gdb, with no time limits",
 	  ONE_HOST },
 	{ "profile", opt_profile, "--profile[=FILE]",
-	  "sum up where the time went, and write it as HTML" },
-	{ "trace", opt_trace, "--trace FILE", "write every call as JSON for Perfetto or Chrome" },
+	  "sum up where the time went, and write it as HTML", .wraps = true },
+	{ "trace", opt_trace, "--trace FILE",
+	  "write calls as JSON for Perfetto; FILE.gz is compressed", .wraps = true },
+	{ "trace-from", opt_trace_from, "--trace-from TIME",
+	  "trace from this long after shmem_init", .wraps = true },
+	{ "trace-until", opt_trace_until, "--trace-until TIME", "and until this long after it",
+	  .wraps = true },
+	{ "trace-region", opt_trace_region, "--trace-region LABEL",
+	  "trace only inside the regions with this label", .wraps = true },
+	{ "trace-min", opt_trace_min, "--trace-min TIME",
+	  "trace only what takes this long or longer", .wraps = true },
+	{ "wrap", opt_wrap, "--wrap", "PROGRAM is another launcher: profile or trace its job",
+	  .wraps = true },
 	{ "oversubscribe", NULL, NULL, NULL, "--oversubscribe" },
 	{ "allow-run-as-root", NULL, NULL, NULL, "--allow-run-as-root" },
 	{ "genvall quiet q", NULL, NULL, NULL },
@@ -480,6 +532,8 @@ static void parse_option(struct parser *parser, char *argument)
 
 	parser->option = argument;
 	parser->attached = equals ? equals + 1 : NULL;
+	if (!spec || !spec->wraps)
+		parser->for_own_job = argument;
 	if (joined_count(argument)) {
 		parser->attached = joined_count(argument);
 		opt_npes(parser);
@@ -533,7 +587,7 @@ static bool is_separator(const struct parser *parser, char **argument)
 {
 	const struct option_spec *spec;
 
-	if (strcmp(argument[0], ":") != 0 || !argument[1])
+	if (strcmp(argument[0], ":") != 0 || !argument[1] || parser->options->wraps)
 		return false;
 	spec = find_spec(argument[1]);
 	if (joined_count(argument[1]) || (spec && spec->apply == opt_npes))
@@ -622,6 +676,11 @@ void options_parse(struct options *options, int argc, char **argv)
 	do {
 		parse_program(&parser);
 	} while (*parser.next);
+	if (options->wraps && parser.for_own_job)
+		die(STATUS_USAGE, "%s does not go with --wrap, which leaves the job to '%s'",
+		    parser.for_own_job, *options->programs[options->nprograms - 1].argv);
+	if (options->wraps && !options->profile && !options->trace)
+		die(STATUS_USAGE, "--wrap needs --profile or --trace");
 	count_pes(options);
 	enter_folders(options, parser.folder);
 }

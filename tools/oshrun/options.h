@@ -22,6 +22,8 @@ struct options {
 	bool tag_output;
 	const char *profile; /* the report's file, "" for the default, or NULL for none */
 	const char *trace;
+	const char *trace_choice; /* an option that chooses the trace's events, or NULL */
+	bool wraps; /* the program is another launcher, which is run as it is */
 	bool survive;
 	bool has_hosts;
 	enum {

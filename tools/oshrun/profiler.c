@@ -5,13 +5,17 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/parse.h"
+#include "base/vars.h"
 #include "output.h"
 #include "profile/write.h"
 #include "util.h"
@@ -65,9 +69,16 @@ static void open_sheet(struct sheet *sheet, const char *option, const char *path
 void profiler_prepare(const struct options *options)
 {
 	static char name[64];
+	char error[256];
+	struct vars vars;
 
 	if ((options->profile || options->trace) && options->npes > PROFILE_MAX_PES)
 		die(STATUS_USAGE, "a profile or a trace can have at most %d PEs", PROFILE_MAX_PES);
+	if (options->trace_choice && !options->trace)
+		die(STATUS_USAGE, "%s chooses what a trace has; add --trace FILE",
+		    options->trace_choice);
+	if (options->trace_choice && !vars_load(&vars, error, sizeof(error)))
+		die(STATUS_USAGE, "%s", error);
 	command = options->programs[0].argv;
 	snprintf(name, sizeof(name), "shmem-profile-%d.html", getpid());
 	if (options->profile)
@@ -90,19 +101,63 @@ void profiler_start(struct jobfile *job)
 	job->head->profile = plan;
 }
 
+/* Returns a stream that gzip packs into @sheet, or NULL. */
+static FILE *start_gzip(const struct sheet *sheet, pid_t *pid)
+{
+	posix_spawn_file_actions_t actions;
+	int ends[2], err;
+
+	if (pipe2(ends, O_CLOEXEC))
+		return NULL;
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
+	posix_spawn_file_actions_adddup2(&actions, fileno(sheet->file), STDOUT_FILENO);
+	err = posix_spawnp(pid, "gzip", &actions, NULL, (char *[]){ "gzip", NULL }, environ);
+	posix_spawn_file_actions_destroy(&actions);
+	close(ends[0]);
+	if (!err)
+		return fdopen(ends[1], "w");
+	close(ends[1]);
+	errno = err;
+	return NULL;
+}
+
+static bool close_well(FILE *file)
+{
+	bool failed = ferror(file);
+
+	return !fclose(file) && !failed;
+}
+
 static bool write_sheet(const struct sheet *sheet, const struct digest *digest,
 			void (*fill)(FILE *file, const struct digest *digest))
 {
-	bool failed;
-
 	/* It may be a pipe or a terminal. */
-	failed = ftruncate(fileno(sheet->file), 0) && errno != EINVAL;
-	fill(sheet->file, digest);
-	failed |= ferror(sheet->file);
-	failed |= fclose(sheet->file);
-	if (failed)
-		output_message("oshrun: cannot write '%s': %s", sheet->path, strerror(errno));
-	return !failed;
+	bool written = !ftruncate(fileno(sheet->file), 0) || errno == EINVAL;
+	const char *suffix = strrchr(sheet->path, '.'), *reason = NULL;
+	FILE *packer = NULL;
+	int wstatus;
+	pid_t gzip;
+
+	if (suffix && !strcmp(suffix, ".gz")) {
+		/* If gzip fails, the job's status must still come out. */
+		signal(SIGPIPE, SIG_IGN);
+		packer = start_gzip(sheet, &gzip);
+		if (!packer)
+			output_message("oshrun: '%s' is not compressed, as gzip does not run: %s",
+				       sheet->path, strerror(errno));
+	}
+	fill(packer ?: sheet->file, digest);
+	if (packer) {
+		written &= close_well(packer);
+		if (waitpid(gzip, &wstatus, 0) != gzip || wstatus)
+			reason = "gzip has failed";
+	}
+	written &= close_well(sheet->file) && !reason;
+	if (!written)
+		output_message("oshrun: cannot write '%s': %s", sheet->path,
+			       reason ?: strerror(errno));
+	return written;
 }
 
 static void print_line(const char *line)
@@ -133,12 +188,12 @@ bool profiler_finish(const struct jobfile *job)
 			output_message("oshrun: the whole profile is in %s", report.path);
 	}
 	if (trace.file) {
+		char advice[ADVICE_BYTES];
+
 		written &= write_sheet(&trace, &digest, trace_write);
-		if (digest.dropped)
-			output_message(
-				"oshrun: the trace has each PE's first %llu events; %llu were dropped",
-				(unsigned long long)plan.most_events,
-				(unsigned long long)digest.dropped);
+		trace_advise(&digest, advice);
+		if (*advice)
+			print_line(advice);
 	}
 	digest_free(&digest);
 	return written;
@@ -188,7 +243,7 @@ static bool take_record(struct harvest *harvest, int fd, uint64_t pe)
 	char *record;
 	bool taken;
 
-	if (read(fd, &cover, sizeof(cover)) != sizeof(cover) ||
+	if (read(fd, &cover, sizeof(cover)) != sizeof(cover) || cover.mark != PROFILE_MARK ||
 	    (!job->head && !make_room_for(harvest, cover.npes)) ||
 	    cover.npes != (uint32_t)job->npes || pe >= cover.npes || cover.timekeeper >= cover.npes)
 		return false;
@@ -280,7 +335,7 @@ bool profiler_finish_folder(const char *folder)
 	rmdir(folder);
 	if (!taken || taken < harvest.job.npes)
 		output_message(
-			"oshrun: the profile has only %d PEs; each must reach shmem_finalize, and share '%s'",
+			"oshrun: the profile has only %d PEs; each must reach shmem_finalize, share '%s', and have the library of this oshrun",
 			taken, folder);
 	set_clocks(&harvest);
 	free(harvest.covers);

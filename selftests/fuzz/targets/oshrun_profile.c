@@ -24,12 +24,26 @@ static const struct member head_members[] = {
 };
 
 static const struct member record_members[] = {
-	MEMBER(struct profile, began),		 MEMBER(struct profile, elapsed),
-	MEMBER(struct profile, heap_peak),	 MEMBER(struct profile, files[0]),
-	MEMBER(struct profile, links[0].bytes),	 MEMBER(struct profile, links[1].bytes),
-	MEMBER(struct profile, links[1].waited), MEMBER(struct profile, sites[0].time),
-	MEMBER(struct profile, sites[0].offset), MEMBER(struct profile, sites[0].file),
-	MEMBER(struct profile, sites[0].entry),	 MEMBER(struct profile, sites[1]),
+	MEMBER(struct profile, began),
+	MEMBER(struct profile, elapsed),
+	MEMBER(struct profile, heap_peak),
+	MEMBER(struct profile, files[0]),
+	MEMBER(struct profile, links[0].bytes),
+	MEMBER(struct profile, links[1].bytes),
+	MEMBER(struct profile, links[1].waited),
+	MEMBER(struct profile, sites[0].time),
+	MEMBER(struct profile, sites[0].offsets),
+	MEMBER(struct profile, sites[0].depth),
+	MEMBER(struct profile, sites[0].entry),
+	MEMBER(struct profile, sites[1]),
+	MEMBER(struct profile, queued),
+	MEMBER(struct profile, knows_queued),
+	MEMBER(struct profile, cpus),
+	MEMBER(struct profile, neighbours),
+	MEMBER(struct profile, hosts),
+	MEMBER(struct profile, unchosen),
+	MEMBER(struct profile, durations),
+	MEMBER(struct profile, sites[0].files),
 };
 
 static const struct member entry_members[] = {

@@ -9,6 +9,8 @@
 #include "base/text.h"
 
 #define MOST_SITES 1024
+#define NAMED_SITES (4 * DIGEST_SITES)
+#define STRAGGLER_PERCENT 5
 
 static void add_entry(struct digest *digest, const struct profile_entry *entry)
 {
@@ -34,23 +36,49 @@ static void add_entry(struct digest *digest, const struct profile_entry *entry)
 		to->sum.histogram[i] += entry->histogram[i];
 }
 
+static const char *file_of(const struct profile *record, const struct profile_site *site, int frame)
+{
+	return record->files[site->files[frame] % PROFILE_FILES];
+}
+
+static bool is_same_stack(const struct site *known, const struct profile *record,
+			  const struct profile_site *site)
+{
+	if (known->depth != min_u64(site->depth, SITE_DEPTH))
+		return false;
+	for (int i = (int)known->depth - 1; i >= 0; i--)
+		if (known->frames[i].offset != site->offsets[i] ||
+		    strncmp(known->frames[i].path, file_of(record, site, i), SITE_PATH_BYTES - 1) !=
+			    0)
+			return false;
+	return true;
+}
+
 static void add_site(struct digest *digest, const struct profile *record,
 		     const struct profile_site *site)
 {
 	struct site_digest *to = digest->sites, *end = to + digest->nr_sites;
-	const char *path = record->files[site->file % PROFILE_FILES];
+	char routine[DIGEST_NAME_BYTES];
 
+	printable(routine, sizeof(routine), record->entries[site->entry % PROFILE_ROUTINES].name,
+		  PROFILE_NAME_BYTES);
 	while (to < end &&
-	       (to->offset != site->offset || strncmp(to->path, path, sizeof(to->path) - 1) != 0))
+	       (!is_same_stack(&to->site, record, site) || strcmp(to->routine, routine) != 0))
 		to++;
 	if (to == digest->sites + MOST_SITES)
 		return;
-	digest->nr_sites += to == end;
-	memcpy(to->path, path, sizeof(to->path) - 1);
-	printable(to->routine, sizeof(to->routine),
-		  record->entries[site->entry % PROFILE_ROUTINES].name, PROFILE_NAME_BYTES);
-	to->offset = site->offset;
 	to->time += site->time;
+	if (to < end)
+		return;
+	digest->nr_sites++;
+	memcpy(to->routine, routine, sizeof(routine));
+	to->site.depth = (uint32_t)min_u64(site->depth, SITE_DEPTH);
+	to->site.gap = site->gap;
+	for (int i = 0; i < (int)to->site.depth; i++) {
+		to->site.frames[i].offset = site->offsets[i];
+		to->site.frames[i].in_executable = !site->files[i];
+		memcpy(to->site.frames[i].path, file_of(record, site, i), SITE_PATH_BYTES - 1);
+	}
 }
 
 static void add_links(struct digest *digest, int pe, const struct profile *record)
@@ -69,6 +97,17 @@ static void add_links(struct digest *digest, int pe, const struct profile *recor
 	}
 }
 
+static void add_machine(struct digest *digest, const struct profile *record)
+{
+	digest->knows_queued |= record->knows_queued;
+	digest->many_hosts |= record->hosts > 1;
+	if (!record->cpus || (digest->cpus && (uint64_t)record->neighbours * digest->cpus <=
+						      (uint64_t)digest->neighbours * record->cpus))
+		return;
+	digest->cpus = record->cpus;
+	digest->neighbours = record->neighbours;
+}
+
 static void add_pe(struct digest *digest, int pe, uint64_t now)
 {
 	const struct profile *record = digest_record(digest, pe);
@@ -79,41 +118,87 @@ static void add_pe(struct digest *digest, int pe, uint64_t now)
 		add_entry(digest, &record->entries[i]);
 		ours->library += record->entries[i].time;
 		ours->stalled += record->entries[i].stalled;
+		if (is_small_transfer(&record->entries[i]))
+			ours->small += record->entries[i].time;
 	}
 	for (int i = 0; i < PROFILE_REGIONS && *record->entries[PROFILE_ROUTINES + i].name; i++)
 		add_entry(digest, &record->entries[PROFILE_ROUTINES + i]);
 	for (int i = 0; i < PROFILE_SITES && record->sites[i].time; i++)
 		add_site(digest, record, &record->sites[i]);
 	add_links(digest, pe, record);
+	add_machine(digest, record);
 
 	/* Threads, and the sampling of small operations, can add up to more than the PE's time. */
 	ours->library = min_u64(ours->library, ours->elapsed);
 	ours->stalled = min_u64(ours->stalled, ours->library);
+	ours->queued = min_u64(record->queued, ours->elapsed);
+	digest->total.queued += ours->queued;
 	digest->total.elapsed += ours->elapsed;
 	digest->total.library += ours->library;
 	digest->total.stalled += ours->stalled;
 	digest->total.bytes += ours->bytes;
 	digest->longest = max_u64(digest->longest, ours->elapsed);
 	digest->heap_peak = max_u64(digest->heap_peak, record->heap_peak);
-	digest->dropped += record->events - min_u64(record->events, digest->plan->most_events);
+	digest->traced += min_u64(record->events, digest->plan->most_events);
+	digest->dropped += less(record->events, digest->plan->most_events);
+	digest->unchosen += record->unchosen;
+}
+
+uint64_t digest_excess(const struct digest *digest, int pe)
+{
+	uint64_t excess = 0;
+
+	for (int other = 0; other < digest->npes; other++)
+		excess += less(digest->pes[other].stalled, digest->pes[pe].stalled);
+	return excess;
 }
 
 /* A PE that is late because it waited itself only passes the delay on, so its stalls count against. */
-static int find_straggler(const struct digest *digest)
+static int most_awaited(const struct digest *digest)
 {
-	uint64_t worst = digest->longest / 10;
-	int straggler = -1;
+	double worst = (double)digest->longest / 10;
+	int found = -1;
 
 	for (int pe = 0; pe < digest->npes; pe++) {
 		const struct pe_digest *ours = &digest->pes[pe];
-		uint64_t own_fault = ours->waited_for - min_u64(ours->waited_for, ours->stalled);
+		double own_fault = (double)less(ours->waited_for, ours->stalled) *
+				   (1 - percent(ours->stalled, ours->elapsed) / 100);
 
 		if (own_fault > worst) {
 			worst = own_fault;
-			straggler = pe;
+			found = pe;
 		}
 	}
-	return straggler;
+	return found;
+}
+
+static int least_stalled(const struct digest *digest)
+{
+	int found = -1;
+
+	for (int pe = 0; pe < digest->npes; pe++)
+		if (digest->pes[pe].elapsed &&
+		    (found < 0 || digest->pes[pe].stalled < digest->pes[found].stalled))
+			found = pe;
+	return found;
+}
+
+/* No PE sees who came last on another host, but the PE that is always last never waits. */
+static void find_straggler(struct digest *digest)
+{
+	int pe = digest->many_hosts ? least_stalled(digest) : most_awaited(digest);
+	uint64_t imbalance;
+
+	digest->straggler = -1;
+	if (pe < 0 || digest->longest < DIGEST_SHORTEST_RUN)
+		return;
+	/* While it had no CPU, each of the others may have waited through no fault of its work. */
+	imbalance = less(digest_excess(digest, pe),
+			 digest->pes[pe].queued * (uint64_t)(digest->npes - 1));
+	if (percent(imbalance, digest->total.elapsed) < STRAGGLER_PERCENT)
+		return;
+	digest->straggler = pe;
+	digest->imbalance = imbalance;
 }
 
 static int longer_first(uint64_t a, uint64_t b)
@@ -133,24 +218,34 @@ static int sites_by_time(const void *a, const void *b)
 			    ((const struct site_digest *)b)->time);
 }
 
-/* Names @first and all later sites in its file. */
-static void name_sites(struct site_digest *first, const struct site_digest *end)
+/* A compiler can make many calls of one line, so sites that read the same become one. */
+static void name_sites(struct digest *digest)
 {
-	struct site_words words[DIGEST_SITES];
-	struct site_digest *sites[DIGEST_SITES];
-	uint64_t offsets[DIGEST_SITES];
-	int count = 0;
+	int count = (int)min_u64(digest->nr_sites, NAMED_SITES), kept = 0;
+	struct site *sites = allocate(count, sizeof(*sites));
+	struct site_words words[NAMED_SITES];
 
-	for (struct site_digest *site = first; site < end; site++) {
-		if (strcmp(site->path, first->path) != 0)
-			continue;
-		sites[count] = site;
-		offsets[count++] = site->offset;
-	}
-	site_words_in(first->path, offsets, count, words);
+	qsort(digest->sites, digest->nr_sites, sizeof(*digest->sites), sites_by_time);
 	for (int i = 0; i < count; i++)
-		printable(sites[i]->place.text, sizeof(words[i].text), words[i].text,
+		sites[i] = digest->sites[i].site;
+	site_words_of(sites, count, words);
+	free(sites);
+	for (int i = 0; i < count; i++) {
+		struct site_digest *site = &digest->sites[i], *same = digest->sites;
+
+		printable(site->place.text, sizeof(words[i].text), words[i].text,
 			  sizeof(words[i].text));
+		while (same < digest->sites + kept &&
+		       (strcmp(same->place.text, site->place.text) != 0 ||
+			strcmp(same->routine, site->routine) != 0))
+			same++;
+		if (same < digest->sites + kept)
+			same->time += site->time;
+		else
+			memmove(&digest->sites[kept++], site, sizeof(*site));
+	}
+	qsort(digest->sites, kept, sizeof(*digest->sites), sites_by_time);
+	digest->nr_sites = (int)min_u64(kept, DIGEST_SITES);
 }
 
 void digest_make(struct digest *digest, const struct jobfile *job, const struct profile_plan *plan,
@@ -173,13 +268,9 @@ void digest_make(struct digest *digest, const struct jobfile *job, const struct 
 	printable(digest->command, sizeof(digest->command), text, sizeof(text));
 	for (int pe = 0; pe < job->npes; pe++)
 		add_pe(digest, pe, now);
-	digest->straggler = find_straggler(digest);
+	find_straggler(digest);
 	qsort(digest->entries, digest->nr_entries, sizeof(*digest->entries), entries_by_time);
-	qsort(digest->sites, digest->nr_sites, sizeof(*digest->sites), sites_by_time);
-	digest->nr_sites = (int)min_u64(digest->nr_sites, DIGEST_SITES);
-	for (int i = 0; i < digest->nr_sites; i++)
-		if (!*digest->sites[i].place.text)
-			name_sites(&digest->sites[i], digest->sites + digest->nr_sites);
+	name_sites(digest);
 }
 
 void digest_free(struct digest *digest)

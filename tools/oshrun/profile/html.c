@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The profile as one page, which has no script and loads nothing. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "write.h"
@@ -12,15 +13,19 @@ static const char style[] =
 	"body{font:15px/1.45 system-ui,sans-serif;color:#1c2430;background:#fff;max-width:68em;margin:2em auto;padding:0 1em}\n"
 	"h1{font-size:1.5em;overflow-wrap:anywhere} h2{font-size:1.15em;margin:1.6em 0 .4em}\n"
 	"table{border-collapse:collapse;font-variant-numeric:tabular-nums}\n"
-	"td,th{padding:.2em .7em;text-align:right;white-space:nowrap} th{color:#566;font-weight:600}\n"
+	"td,th{padding:.2em .7em;text-align:right;white-space:nowrap;vertical-align:top}\n"
+	"th{color:#566;font-weight:600;white-space:normal;vertical-align:bottom} th:has(.key){white-space:nowrap}\n"
+	".pes{max-height:40em;overflow:auto} .pes th{position:sticky;top:0;background:#fff}\n"
 	"tr+tr{border-top:1px solid #e3e7ec} .text{text-align:left;white-space:normal}\n"
+	"li{margin:.35em 0;overflow-wrap:anywhere} .caller{color:#566;padding-left:1em}\n"
+	"li:first-child{background:#eef4fb;box-shadow:0 0 0 .3em #eef4fb;margin-bottom:.7em}\n"
 	".straggler{background:#fff3d6} .note{color:#566;margin:.2em 0}\n"
-	".bar{display:flex;width:20em;height:1em} .bar i{display:block}\n"
+	".bar{display:flex;width:min(14em,12vw);height:1em;margin-top:.2em} .bar i{display:block}\n"
 	".computing{background:#c9d3df} .communicating{background:#2a6fbb} .stalled{background:#e08a1e}\n"
 	".key{display:inline-block;width:.8em;height:.8em;margin:0 .3em 0 .6em}\n"
 	".histogram{display:flex;align-items:flex-end;height:1.4em;border-bottom:1px solid #99a}\n"
 	".histogram i{width:4px;margin-right:1px;background:#2a6fbb}\n"
-	".map td,.map th{padding:0 .15em;min-width:1.3em;height:1.6em;font-size:.8em;text-align:center}\n"
+	".map td,.map th{padding:0 .15em;min-width:1.3em;height:1.6em;font-size:.8em;text-align:center;vertical-align:middle}\n"
 	".map td{border:1px solid #e3e7ec} .few td{min-width:5.5em;height:2.6em}\n";
 
 static void write_text(FILE *file, const char *text)
@@ -44,12 +49,10 @@ static void write_advice(FILE *file, const struct digest *digest)
 	struct advice advice;
 
 	advice_make(&advice, digest);
-	if (!advice.count)
-		return;
 	fputs("<h2>Advice</h2><ul>\n", file);
 	for (int i = 0; i < advice.count; i++) {
 		fputs("<li>", file);
-		write_text(file, advice.lines[i]);
+		write_text(file, advice.lines[i].text);
 	}
 	fputs("</ul>\n", file);
 }
@@ -66,19 +69,30 @@ static void write_pe(FILE *file, const struct digest *digest, int pe)
 	fprintf(file, "<i class=computing style=width:%.1f%%></i>", computing);
 	fprintf(file, "<i class=communicating style=width:%.1f%%></i>", communicating);
 	fprintf(file, "<i class=stalled style=width:%.1f%%></i></div>", stalled);
-	fprintf(file, "<td>%.1f%%<td>%.1f%%<td>%.1f%%<td>%s<td>%s\n", computing, communicating,
+	fprintf(file, "<td>%.1f%%<td>%.1f%%<td>%.1f%%<td>%s<td>%s", computing, communicating,
 		stalled, time_words(ours->waited_for).text, size_words(ours->bytes).text);
+	if (digest->knows_queued)
+		fprintf(file, "<td>%.1f%%", percent(ours->queued, ours->elapsed));
+	putc('\n', file);
 }
 
 static void write_pes(FILE *file, const struct digest *digest)
 {
-	fputs("<h2>Where the time went</h2><table><tr><th>PE<th>", file);
+	fputs("<h2>Where the time went</h2><p class=note>A PE computes outside the library. Inside, it communicates, or is stalled while it waits for other PEs.",
+	      file);
+	if (digest->knows_queued)
+		fputs(" It can wait for a CPU during any of the three.", file);
+	if (digest->straggler >= 0)
+		fprintf(file, " The others waited most for PE %d, which is marked.",
+			digest->straggler);
+	fputs("<div class=pes><table><tr><th>PE<th>", file);
 	fputs("<th><i class='key computing'></i>computing", file);
 	fputs("<th><i class='key communicating'></i>communicating", file);
-	fputs("<th><i class='key stalled'></i>stalled<th>others waited for it<th>moved\n", file);
+	fputs("<th><i class='key stalled'></i>stalled<th>others waited for it<th>moved", file);
+	fputs(digest->knows_queued ? "<th>waited for a CPU\n" : "\n", file);
 	for (int pe = 0; pe < digest->npes; pe++)
 		write_pe(file, digest, pe);
-	fputs("</table>\n", file);
+	fputs("</table></div>\n", file);
 }
 
 static void write_histogram(FILE *file, const struct profile_entry *sum)
@@ -122,17 +136,34 @@ static void write_entries(FILE *file, const struct digest *digest, bool regions)
 		fputs("</table>\n", file);
 }
 
+/* Each caller gets a line of its own. */
+static void place_cell(FILE *file, struct site_words place)
+{
+	char *call = place.text;
+
+	fputs("<td class=text>", file);
+	for (char *link; call; call = link ? link + strlen(SITE_LINK) : NULL) {
+		link = strstr(call, SITE_LINK);
+		if (link)
+			*link = '\0';
+		fputs(call == place.text ? "" : "<div class=caller>from ", file);
+		write_text(file, call);
+		fputs(call == place.text ? "" : "</div>", file);
+	}
+}
+
 static void write_sites(FILE *file, const struct digest *digest)
 {
 	if (!digest->nr_sites)
 		return;
-	fputs("<h2>Hottest call sites</h2><table>", file);
+	fputs("<h2>Hottest call sites</h2><p class=note>They are sampled, so their times are estimates.<table>",
+	      file);
 	fputs("<tr><th class=text>place<th class=text>routine<th>time<th>share\n", file);
 	for (int i = 0; i < digest->nr_sites; i++) {
 		const struct site_digest *site = &digest->sites[i];
 
 		fputs("<tr>", file);
-		text_cell(file, site->place.text);
+		place_cell(file, site->place);
 		text_cell(file, site->routine);
 		fprintf(file, "<td>%s<td>%.1f%%\n", time_words(site->time).text,
 			percent(site->time, digest->total.elapsed));
@@ -185,15 +216,24 @@ static void write_map(FILE *file, const struct digest *digest)
 
 void html_write(FILE *file, const struct digest *digest)
 {
+	const struct pe_digest *total = &digest->total;
+
 	fprintf(file,
-		"<!doctype html>\n<html lang=en><meta charset=utf-8><meta name=shmemdev-profile content=%d>\n<title>Profile of ",
+		"<!doctype html>\n<html lang=en><meta charset=utf-8><meta name=viewport content='width=device-width'><meta name=shmemdev-profile content=%d>\n<title>Profile of ",
 		PROFILE_FORMAT_VERSION);
 	write_text(file, digest->command);
 	fprintf(file, "</title><style>\n%s</style>\n<h1>Profile of ", style);
 	write_text(file, digest->command);
+	if (!total->elapsed) {
+		fputs("</h1><p>The profile is empty: no PE got through shmem_init.\n", file);
+		return;
+	}
 	fprintf(file,
-		"</h1><p class=note>%d PEs for %s. Times in the tables are sums over all PEs.\n",
-		digest->npes, time_words(digest->longest).text);
+		"</h1><p class=note>%d PE%s for %s: %.0f%% computing, %.0f%% communicating, %.0f%% stalled. Times in the tables are sums over all PEs.\n",
+		digest->npes, digest->npes == 1 ? "" : "s", time_words(digest->longest).text,
+		percent(total->elapsed - total->library, total->elapsed),
+		percent(total->library - total->stalled, total->elapsed),
+		percent(total->stalled, total->elapsed));
 	write_advice(file, digest);
 	write_pes(file, digest);
 	write_entries(file, digest, false);

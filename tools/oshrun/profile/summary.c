@@ -56,5 +56,5 @@ void summary_print(const struct digest *digest, void (*print)(const char *line))
 		     digest->sites[i].place.text);
 	advice_make(&advice, digest);
 	for (int i = 0; i < advice.count; i++)
-		print(advice.lines[i]);
+		print(advice.lines[i].text);
 }

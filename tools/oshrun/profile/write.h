@@ -14,11 +14,19 @@ void summary_print(const struct digest *digest, void (*print)(const char *line))
 void html_write(FILE *file, const struct digest *digest);
 void trace_write(FILE *file, const struct digest *digest);
 
-#define ADVICE_KINDS 5
+#define ADVICE_BYTES 1000
+#define ADVICE_KINDS 13
 
+/* Why the trace lacks events that were chosen, or has none, and what to choose; or else "" */
+void trace_advise(const struct digest *digest, char text[ADVICE_BYTES]);
+
+/* The first line explains the largest loss, or says that there is none or that it cannot. */
 struct advice {
 	int count;
-	char lines[ADVICE_KINDS][768];
+	struct finding {
+		uint64_t loss; /* of all PEs' time */
+		char text[ADVICE_BYTES];
+	} lines[ADVICE_KINDS];
 };
 
 void advice_make(struct advice *advice, const struct digest *digest);
