@@ -9,6 +9,8 @@
 
 /* Reading the clock costs far more than a small transfer, so one in this many is timed for all. */
 #define SAMPLE 16
+/* A small transfer that works for longer has lost its CPU, which says nothing of those not timed. */
+#define LONGEST_SAMPLE (100 * USEC)
 /* Unwinding costs more still. It is done once for this much time in the library. */
 #define SITE_QUANTUM (200 * USEC)
 /* A thread asks the kernel this often how long it had no CPU, so that a crash loses little. */
@@ -292,7 +294,7 @@ static void trace(const struct span *span, uint64_t time)
 static uint64_t end(const struct span *span)
 {
 	struct profile_entry *entry = span->entry;
-	uint64_t time;
+	uint64_t time, stalled, all;
 
 	add(&entry->calls, span->counts);
 	add(&entry->small_calls, span->bytes && span->bytes <= PROFILE_SMALL_BYTES);
@@ -301,12 +303,14 @@ static uint64_t end(const struct span *span)
 		return 0;
 	time = clock_now() - span->began;
 	time -= span->weight > 1 ? min_u64(time, span->job->profiler->clock_cost) : 0;
-	add(&entry->time, time * span->weight);
-	add(&entry->stalled, (thread.stalled - span->stalled) * span->weight);
+	stalled = thread.stalled - span->stalled;
+	all = time + min_u64(time, stalled + LONGEST_SAMPLE) * (span->weight - 1);
+	add(&entry->time, all);
+	add(&entry->stalled, stalled * span->weight);
 	add(&entry->histogram[bucket_of(time)], span->counts * span->weight);
 	if (span->job->profiler->most_events)
 		trace(span, time);
-	return time * span->weight;
+	return all;
 }
 
 bool profile_enter(struct job *job, const char *call, enum profile_kind kind, uint64_t bytes,

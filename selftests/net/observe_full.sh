@@ -45,18 +45,21 @@ traces_and_profiles() {
 # The window counts on each host's own clock, however that is set.
 chooses() {
 	needs_clocks
-	passes 1+1 --trace "$TRACE" --trace-from 300ms --trace-until 790ms --trace-region solve \
+	on 1+1 --trace "$TRACE" --trace-from 300ms --trace-until 790ms --trace-region solve \
 		"${SKEWED[@]:0:4}" "$BUILD/selftests/tools/planted" phases 400
+	expect_status 0
 	trace_has '[.traceEvents[] | select(.ph == "X") | "\(.pid) \(.name)"] ==
 		[("0", "1") as $pe | $pe + (" shmem_putmem", " inner", " solve")]'
-	passes 1+1 --trace "$TRACE" --trace-from 600ms --trace-min 300ms \
+	on 1+1 --trace "$TRACE" --trace-from 600ms --trace-min 300ms \
 		"${SKEWED[@]:0:4}" "$BUILD/selftests/tools/planted" phases 400
+	expect_status 0
 	trace_has '[.traceEvents[] | select(.cat == "region") | "\(.pid) \(.name)"] ==
 		["0 pause", "1 pause"]'
 }
 
 finds_the_straggler() {
-	passes 2+1 --profile="$TMP/profile.html" "$BUILD/selftests/tools/planted" sleeps 2
+	on 2+1 --profile="$TMP/profile.html" "$BUILD/selftests/tools/planted" sleeps 2
+	expect_status 0
 	grep -m 1 '^<li>' "$TMP/profile.html" | grep -q '^<li>PE 2 is the straggler' ||
 		fail "the first advice is another"
 }

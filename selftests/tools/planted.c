@@ -97,7 +97,7 @@ FUNCTION void send_often(void)
 
 FUNCTION void send_seldom(void)
 {
-	for (long i = 0; i < FLOOD / 4; i++)
+	for (long i = 0; i < FLOOD / 10; i++)
 		outside_store(&word, i, me);
 }
 
