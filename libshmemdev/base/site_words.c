@@ -109,7 +109,7 @@ static void ask(struct lookup *first, struct lookup *end, char **argv, struct lo
 	argv[1] = "-aCfise";
 	argv[2] = path;
 	for (struct lookup *at = first; at < end; at++) {
-		if (!at->frame || strcmp(at->frame->path, path) != 0)
+		if (at > first && (!at->frame || strcmp(at->frame->path, path) != 0))
 			continue;
 		snprintf(at->number, sizeof(at->number), "%#" PRIx64, at->frame->offset);
 		at->asked = true;

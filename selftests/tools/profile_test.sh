@@ -139,7 +139,7 @@ bad_choices() {
 
 other_launcher() {
 	command -v mpirun.openmpi >/dev/null || skip "Open MPI is not installed"
-	SHMEMDEV_TRACE_REGION=write chosen --wrap \
+	SHMEMDEV_TRACE_REGION='write' chosen --wrap \
 		mpirun.openmpi --allow-run-as-root --oversubscribe -n 1 "$PLANTED" phases 0 : \
 		-n 1 "$PLANTED" phases 0
 	expect_equal "$events" '3 inner write'
