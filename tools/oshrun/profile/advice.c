@@ -48,7 +48,7 @@ static double share_of(const struct digest *digest, uint64_t time)
 
 static uint64_t scaled(uint64_t time, uint64_t part, uint64_t whole)
 {
-	return part >= whole ? time : (uint64_t)((unsigned __int128)time * part / whole);
+	return part >= whole ? time : (uint64_t)((__uint128_t)time * part / whole);
 }
 
 static void say_place(struct finding *finding, const struct digest *digest, const char *routine)
