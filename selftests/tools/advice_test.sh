@@ -18,6 +18,18 @@ advised() {
 }
 under=()
 
+# sleepers PES PATTERN CASE...: the first advice for PEs that mostly sleep. If even they have waited
+# long for a CPU, that is a loss which was not planted, and the job gets another try.
+sleepers() {
+	for _ in 1 2 3; do
+		advised -n "$1" "$PLANTED" "${@:3}"
+		! head -n 1 "$TMP/advice" | grep -Eq -- "$2" || return 0
+		(($(awk '{ sum += $1 } END { print int(sum / (NR + !NR)) }' "$TMP/out") >= 25)) ||
+			fail "the first advice lacks: $2"
+	done
+	skip "other programs kept the PEs from their CPUs, in three runs"
+}
+
 first_is() {
 	head -n 1 "$TMP/advice" | grep -Eq -- "$1" || fail "the first advice lacks: $1"
 }
@@ -57,8 +69,7 @@ busy_cpu() {
 # Sleeping PEs do not lack CPUs, however few there are.
 straggler() {
 	local under=(taskset -c "$ONE_CPU")
-	advised -n 5 "$PLANTED" sleeps 3
-	first_is "^PE 3 is the straggler: .* in shmem_barrier_all.* in sleeps $LINE"
+	sleepers 5 "^PE 3 is the straggler: .* in shmem_barrier_all.* in sleeps $LINE" sleeps 3
 }
 
 small_puts() {
@@ -74,15 +85,9 @@ wrapper() {
 	grep -Eq "<div class=caller>from send_often $LINE" "$PAGE"
 }
 
-# waits CASE PATTERN
-waits() {
-	advised -n 3 "$PLANTED" "$1"
-	first_is "$2"
-}
-
 healthy() {
-	advised -n 4 "$PLANTED" healthy
-	only_advice_is '^No large loss'
+	sleepers 4 '^No large loss' healthy
+	! grep -E 'CPUs|cannot explain|Many' "$TMP/advice" || fail "a false alarm"
 }
 
 leaks() {
@@ -110,10 +115,11 @@ check "the first advice names a CPU that other programs use" busy_cpu
 check "the first advice names a straggler" straggler
 check "the first advice names small puts, not the PE that they delay" small_puts
 check "the first advice names the caller of another library's wrapper" wrapper
-check "the first advice names uneven steps" waits turns "^Uneven steps took .* in turns $LINE"
-check "the first advice names a contended lock" waits locked "^Contended locks took .* in locked $LINE"
+check "the first advice names uneven steps" sleepers 3 "^Uneven steps took .* in turns $LINE" turns
+check "the first advice names a contended lock" \
+	sleepers 3 "^Contended locks took .* in locked $LINE" locked
 check "the first advice admits a loss that it cannot explain" \
-	waits in-vain "^The profile cannot explain [0-9]+% .* waiting in shmemx_long_wait_until_timed"
+	sleepers 2 "^The profile cannot explain [0-9]+% .* waiting in shmemx_long_wait_until_timed" in-vain
 check "a healthy job gets no alarm" healthy
 check "on random profiles, the largest planted loss comes first" succeeds "$HELPERS/ranking"
 check "leaks are told apart by their stacks, and equal ones counted once" leaks leaks

@@ -77,7 +77,7 @@ static void locked(const char *unused)
 static void in_vain(const char *unused)
 {
 	(void)unused;
-	CHECK(shmemx_long_wait_until_timed(&word, SHMEM_CMP_EQ, 1, shmemx_deadline(0.2)) ==
+	CHECK(shmemx_long_wait_until_timed(&word, SHMEM_CMP_EQ, 1, shmemx_deadline(0.3)) ==
 	      SHMEMX_ERR_TIMEOUT);
 }
 
@@ -167,6 +167,18 @@ static void phases(const char *pause)
 	}
 }
 
+/* For the suite, which can tell by it that other programs have disturbed the job */
+static void print_run_delay(void)
+{
+	FILE *file = fopen("/proc/self/schedstat", "re");
+	char text[80];
+
+	if (file && fgets(text, sizeof(text), file) && strchr(text, ' '))
+		printf("%llu ms with no CPU\n", strtoull(strchr(text, ' '), NULL, 10) / 1000000);
+	if (file)
+		fclose(file);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = { { "steps", steps },
@@ -183,5 +195,6 @@ int main(int argc, char **argv)
 						  { "phases", phases },
 						  { 0 } };
 
+	atexit(print_run_delay);
 	return run_job_case(cases, argc, argv);
 }
