@@ -171,6 +171,7 @@ int shmemx_comm_shrink(shmem_team_t comm, shmem_team_t *survivors, int *ranks)
 			"the team is no communicator; the job of shmem_init has shmemx_shrink"));
 	if (!survivors)
 		return api_result(job_fail(old, __func__, "survivors is NULL"));
+	wait_prepare();
 	heritage = heritage_of(team);
 	kept = calloc((size_t)old->npes, sizeof(*kept));
 	job = kept ? comm_shrink(old, __func__, &heritage, kept) : NULL;

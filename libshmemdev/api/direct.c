@@ -70,9 +70,14 @@ struct op signal_op(struct job *job, const char *call, uint64_t *sig_addr, uint6
 			    .bytes = sizeof(value), .operand = value };
 }
 
-void fence_slowly(const char *call, struct ctx *ctx)
+void fence_routed(const char *call, struct ctx *ctx)
 {
 	api_result(pending_fence(call, ctx_live(call, ctx)));
+}
+
+void quiet_routed(const char *call, struct ctx *ctx)
+{
+	api_result(route_quiet(call, ctx_live(call, ctx)));
 }
 
 struct job *completed_job(const char *call)

@@ -3,11 +3,6 @@
 #include "api/direct.h"
 #include "lock/lock.h"
 
-static COLD void quiet_slowly(const char *call, struct ctx *ctx)
-{
-	api_result(route_quiet(call, ctx_live(call, ctx)));
-}
-
 ALWAYS_INLINE void quiet(const char *call, struct ctx *ctx)
 {
 	if (route_is_open(ctx))

@@ -7,6 +7,7 @@
 #include "boot/boot.h"
 #include "mem/arena.h"
 #include "mem/image.h"
+#include "route/batch.h"
 
 struct job main_job = { .rank = -1, .terminate = exit_with_job };
 bool main_job_runs_unbatched;
@@ -29,6 +30,7 @@ void process_disown(void)
 		job_warn(&main_job, "fork", "no memory for the child's copy of the statics");
 		_exit(127);
 	}
+	batches_forget_parent();
 	if (main_job.phase == PHASE_FRESH)
 		return;
 	main_job.phase = PHASE_FORKED;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Puts, gets and signals. */
 #include "api/direct.h"
-#include "route/batch.h"
 
 static NOINLINE void strided(const char *call, struct ctx *ctx, enum op_kind kind, void *dest,
 			     const void *source, ptrdiff_t dst, ptrdiff_t sst, size_t bsize,
@@ -46,12 +45,31 @@ static NOINLINE void put_signal(const char *call, struct ctx *ctx, void *dest, c
 	}
 }
 
+/* The length of one word among elements of @size bytes */
+ALWAYS_INLINE size_t word_among(size_t size)
+{
+	return size == 4 ? 4 : 8;
+}
+
+/* A transfer of one aligned word is the commonest, and with a constant length it is half the work. */
+ALWAYS_INLINE bool is_word(const void *remote, size_t nelems, size_t size)
+{
+	return (size == 1 || size == word_among(size)) &&
+	       likely(nelems == word_among(size) / size) &&
+	       likely(!((uintptr_t)remote % word_among(size)));
+}
+
 /* clang-format off */
+#define MOVE(move, remote, size, nonblocking) \
+	if (is_word(remote, nelems, size)) \
+		move(CALL, ctx, dest, source, word_among(size), pe, nonblocking); \
+	else \
+		move(CALL, ctx, dest, source, size_mul(nelems, size), pe, nonblocking)
 #define MOVES(ON, N, T, S, form, size, nonblocking) \
 	ON(void, N, _put##S##form, (T *dest, const T *source, size_t nelems, int pe), \
-	   api_put(CALL, ctx, dest, source, size_mul(nelems, size), pe, nonblocking)) \
+	   MOVE(api_put, dest, size, nonblocking)) \
 	ON(void, N, _get##S##form, (T *dest, const T *source, size_t nelems, int pe), \
-	   api_get(CALL, ctx, dest, source, size_mul(nelems, size), pe, nonblocking)) \
+	   MOVE(api_get, source, size, nonblocking)) \
 	ON(void, N, _put##S##_signal##form, \
 	   (T *dest, const T *source, size_t nelems, uint64_t *sig_addr, uint64_t sig_value, \
 	    int sig_op, int pe), \
@@ -71,6 +89,14 @@ static NOINLINE void put_signal(const char *call, struct ctx *ctx, void *dest, c
 	STRIDED_PAIR(ON, N, T, _iput##S, _ibput##S, size, OP_PUT) \
 	STRIDED_PAIR(ON, N, T, _iget##S, _ibget##S, size, OP_GET)
 
+/* With a store of its own, a put to a static need not jump back to the heap's. */
+#define STORE_IN(segment, T) \
+	if (peer_reach_in(&ctx->peers[(unsigned int)pe], segment, dest, sizeof(T), &there)) { \
+		*(T *)there = value; \
+		__asm__ volatile("" : : "i"(segment)); /* or the compiler merges the two */ \
+		return; \
+	}
+
 /* The slow halves stand apart, so that the value has an address only there. */
 #define SCALAR(ON, N, T) \
 	static NOINLINE void p_slow##N(T *dest, T value, int pe, struct ctx *ctx, const char *call) \
@@ -79,10 +105,11 @@ static NOINLINE void put_signal(const char *call, struct ctx *ctx, void *dest, c
 	static COLD T g_slow##N(const T *source, int pe, struct ctx *ctx, const char *call) \
 	{ T value = { 0 }; get_slowly(&value, source, sizeof(T), pe, ctx, call); return value; } \
 	ON(void, N, _p, (T *dest, T value, int pe), char *there; \
-	   if (route_is_direct(ctx, WRITING, pe, dest, sizeof(T), &there)) *(T *)there = value; \
-	   else p_slow##N(dest, value, pe, ctx, CALL)) \
+	   if (route_admits(ctx, WRITING, pe)) { \
+		   STORE_IN(SEGMENT_HEAP, T) STORE_IN(SEGMENT_STATICS, T) } \
+	   p_slow##N(dest, value, pe, ctx, CALL)) \
 	ON(T, N, _g, (const T *source, int pe), char *there; T value; \
-	   if (!route_is_direct(ctx, READING, pe, source, sizeof(T), &there)) \
+	   if (!reads_directly(ctx, pe, source, sizeof(T), &there)) \
 		   return g_slow##N(source, pe, ctx, CALL); \
 	   value = *(const T *)there; get_done(); return value)
 

@@ -54,6 +54,8 @@ int job_start_profile(struct job *job, const char *call)
 {
 	if (profile_open(job, call) || !job->profiler)
 		return job_error(job);
+	sweeper_close(job);
+	batch_end(job->ctx);
 	job->spins = 0;
 	job->detours = true;
 	job->world->slow++;

@@ -318,6 +318,7 @@ int team_split(struct coll *coll, const struct team_shape *shapes, int count)
 	struct team *teams[2] = { NULL };
 	bool made;
 
+	wait_prepare();
 	for (int i = 0; i < count; i++) {
 		if (rank_in(&shapes[i], parent->rank) < 0)
 			continue;
@@ -364,6 +365,7 @@ int team_destroy(const char *call, struct team *team)
 	struct coll coll;
 	bool matched;
 
+	wait_prepare();
 	if (ctx_destroy_on_team(call, team->handle))
 		return JOB_FAILED;
 	coll_begin(&coll, call, group, COLL_DESTROY, 0, 0);

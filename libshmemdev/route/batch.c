@@ -25,7 +25,7 @@
 /* Far longer than a store takes to leave its CPU */
 #define FENCE_NAP (200 * USEC)
 
-struct batches batches;
+struct batches batches = { .lock = PTHREAD_MUTEX_INITIALIZER };
 THREAD_LOCAL struct batch *own_batches[BATCH_USES];
 
 static struct {
@@ -69,53 +69,74 @@ static NOINLINE void copy_words(char *dest, const char *source, size_t bytes)
 
 ALWAYS_INLINE void copy_held(char *dest, const char *source, size_t bytes)
 {
-	if (likely(bytes == 8))
-		memcpy(dest, source, 8);
-	else if (bytes == 4)
-		memcpy(dest, source, 4);
+	if (__builtin_constant_p(bytes))
+		memcpy(dest, source, bytes);
 	else
 		copy_words(dest, source, bytes);
 }
 
-ALWAYS_INLINE void update(const struct deferred *entry, enum op_kind kind, uint64_t operand)
+/* Does @entry, with any additions to the same word that follow it. Returns the next to do. */
+ALWAYS_INLINE const struct deferred *update(const struct deferred *entry,
+					    const struct deferred *end, uint32_t form)
 {
-	if (entry->bytes == 8)
-		atomic_apply(kind, entry->there, 8, operand, 0);
-	else
-		atomic_apply(kind, entry->there, 4, operand, 0);
-	if (bell_is_armed(entry->bell))
-		peer_wake(entry->ctx->job, entry->bell, entry->word);
+	const struct peer *peer = entry->peer;
+	struct bell *bell = peer->bell;
+	uint64_t operand = entry->operand;
+	char *there = entry->there;
+
+	for (entry++; FORM_KIND(form) == OP_ADD && entry < end && unlikely(entry->there == there) &&
+		      entry->form == form;
+	     entry++)
+		operand += entry->operand;
+	atomic_apply(FORM_KIND(form), there, FORM_BYTES(form), operand, 0);
+	if (bell_is_armed(bell))
+		peer_wake_direct(peer, there);
+	return entry;
 }
 
-/* Does the addition @first together with those to the same word that follow. Returns the last. */
-ALWAYS_INLINE const struct deferred *add_run(const struct deferred *first,
+/* Does the entries from @entry on that have its @form. Returns the next. */
+ALWAYS_INLINE const struct deferred *perform_run(const struct deferred *entry,
+						 const struct deferred *end, uint32_t form)
+{
+	do {
+		if (FORM_KIND(form) == OP_PUT) {
+			copy_held(entry->there, entry->data, FORM_BYTES(form));
+			entry++;
+		} else if (FORM_KIND(form) == OP_GET) {
+			copy_bytes(entry->dest, entry->there, FORM_BYTES(form));
+			entry++;
+		} else {
+			entry = update(entry, end, form);
+		}
+	} while (likely(entry < end) && likely(entry->form == form));
+	return entry;
+}
+
+static NOINLINE const struct deferred *perform_rare(const struct deferred *entry,
+						    const struct deferred *end)
+{
+	return perform_run(entry, end, entry->form);
+}
+
+/* Programs repeat one operation, so each common form has a loop in which it is a constant. */
+ALWAYS_INLINE const struct deferred *perform(const struct deferred *entry,
 					     const struct deferred *end)
 {
-	const struct deferred *next = first + 1;
-	uint64_t sum = first->operand;
+#define LOOP_FOR(kind, bytes)   \
+	case FORM(kind, bytes): \
+		return perform_run(entry, end, FORM(kind, bytes))
 
-	while (next < end && unlikely(next->there == first->there) && next->kind == OP_ADD &&
-	       next->bytes == first->bytes)
-		sum += next++->operand;
-	update(first, OP_ADD, sum);
-	return next - 1;
-}
-
-ALWAYS_INLINE void perform(const struct deferred *entry, const struct deferred *end)
-{
-	for (; entry < end; entry++) {
-		if (entry->kind == OP_ADD)
-			entry = add_run(entry, end);
-		else if (entry->kind == OP_GET && likely(entry->bytes == 8))
-			memcpy(entry->dest, entry->there, 8);
-		else if (entry->kind == OP_PUT)
-			copy_held(entry->there, entry->data, entry->bytes);
-		else if (entry->kind == OP_XOR)
-			update(entry, OP_XOR, entry->operand);
-		else if (entry->kind == OP_GET)
-			copy_bytes(entry->dest, entry->there, entry->bytes);
-		else
-			update(entry, (enum op_kind)entry->kind, entry->operand);
+	switch (entry->form) {
+		LOOP_FOR(OP_PUT, 4);
+		LOOP_FOR(OP_PUT, 8);
+		LOOP_FOR(OP_GET, 4);
+		LOOP_FOR(OP_GET, 8);
+		LOOP_FOR(OP_ADD, 4);
+		LOOP_FOR(OP_ADD, 8);
+		LOOP_FOR(OP_OR, 8);
+		LOOP_FOR(OP_XOR, 8);
+	default:
+		return perform_rare(entry, end);
 	}
 }
 
@@ -126,12 +147,15 @@ static void perform_until(struct batch *batch, uint64_t end)
 
 	while (at < end) {
 		size_t first = at % BATCH_ENTRIES, count = min_u64(end - at, BATCH_ENTRIES - first);
+		const struct deferred *entry = batch->queue + first, *last = entry + count;
 
-		perform(batch->queue + first, batch->queue + first + count);
+		do
+			entry = perform(entry, last);
+		while (entry < last);
 		at += count;
 	}
 	get_done();
-	/* Pairs with batch_is_empty(), and with batch_add(), after which the entries are used again. */
+	/* Pairs with batch_is_empty(), and with batch_attend(), after which the entries are used again. */
 	store_release(&batch->tail, at);
 }
 
@@ -172,8 +196,10 @@ void batch_steal(struct batch *batch)
 
 void batch_attend(struct batch *batch)
 {
-	if (batch->head - load_acquire(&batch->tail) == BATCH_ENTRIES)
-		perform_own(batch, batch->head - BATCH_ENTRIES + BATCH_BURST);
+	uint64_t head = batch->head;
+
+	if (head - load_acquire(&batch->tail) > BATCH_ENTRIES - BATCH_BURST)
+		perform_own(batch, head - (BATCH_ENTRIES - BATCH_BURST));
 	bell_ring(&batches.sweeper);
 }
 
@@ -209,11 +235,21 @@ static void flush_observable(void)
 }
 
 /* Programs do hand private contexts to other threads, although the standard forbids it. */
-void batch_flush(const struct ctx *ctx)
+static NOINLINE void flush_among_many(const struct ctx *ctx)
 {
 	if (ctx->maker && unlikely(batch_use_of(ctx) != BATCH_PRIVATE))
 		empty_all(BATCH_PRIVATE);
 	flush_observable();
+}
+
+void batch_flush(const struct ctx *ctx)
+{
+	struct batch *only = load_acquire(&batches.only); /* pairs with adopt() */
+
+	if (unlikely(!only) || unlikely(only != own_batches[BATCH_SHARED]))
+		flush_among_many(ctx);
+	else if (!batch_is_empty(only))
+		perform_own(only, only->head);
 }
 
 static void give_up(void *unused)
@@ -252,8 +288,13 @@ static COLD struct batch *adopt(enum batch_use use)
 	*made = (struct batch){ .guarded = !setup.has_membarrier,
 				.lock = PTHREAD_MUTEX_INITIALIZER,
 				.owned = true };
-	while (!compare_exchange(&batches.all[use], &made->next, made))
-		continue;
+	pthread_mutex_lock(&batches.lock);
+	/* These pair with the loads of whoever looks for held operations. */
+	store_release(&batches.only,
+		      batches.all[BATCH_SHARED] || batches.all[BATCH_PRIVATE] ? NULL : made);
+	made->next = batches.all[use];
+	store_release(&batches.all[use], made);
+	pthread_mutex_unlock(&batches.lock);
 	return made;
 }
 
@@ -276,6 +317,7 @@ void batch_switch(struct ctx *switched, bool on)
 	switched->batches = on;
 	contexts.batching += on ? 1 : -1;
 	ctx_update(switched);
+	equip_thread(switched);
 	if (contexts.batching != on)
 		return;
 	store_relaxed(&wait_flush, on ? flush_observable : NULL);
@@ -319,7 +361,7 @@ void batch_end(struct ctx *ctx)
 
 void batches_forget_parent(void)
 {
-	batches = (struct batches){ 0 };
+	batches = (struct batches){ .lock = PTHREAD_MUTEX_INITIALIZER };
 	memset(own_batches, 0, sizeof(own_batches));
 	wait_flush = NULL;
 	sweeper_forget_parent();

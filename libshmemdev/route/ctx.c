@@ -31,7 +31,7 @@ static void set_direct(struct ctx *ctx, unsigned int reading, unsigned int writi
 	if (ctx == ctx_of(SHMEM_CTX_DEFAULT) && reading != ctx->direct[READING] &&
 	    load_relaxed(&contexts.inlined))
 		update_inlined(ctx->peers, reading);
-	/* These pair with route_is_direct(), and pass on the work of the engine. */
+	/* These pair with route_admits(), and pass on the work of the engine. */
 	store_release(&ctx->direct[READING], reading);
 	store_release(&ctx->direct[WRITING], writing);
 }
@@ -44,7 +44,9 @@ void ctx_update(struct ctx *ctx)
 	unsigned int direct = ctx->batches || ctx->remote ? 0 : open;
 
 	set_direct(ctx, contexts.batching ? 0 : direct, direct);
-	store_release(&ctx->holds, ctx->batches ? open : 0); /* pairs with batch_reaches() */
+	store_release(&ctx->holds, ctx->batches ? open : 0); /* pairs with batch_admits() */
+	/* Pairs with completes_here() in api/batched.c. */
+	store_release(&ctx->only_holds, ctx->batches && !closed && !ctx->remote);
 }
 
 struct ctx *ctx_create(struct job *job, shmem_team_t team, const struct peer *peers, int npes,
@@ -115,10 +117,10 @@ void ctx_close_all(void)
 	for_each_ctx(ctx) {
 		ctx->batches = false;
 		ctx->holds = 0;
+		ctx->only_holds = false;
 		ctx->job = NULL;
 		set_direct(ctx, 0, 0);
 	}
-	batches_forget_parent();
 }
 
 const struct peer *ctx_peer(const char *call, const struct ctx *ctx, int pe)

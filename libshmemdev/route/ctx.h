@@ -23,6 +23,7 @@ struct ctx {
 	void *maker; /* the thread that made it, if it has SHMEM_CTX_PRIVATE; or NULL */
 	unsigned int holds; /* as @direct, for the operations that join a batch or pass it */
 	bool batches;
+	bool only_holds; /* nothing but batching closes its direct path */
 
 	int npes;
 	shmem_team_t team;
@@ -53,13 +54,19 @@ extern HIDDEN struct contexts contexts;
 
 ALWAYS_INLINE struct ctx *ctx_of(shmem_ctx_t handle)
 {
-	return &contexts.table[(uintptr_t)handle % CTX_SLOTS];
+	size_t slot = (uintptr_t)handle % CTX_SLOTS;
+	struct ctx *ctx = &contexts.table[slot];
+
+	/* Or the compiler keeps the table and the slot in registers too, and a fast path runs out. */
+	if (!__builtin_constant_p(slot))
+		__asm__("" : "+r"(ctx));
+	return ctx;
 }
 
 #define for_each_ctx(ctx) \
 	for (struct ctx *ctx = contexts.table; ctx < contexts.table + contexts.slots_touched; ctx++)
 
-/* With the lock: sets @direct and @holds to what the context's state allows. */
+/* With the lock: sets @direct, @holds and @only_holds to what the context's state allows. */
 void ctx_update(struct ctx *ctx);
 
 /* NULL if there is no free slot. The default context is made for SHMEM_TEAM_WORLD, and first. */

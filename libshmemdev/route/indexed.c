@@ -87,12 +87,12 @@ ALWAYS_INLINE char *aim(const struct peer *peers, unsigned int direct, const str
 ALWAYS_INLINE void add(const struct ctx *ctx, const struct indexed *op, size_t i, char *there,
 		       size_t element)
 {
-	struct bell *bell = ctx->peers[(unsigned int)pe_of(op, i)].bell;
-	char *address;
+	const struct peer *peer = &ctx->peers[(unsigned int)pe_of(op, i)];
+	struct bell *bell = peer->bell;
 
 	atomic_apply(OP_ADD, there, element, operand_at(op->local + i * element, element), 0);
-	if (bell_is_armed(bell) && locate(op, i, element, &address))
-		peer_wake(ctx->job, bell, address);
+	if (bell_is_armed(bell))
+		peer_wake_direct(peer, there);
 }
 
 /* @kind and @element are constants. */
@@ -168,11 +168,6 @@ static unsigned int direct_pes(const struct ctx *ctx)
 	if (load_relaxed(&wait_flush))
 		batch_flush(ctx);
 	return (unsigned int)ctx->npes;
-}
-
-static enum profile_kind profile_kind_of(enum op_kind kind)
-{
-	return kind == OP_PUT ? PROFILE_PUT : kind == OP_GET ? PROFILE_GET : PROFILE_ATOMIC;
 }
 
 int indexed_do(struct ctx *ctx, const struct indexed *op)

@@ -126,3 +126,13 @@ void peer_wake(const struct job *job, struct bell *bell, const void *address)
 {
 	bell_ring_for(bell, symmetric_offset(job, address, 1));
 }
+
+void peer_wake_direct(const struct peer *peer, const char *there)
+{
+	for (int number = 0; number < DIRECT_SEGMENTS; number++) {
+		size_t within = (uintptr_t)there - (uintptr_t)peer->direct[number].base;
+
+		if (within < peer->direct[number].limit)
+			bell_ring_for(peer->bell, OFFSET_OF_SEGMENT(number) + within);
+	}
+}

@@ -21,20 +21,23 @@ struct peer {
 	bool remote; /* it is on another host, so it has no memory here and its bell wakes nobody */
 };
 
+ALWAYS_INLINE bool peer_reach_in(const struct peer *peer, int segment, const void *address,
+				 size_t bytes, char **there)
+{
+	size_t offset = (uintptr_t)address - (uintptr_t)peer->direct[segment].start;
+
+	if (!range_admits(offset, bytes, peer->direct[segment].limit))
+		return false;
+	*there = peer->direct[segment].base + offset;
+	return true;
+}
+
 /* The whole fast path: one range check for the heap, and a second for statics. */
 ALWAYS_INLINE bool peer_reach(const struct peer *peer, const void *address, size_t bytes,
 			      char **there)
 {
-	size_t offset = (uintptr_t)address - (uintptr_t)peer->direct[SEGMENT_HEAP].start;
-
-	if (range_admits(offset, bytes, peer->direct[SEGMENT_HEAP].limit)) {
-		*there = peer->direct[SEGMENT_HEAP].base + offset;
-		return true;
-	}
-	offset = (uintptr_t)address - (uintptr_t)peer->direct[SEGMENT_STATICS].start;
-	/* As an integer, since the offset has yet to be checked. */
-	*there = (char *)((uintptr_t)peer->direct[SEGMENT_STATICS].base + offset);
-	return range_admits(offset, bytes, peer->direct[SEGMENT_STATICS].limit);
+	return peer_reach_in(peer, SEGMENT_HEAP, address, bytes, there) ||
+	       peer_reach_in(peer, SEGMENT_STATICS, address, bytes, there);
 }
 
 void peer_init(struct peer *peer, const struct job *job, int pe);
@@ -57,5 +60,7 @@ char *peer_check(struct job *job, const char *call, int pe, const void *address,
 
 /* Follows an atomic update of @address, on the PE whose @bell is armed. */
 COLD void peer_wake(const struct job *job, struct bell *bell, const void *address);
+/* The same, given the address @there that peer_reach() has found */
+COLD void peer_wake_direct(const struct peer *peer, const char *there);
 
 #endif

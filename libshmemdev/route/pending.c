@@ -25,13 +25,18 @@ static bool has_completed(const char *call, uint64_t id)
 	return !request_advance(call, id) && request_is_done(id);
 }
 
+/* Before all that can fail: the program may then free the buffer of a get that is held. */
+static void release_held(const struct ctx *ctx)
+{
+	if (ctx->batches)
+		batch_flush(ctx);
+}
+
 /* Returns whether nothing is pending on the ring. */
 static bool settle(const char *call, struct ctx *ctx)
 {
 	uint64_t last = load_acquire(&ctx->last);
 
-	if (ctx->batches)
-		batch_flush(ctx);
 	if (!last || !has_completed(call, last))
 		return !last;
 	pthread_mutex_lock(&contexts.lock);
@@ -123,8 +128,10 @@ void pending_follow(struct ctx *ctx, uint64_t id)
 
 int pending_drain(const char *call, struct ctx *ctx)
 {
-	int err = complete_remote(call, ctx);
+	int err;
 
+	release_held(ctx);
+	err = complete_remote(call, ctx);
 	if (err || settle(call, ctx))
 		return err;
 	if (request_wait(call, load_acquire(&ctx->last)))
@@ -139,6 +146,7 @@ int pending_fence(const char *call, struct ctx *ctx)
 	struct chain chain;
 	uint64_t id;
 
+	release_held(ctx);
 	net_fence(ctx->job);
 	if (settle(call, ctx))
 		return 0;
@@ -164,6 +172,7 @@ int pending_quiet(const char *call, struct ctx *ctx)
 
 int pending_complete(const char *call, struct ctx *ctx)
 {
+	release_held(ctx);
 	if (!settle(call, ctx) || !net_is_complete(ctx->job, ctx) || load_relaxed(&ctx->remote)) {
 		PROFILE_SPAN(ctx->job, call, PROFILE_COLLECTIVE, 0);
 

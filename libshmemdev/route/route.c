@@ -257,16 +257,13 @@ static int route_either(struct ctx *ctx, const struct peer *peer, struct op *op)
 
 static NOINLINE int route_by_detour(struct ctx *ctx, const struct peer *peer, struct op *op)
 {
-	enum profile_kind kind = op->kind == OP_PUT ? PROFILE_PUT :
-				 op->kind == OP_GET ? PROFILE_GET :
-						      PROFILE_ATOMIC;
 	size_t bytes = size_mul(op->bytes, op->strides ? op->strides->blocks : 1);
 	int err;
 
 	if (!ctx->job->profiler)
 		return route_either(ctx, peer, op);
 	profile_transfer(ctx->job, peer->pe, bytes, access_of(op) == WRITING);
-	profile_enter(ctx->job, op->call, kind, bytes, peer->pe);
+	profile_enter(ctx->job, op->call, profile_kind_of(op->kind), bytes, peer->pe);
 	err = route_either(ctx, peer, op);
 	profile_leave();
 	return err;

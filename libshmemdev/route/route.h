@@ -48,11 +48,16 @@ int route_check(struct ctx *ctx, int pe, const struct op *op);
  */
 int route_to(struct job *job, const struct peer *peer, struct op *op);
 
+ALWAYS_INLINE bool route_admits(const struct ctx *ctx, enum access access, int pe)
+{
+	/* Pairs with set_direct() in ctx.c. */
+	return likely((unsigned int)pe < load_acquire(&ctx->direct[access]));
+}
+
 ALWAYS_INLINE bool route_is_direct(const struct ctx *ctx, enum access access, int pe,
 				   const void *address, size_t bytes, char **there)
 {
-	/* Pairs with set_direct() in ctx.c. */
-	return likely((unsigned int)pe < load_acquire(&ctx->direct[access])) &&
+	return route_admits(ctx, access, pe) &&
 	       peer_reach(&ctx->peers[(unsigned int)pe], address, bytes, there);
 }
 
@@ -93,6 +98,11 @@ ALWAYS_INLINE int route_quiet(const char *call, struct ctx *ctx)
 int pending_expect_stores(struct job *job, const char *call);
 
 /* What follows is for this folder. */
+
+static inline enum profile_kind profile_kind_of(enum op_kind kind)
+{
+	return kind == OP_PUT ? PROFILE_PUT : kind == OP_GET ? PROFILE_GET : PROFILE_ATOMIC;
+}
 
 /* A put or get with both ends resolved to our own addresses, as by peer_check(). */
 struct transfer {

@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: MIT
 /* SHMEMDEV_BATCH, which the suite sets: what it holds back, and what sends that on its way. */
+#include <dlfcn.h>
 #include <errno.h>
+#include <glob.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <shmemx.h>
+#include <stdbool.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "cases.h"
@@ -16,8 +20,9 @@
 #define ROUNDS 20
 #define IS(name) (!strcmp(how, name))
 
-static long word, counts[THREADS], last[THREADS], lock;
+static long word, counts[THREADS], last[THREADS], lock, block[16];
 static shmem_ctx_t ctx = SHMEM_CTX_DEFAULT;
+static shmem_team_t team, teams[ROUNDS];
 static pthread_barrier_t turn;
 static int me;
 
@@ -50,6 +55,25 @@ static void raise_word(int kind, long *at, long value)
 	}
 }
 
+static bool has_sweeper(void)
+{
+	bool found = false;
+	glob_t names;
+
+	CHECK(!glob("/proc/self/task/*/comm", 0, NULL, &names));
+	for (size_t i = 0; i < names.gl_pathc; i++) {
+		FILE *file = fopen(names.gl_pathv[i], "r");
+		char name[32];
+
+		found |= file && fgets(name, sizeof(name), file) &&
+			 !strcmp(name, "shmemdev-batch\n");
+		if (file)
+			fclose(file);
+	}
+	globfree(&names);
+	return found;
+}
+
 /* The sweeper may come between an operation and the look at it, but not every time. */
 static void held(const char *expected)
 {
@@ -73,6 +97,9 @@ static void held(const char *expected)
 		/* The end of a session is not the end of batching. */
 		shmem_ctx_session_stop(ctx);
 	}
+	/* A thread has no name until it has run. */
+	usleep(50000);
+	CHECK(strcmp(expected, "never") || !has_sweeper());
 }
 
 /* The pauses let the sweeper fall asleep, at all stages. */
@@ -153,6 +180,24 @@ static void observe(const char *how, long value)
 		shmem_long_wait_until_all(&lock, 1, NULL, SHMEM_CMP_EQ, 0);
 	else if (IS("indexed"))
 		shmemx_long_ixget(&value, &word, (long[]){ 0 }, 1, me);
+	else if (IS("get"))
+		shmem_getmem(&value, &lock, sizeof(value), me);
+	else if (IS("long-put"))
+		shmem_putmem(block, (char[sizeof(block)]){ 0 }, sizeof(block), me);
+	else if (IS("long-get"))
+		shmem_getmem_nbi(block + 8, block, 8 * sizeof(*block), me);
+	else if (IS("malloc"))
+		CHECK(shmem_malloc(8));
+	else if (IS("reduce"))
+		shmem_long_sum_reduce(SHMEM_TEAM_WORLD, block, block, 1);
+	else if (IS("split"))
+		CHECK(!shmem_team_split_strided(SHMEM_TEAM_WORLD, 0, 1, 1, NULL, 0, &team));
+	else if (IS("destroy"))
+		shmem_team_destroy(teams[value - 1]);
+	else if (IS("shrink"))
+		CHECK(!shmemx_shrink(&team));
+	else if (IS("timed"))
+		CHECK(!shmemx_barrier_timed(SHMEM_TEAM_WORLD, SHMEMX_NO_DEADLINE));
 	else if (IS("lock") && !shmem_test_lock(&lock))
 		shmem_clear_lock(&lock);
 }
@@ -167,6 +212,8 @@ static void other_thread(const char *how)
 {
 	pthread_t thread;
 
+	for (int i = 0; IS("destroy") && i < ROUNDS; i++)
+		CHECK(!shmem_team_split_strided(SHMEM_TEAM_WORLD, 0, 1, 1, NULL, 0, &teams[i]));
 	pthread_barrier_init(&turn, NULL, 2);
 	CHECK(!pthread_create(&thread, NULL, IS("private") ? make_and_raise : raise_in_turn, NULL));
 	for (long value = 1; value <= ROUNDS; value++) {
@@ -176,6 +223,67 @@ static void other_thread(const char *how)
 		pthread_barrier_wait(&turn);
 	}
 	CHECK(!pthread_join(thread, NULL));
+}
+
+/* With one queue in the process, a read looks at it without leaving its routine. */
+static void own_thread(const char *how)
+{
+	for (long value = 1; value <= ROUNDS; value++) {
+		raise_word((int)(value % 3), &word, value);
+		observe(how, value);
+		CHECK(peek(&word) == value);
+	}
+}
+
+/* Runs of every length, of gets of one size, leave the queue's ends at every place. */
+static void gather(const char *unused)
+{
+	static const size_t sizes[] = { 4, 8, 1, 16, 32 };
+	static _Alignas(32) unsigned char table[256][32];
+	unsigned char got[200][33];
+	int pe = (me + 1) % shmem_n_pes();
+
+	(void)unused;
+	for (int i = 0; i < 256; i++)
+		memset(table[i], i ^ me, sizeof(*table));
+	shmem_barrier_all();
+	for (int run = 0; run < 1000; run++) {
+		size_t bytes = sizes[run / 200];
+
+		memset(got, 0, sizeof(got));
+		for (int i = 0; i < run % 200; i++)
+			if (bytes == 4)
+				shmem_get32_nbi(got[i], table[(run + i) % 256], 1, pe);
+			else
+				shmem_getmem_nbi(got[i], table[(run + i) % 256], bytes, pe);
+		shmem_quiet();
+		for (int i = 0; i < run % 200; i++)
+			CHECK(!memcmp(got[i], table[(run + i) % 256 ^ me ^ pe], bytes) &&
+			      !got[i][bytes]);
+	}
+}
+
+/* The child shares the heap, so it would add again what its parent holds. */
+static void forks(const char *how)
+{
+	pid_t (*split)(void) = dlsym(RTLD_DEFAULT, how) ?: (void *)fork;
+	long *sum = shmem_calloc(1, sizeof(*sum));
+
+	for (long round = 1; round <= ROUNDS; round++) {
+		pid_t child;
+
+		shmem_long_atomic_inc(sum, me);
+		child = split();
+		if (!child && IS("fork"))
+			exit(0);
+		if (!child) {
+			shmem_quiet();
+			_exit(0);
+		}
+		CHECK(waitpid(child, NULL, 0) == child);
+		shmem_quiet();
+		CHECK(*sum == round);
+	}
 }
 
 #define STORM 30000
@@ -250,6 +358,9 @@ int main(int argc, char **argv)
 						  { "idle", idle },
 						  { "no-finalize", no_finalize },
 						  { "other-thread", other_thread },
+						  { "own-thread", own_thread },
+						  { "gather", gather },
+						  { "forks", forks },
 						  { "storm", storm },
 						  { "second-start", second_start },
 						  { 0 } };

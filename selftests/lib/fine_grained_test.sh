@@ -5,6 +5,9 @@
 # shellcheck source=selftests/lib/cases.sh
 . "$(dirname "$0")/cases.sh"
 
+OBSERVERS=(quiet fence barrier sync g get fetch long-put long-get test wait indexed lock malloc reduce
+	split shrink timed)
+
 # batched N PROGRAM ARGUMENT...
 batched() {
 	succeeds oshrun -n "$1" --batch "$PROGRAMS/$2" "${@:3}"
@@ -19,10 +22,28 @@ holds_only_when_asked() {
 
 other_threads() {
 	local how
-	for how in quiet fence barrier sync g fetch test wait indexed lock private; do
+	for how in "${OBSERVERS[@]}" private destroy; do
 		echo "by $how"
 		batched 1 batches other-thread "$how"
 	done
+}
+
+own_thread() {
+	local how
+	for how in "${OBSERVERS[@]}"; do
+		echo "by $how"
+		batched 1 batches own-thread "$how"
+	done
+}
+
+forks() {
+	batched 1 batches forks fork
+	batched 1 batches forks _Fork
+}
+
+wakes() {
+	job 2 wakes held-atomic heap
+	job 2 wakes held-atomic static
 }
 
 no_membarrier() {
@@ -85,6 +106,10 @@ check "a batch does so after a second start too" batched 1 batches second-start
 check "a batch goes out when the program ends with no shmem_finalize" batched 2 batches no-finalize
 check "an idle job with --batch sleeps" batched 1 batches idle
 check "what could observe another thread's batch sends it" other_threads
+check "what could observe a thread's own batch sends it" own_thread
+check "held gets of every size arrive" batched 2 batches gather
+check "a forked child does not repeat what its parent holds" forks
+check "a held atomic wakes who waits for its word" wakes
 check "threads that empty each other's batches lose and repeat nothing" batched 2 batches storm
 check "batches work without membarrier" no_membarrier
 check "--batch agrees with a model" batched 2 sessions random-mix

@@ -16,13 +16,62 @@ static void start(void)
 	shmem_ctx_session_start(CTX, SHMEM_CTX_SESSION_BATCH, NULL, 0);
 }
 
+/* The operations on 4 bytes have loops and routines of their own. */
+static void narrow_update(uint64_t *dice, uint32_t *word, void *modelled)
+{
+	uint32_t value = (uint32_t)test_random(dice), now;
+
+	memcpy(&now, modelled, 4);
+	switch (test_random(dice) % 8) {
+	case 0:
+		shmem_uint32_put(word, &value, 1, 1);
+		now = value;
+		break;
+	case 1:
+		shmem_put32_nbi(word, &value, 1, 1);
+		shmem_quiet();
+		now = value;
+		break;
+	case 2:
+		shmem_uint32_atomic_set(word, now = value, 1);
+		break;
+	case 3:
+		shmem_uint32_atomic_or(word, value, 1);
+		now |= value;
+		break;
+	case 4:
+		shmem_uint32_atomic_and(word, value, 1);
+		now &= value;
+		break;
+	case 5:
+		shmem_uint32_atomic_xor(word, value, 1);
+		now ^= value;
+		break;
+	default:
+		shmem_uint32_atomic_add(word, value, 1);
+		now += value;
+	}
+	memcpy(modelled, &now, 4);
+}
+
 static void random_update(uint64_t *dice, size_t at)
 {
 	uint64_t values[5] = { test_random(dice), 1, 2, 3, test_random(dice) << 30 };
 	size_t bytes = 1 + test_random(dice) % sizeof(values), half = test_random(dice) % 2;
 	uint32_t narrow = (uint32_t)values[0];
 
-	switch (test_random(dice) % 7) {
+	switch (test_random(dice) % 11) {
+	case 7:
+	case 8:
+		narrow_update(dice, (uint32_t *)&heap[at] + half, (char *)&model[at] + 4 * half);
+		break;
+	case 9:
+		shmem_uint64_atomic_or(&heap[at], values[0], 1);
+		model[at] |= values[0];
+		break;
+	case 10:
+		shmem_uint64_atomic_set(&heap[at], model[at] = values[0], 1);
+		break;
 	case 0:
 		shmem_uint64_p(&heap[at], model[at] = values[0], 1);
 		break;

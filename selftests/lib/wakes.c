@@ -50,9 +50,37 @@ static void give_up_lock(const char *unused)
 		shmem_clear_lock(&lock);
 }
 
+/* An addition of 0 wakes PE 1 once that sleeps, and leaves it waiting. */
+static void held_atomic(const char *where)
+{
+	static long statics[2];
+	long *words = strcmp(where, "static") ? shmem_calloc(2, sizeof(long)) : statics;
+
+	shmem_barrier_all();
+	if (me == 1) {
+		shmem_long_wait_until(&words[1], SHMEM_CMP_EQ, 1);
+		return;
+	}
+	shmem_ctx_session_start(SHMEM_CTX_DEFAULT, SHMEM_CTX_SESSION_BATCH, NULL, 0);
+	woke = 0;
+	for (int tries = 0; !woke; tries++) {
+		CHECK(tries < 2000);
+		usleep(5000);
+		shmem_long_atomic_add(&words[0], 0, 1);
+		shmem_quiet();
+		CHECK(!woke);
+		shmem_long_atomic_add(&words[1], 0, 1);
+		shmem_quiet();
+	}
+	shmem_long_atomic_inc(&words[1], 1);
+	shmem_ctx_session_stop(SHMEM_CTX_DEFAULT);
+}
+
 int main(int argc, char **argv)
 {
-	static const struct test_case cases[] = { { "give-up-lock", give_up_lock }, { 0 } };
+	static const struct test_case cases[] = { { "give-up-lock", give_up_lock },
+						  { "held-atomic", held_atomic },
+						  { 0 } };
 
 	return run_job_case(cases, argc, argv);
 }
