@@ -24,7 +24,9 @@
 union symmetric_data {
 	long table[TABLE];
 	struct {
-		int depth[VERTICES], queue[VERTICES];
+		long depth
+			[VERTICES]; /* Open MPI 4.1 overruns its stack in a compare_swap of an int */
+		int queue[VERTICES];
 		_Alignas(128) long tail;
 		_Alignas(128) long mine, total, work[SHMEM_REDUCE_MIN_WRKDATA_SIZE];
 	} graph;
@@ -145,7 +147,7 @@ static void discover(int vertex, int depth)
 {
 	int owner = vertex % npes;
 
-	if (shmem_int_atomic_compare_swap(&ours->graph.depth[vertex / npes], -1, depth, owner) < 0)
+	if (shmem_long_atomic_compare_swap(&ours->graph.depth[vertex / npes], -1, depth, owner) < 0)
 		shmem_int_p(
 			&ours->graph.queue[shmem_long_atomic_fetch_inc(&ours->graph.tail, owner)],
 			vertex, owner);
@@ -155,7 +157,7 @@ static void search(void)
 {
 	long head = 0, tail;
 
-	memset(ours->graph.depth, -1, (VERTICES / npes + 1) * sizeof(int));
+	memset(ours->graph.depth, -1, (VERTICES + npes - 1) / npes * sizeof(long));
 	ours->graph.tail = 0;
 	shmem_barrier_all();
 	if (me == 0)
