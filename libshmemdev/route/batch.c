@@ -19,6 +19,13 @@
 
 #include "net/net.h"
 
+/*
+ * How many entries stay when room is made. With fewer, a line from memory comes too late. With more,
+ * another PE takes a contended line back before its turn.
+ */
+#define LAG 24
+_Static_assert(LAG + BATCH_BURST <= BATCH_ENTRIES, "a burst must fit behind those that stay");
+
 #define GUARDED_TURNS 256
 /* A thief may have taken the CPU from the owner that it waits for. */
 #define THIEF_NAP (20 * USEC)
@@ -198,8 +205,8 @@ void batch_attend(struct batch *batch)
 {
 	uint64_t head = batch->head;
 
-	if (head - load_acquire(&batch->tail) > BATCH_ENTRIES - BATCH_BURST)
-		perform_own(batch, head - (BATCH_ENTRIES - BATCH_BURST));
+	if (head - load_acquire(&batch->tail) > LAG)
+		perform_own(batch, head - LAG);
 	bell_ring(&batches.sweeper);
 }
 

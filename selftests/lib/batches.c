@@ -99,7 +99,7 @@ static void held(const char *expected)
 	}
 	/* A thread has no name until it has run. */
 	usleep(50000);
-	CHECK(strcmp(expected, "never") || !has_sweeper());
+	CHECK(strcmp(expected, "never") != 0 || !has_sweeper());
 }
 
 /* The pauses let the sweeper fall asleep, at all stages. */
