@@ -116,7 +116,7 @@ static inline bool relay_sends_in_place(const struct hierarchy *hierarchy)
 	return !hierarchy->local_rank && signals_all_hosts(hierarchy);
 }
 
-/* In reduce.c: does the relay's @folding, as far as it falls to @part. */
+/* In fold.c: does the relay's @folding, as far as it falls to @part. */
 void fold_relayed(struct coll *coll, struct slice part);
 /* The members load from each other's sources, so a private or constant one moves to @dest. */
 coll_step step_expose;

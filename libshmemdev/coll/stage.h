@@ -170,7 +170,7 @@ coll_plan settle_allgatherv, settle_reducescatterv;
 coll_step *const *stage_move(struct coll *coll, size_t longest);
 void take_blocks(struct coll *coll, struct slice part);
 
-/* In staged_folds.c, and what that needs of reduce.c: folds @part of @pieces into @places. */
+/* In staged_folds.c, and what that needs of fold.c: folds @part of @pieces into @places. */
 coll_step *const *stage_reduction(struct coll *coll, size_t longest);
 void fold_pieces(struct coll *coll, struct slice part);
 

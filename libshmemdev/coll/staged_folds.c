@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Reductions through the stage. They fold in the order of reduce.c, and so give the same bits. */
+/* Reductions through the stage. They fold in the order of fold.h, and so give the same bits. */
 #include "coll/stage.h"
 #include "mem/arena.h"
 
