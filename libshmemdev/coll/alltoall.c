@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* All-to-all exchanges, contiguous and strided. */
 #include "coll/stage.h"
+#include "coll/tree.h"
+
+/* Tiles take three passes over the blocks, and so pay if at least this many share a cache line. */
+#define SMALLEST_TILE 4
 
 static void put_block(struct coll *coll, int rank)
 {
@@ -43,6 +47,61 @@ static bool step_read_blocks(struct coll *coll)
 	return true;
 }
 
+/*
+ * Short blocks that were put one by one would each take a cache line across the machine. So they go in
+ * tiles: the blocks of a few senders for a few receivers, which are a line of each. Returns how many
+ * members a tile has on each side. That leaves at least one tile for each member to move.
+ */
+static int tile_side(const struct coll *coll)
+{
+	int side = 1;
+
+	while (2 * (size_t)side * coll->bytes <= 64 && 4 * side * side <= coll->group->size)
+		side *= 2;
+	return side;
+}
+
+static bool step_post_row(struct coll *coll)
+{
+	const struct group *group = coll->group;
+
+	copy_bytes(slot_of(group, group->rank, group->epoch), coll->source,
+		   coll->bytes * (size_t)group->size);
+	return true;
+}
+
+static void move_tile(struct coll *coll, int sender, int receiver, int side)
+{
+	const struct group *group = coll->group;
+	size_t senders = min_u64((size_t)side, (size_t)(group->size - sender)), bytes = coll->bytes;
+	char line[64];
+
+	for (int to = receiver; to < receiver + side && to < group->size; to++) {
+		for (size_t i = 0; i < senders; i++)
+			copy_bytes(line + i * bytes,
+				   slot_of(group, sender + (int)i, group->epoch - 1) +
+					   (size_t)to * bytes,
+				   bytes);
+		move_put(coll, to, coll->dest + (size_t)sender * bytes, line, senders * bytes);
+	}
+}
+
+/* Tiles are numbered receiver by receiver, so that each falls to one of its receivers or a neighbour. */
+static bool step_move_tiles(struct coll *coll)
+{
+	int size = coll->group->size, rank = coll->group->rank;
+	int side = tile_side(coll), across = (size + side - 1) / side, tiles = across * across;
+
+	for (int tile = rank * tiles / size; tile < (rank + 1) * tiles / size; tile++)
+		move_tile(coll, tile % across * side, tile / across * side, side);
+	return true;
+}
+
+static NOINLINE bool suits_tiles(const struct coll *coll, size_t all)
+{
+	return all <= SLOT_BYTES && tile_side(coll) >= SMALLEST_TILE;
+}
+
 ALWAYS_INLINE int require_buffers(const struct coll *coll, size_t dest_bytes, size_t source_bytes,
 				  uint64_t *dest)
 {
@@ -80,6 +139,8 @@ int plan_alltoall(struct coll *coll)
 {
 	static coll_step *const large[] = { step_keep_own, step_sync, step_exchange, step_sync,
 					    NULL };
+	static coll_step *const in_tiles[] = { step_post_row, step_sync, step_move_tiles, step_sync,
+					       NULL };
 	size_t all = size_mul(coll->bytes, (size_t)coll->group->size);
 	uint64_t dest;
 
@@ -87,7 +148,12 @@ int plan_alltoall(struct coll *coll)
 		return JOB_FAILED;
 	if (dest >= coll->group->staged_from)
 		return plan_staged(coll, dest, all);
-	return coll_choose(coll, steps_if_short(coll) ?: large, coll->bytes, 0, dest);
+	return coll_choose(coll,
+			   steps_if_short(coll) ?:
+				   unlikely(coll->group->follows_tree) && suits_tiles(coll, all) ?
+				   in_tiles :
+				   large,
+			   coll->bytes, 0, dest);
 }
 
 static bool step_exchange_strided(struct coll *coll)

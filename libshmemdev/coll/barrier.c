@@ -54,14 +54,32 @@ static int climb(struct coll *coll, const struct tree_path *path)
 			break;
 		/* Nobody comes again before the release, which our next update precedes. */
 		store_relaxed(&step->node->arrivals, 0);
+		if (path->merge)
+			path->merge(coll, step, level == path->depth - 1);
 	}
 	return level;
 }
 
 static bool is_released(const struct tree_step *step, uint64_t epoch)
 {
-	/* Pairs with the store in pass_tree(). */
+	/* Pairs with the store in descend(). */
 	return load_acquire(&step->node->released) == epoch;
+}
+
+/* Releases the nodes that we have @won. Each first gets the cargo, from the node of step @from. */
+static void descend(const struct group *group, int won, int from)
+{
+	struct tree_path *path = group->tree;
+
+	if (path->cargo)
+		path->landed = cargo_at(group, &path->steps[from]);
+	for (int level = won - 1; level >= 0; level--) {
+		if (path->cargo && level != from)
+			copy_bytes(cargo_at(group, &path->steps[level]), path->landed, path->cargo);
+		store_release(&path->steps[level].node->released, group->epoch + 1);
+	}
+	path->cargo = 0;
+	path->merge = NULL;
 }
 
 /*
@@ -73,16 +91,17 @@ static bool pass_tree(struct coll *coll)
 	const struct tree_path *path = coll->group->tree;
 	uint64_t epoch = coll->group->epoch + 1;
 	bool arriving = !coll->phase;
-	int won;
+	int won, from = path->depth - 1;
 
 	if (arriving)
 		coll->phase = 1 + climb(coll, path);
 	won = coll->phase - 1;
-	if (won < path->depth && !is_released(&path->steps[won], epoch) &&
-	    (arriving || coll->spinning || !is_released(&path->steps[path->depth - 1], epoch)))
+	if (won < path->depth && is_released(&path->steps[won], epoch))
+		from = won;
+	else if (won < path->depth &&
+		 (arriving || coll->spinning || !is_released(&path->steps[from], epoch)))
 		return group_error(coll->group);
-	for (int level = won - 1; level >= 0; level--)
-		store_release(&path->steps[level].node->released, epoch);
+	descend(coll->group, won, from);
 	if (won == path->depth) {
 		full_fence(); /* pairs with the one in bell_arm() */
 		group_ring(coll->group, coll->group->home);

@@ -3,27 +3,10 @@
 #ifndef SHMEMDEV_COLL_BARRIER_H
 #define SHMEMDEV_COLL_BARRIER_H
 
-#include "coll/steps.h"
+#include "coll/tree.h"
 
 extern const struct barrier_ops flat_barrier, tree_barrier, dissemination_barrier,
 	fault_tolerant_barrier, confirmed_barrier, unconfirmed_barrier, hierarchical_barrier;
-
-/*
- * A team's combining tree. Members meet within a cache, then a NUMA node, then a package, so that
- * each of those sends one member across the next boundary.
- */
-#define TREE_CHILDREN 4
-
-struct tree_step {
-	struct tree_node *node;
-	uint64_t children;
-};
-
-/* One member's way to the root. 4,096 members need 6 steps, in each level of the machine at worst. */
-struct tree_path {
-	int depth;
-	struct tree_step steps[6 * (LOCALITY_LEVELS + 1)];
-};
 
 /*
  * The words of a group on several hosts. A semaphore for each host that a leader hears from comes
@@ -34,9 +17,6 @@ enum {
 	ROUND_GATHER,
 	ROUND_RELEASE
 };
-
-/* For free(); NULL after an error. */
-struct tree_path *tree_plan(const char *call, const struct group *group);
 
 /* For the member that finds that the calls differ. Returns whether the barrier goes on. */
 COLD bool coll_dissent(struct coll *coll);

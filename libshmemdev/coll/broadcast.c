@@ -1,6 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* Broadcast. The root leaves a small message in the scratch; receivers fetch a large one. */
+/*
+ * Broadcast. The root leaves a small message in the scratch; receivers fetch a large one.
+ *
+ * In a team that follows its tree, a small message is a barrier's cargo, and a large one spreads: to one
+ * member of each package, then of each NUMA node, then of each cache, and from there to all the others.
+ */
 #include "coll/stage.h"
+#include "coll/tree.h"
 
 /* Below this, telling the receivers where the root's data lies would cost more than it saves. */
 #define PULL_BYTES (8 * KIB)
@@ -77,9 +83,171 @@ static bool step_retract(struct coll *coll)
 	return true;
 }
 
+static bool step_load_message(struct coll *coll)
+{
+	char *cargo = cargo_load(coll->group, coll->bytes, NULL);
+
+	if (is_root(coll))
+		copy_bytes(cargo, coll->source, coll->bytes);
+	return true;
+}
+
+static bool step_unload_message(struct coll *coll)
+{
+	if (!is_root(coll) || coll->to_root)
+		copy_bytes(coll->dest, coll->group->tree->landed, coll->bytes);
+	return true;
+}
+
+/* The member that holds the vector for our part at @level */
+static int holder_of(const struct tree_path *path, int level)
+{
+	struct range part = path->parts[level];
+	int origin = path->places[path->origin];
+
+	return origin >= part.first && origin < part.end ? path->origin : path->ranks[part.first];
+}
+
+static const char *copy_held_by(const struct coll *coll, int rank)
+{
+	const struct tree_path *path = coll->group->tree;
+
+	return rank == path->origin ? path->vector : coll->dest;
+}
+
+/* If our cache's holder is that of its part at @level, each member of the cache fetches it a slice. */
+static void fetch_for_holder(struct coll *coll, int level)
+{
+	const struct tree_path *path = coll->group->tree;
+	int holder = holder_of(path, 0), from = holder_of(path, level + 1);
+	struct range cache = path->parts[0];
+	struct slice slice = slice_of(coll->bytes, path->places[coll->group->rank] - cache.first,
+				      cache.end - cache.first);
+	const char *source = copy_held_by(coll, from) + slice.offset;
+	char *dest = coll->dest + slice.offset, *there;
+	_Alignas(64) char piece[4 * KIB];
+
+	if (holder != holder_of(path, level) || holder == from || !slice.bytes)
+		return;
+	if (move_reach(coll, from, source, slice.bytes, &there)) {
+		move_put(coll, holder, dest, there, slice.bytes);
+		return;
+	}
+	for (size_t done = 0; done < slice.bytes; done += sizeof(piece)) {
+		size_t bytes = min_u64(sizeof(piece), slice.bytes - done);
+
+		move_get(coll, from, piece, source + done, bytes);
+		move_put(coll, holder, dest + done, piece, bytes);
+	}
+}
+
+/* @aux counts the levels that are done, from the top. */
+bool step_spread_to_caches(struct coll *coll)
+{
+	for (; coll->aux < LOCALITY_LEVELS && !group_error(coll->group); coll->aux++) {
+		int level = LOCALITY_LEVELS - 1 - (int)coll->aux;
+
+		if (!coll->group->tree->divided[level])
+			continue;
+		if (!coll->phase)
+			fetch_for_holder(coll, level);
+		if (!step_sync(coll))
+			return false;
+	}
+	return true;
+}
+
+bool step_spread_in_cache(struct coll *coll)
+{
+	int holder = holder_of(coll->group->tree, 0);
+
+	if (holder != coll->group->rank)
+		move_get(coll, holder, coll->dest, copy_held_by(coll, holder), coll->bytes);
+	return true;
+}
+
+/*
+ * The cargo is the symmetric offset of the root's source. A private source must first go to the root's
+ * dest (OFFSET_PRIVATE). Where that may not be written, the root puts it everywhere (OFFSET_NONE).
+ */
+static bool step_load_offset(struct coll *coll)
+{
+	char *cargo = cargo_load(coll->group, sizeof(uint64_t), NULL);
+	uint64_t offset;
+
+	if (!is_root(coll))
+		return true;
+	offset = symmetric_offset(coll->group->job, coll->source, coll->bytes);
+	offset = offset == OFFSET_NONE && coll->to_root ? OFFSET_PRIVATE : offset;
+	memcpy(cargo, &offset, sizeof(offset));
+	return true;
+}
+
+static bool step_unload_offset(struct coll *coll)
+{
+	const struct group *group = coll->group;
+	struct tree_path *path = group->tree;
+	uint64_t offset;
+
+	memcpy(&offset, path->landed, sizeof(offset));
+	path->origin = coll->root;
+	path->vector = offset < OFFSET_PRIVATE	? symmetric_address(group->job, offset) :
+		       offset == OFFSET_PRIVATE ? coll->dest :
+						  NULL;
+	coll->aux = offset;
+	if (is_root(coll) && offset == OFFSET_PRIVATE)
+		copy_bytes(coll->dest, coll->source, coll->bytes);
+	for (int i = 1; is_root(coll) && offset == OFFSET_NONE && i < group->size; i++)
+		move_put(coll, rank_after(group, i), coll->dest, coll->source, coll->bytes);
+	return true;
+}
+
+/* Waits for what the root has just copied, if anything. */
+static bool step_await_root(struct coll *coll)
+{
+	if (coll->aux >= OFFSET_PRIVATE && !step_sync(coll))
+		return false;
+	coll->aux = 0;
+	/* If all have the message, the list ends here. */
+	while (!coll->group->tree->vector && coll->step[1])
+		coll->step++;
+	return true;
+}
+
+static bool step_copy_own(struct coll *coll)
+{
+	if (is_root(coll) && coll->to_root && coll->dest != coll->group->tree->vector)
+		copy_bytes(coll->dest, coll->source, coll->bytes);
+	return true;
+}
+
+static coll_step *const by_scratch[] = { step_post_message, step_sync, step_read_message, NULL };
+
+static NOINLINE int plan_on_tree(struct coll *coll, uint64_t dest)
+{
+	static coll_step *const as_cargo[] = { step_load_message, step_sync, step_unload_message,
+					       NULL };
+	static coll_step *const spread[] = { step_load_offset,
+					     step_sync,
+					     step_unload_offset,
+					     step_await_root,
+					     step_spread_to_caches,
+					     step_spread_in_cache,
+					     step_copy_own,
+					     step_sync,
+					     NULL };
+
+	return coll_choose(coll,
+			   !coll->bytes				      ? steps_of_barrier :
+			   suits_cargo(coll)			      ? as_cargo :
+			   group_scratch(coll->group, coll->bytes, 0) ? by_scratch :
+			   takes_stage(coll, dest, coll->bytes) ? stage_move(coll, coll->bytes) :
+								  spread,
+			   coll->bytes, (uint64_t)coll->root, dest);
+}
+
 int plan_broadcast(struct coll *coll)
 {
-	static coll_step *const small[] = { step_post_message, step_sync, step_read_message, NULL };
 	static coll_step *const large[] = { step_announce, step_sync,	 step_copy,
 					    step_sync,	   step_retract, NULL };
 	const struct group *group = coll->group;
@@ -90,9 +258,11 @@ int plan_broadcast(struct coll *coll)
 	    require_local(group->job, coll->call, "source", coll->source,
 			  is_root(coll) ? coll->bytes : 0))
 		return JOB_FAILED;
+	if (unlikely(group->follows_tree))
+		return plan_on_tree(coll, dest);
 	return coll_choose(coll,
 			   !coll->bytes				? steps_of_barrier :
-			   group_scratch(group, coll->bytes, 0) ? small :
+			   group_scratch(group, coll->bytes, 0) ? by_scratch :
 			   takes_stage(coll, dest, coll->bytes) ? stage_move(coll, coll->bytes) :
 			   group->hierarchy			? hierarchical_broadcast :
 								  large,

@@ -51,8 +51,7 @@ static const void *fold_subtree(const struct fold *fold, int host, int span, cha
 	return sum;
 }
 
-/* Makes the result of @terms members from their @sum: divides an average, and rounds once. */
-static void conclude(const struct fold *fold, const void *sum, int terms, void *out)
+void fold_conclude(const struct fold *fold, const void *sum, int terms, void *out)
 {
 	const struct combiner *combiner = fold->coll->combiner;
 	/* A sum that was widened is in a buffer of ours. */
@@ -90,7 +89,7 @@ NOINLINE void fold_generally(const struct fold *fold, int count, char *work, voi
 	sum = hierarchy && coll->op < COLL_INSCAN ?
 		      fold_subtree(fold, 0, whole_span(hierarchy), work, work) :
 		      fold_ranks(fold, count, work, work, NULL, false);
-	conclude(fold, sum, count, out);
+	fold_conclude(fold, sum, count, out);
 	if (copy)
 		memcpy(copy, out, fold->bytes);
 }
@@ -187,10 +186,10 @@ static void fold_sums(const struct fold *fold, char *work, char *out)
 		combiner->apply_narrow(out, out, raw_operand(fold, 0, NULL),
 				       raw_operand(fold, 1, NULL), fold->bytes);
 	else
-		conclude(fold,
-			 fold_subtree(fold, 0, whole_span(group->hierarchy), work,
-				      combiner->widen ? work : out),
-			 group->size, out);
+		fold_conclude(fold,
+			      fold_subtree(fold, 0, whole_span(group->hierarchy), work,
+					   combiner->widen ? work : out),
+			      group->size, out);
 }
 
 /*
@@ -216,8 +215,8 @@ void fold_relayed(struct coll *coll, struct slice part)
 		else if (folding->what == FOLD_HOSTS)
 			fold_sums(&fold, work, folding->out + at);
 		else
-			conclude(&fold, fold_prefix(&fold, work), terms_of(coll),
-				 folding->out + at);
+			fold_conclude(&fold, fold_prefix(&fold, work), terms_of(coll),
+				      folding->out + at);
 	}
 }
 
@@ -311,7 +310,7 @@ ALWAYS_INLINE void scan_piece(struct coll *coll, struct fold *fold, size_t offse
 		else
 			memcpy(sum, term, wide_bytes(fold, plain));
 		if (prefix != sum)
-			conclude(fold, sum, rank + 1, result);
+			fold_conclude(fold, sum, rank + 1, result);
 		if (coll->op == COLL_INSCAN)
 			move_put(coll, rank, coll->dest + offset, prefix, fold->bytes);
 	}
@@ -349,7 +348,7 @@ ALWAYS_INLINE void subtree_piece(struct coll *coll, struct fold *fold, size_t of
 		fold->operands = coll->dest + offset;
 	sum = fold_subtree(fold, hierarchy->host, span, work, work);
 	if (span >= hierarchy->hosts)
-		conclude(fold, sum, coll->group->size, coll->dest + offset);
+		fold_conclude(fold, sum, coll->group->size, coll->dest + offset);
 	else if (sum != coll->dest + offset)
 		move_put(coll, leader_after(hierarchy, 0), coll->dest + offset, sum, fold->bytes);
 }

@@ -91,6 +91,9 @@ ALWAYS_INLINE const void *fold_ranks(const struct fold *fold, int count, char *w
 	return sum;
 }
 
+/* Makes the result of @terms members from their @sum: divides an average, and rounds once. */
+void fold_conclude(const struct fold *fold, const void *sum, int terms, void *out);
+
 /* fold_into() where it is not plain */
 void fold_generally(const struct fold *fold, int count, char *work, void *out, void *copy);
 

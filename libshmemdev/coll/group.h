@@ -29,11 +29,13 @@ struct sync_words {
 struct tree_node {
 	CACHE_ALIGNED uint64_t arrivals;
 	uint64_t released; /* the last epoch that is over, plus one */
+	char near[2][SCRATCH_NEAR_BYTES]; /* a short cargo comes with the release: see tree.h */
 };
 
 /*
- * A team's block. From @bell on, only the group's @home counts. Consecutive barriers use alternate
- * counters and scratches, which is safe because no member can be two ahead of another.
+ * A team's block. From @bell on, only the group's @home counts, but for the slots of tree.h.
+ * Consecutive barriers use alternate counters and scratches, which is safe because no member can be
+ * two ahead of another.
  */
 struct sync_block {
 	struct sync_words words;
@@ -92,6 +94,7 @@ struct group {
 	struct sync_block *home; /* rank 0's, or our host's leader's; NULL for an active set */
 	struct job *job;
 	bool has_scratch; /* not where payloads may have to take the ring */
+	bool follows_tree; /* its data does, and not only its barrier */
 	const struct peer *peers;
 	size_t step; /* from one member's entry to the next */
 	struct hierarchy *hierarchy; /* NULL if the members are on one host */

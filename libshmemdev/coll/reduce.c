@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The plans of reductions: to all, to a root or scattered, and scans. fold.h has the folding. */
 #include "coll/fold.h"
+#include "coll/tree.h"
 
 /* From here on, a job's crew gains more than it takes to wake. */
 #define CREW_BYTES (256 * KIB)
@@ -135,16 +136,11 @@ static NOINLINE int plan_across_hosts(struct coll *coll, uint64_t dest)
 	return plan_symmetric(coll, coll->op, dest, true);
 }
 
-ALWAYS_INLINE int plan(struct coll *coll, enum coll_op op)
+/* Of a reduction that has bytes, and whose buffers are checked */
+ALWAYS_INLINE int plan_steps(struct coll *coll, enum coll_op op, uint64_t dest)
 {
 	const struct group *group = coll->group;
-	uint64_t dest;
 
-	choose_crew(coll, coll->bytes);
-	if (require_buffers(coll, op, &dest))
-		return JOB_FAILED;
-	if (!coll->bytes)
-		return choose(coll, op, steps_of_barrier, dest, 0);
 	if (op != COLL_REDUCE_SCATTER && scratch_of_shares(group, coll->bytes, 0))
 		return choose(coll, op, by_shares, dest, 0);
 	if (dest >= group->staged_from && dest != OFFSET_PRIVATE)
@@ -157,6 +153,30 @@ ALWAYS_INLINE int plan(struct coll *coll, enum coll_op op)
 				      stage_reduction(coll, coll->bytes),
 			      dest, 0);
 	return plan_symmetric(coll, op, dest, false);
+}
+
+static NOINLINE int plan_on_tree(struct coll *coll, uint64_t dest)
+{
+	if (steps_as_cargo(coll))
+		return choose(coll, coll->op, steps_as_cargo(coll), dest, 0);
+	if (dest != OFFSET_PRIVATE && steps_along_chain(coll))
+		return choose(coll, coll->op, steps_along_chain(coll), dest,
+			      offset_of_source(coll, dest) + 1);
+	return plan_steps(coll, coll->op, dest);
+}
+
+ALWAYS_INLINE int plan(struct coll *coll, enum coll_op op)
+{
+	uint64_t dest;
+
+	choose_crew(coll, coll->bytes);
+	if (require_buffers(coll, op, &dest))
+		return JOB_FAILED;
+	if (!coll->bytes)
+		return choose(coll, op, steps_of_barrier, dest, 0);
+	if (unlikely(coll->group->follows_tree))
+		return plan_on_tree(coll, dest);
+	return plan_steps(coll, op, dest);
 }
 
 int plan_reduce(struct coll *coll)
