@@ -11,7 +11,9 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof(*(array)))
 #define WORLD SHMEM_TEAM_WORLD
+#ifndef MOST_PES
 #define MOST_PES 16
+#endif
 #define ROOM (2 * MIB)
 #define POISON 0xa5
 
