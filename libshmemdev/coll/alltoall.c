@@ -97,11 +97,6 @@ static bool step_move_tiles(struct coll *coll)
 	return true;
 }
 
-static NOINLINE bool suits_tiles(const struct coll *coll, size_t all)
-{
-	return all <= SLOT_BYTES && tile_side(coll) >= SMALLEST_TILE;
-}
-
 ALWAYS_INLINE int require_buffers(const struct coll *coll, size_t dest_bytes, size_t source_bytes,
 				  uint64_t *dest)
 {
@@ -135,12 +130,24 @@ static NOINLINE int plan_staged(struct coll *coll, uint64_t dest, size_t all)
 			   coll->bytes, 0, dest);
 }
 
-int plan_alltoall(struct coll *coll)
+static coll_step *const by_puts[] = { step_keep_own, step_sync, step_exchange, step_sync, NULL };
+
+/* Also for no bytes, in any group */
+static NOINLINE int plan_on_tree(struct coll *coll, uint64_t dest, size_t all)
 {
-	static coll_step *const large[] = { step_keep_own, step_sync, step_exchange, step_sync,
-					    NULL };
 	static coll_step *const in_tiles[] = { step_post_row, step_sync, step_move_tiles, step_sync,
 					       NULL };
+	bool tiled = all <= SLOT_BYTES && tile_side(coll) >= SMALLEST_TILE;
+
+	return coll_choose(coll,
+			   steps_if_short(coll) ?:
+				   tiled	? in_tiles :
+						  by_puts,
+			   coll->bytes, 0, dest);
+}
+
+int plan_alltoall(struct coll *coll)
+{
 	size_t all = size_mul(coll->bytes, (size_t)coll->group->size);
 	uint64_t dest;
 
@@ -148,12 +155,9 @@ int plan_alltoall(struct coll *coll)
 		return JOB_FAILED;
 	if (dest >= coll->group->staged_from)
 		return plan_staged(coll, dest, all);
-	return coll_choose(coll,
-			   steps_if_short(coll) ?:
-				   unlikely(coll->group->follows_tree) && suits_tiles(coll, all) ?
-				   in_tiles :
-				   large,
-			   coll->bytes, 0, dest);
+	if (unlikely(coll->bytes <= coll->group->tree_bytes))
+		return plan_on_tree(coll, dest, all);
+	return coll_choose(coll, steps_if_short(coll) ?: by_puts, coll->bytes, 0, dest);
 }
 
 static bool step_exchange_strided(struct coll *coll)

@@ -223,6 +223,7 @@ static bool step_copy_own(struct coll *coll)
 
 static coll_step *const by_scratch[] = { step_post_message, step_sync, step_read_message, NULL };
 
+/* Also for no bytes, in any group */
 static NOINLINE int plan_on_tree(struct coll *coll, uint64_t dest)
 {
 	static coll_step *const as_cargo[] = { step_load_message, step_sync, step_unload_message,
@@ -258,10 +259,9 @@ int plan_broadcast(struct coll *coll)
 	    require_local(group->job, coll->call, "source", coll->source,
 			  is_root(coll) ? coll->bytes : 0))
 		return JOB_FAILED;
-	if (unlikely(group->follows_tree))
+	if (unlikely(coll->bytes <= group->tree_bytes))
 		return plan_on_tree(coll, dest);
 	return coll_choose(coll,
-			   !coll->bytes				? steps_of_barrier :
 			   group_scratch(group, coll->bytes, 0) ? by_scratch :
 			   takes_stage(coll, dest, coll->bytes) ? stage_move(coll, coll->bytes) :
 			   group->hierarchy			? hierarchical_broadcast :

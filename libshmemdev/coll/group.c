@@ -113,7 +113,7 @@ int group_plan_team(const char *call, struct group *group, enum barrier_choice c
 	group->has_scratch = group->hierarchy || job->reach == REACH_ALL;
 	group->staged_from = prefers_relay(group) ? 0 : OFFSET_PRIVATE;
 	group->tree = group->barrier == &tree_barrier ? tree_plan(call, group) : NULL;
-	group->follows_tree = group->tree && group->has_scratch && group->size > 1;
+	group->tree_bytes = group->tree && group->has_scratch && group->size > 1 ? SIZE_MAX : 0;
 	return job_error(job);
 }
 

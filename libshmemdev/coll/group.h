@@ -94,7 +94,6 @@ struct group {
 	struct sync_block *home; /* rank 0's, or our host's leader's; NULL for an active set */
 	struct job *job;
 	bool has_scratch; /* not where payloads may have to take the ring */
-	bool follows_tree; /* its data does, and not only its barrier */
 	const struct peer *peers;
 	size_t step; /* from one member's entry to the next */
 	struct hierarchy *hierarchy; /* NULL if the members are on one host */
@@ -105,6 +104,8 @@ struct group {
 	uint64_t *consumed; /* of our own semaphores; a pSync is counted down instead */
 	uint64_t salt; /* added to an active set's signals, so that different sets do not match */
 	struct tree_path *tree;
+	/* SIZE_MAX if data follows the tree too, or else 0. A plan's test for no bytes thus finds both. */
+	size_t tree_bytes;
 	struct coll *open; /* a split barrier that we have arrived at */
 	struct queue *backlog; /* of posted collectives, once there has been one */
 	struct stage *stage; /* once a collective has needed it */

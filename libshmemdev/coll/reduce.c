@@ -155,8 +155,11 @@ ALWAYS_INLINE int plan_steps(struct coll *coll, enum coll_op op, uint64_t dest)
 	return plan_symmetric(coll, op, dest, false);
 }
 
+/* Also for no bytes, in any group */
 static NOINLINE int plan_on_tree(struct coll *coll, uint64_t dest)
 {
+	if (!coll->bytes)
+		return choose(coll, coll->op, steps_of_barrier, dest, 0);
 	if (steps_as_cargo(coll))
 		return choose(coll, coll->op, steps_as_cargo(coll), dest, 0);
 	if (dest != OFFSET_PRIVATE && steps_along_chain(coll))
@@ -172,9 +175,7 @@ ALWAYS_INLINE int plan(struct coll *coll, enum coll_op op)
 	choose_crew(coll, coll->bytes);
 	if (require_buffers(coll, op, &dest))
 		return JOB_FAILED;
-	if (!coll->bytes)
-		return choose(coll, op, steps_of_barrier, dest, 0);
-	if (unlikely(coll->group->follows_tree))
+	if (unlikely(coll->bytes <= coll->group->tree_bytes))
 		return plan_on_tree(coll, dest);
 	return plan_steps(coll, op, dest);
 }
