@@ -24,7 +24,7 @@ for mapping in core l3cache package; do
 done
 check "and so does one of 67 PEs" many_pes
 check "and one in checked mode" checked
-check "more calls that differ are caught" stopped 'PE 8 is in' barrier long-barrier long-root
+check "more calls that differ are caught" stopped 'PE 8 is in' barrier long-barrier long-root malloc
 check "the time limit ends a wait for an absent PE" absent
 check "a death ends the job" stopped 'PE 8 .*(KILL|illed)' dead long-dead
 finish

@@ -194,6 +194,8 @@ static void mismatch(const char *how)
 		shmem_broadcastmem(WORLD, dest, source, 4 * count, odd);
 	else if (odd && strstr(how, "barrier"))
 		shmem_barrier_all();
+	else if (odd && strstr(how, "malloc"))
+		shmem_malloc(64);
 	else if (odd && strstr(how, "type"))
 		shmem_float_sum_reduce(WORLD, (float *)dest, (float *)source, count);
 	else if (odd && strstr(how, "absent"))
