@@ -123,21 +123,17 @@ static void fetch_for_holder(struct coll *coll, int level)
 	struct range cache = path->parts[0];
 	struct slice slice = slice_of(coll->bytes, path->places[coll->group->rank] - cache.first,
 				      cache.end - cache.first);
-	const char *source = copy_held_by(coll, from) + slice.offset;
-	char *dest = coll->dest + slice.offset, *there;
-	_Alignas(64) char piece[4 * KIB];
+	const char *source = copy_held_by(coll, from);
+	size_t end = slice.offset + slice.bytes;
+	_Alignas(64) char spare[16 * KIB];
 
-	if (holder != holder_of(path, level) || holder == from || !slice.bytes)
+	if (holder != holder_of(path, level) || holder == from)
 		return;
-	if (move_reach(coll, from, source, slice.bytes, &there)) {
-		move_put(coll, holder, dest, there, slice.bytes);
-		return;
-	}
-	for (size_t done = 0; done < slice.bytes; done += sizeof(piece)) {
-		size_t bytes = min_u64(sizeof(piece), slice.bytes - done);
+	for (size_t at = slice.offset; at < end; at += sizeof(spare)) {
+		size_t bytes = min_u64(sizeof(spare), end - at);
 
-		move_get(coll, from, piece, source + done, bytes);
-		move_put(coll, holder, dest + done, piece, bytes);
+		move_put(coll, holder, coll->dest + at,
+			 move_view(coll, from, source + at, bytes, spare), bytes);
 	}
 }
 

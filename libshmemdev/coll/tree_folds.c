@@ -22,7 +22,8 @@
 /* A shorter piece would fill the chain sooner, but take more barriers. */
 #define SHORTEST_CHAIN_PIECE KIB
 
-_Static_assert(SLOT_BYTES <= PIECE && SLOT_BYTES % 128 == 0, "half a slot is whole cache lines");
+_Static_assert(SLOT_BYTES <= PIECE, "a slot is one piece");
+_Static_assert(SLOT_BYTES % 128 == 0, "half a slot is whole cache lines");
 
 static char *slot_at(const struct group *group, int place, uint64_t epoch)
 {
@@ -139,18 +140,17 @@ static void fold_link(struct coll *coll, struct slice piece, int number, int wid
 	_Alignas(64) char work[3 * PIECE];
 	bool is_last = chain->link == chain->links - 1;
 	char *out = is_last ? work : slot_of(group, member_of_chain(coll, slot), group->epoch);
-	const void *sum = NULL;
+	int i = chain->ours.first;
+	const void *sum = chain->link ? slot_of(group, member_of_chain(coll, slot - width),
+						group->epoch - 1) :
+					operand(&fold, member_of_chain(coll, i++), work, false);
 
-	if (chain->link)
-		sum = slot_of(group, member_of_chain(coll, slot - width), group->epoch - 1);
-	for (int i = chain->ours.first; i < chain->ours.end; i++) {
-		const void *term =
-			operand(&fold, member_of_chain(coll, i), sum ? work + PIECE : work, false);
+	for (; i < chain->ours.end; i++) {
+		const void *term = operand(&fold, member_of_chain(coll, i), work + PIECE, false);
 		char *to = i == chain->ours.end - 1 ? out : work;
 
-		if (sum)
-			coll->combiner->apply(to, sum, term, wide_bytes(&fold, false));
-		sum = sum ? to : term;
+		coll->combiner->apply(to, sum, term, wide_bytes(&fold, false));
+		sum = to;
 	}
 	if (is_last) {
 		fold_conclude(&fold, sum, group->size, work + PIECE);

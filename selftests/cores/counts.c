@@ -277,7 +277,8 @@ static void large(const char *most)
 			printf(" (%ld) |", counts.path);
 			/* No PE does much more than its share. */
 			AT_MOST(&row->call, "the path", counts.path,
-				6 * buffer_bytes(&row->call) / LINE + 60 * __builtin_ctz(npes));
+				6.0 * (double)buffer_bytes(&row->call) / LINE +
+					60 * __builtin_ctz(npes));
 		}
 		printf("\n");
 	}
