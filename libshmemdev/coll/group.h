@@ -29,11 +29,13 @@ struct sync_words {
 struct tree_node {
 	CACHE_ALIGNED uint64_t arrivals;
 	uint64_t released; /* the last epoch that is over, plus one */
+	char near[2][SCRATCH_NEAR_BYTES]; /* a short cargo comes with the release: see tree.h */
 };
 
 /*
- * A team's block. From @bell on, only the group's @home counts. Consecutive barriers use alternate
- * counters and scratches, which is safe because no member can be two ahead of another.
+ * A team's block. From @bell on, only the group's @home counts, but for the slots of tree.h.
+ * Consecutive barriers use alternate counters and scratches, which is safe because no member can be
+ * two ahead of another.
  */
 struct sync_block {
 	struct sync_words words;
@@ -102,6 +104,8 @@ struct group {
 	uint64_t *consumed; /* of our own semaphores; a pSync is counted down instead */
 	uint64_t salt; /* added to an active set's signals, so that different sets do not match */
 	struct tree_path *tree;
+	/* SIZE_MAX if data follows the tree too, or else 0. A plan's test for no bytes thus finds both. */
+	size_t tree_bytes;
 	struct coll *open; /* a split barrier that we have arrived at */
 	struct queue *backlog; /* of posted collectives, once there has been one */
 	struct stage *stage; /* once a collective has needed it */
