@@ -9,19 +9,37 @@
 #include "base/machine.h"
 #include "base/vector.h"
 
+/* By default, a shorter transfer is not worth a look at the cache's size. */
+#define USUAL_LEAST (16 * MIB)
+
+static uint64_t threshold;
+
 /*
  * With its source, the transfer overflows the last-level cache, so fetching the lines that are to
  * be overwritten is wasted. glibc's own threshold is far higher on some machines.
  */
+uint64_t bulk_usual_threshold(void)
+{
+	static uint64_t usual;
+
+	if (!load_relaxed(&usual))
+		store_relaxed(&usual, max_u64(machine_cache_bytes() / 2, USUAL_LEAST));
+	return load_relaxed(&usual);
+}
+
+void bulk_set_threshold(uint64_t bytes)
+{
+	store_relaxed(&threshold, bytes);
+}
+
 static bool overflows_cache(size_t total)
 {
-	static uint64_t cache_bytes;
+	uint64_t set;
 
 	if (total < BULK_BYTES)
 		return false;
-	if (!load_relaxed(&cache_bytes))
-		store_relaxed(&cache_bytes, machine_cache_bytes() ?: BULK_BYTES);
-	return total >= load_relaxed(&cache_bytes) / 2;
+	set = load_relaxed(&threshold);
+	return set ? total >= set : total >= USUAL_LEAST && total >= bulk_usual_threshold();
 }
 
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)

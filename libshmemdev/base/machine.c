@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "base/compiler.h"
+#include "base/text.h"
 #include "base/vars.h"
 
 #define CGROUP_ROOT "/sys/fs/cgroup"
@@ -334,6 +335,34 @@ bool machine_child_is_exiting(int pid)
 uint64_t machine_cache_bytes(void)
 {
 	return KIB * read_number("/sys/devices/system/cpu/cpu0/cache/index3", "size", "", 0);
+}
+
+struct machine_kind machine_kind(void)
+{
+	/* Those of x86, arm64, POWER and RISC-V. A hypervisor may give many models one name. */
+	static const char *const keys[] = { "\nmodel name\t", "\ncpu family\t",
+					    "\nmodel\t\t",    "\nCPU implementer\t",
+					    "\nCPU part\t",   "\ncpu\t",
+					    "\nuarch\t" };
+	struct machine_kind kind = { "" };
+	char text[2048] = "";
+
+	read_text("/proc", "cpuinfo", text, sizeof(text));
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		const char *at = strstr(text, keys[i]);
+
+		/* Only these words and single blanks, so that it reads back from a file as it is. */
+		for (at = at ? strchr(at, ':') : NULL; at && *at && *at != '\n';) {
+			int length = (int)strcspn(at, " \t\r\n:#|\"'");
+
+			if (length)
+				append(kind.text, 96, "%s%.*s", *kind.text ? " " : "", length, at);
+			at += length ?: 1;
+		}
+	}
+	append(kind.text, sizeof(kind.text), "%s, %ld CPUs", *kind.text ? "" : "unknown",
+	       sysconf(_SC_NPROCESSORS_ONLN));
+	return kind;
 }
 
 bool machine_is_traced(void)

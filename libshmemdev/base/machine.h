@@ -45,6 +45,11 @@ struct headroom {
 /* The size of a CPU's third-level cache; 0 if that is unknown. */
 uint64_t machine_cache_bytes(void);
 
+/* Alike on machines that one tuning file suits, as in "AMD EPYC 7763 25 1, 128 CPUs" */
+struct machine_kind {
+	char text[128];
+} machine_kind(void);
+
 uint64_t machine_memory(void);
 struct headroom machine_headroom(void);
 

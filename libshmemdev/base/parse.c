@@ -58,6 +58,19 @@ int parse_choice(const char *text, const char *choices)
 	}
 }
 
+bool parse_is_near(const char *a, size_t a_length, const char *b)
+{
+	size_t b_length = strlen(b);
+
+	for (; a_length && b_length && *a == *b; a++, b++) {
+		a_length--;
+		b_length--;
+	}
+	for (; a_length && b_length && a[a_length - 1] == b[b_length - 1]; a_length--)
+		b_length--;
+	return a_length <= 2 && b_length <= 2;
+}
+
 bool parse_is_off(const char *text)
 {
 	return parse_choice(text, "0|no|off|false") >= 0;
@@ -138,6 +151,12 @@ const char *parse_size(const char *text, uint64_t *bytes)
 	if (!unit && (!text || parse_choice(text, "|b|byte|bytes") < 0))
 		return "is not a size; write it like 512M or 1.5G";
 	return round_up_to_integer(value, unit ? 1ULL << (10 * (unit - units + 1)) : 1, bytes);
+}
+
+const char *parse_threshold(const char *text, uint64_t *bytes)
+{
+	*bytes = SIZE_MAX;
+	return parse_choice(text, "off|no|never|false") < 0 ? parse_size(text, bytes) : NULL;
 }
 
 const char *parse_duration(const char *text, uint64_t *ns)

@@ -16,6 +16,9 @@ bool parse_trim(const char *text, char *to, size_t size);
 /* "1.5G", "1 GiB", ".5m", "1e9". As the specification asks, what follows the unit is ignored. */
 const char *parse_size(const char *text, uint64_t *bytes);
 
+/* A size, or "off" for SIZE_MAX, which nothing reaches */
+const char *parse_threshold(const char *text, uint64_t *bytes);
+
 /* "2", "2s", "1.5 min", "500ms", "1h": seconds unless a unit follows. "off" gives 0. */
 const char *parse_duration(const char *text, uint64_t *ns);
 
@@ -28,5 +31,8 @@ const char *parse_switch(const char *text, uint64_t *on);
 
 /* The place of @text among @choices, which are separated by "|", or -1. */
 int parse_choice(const char *text, const char *choices);
+
+/* Whether @a, of that length, and @b differ in one place only, by two letters at most. */
+bool parse_is_near(const char *a, size_t a_length, const char *b);
 
 #endif

@@ -100,10 +100,7 @@ static const char *parse(const struct definition *def, struct var *var, const ch
 	case VAR_SWITCH:
 		return parse_switch(text, &var->value);
 	case VAR_THRESHOLD:
-		var->value = SIZE_MAX;
-		return parse_choice(text, "off|no|never|false") < 0 ?
-			       parse_size(text, &var->value) :
-			       NULL;
+		return parse_threshold(text, &var->value);
 	case VAR_TEXT:
 		break;
 	}
@@ -141,18 +138,6 @@ bool vars_load(struct vars *vars, char *error, size_t size)
 	return valid;
 }
 
-/* Whether @a and @b, of these lengths, differ in one place only, by two letters at most. */
-static bool is_near(const char *a, size_t a_length, const char *b, size_t b_length)
-{
-	for (; a_length && b_length && *a == *b; a++, b++) {
-		a_length--;
-		b_length--;
-	}
-	for (; a_length && b_length && a[a_length - 1] == b[b_length - 1]; a_length--)
-		b_length--;
-	return a_length <= 2 && b_length <= 2;
-}
-
 /* Only near misses: a site's modules set others, such as SHMEMDEV_ROOT and SHMEMDEV_VERSION. */
 static const char *meant_by(const char *name, size_t length)
 {
@@ -164,7 +149,7 @@ static const char *meant_by(const char *name, size_t length)
 		if (length == strlen(known) && !strncmp(name, known, length))
 			return NULL;
 		if (definitions[i].offset != offsetof(struct vars, version) &&
-		    is_near(name + strlen(PREFIX), length - strlen(PREFIX), topic, strlen(topic)))
+		    parse_is_near(name + strlen(PREFIX), length - strlen(PREFIX), topic))
 			meant = known;
 	}
 	return meant;

@@ -62,7 +62,7 @@ enum barrier_choice {
 	X(barrier, "SHMEMDEV_BARRIER", "", VAR_CHOICE, "auto|flat|dissemination|tree", "auto", \
 	  "the algorithm with which teams synchronise") \
 	X(offload_size, "SHMEMDEV_OFFLOAD_SIZE", "", VAR_THRESHOLD, "", \
-	  "512K with a DMA channel or a spare CPU, and otherwise off", \
+	  "the tuning's offload_size with a DMA channel or a spare CPU, and otherwise off", \
 	  "non-blocking transfers of this size and up go to the engine") \
 	X(p2p_disable, "SHMEMDEV_P2P_DISABLE", "", VAR_SWITCH, "", "0", \
 	  "send every payload for another PE through the engine") \
@@ -79,14 +79,17 @@ enum barrier_choice {
 	X(host_timeout, "SHMEMDEV_HOST_TIMEOUT", "", VAR_DURATION, "", "60s", \
 	  "a host that does not answer for this long is lost") \
 	X(survive, "SHMEMDEV_SURVIVE", "", VAR_SWITCH, "", "0", \
-	  "a job that oshrun does not start itself goes on when it loses a PE or a host")
+	  "a job that oshrun does not start itself goes on when it loses a PE or a host") \
+	X(tuning, "SHMEMDEV_TUNING", "", VAR_TEXT, "", \
+	  "~/.config/shmemdev/tuning, or else /etc/shmemdev/tuning", \
+	  "the file of thresholds that shmemperf --tune has written, or off")
 /* clang-format on */
 
 struct var {
 	bool set;
 	uint64_t value; /* 0 if it is not set */
 	char source[32]; /* the name that it was set under */
-	char text[128];
+	char text[256];
 };
 
 struct vars {

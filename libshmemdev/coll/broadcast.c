@@ -2,8 +2,6 @@
 /* Broadcast. The root leaves a small message in the scratch; receivers fetch a large one. */
 #include "coll/stage.h"
 
-/* Below this, telling the receivers where the root's data lies would cost more than it saves. */
-#define PULL_BYTES (8 * KIB)
 /* In the root's aux word, beside 1 + its source's offset: it has its own dest to write. */
 #define ROOT_IS_BUSY ((uint64_t)1 << 63)
 
@@ -39,7 +37,7 @@ static bool step_announce(struct coll *coll)
 {
 	uint64_t offset;
 
-	if (!is_root(coll) || coll->bytes < PULL_BYTES)
+	if (!is_root(coll) || coll->bytes < coll->group->job->tuning.broadcast_get_size)
 		return true;
 	offset = symmetric_offset(coll->group->job, coll->source, coll->bytes);
 	if (offset != OFFSET_NONE)
@@ -51,7 +49,8 @@ static bool step_announce(struct coll *coll)
 static bool step_copy(struct coll *coll)
 {
 	const struct group *group = coll->group;
-	uint64_t aux = coll->bytes >= PULL_BYTES ? *root_aux(coll) : 0;
+	uint64_t aux =
+		coll->bytes >= coll->group->job->tuning.broadcast_get_size ? *root_aux(coll) : 0;
 	size_t head = coll->bytes;
 
 	if (aux)
@@ -72,7 +71,7 @@ static bool step_copy(struct coll *coll)
 
 static bool step_retract(struct coll *coll)
 {
-	if (is_root(coll) && coll->bytes >= PULL_BYTES)
+	if (is_root(coll) && coll->bytes >= coll->group->job->tuning.broadcast_get_size)
 		*root_aux(coll) = 0;
 	return true;
 }

@@ -5,9 +5,6 @@
 #include "coll/barrier.h"
 #include "mem/pull.h"
 
-/* Above this many members, with a CPU each, a tree beats N updates of one cache line. */
-#define FLAT_MEMBERS 8
-
 /* Also for a group on one host. NULL after an error. */
 static struct hierarchy *make_hierarchy(const char *call, const struct group *group)
 {
@@ -87,8 +84,10 @@ static const struct barrier_ops *choose_barrier(const struct group *group,
 		return &fault_tolerant_barrier;
 	if (choice != BARRIER_AUTO)
 		return asked[choice];
-	return group->job->oversubscribed || group->size <= FLAT_MEMBERS ? &flat_barrier :
-									   &tree_barrier;
+	return group->job->oversubscribed ||
+			       (uint64_t)group->size <= group->job->tuning.flat_barrier_pes ?
+		       &flat_barrier :
+		       &tree_barrier;
 }
 
 /* Where the stage may not fit a ulimit, or the team the stage, only what cannot do without it takes it. */

@@ -31,9 +31,10 @@ ALWAYS_INLINE coll_step *const *steps_for_sources(const struct coll *coll, enum 
 	/* A host's sum is kept in its leader's dest, which must be wide enough for it. */
 	if (group->hierarchy && !coll->combiner->widen)
 		return group_scratch(group, coll->bytes, 0) ? up_the_tree : hosts_first;
-	/* Folding the whole vector is cheaper than slicing it while the others' data is one piece. */
-	if (!in_place && coll->bytes <= PIECE && coll->bytes * (size_t)(group->size - 1) <= PIECE)
-		return is_plain(coll) ? whole_for_itself : each_for_itself;
+	/* Folding the whole vector is cheaper than slicing it while the others' data is short. */
+	if (!in_place &&
+	    coll->bytes * (size_t)(group->size - 1) <= group->job->tuning.whole_reduce_size)
+		return is_plain(coll) && coll->bytes <= PIECE ? whole_for_itself : each_for_itself;
 	return by_slices;
 }
 

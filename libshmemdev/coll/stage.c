@@ -6,12 +6,6 @@
 #include "mem/arena.h"
 
 #define LABEL_BYTES 64
-/* On one host, the pieces that a member reads and writes in a round fit its second-level cache. */
-#define CACHED_PIECE (64 * KIB)
-/* A shorter block is copied in less time than a second barrier takes. */
-#define LENDING_BYTES (8 * KIB)
-/* And one shorter than this is copied twice in less time than the kernel takes to pull it. */
-#define PULLING_BYTES (64 * KIB)
 
 _Static_assert(sizeof(struct label) <= LABEL_BYTES, "a label fits its place");
 
@@ -129,7 +123,8 @@ static void offer_lease(struct coll *coll)
 {
 	struct group *group = coll->group;
 	struct stage *stage = group->stage;
-	bool sure = stage->must_lease || (!stage->arena && stage->longest >= PULLING_BYTES);
+	bool sure = stage->must_lease ||
+		    (!stage->arena && stage->longest >= group->job->tuning.pull_size);
 	uintptr_t first = UINTPTR_MAX, end = 0;
 	enum lending result = LEND_DONE;
 
@@ -162,6 +157,7 @@ static bool step_begin(struct coll *coll)
 {
 	const struct staging *staging = coll->staging;
 	struct group *group = coll->group;
+	const struct tuning *tuning = &group->job->tuning;
 	size_t size = (size_t)group->size, piece;
 	struct stage *stage;
 	bool may_lend;
@@ -172,12 +168,15 @@ static bool step_begin(struct coll *coll)
 	stage_clear(group);
 	piece = stage_row_bytes(group->job) / (staging->personal || staging->viewed ? size : 1);
 	piece = round_down(piece, 64) - LABEL_BYTES;
-	stage->piece = min_u64(piece, CACHED_PIECE * stage_scale(group->job));
+	stage->piece =
+		min_u64(piece, round_down(tuning->stage_piece_size, 64) * stage_scale(group->job));
 	stage->lane = LABEL_BYTES + stage->piece;
 	staging->lay_out(coll);
 
 	stage_measure(coll);
-	may_lend = staging->lends && (staging->varying || stage->longest >= LENDING_BYTES);
+	may_lend =
+		staging->lends && (staging->varying ||
+				   stage->longest >= min_u64(tuning->lend_size, tuning->pull_size));
 	stage->labelled = staging->varying || may_lend;
 	stage->pulls = may_lend && !staging->viewed && pull_ways(group->job) &&
 		       (staging->personal || coll->op == COLL_GATHER || size == 2);
@@ -205,12 +204,15 @@ static void post_part(struct coll *coll, struct slice part)
 static bool step_post_pieces(struct coll *coll)
 {
 	const struct stage *stage = coll->group->stage;
+	const struct tuning *tuning = &coll->group->job->tuning;
 	const struct arena *arena = stage->arena;
 	bool posts;
 
 	if (stage->pulls && !stage->leased)
 		offer_lease(coll);
-	posts = stage->longest < (arena ? LENDING_BYTES : stage->pulls ? PULLING_BYTES : SIZE_MAX);
+	posts = stage->longest < (arena	       ? tuning->lend_size :
+				  stage->pulls ? tuning->pull_size :
+						 SIZE_MAX);
 	for (int to = 0; stage->labelled && to < lanes_of(coll); to++) {
 		struct block block =
 			coll->staging->personal ? stage->parties[to].out : stage->common;
@@ -253,7 +255,7 @@ static bool read_labels(struct coll *coll)
 		leased &= label->leased;
 		lent = lent && label->arena == stage->arena->id;
 	}
-	stage->pulls &= !lent && stage->longest >= PULLING_BYTES;
+	stage->pulls &= !lent && stage->longest >= group->job->tuning.pull_size;
 	stage->must_lease = stage->pulls && !leased;
 	if (stage->must_lease)
 		return false;

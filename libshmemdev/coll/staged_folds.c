@@ -3,9 +3,6 @@
 #include "coll/stage.h"
 #include "mem/arena.h"
 
-/* Up to this much from the others, folding all of the vector beats a second round. */
-#define WHOLE_BYTES (16 * KIB)
-
 /* Of the current pieces, as much as there is of a block of @bytes */
 static void fold_part(struct coll *coll, size_t bytes, struct slice part)
 {
@@ -148,7 +145,7 @@ coll_step *const *stage_reduction(struct coll *coll, size_t longest)
 		return stage_with(coll, &blocks, longest);
 	/* A relay makes its own slices. */
 	if (coll->op >= COLL_INSCAN || coll->group->hierarchy ||
-	    size_mul(longest, (size_t)size - 1) <= WHOLE_BYTES)
+	    size_mul(longest, (size_t)size - 1) <= coll->group->job->tuning.whole_private_size)
 		return stage_with(coll, &whole, longest);
 	return stage_with(coll, &slices, slice_of(longest, 0, size).bytes);
 }

@@ -25,6 +25,20 @@ int job_start_again(struct job *job, const char *call, bool threaded);
 int job_exchange(struct job *job, const char *call, bool threaded, struct statics_offer **offers,
 		 enum barrier_choice *barrier);
 
+/* In tuning.c: what PE 0 has found, which the exchange tells the others between these two */
+struct tuning_news {
+	bool taken, for_any, complained;
+} tuning_read(struct job *job);
+/* Only a job that has a file pays for an allgather here. */
+int tuning_agree(struct job *job, const char *call, struct tuning_news news);
+/* These hand the values to the layers that keep their own. The second needs the window. */
+void tuning_apply_to_waits(struct job *job);
+void tuning_apply_to_copies(struct job *job);
+/* NULL, or why setting @index has no effect on this PE */
+const char *tuning_idleness(const struct job *job, int index);
+/* Collective. Returns -1 for an @index or a @value that is out of range. */
+int tuning_change(struct job *job, const char *call, int index, uint64_t value);
+
 /* In info.c: what SHMEM_VERSION and SHMEM_INFO print */
 void info_at_start(struct job *job);
 void info_at_end(const struct job *job);

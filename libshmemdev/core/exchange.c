@@ -19,6 +19,7 @@ struct hello {
 	uint64_t launch; /* the id of the launcher's job file, or 0 */
 	int launched_pe, threads;
 	bool threaded, checked, shm_disabled, survives;
+	struct tuning_news tuning;
 };
 
 static struct hello make_hello(const struct job *job, bool threaded)
@@ -169,6 +170,7 @@ int job_exchange(struct job *job, const char *call, bool threaded, struct static
 	struct locality *locality = &job->shared->locality;
 	uint64_t cpus;
 
+	ours.tuning = tuning_read(job);
 	/* The allgather publishes it. */
 	if (!memcmp(locality, &(struct locality){ 0 }, sizeof(*locality)))
 		*locality = machine_locality(&ours.cpus);
@@ -196,6 +198,7 @@ int job_exchange(struct job *job, const char *call, bool threaded, struct static
 	job->checked = ours.checked;
 	job->reach = ours.reach;
 	*barrier = all[0].barrier;
+	tuning_agree(job, call, all[0].tuning);
 	cpus = count_cpus(job, &ours.cpus, sum_quotas(job, call, all));
 	if (ours.shm_disabled)
 		part_hosts(job, call);

@@ -44,9 +44,10 @@ static void print_routes(const struct job *job)
 	for (int pe = 0; pe < job->npes; pe++)
 		far += group_peer(job->world, pe)->far;
 	if (job->offload_bytes == SIZE_MAX)
-		say("offload: off%s", job->vars.offload_size.set ?
-					      "" :
-					      ", with no DMA channel and too few spare CPUs");
+		say("offload: off%s",
+		    job->vars.offload_size.set || job->tuning.offload_size == SIZE_MAX ?
+			    "" :
+			    ", with no DMA channel and too few spare CPUs");
 	else
 		say("offload: non-blocking transfers from %s, with %u DMA channels",
 		    size_words(job->offload_bytes).text, job->window->dma_channels);
@@ -54,6 +55,20 @@ static void print_routes(const struct job *job)
 	    job->window->pull_ways & PULL_BY_REGION ? "by the module's regions" : "by the stage");
 	if (job->reach != REACH_ALL)
 		say("routes: PE 0 reaches %d PEs through the engine only", far);
+}
+
+static void print_tuning(const struct job *job)
+{
+	say("tuning: %s", job->tuning_source);
+	for (int i = 0; i < TUNABLE_COUNT; i++) {
+		uint64_t value = job->tuning.values[i];
+		const char *idle = tuning_idleness(job, i);
+
+		say("  %s = %s%s%s%s", tunables[i].name,
+		    tunable_words(i, tunable_resolve(i, value)).text,
+		    value == tunables[i].fallback ? " (default)" : "", idle ? "; no effect: " : "",
+		    idle ?: "");
+	}
 }
 
 void info_at_start(struct job *job)
@@ -86,6 +101,7 @@ void info_at_start(struct job *job)
 	if (!why)
 		say("statics: symmetric");
 	print_routes(job);
+	print_tuning(job);
 	if (window_team_slots(job) < SYNC_BLOCKS - LEVEL_BLOCKS)
 		say("teams: up to %d on each PE, to fit ulimit -v and -f",
 		    window_team_slots(job) - 1);

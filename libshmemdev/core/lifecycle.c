@@ -12,20 +12,11 @@
 #include "route/batch.h"
 #include "stream/stream.h"
 
-/* Below this, handing a copy over costs more than it saves: see docs/performance.md. */
-#define OFFLOAD_BYTES (512 * KIB)
-
 static void choose_routes(struct job *job)
 {
-	bool has_helper = CPU_COUNT(&job->spare) || job->window->dma_channels;
-
-	job->offload_bytes = has_helper ? OFFLOAD_BYTES : SIZE_MAX;
-	if (job->vars.offload_size.set)
-		job->offload_bytes = job->vars.offload_size.value;
-	if (job_leads_host(job)) {
-		job->file.head->status.offload_bytes = job->offload_bytes;
+	tuning_apply_to_copies(job);
+	if (job_leads_host(job))
 		job->file.head->status.reach = job->reach;
-	}
 }
 
 static int open_layers(struct job *job, const char *call, const struct statics_offer *offers,
@@ -35,8 +26,7 @@ static int open_layers(struct job *job, const char *call, const struct statics_o
 							    { &polled_locks, &robust_locks } };
 	bool one_host = job->hosts.count == 1;
 
-	/* With a network, a wait has better things to do than spin. */
-	job->spins = one_host && !job->oversubscribed ? WAIT_SPINS : 0;
+	tuning_apply_to_waits(job);
 	job->locks = kinds[job->survives][one_host];
 	if (window_open(job, call) || (offers && statics_attach(job, call, offers)))
 		return JOB_FAILED;
@@ -54,7 +44,7 @@ int job_start_profile(struct job *job, const char *call)
 {
 	if (profile_open(job, call) || !job->profiler)
 		return job_error(job);
-	job->spins = 0;
+	tuning_apply_to_waits(job);
 	job->detours = true;
 	job->world->slow++;
 	job->teams->slots[SLOT_SHARED]->group.slow++;

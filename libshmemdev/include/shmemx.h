@@ -12,6 +12,7 @@
 #include "shmemdev/resilience.h"
 #include "shmemdev/streams.h"
 #include "shmemdev/thread_groups.h"
+#include "shmemdev/tuning.h"
 
 /* A context option: its transfers use a ring that those of other contexts cannot hold up. */
 #define SHMEMX_CTX_HIGH_PRIORITY (1L << 16)

@@ -15,6 +15,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "base/tuning.h"
 #include "base/vars.h"
 #include "job/segment.h"
 #include "shmemdev/comm.h"
@@ -168,6 +169,7 @@ struct job {
 	struct hosts hosts;
 	shmemx_level_t reach; /* payloads for PEs further away take the ring */
 	size_t offload_bytes; /* and so do non-blocking transfers of this size and up */
+	struct tuning tuning; /* the same on all PEs */
 	uint64_t timeout; /* of a wait, or 0. Any thread may change it. */
 	int threads, most_threads; /* in our crew, and in the largest of the job's */
 	cpu_set_t spare; /* CPUs to which no PE is bound, for our threads; there may be none */
@@ -214,6 +216,7 @@ struct job {
 	void *handler_arg;
 	struct monitor monitor;
 	struct vars vars;
+	char tuning_source[TUNING_PATH_BYTES]; /* on PE 0, for SHMEM_INFO */
 	struct job_error error;
 	bool warned[LAPSES];
 	const struct space_ops *space; /* or NULL */

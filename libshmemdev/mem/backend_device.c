@@ -133,8 +133,8 @@ static int device_attach(struct job *job)
 	window->huge_error = device->info.features & SHMEMDEV_FEATURE_HUGE_PAGES ? 0 : EOPNOTSUPP;
 	window->can_pin = device->info.features & SHMEMDEV_FEATURE_PIN;
 	window->pull_ways |= device->info.features & SHMEMDEV_FEATURE_REGIONS ? PULL_BY_REGION : 0;
-	snprintf(window->origin, sizeof(window->origin), "device (%s)", device->path);
-	snprintf(window->no_pins, sizeof(window->no_pins), "it is off on %s; see shmemtool -k",
+	snprintf(window->origin, sizeof(window->origin), "device (%.150s)", device->path);
+	snprintf(window->no_pins, sizeof(window->no_pins), "it is off on %.150s; see shmemtool -k",
 		 device->path);
 	store_release(&job->watchdog, &watchdog);
 	memcpy(join.token, window->plan.key.token, sizeof(join.token));

@@ -30,7 +30,7 @@ static int memfd_attach(struct job *job)
 	snprintf(window->no_pins, sizeof(window->no_pins), "it needs the device backend");
 	if (window->plan.device_error)
 		snprintf(window->origin, sizeof(window->origin),
-			 "memfd, since %s cannot be used: %s", window->device.path,
+			 "memfd, since %.150s cannot be used: %s", window->device.path,
 			 strerror(-window->plan.device_error));
 	else
 		snprintf(window->origin, sizeof(window->origin), "memfd, as SHMEMDEV_BACKEND asks");

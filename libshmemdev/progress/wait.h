@@ -13,7 +13,6 @@
 
 #include "profile/profile.h"
 
-#define WAIT_SPINS 1000
 #define WAIT_YIELD MSEC
 
 struct wait_kind {
