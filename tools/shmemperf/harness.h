@@ -93,14 +93,19 @@ static int by_value(const void *a, const void *b)
 	return (x > y) - (x < y);
 }
 
-/* Says whether a figure was asked for, and if so resets the state. */
-static bool begin(const char *name, size_t operand_size)
+static bool is_wanted(const char *name)
 {
 	bool wanted = !*filters;
 
 	for (char **filter = filters; *filter; filter++)
 		wanted |= !strncmp(name, *filter, strlen(*filter));
-	if (!wanted)
+	return wanted;
+}
+
+/* Says whether a figure was asked for, and if so resets the state. */
+static bool begin(const char *name, size_t operand_size)
+{
+	if (!is_wanted(name))
 		return false;
 	shmem_barrier_all();
 	figure = name;

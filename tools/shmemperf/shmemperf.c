@@ -8,6 +8,7 @@
  */
 #include "one_sided.h"
 #include "together.h"
+#include "tune.h"
 #ifndef LIMIT
 #include "applications.h"
 #include "threads.h"
@@ -22,10 +23,17 @@ static const char usage[] =
 	"  --json       the same as JSON\n"
 	"  --apps       five small applications, on any number of PEs\n"
 	"  --sweep      puts, gets, sums and broadcasts from 8 bytes to 8 MiB\n"
-	"  --threads N  the rate of puts from N threads; give PE 0 the cores for them\n";
+	"  --threads N  the rate of puts from N threads; give PE 0 the cores for them\n"
+	"\n"
+	"Usage: oshrun -n CORES shmemperf --tune [OPTION]... [START OF A SETTING'S NAME]...\n"
+	"Measures shmemdev's thresholds on this machine, and writes the file that later jobs read.\n"
+	"  --output FILE  in place of $SHMEMDEV_TUNING or ~/.config/shmemdev/tuning\n"
+	"  --seconds N    how long it may take (60)\n"
+	"  --force        also in a job whose times mislead, as with more PEs than cores\n";
 
 static bool with_applications, sweeping;
 static int nthreads;
+static struct tune_options tuning;
 
 static void sweep(void)
 {
@@ -51,7 +59,7 @@ static void allocate(void)
 		sym->psync[0][i] = SHMEM_SYNC_VALUE;
 		sym->psync[1][i] = SHMEM_SYNC_VALUE;
 	}
-	if (npes > 2 && !with_applications)
+	if (tuning.wanted || (npes > 2 && !with_applications))
 		return;
 	arena = shmem_align(4096, ARENA);
 	local = aligned_alloc(4096, 64 * MI);
@@ -102,13 +110,32 @@ static const char *parse_options(char **argv)
 			if (count < 1 || count > MOST_THREADS || *end)
 				return "--threads needs a number from 1 to 256";
 			nthreads = (int)count;
+		} else if (!strcmp(*argv, "--tune")) {
+			tuning.wanted = true;
+		} else if (!strcmp(*argv, "--force")) {
+			tuning.forced = true;
+		} else if (!strcmp(*argv, "--output")) {
+			if (!argv[1] || !*argv[1] || *argv[1] == '-')
+				return "--output needs a file's name";
+			tuning.output = *++argv;
+		} else if (!strcmp(*argv, "--seconds")) {
+			tuning.seconds = argv[1] ? strtod(*++argv, &end) : 0;
+			if (!(tuning.seconds > 0 && tuning.seconds <= 3600) || *end)
+				return "--seconds needs a number above 0, up to 3600";
 		} else {
 			return strcmp(*argv, "--help") != 0 ? "unknown option" : "";
 		}
 	}
 	if (with_applications && (sweeping || nthreads))
 		return "--apps goes with neither --sweep nor --threads";
+	if (tuning.wanted && (json || with_applications || sweeping || nthreads))
+		return "--tune goes only with --output, --seconds and --force";
+	if (!tuning.wanted && (tuning.output || tuning.seconds || tuning.forced))
+		return "--output, --seconds and --force need --tune";
 	filters = argv;
+	for (; tuning.wanted && *argv; argv++)
+		if (**argv == '-')
+			return "options come before the names";
 	return NULL;
 }
 
@@ -125,6 +152,14 @@ int main(int argc, char **argv)
 	me = shmem_my_pe();
 	npes = shmem_n_pes();
 	CHECK(level == SHMEM_THREAD_MULTIPLE);
+	if (!wrong && tuning.wanted) {
+		int status;
+
+		allocate();
+		status = tune(&tuning);
+		shmem_finalize();
+		return status;
+	}
 	if (!wrong && npes < 2)
 		wrong = "needs at least 2 PEs";
 	if (!wrong)
