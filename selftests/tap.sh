@@ -12,6 +12,8 @@ BUILD=$(cd "${BUILD:-$SRC/build}" && pwd) || exit 1
 SLOW=${SLOW:-1}
 TMP=$(mktemp -d) || exit 1
 PATH=$BUILD/bin:$PATH
+# The machine's own tuning file would change which algorithms the tests reach.
+export SHMEMDEV_TUNING=off
 tap_count=0
 tap_failed=0
 trap 'rm -rf "$TMP"' EXIT

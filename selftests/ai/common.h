@@ -71,6 +71,26 @@ static inline void use_team(shmem_team_t handle)
 	npes = shmem_team_n_pes(team);
 }
 
+/* Gives every setting a new value: either end of its range, "off", or any in between. */
+static inline void retune(void)
+{
+	static uint64_t state;
+	struct shmemx_setting setting;
+
+	state = state ?: ~test_seed();
+	for (int index = 0; !shmemx_tuning_get(index, &setting); index++) {
+		uint64_t how = test_random(&state) % 8;
+		uint64_t value = setting.least << test_random(&state) % 8;
+
+		value += how & 1 ? test_random(&state) % value : 0;
+		value = how == 0			? setting.least :
+			how < 3 || value > setting.most ? setting.most :
+							  value;
+		if (how != 1 || shmemx_tuning_set(setting.name, SIZE_MAX))
+			CHECK(!shmemx_tuning_set(setting.name, value));
+	}
+}
+
 /* Runs @round on the world, and then on two uneven teams at once, whose order is reversed. */
 static inline void on_teams(void (*round)(size_t number), size_t rounds)
 {
@@ -78,6 +98,8 @@ static inline void on_teams(void (*round)(size_t number), size_t rounds)
 
 	CHECK(!shmemx_team_split_color(WORLD, me % 3 == 1, -me, &part));
 	for (size_t i = 0; i < 2 * rounds; i++) {
+		if (getenv("RETUNE") && i % 3 == 0)
+			retune();
 		use_team(i < rounds ? WORLD : part);
 		round(i < rounds ? i : i - rounds);
 	}

@@ -18,4 +18,5 @@ check "a huge CPU quota is not taken for none of a CPU" replays machine
 check "a malformed message touches nothing outside its area, and ends no copy" replays network
 check "a job file that counts more PEs than it holds is refused" replays status
 check "a start from a unique id takes any letters" replays unique_id
+check "a tuning file is taken in range or not at all, and is written back alike" replays tuning
 finish

@@ -34,6 +34,7 @@ survives() {
 check "the fuzz targets build" builds
 check "fuzz: sizes, times, counts and printable text" survives values 100000
 check "fuzz: the variables" survives variables 30000
+check "fuzz: tuning files" survives tuning 30000
 check "fuzz: /proc and cgroup files" survives machine 50000
 check "fuzz: oshrun's options" survives oshrun_options 20000
 check "fuzz: oshrun's host lists and files" survives oshrun_hosts 20000

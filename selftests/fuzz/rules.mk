@@ -41,7 +41,7 @@ $(FUZZ_TARGETS): $(FUZZ)/%: $(FUZZ_OBJ)/targets/%.o $(FUZZ_COMMON)
 	$(fuzz_link) -fsanitize=fuzzer
 
 # These also run on their seeds alone, which hold past findings, in an ordinary build.
-FUZZ_REPLAYS := $(addprefix $(FUZZ)/replay_,machine network status unique_id)
+FUZZ_REPLAYS := $(addprefix $(FUZZ)/replay_,machine network status tuning unique_id)
 test-programs: $(if $(strip $(SHMEMTOOL_LIBS)),$(FUZZ_REPLAYS))
 
 $(FUZZ_REPLAYS): $(FUZZ)/replay_%: $(FUZZ_OBJ)/targets/%.o $(FUZZ_OBJ)/replay.o $(FUZZ_COMMON)

@@ -78,6 +78,14 @@ variables_are_listed() {
 	diff "$TMP/used" "$TMP/listed"
 }
 
+# With their defaults and ranges
+settings_are_listed() {
+	"$BUILD/selftests/lib/unit_tuning" table >"$TMP/table"
+	[[ -s $TMP/table ]] || fail "the library has no settings"
+	sed -n '/^### The settings/,/^### /p' docs/tuning.md | grep '^| `' | cut -d'|' -f2-4 |
+		tr -d '`' | diff "$TMP/table" -
+}
+
 # What the first column quotes must stand in some string of the sources.
 messages_are_real() {
 	local message
@@ -107,6 +115,7 @@ check "links and anchors resolve" links_resolve
 check "the README links every page" readme_lists_the_pages
 check "the extensions listed are those exported" extensions_are_listed
 check "the variables listed are those used" variables_are_listed
+check "the settings listed are those of the library" settings_are_listed
 check "troubleshooting quotes real messages" messages_are_real
 check "the guide's program does as the guide shows" first_program
 finish

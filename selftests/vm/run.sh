@@ -92,7 +92,7 @@ make_exchange() {
 		for name in SEED OPERATIONS; do
 			[[ -z ${!name-} ]] || printf 'export %s=%q\n' "$name" "${!name}"
 		done
-		printf 'export STREAMS=%q MODULE_OPTIONS=%q\n' "$STREAMS" "$MODULE_OPTIONS"
+		printf 'export SHMEMDEV_TUNING=off STREAMS=%q MODULE_OPTIONS=%q\n' "$STREAMS" "$MODULE_OPTIONS"
 		echo ': >/dev/exchange/begun'
 		printf '%q ' exec "$SRC/selftests/vm/guest/main.sh" "${command[@]}"
 	} >"$work/exchange/start"

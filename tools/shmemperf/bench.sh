@@ -9,9 +9,11 @@
 #   BENCH_OPENMPI   the folder of Open MPI's oshcc and oshrun (default: /usr/bin)
 #   BENCH_PEERS     further ones, separated by blanks: NAME=COMPILER,LAUNCHER
 #   BENCH_CFLAGS    for all builds (default: -O3 -march=native)
+#   BENCH_TUNING    a tuning file, here and in the other scripts (default: none, not even yours)
 set -u
 export LC_ALL=C
 unset SHMEMDEV_BATCH
+export SHMEMDEV_TUNING=${BENCH_TUNING:-off}
 
 here=$(dirname "${BASH_SOURCE[0]}")
 build=${1:?Usage: bench.sh BUILD-FOLDER}

@@ -8,6 +8,7 @@
 #   BENCH_PRIVATE   if set, our buffers are private memory, as MPI's always are
 #   BENCH_OPENMPI   the folder of Open MPI's mpicc and mpirun (default: /usr/bin)
 set -euo pipefail
+export SHMEMDEV_TUNING=${BENCH_TUNING:-off}
 export LC_ALL=C
 
 here=$(dirname "${BASH_SOURCE[0]}")

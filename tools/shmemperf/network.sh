@@ -8,6 +8,7 @@
 #   BENCH_LAYOUTS   some of "1+1 2+2 1ms": the PEs of each host, or 1+1 with a delay each way
 #   BENCH_OPENMPI   the folder of Open MPI's oshcc and mpirun (default: /usr/bin)
 set -euo pipefail
+export SHMEMDEV_TUNING=${BENCH_TUNING:-off}
 export LC_ALL=C
 
 here=$(dirname "${BASH_SOURCE[0]}")

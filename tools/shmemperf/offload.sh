@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: MIT
 # Prints the descriptor engine's figures, on two cores. Usage: offload.sh BUILD-FOLDER
 set -euo pipefail
+export SHMEMDEV_TUNING=${BENCH_TUNING:-off}
 
 build=${1:?Usage: offload.sh BUILD-FOLDER}
 oshrun=$build/bin/oshrun

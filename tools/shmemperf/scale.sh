@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: MIT
 # Prints what large jobs, many blocks, a killed PE and the profiler cost. Usage: scale.sh BUILD-FOLDER
 set -euo pipefail
+export SHMEMDEV_TUNING=${BENCH_TUNING:-off}
 export LC_ALL=C
 
 build=${1:?Usage: scale.sh BUILD-FOLDER}

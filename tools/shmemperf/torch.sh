@@ -7,6 +7,7 @@
 #   BENCH_PES       (default: 2)
 #   BENCH_HOSTS     the ranks of each test host, as in 2+2: gives the calls' figures across those, over TCP
 set -euo pipefail
+export SHMEMDEV_TUNING=${BENCH_TUNING:-off}
 
 here=$(dirname "${BASH_SOURCE[0]}")
 build=${1:?Usage: torch.sh BUILD-FOLDER [FIGURE]...}
