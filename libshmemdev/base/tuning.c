@@ -10,6 +10,8 @@
 
 #define MARK "shmemdev_tuning"
 #define BOM "\xef\xbb\xbf"
+/* Text that is copied from a web page has these. */
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define BLANKS " \t"
 
 const struct tunable tunables[TUNABLE_COUNT] = {
@@ -87,6 +89,8 @@ static char *tidy(char *text)
 {
 	char *to = text;
 
+	for (char *at = text; (at = strstr(at, NO_BREAK_SPACE));)
+		memset(at, ' ', strlen(NO_BREAK_SPACE));
 	for (const char *from = text; *from; from++)
 		if (!strchr(BLANKS, *from))
 			*to++ = *from;

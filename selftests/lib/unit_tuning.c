@@ -28,6 +28,7 @@ static void edited(const char *unused)
 	static const char *const texts[] = {
 		HEAD "pull_size = 128K",
 		HEAD "\n\n# pull_size = 8K\n\tpull_size=131072\t# it was 64K\n\n",
+		HEAD "pull_size\xc2\xa0=\xc2\xa0+128K",
 		HEAD "PULL-SIZE = \"128 KiB\"\n",
 		HEAD "pull_size = .125m\npull_size = 128kB\nspins = default\nlend_size = auto\n",
 		HEAD "from.a_later_release = a b = c\npull_size = 128K\n",
@@ -64,7 +65,7 @@ static void damaged(const char *unused)
 		{ HEAD "pull_size =", "not a size" },
 		{ HEAD "pull_size = 8K spins = 500", "not a size" },
 		{ HEAD "pull_size 8K", "line 3 is not like" },
-		{ HEAD "pull_size\xc2\xa0= 8K", "line 3 is not like" },
+		{ HEAD "pull size = 8K", "line 3 is not like" },
 		{ HEAD "spins = 500\nspins = 600", "lines 3 and 4" },
 	};
 

@@ -152,6 +152,8 @@ int main(int argc, char **argv)
 	me = shmem_my_pe();
 	npes = shmem_n_pes();
 	CHECK(level == SHMEM_THREAD_MULTIPLE);
+	if (!wrong && npes < 2)
+		wrong = "needs at least 2 PEs";
 	if (!wrong && tuning.wanted) {
 		int status;
 
@@ -160,8 +162,6 @@ int main(int argc, char **argv)
 		shmem_finalize();
 		return status;
 	}
-	if (!wrong && npes < 2)
-		wrong = "needs at least 2 PEs";
 	if (!wrong)
 		run_figures();
 	if (!wrong && !measured)

@@ -223,8 +223,7 @@ static const char *prepare_work(uint64_t low, uint64_t high)
 	size_t bytes, apart;
 
 	release_buffers();
-	if ((npes < 2 && workload->once != overlap_or_not) ||
-	    (workload->extent == MEMBERS && low >= (uint64_t)npes))
+	if (workload->extent == MEMBERS && low >= (uint64_t)npes)
 		return "too few PEs";
 	members = middle < (uint64_t)npes ? (int)middle : npes;
 	bytes = buffer_bytes(middle);
