@@ -119,6 +119,7 @@ static void table(const char *unused)
 static struct {
 	uint64_t crossing, size;
 	double stake, each, clock, pace;
+	double regret; /* on unchanged data, the first is slower by this factor */
 } model;
 
 static double chance(void)
@@ -133,11 +134,13 @@ static const char *model_prepare(uint64_t low, uint64_t high)
 }
 
 /* The machine's pace jumps by up to 3 times, samples jitter by 20%, and one in ten is preempted. */
-static double model_run(uint64_t threshold, long repeats)
+static double model_run(uint64_t threshold, long repeats, enum data data)
 {
 	bool is_wrong = (model.size >= threshold) != (model.size >= model.crossing);
 	double seconds = model.each * (double)repeats * (is_wrong ? model.stake : 1);
 
+	if (data == UNCHANGED && model.size < threshold)
+		seconds *= model.regret;
 	model.pace = chance() < 0.03 ? 1 + 2 * chance() : model.pace;
 	seconds *= model.pace * (1 + 0.2 * chance()) * (chance() < 0.1 ? 5 : 1);
 	model.clock += seconds;
@@ -154,7 +157,7 @@ static struct search search_model(uint64_t crossing, double stake, double each, 
 	static const struct trial trial = { model_prepare, model_run, model_clock };
 	struct search search = { &trial, 4 * KIB, 16 * MIB, .best = 64 * KIB };
 
-	model = (__typeof__(model)){ crossing, 0, stake, each, 0, 1 };
+	model = (__typeof__(model)){ crossing, 0, stake, each, 0, 1, model.regret };
 	search_for(&search, seconds);
 	return search;
 }
@@ -164,6 +167,7 @@ static void searches(const char *unused)
 	int missed = 0, moved = 0;
 
 	(void)unused;
+	model.regret = 1;
 	for (int round = 0; round < 200; round++) {
 		uint64_t crossing = 4 * KIB << test_random(&dice) % 13;
 
@@ -177,6 +181,8 @@ static void searches(const char *unused)
 	CHECK(missed <= 4 && moved <= 9);
 	/* Work that is too slow for its time is given up. */
 	CHECK(!search_model(MIB, 2, 0.1, 1).lowest && model.clock < 7);
+	model.regret = 3;
+	CHECK(search_model(MIB, 1.4, 1e-5, 6).best == 64 * KIB);
 }
 
 int main(int argc, char **argv)

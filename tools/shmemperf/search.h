@@ -3,7 +3,8 @@
  * How --tune finds one setting. From the default it doubles the value, and if that gains nothing it
  * halves it. Each candidate meets the best value so far in a duel, on work whose size lies between
  * the candidate and the one before it: there the two pick different algorithms. The walk passes over
- * ties, and ends at a loss.
+ * ties, and ends at a loss. Wins count on fresh data, but a loss also on data that never changes:
+ * programs have both, and a method that is a little faster on one can be far slower on the other.
  *
  * A duel is made of pairs of samples, in alternating order, so that a drifting clock rate or a noisy
  * neighbour hits both sides alike. A candidate must win two duels clearly.
@@ -22,12 +23,17 @@
 #define CLEAR 1.05
 #define STEADY 1.02
 
+enum data {
+	FRESH,
+	UNCHANGED
+};
+
 /* Each must give all PEs the same answer, as all make the same decisions from it. */
 struct trial {
 	/* Makes work of a size above @low and up to @high. Returns NULL, or why it cannot. */
 	const char *(*prepare)(uint64_t low, uint64_t high);
 	/* The seconds that @repeats of it take under @value */
-	double (*run)(uint64_t value, long repeats);
+	double (*run)(uint64_t value, long repeats, enum data data);
 	double (*clock)(void);
 };
 
@@ -51,7 +57,7 @@ static int by_ratio(const void *a, const void *b)
 }
 
 static struct duel duel(const struct search *search, uint64_t challenger, long repeats,
-			double seconds)
+			enum data data, double seconds)
 {
 	const struct trial *trial = search->trial;
 	double ratios[MOST_PAIRS], end = trial->clock() + seconds;
@@ -61,8 +67,8 @@ static struct duel duel(const struct search *search, uint64_t challenger, long r
 	for (; count < FEWEST_PAIRS || (count < MOST_PAIRS && trial->clock() < end); count++) {
 		double times[2];
 
-		times[count % 2] = trial->run(values[count % 2], repeats);
-		times[1 - count % 2] = trial->run(values[1 - count % 2], repeats);
+		times[count % 2] = trial->run(values[count % 2], repeats, data);
+		times[1 - count % 2] = trial->run(values[1 - count % 2], repeats, data);
 		ratios[count] = times[0] / times[1];
 	}
 	qsort(ratios, (size_t)count, sizeof(*ratios), by_ratio);
@@ -74,17 +80,22 @@ static bool is_won(struct duel result)
 	return result.median >= CLEAR && result.quartile >= STEADY;
 }
 
-/* How many repeats make a sample; 0 if the shortest duel would not be over by @end. */
+static bool is_lost(struct duel result)
+{
+	return result.median * CLEAR <= 1;
+}
+
+/* How many repeats make a sample; 0 if the shortest duels would not be over by @end. */
 static long calibrate(const struct search *search, double end)
 {
 	const struct trial *trial = search->trial;
 
 	for (long repeats = 1;; repeats *= 2) {
-		double first = trial->run(search->best, repeats);
-		double second = trial->run(search->best, repeats);
+		double first = trial->run(search->best, repeats, FRESH);
+		double second = trial->run(search->best, repeats, FRESH);
 		double least = first < second ? first : second;
 
-		if (trial->clock() + 4 * FEWEST_PAIRS * least > end)
+		if (trial->clock() + 8 * FEWEST_PAIRS * least > end)
 			return 0;
 		if (least >= SAMPLE)
 			return repeats;
@@ -115,11 +126,17 @@ static void walk(struct search *search, bool up, double seconds, double end)
 		}
 		note_compared(search, from);
 		note_compared(search, to);
-		result = duel(search, to, repeats, seconds);
-		if (result.median * CLEAR <= 1)
+		result = duel(search, to, repeats, FRESH, seconds * 0.6);
+		if (is_lost(result))
 			return;
+		if (is_lost(duel(search, to, 2 * repeats, UNCHANGED, seconds * 0.3))) {
+			if (is_won(result))
+				search->cut_short =
+					"the last gains on fresh data, but loses on unchanged";
+			return;
+		}
 		if (is_won(result))
-			result = duel(search, to, repeats, seconds / 4);
+			result = duel(search, to, repeats, FRESH, seconds * 0.3);
 		if (is_won(result)) {
 			search->best = to;
 			search->gain = result.median > search->gain ? result.median : search->gain;

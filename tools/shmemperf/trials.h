@@ -1,19 +1,21 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The work on which --tune times each of shmemdev's settings. As a program would, it writes its
- * source before each call and reads the result after it. Otherwise a method would win that only
- * puts off the moving of cache lines. The reading is also the check.
+ * The work on which --tune times each of shmemdev's settings. With fresh data it writes its source
+ * before each call and reads the result after it, as most programs do. Otherwise a method would win
+ * that only puts off the moving of cache lines. The reading is also the check.
  */
 #ifndef SHMEMPERF_TRIALS_H
 #define SHMEMPERF_TRIALS_H
 
 #include <shmemx.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "harness.h"
+#include "search.h"
 
 #define WORLD SHMEM_TEAM_WORLD
-#define LONGEST_BUFFER (96 * MI)
+#define MOST_MEMORY (192 * MI)
 #define LINE_WORDS 16
 
 enum memory {
@@ -39,8 +41,12 @@ struct workload {
 	enum extent extent;
 };
 
+/* A source and a dest. Private memory has another two in huge pages, for the unchanged data. */
+static char *buffers;
+static size_t apart; /* bytes, from each to the next */
 static uint32_t *source, *received, stamp;
 static size_t words; /* in each of the two */
+static enum data freshness;
 static int members;
 static shmem_team_t team;
 static shmem_ctx_t context;
@@ -48,7 +54,7 @@ static shmem_ctx_t context;
 static void produce(void)
 {
 	stamp++;
-	for (size_t i = 0; i < words; i += LINE_WORDS)
+	for (size_t i = 0; freshness == FRESH && i < words; i += LINE_WORDS)
 		source[i] = stamp;
 }
 
@@ -56,7 +62,7 @@ static void consume(uint32_t expected)
 {
 	uint32_t wrong = 0;
 
-	for (size_t i = 0; i < words; i += LINE_WORDS)
+	for (size_t i = 0; freshness == FRESH && i < words; i += LINE_WORDS)
 		wrong |= received[i] ^ expected;
 	CHECK(!wrong);
 }
@@ -108,6 +114,13 @@ static void exchange_words(void)
 	consume(stamp);
 }
 
+static void collect_words(void)
+{
+	produce();
+	CHECK(!shmem_uint32_fcollect(WORLD, received, source, words / (size_t)npes));
+	consume(stamp);
+}
+
 static void sum_and_broadcast(void)
 {
 	sum_words();
@@ -118,6 +131,12 @@ static void sum_and_exchange(void)
 {
 	sum_words();
 	exchange_words();
+}
+
+static void exchange_and_collect(void)
+{
+	exchange_words();
+	collect_words();
 }
 
 static void put_words(size_t steps)
@@ -145,9 +164,7 @@ static void put_and_collect(void)
 	shmem_uint32_put(received, source, words, (me + 1) % npes);
 	shmem_barrier_all();
 	consume(stamp);
-	produce();
-	CHECK(!shmem_uint32_fcollect(WORLD, received, source, words / (size_t)npes));
-	consume(stamp);
+	collect_words();
 }
 
 static const struct workload workloads[] = {
@@ -158,7 +175,7 @@ static const struct workload workloads[] = {
 	{ "broadcast_get_size", "symmetric broadcasts", broadcast_words, HEAP, BUFFER },
 	{ "stage_piece_size", "private sums and broadcasts", sum_and_broadcast, PRIVATE, FIXED },
 	{ "lend_size", "shared sums and all-to-alls", sum_and_exchange, SHARED, BLOCK },
-	{ "pull_size", "private all-to-alls", exchange_words, PRIVATE, BLOCK },
+	{ "pull_size", "private all-to-alls and collects", exchange_and_collect, PRIVATE, BLOCK },
 	{ "offload_size", "non-blocking puts", overlap_or_not, HEAP, BUFFER },
 	{ "streaming_size", "puts and collects", put_and_collect, HEAP, BLOCKS },
 };
@@ -190,12 +207,12 @@ static double agreed_clock(void)
 static void release_buffers(void)
 {
 	if (workload->memory == HEAP)
-		shmem_free(source);
+		shmem_free(buffers);
 	else if (workload->memory == SHARED)
-		shmemx_shared_free(source);
+		shmemx_shared_free(buffers);
 	else
-		free(source);
-	source = NULL;
+		free(buffers);
+	buffers = NULL;
 }
 
 static size_t buffer_bytes(uint64_t size_wanted)
@@ -220,34 +237,43 @@ static const char *prepare_work(uint64_t low, uint64_t high)
 {
 	uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
 	uint64_t middle = (low + high + 1) / 2;
-	size_t bytes, apart;
+	size_t page = workload->memory == PRIVATE ? 2 * MI : 4 * KI, bytes, all;
 
 	release_buffers();
 	if (workload->extent == MEMBERS && low >= (uint64_t)npes)
 		return "too few PEs";
 	members = middle < (uint64_t)npes ? (int)middle : npes;
 	bytes = buffer_bytes(middle);
-	apart = (bytes + 4095) / 4096 * 4096;
-	if (on_any_pe(bytes > LONGEST_BUFFER || bytes > memory / 16 / (uint64_t)npes))
+	apart = (bytes + page - 1) / page * page;
+	all = (workload->memory == PRIVATE ? 4 : 2) * apart;
+	if (on_any_pe(all > MOST_MEMORY || all > memory / 8 / (uint64_t)npes))
 		return "larger sizes take too much memory";
-	source = workload->memory == HEAP   ? shmem_align(4096, 2 * apart) :
-		 workload->memory == SHARED ? shmemx_shared_malloc(WORLD, 2 * apart) :
-					      aligned_alloc(4096, 2 * apart);
-	if (source)
-		memset(source, 0, 2 * apart);
-	if (on_any_pe(!source))
+	buffers = workload->memory == HEAP   ? shmem_align(page, all) :
+		  workload->memory == SHARED ? shmemx_shared_malloc(WORLD, all) :
+					       aligned_alloc(page, all);
+	/* The kernel pulls from huge pages far faster, and programs have both kinds. */
+	if (buffers && workload->memory == PRIVATE) {
+		madvise(buffers, all / 2, MADV_NOHUGEPAGE);
+		madvise(buffers + all / 2, all / 2, MADV_HUGEPAGE);
+	}
+	if (buffers)
+		memset(buffers, 0, all);
+	if (on_any_pe(!buffers))
 		return "too little memory";
 	words = bytes / sizeof(*source);
-	received = source + apart / sizeof(*source);
 	return NULL;
 }
 
 /* A team takes its barrier, and a context its threshold, when it is made. */
-static double run_work(uint64_t value, long repeats)
+static double run_work(uint64_t value, long repeats, enum data data)
 {
 	shmem_team_t across = SHMEM_TEAM_INVALID;
 	double seconds;
 
+	source = (uint32_t *)(buffers +
+			      (workload->memory == PRIVATE && data == UNCHANGED ? 2 * apart : 0));
+	received = source + apart / sizeof(*source);
+	freshness = data;
 	team = SHMEM_TEAM_INVALID;
 	CHECK(!shmemx_tuning_set(workload->setting, value));
 	CHECK(!shmem_ctx_create(SHMEM_CTX_PRIVATE, &context));

@@ -13,7 +13,6 @@ struct tune_options {
 
 #ifdef SHMEMDEV
 
-#include "search.h"
 #include "trials.h"
 
 #define WORKLOADS (sizeof(workloads) / sizeof(*workloads))
@@ -57,8 +56,7 @@ static void describe(char *note, size_t room, const struct shmemx_setting *setti
 		used = snprintf(note, room, "%s are up to %.2f times as fast",
 				workload->description, search->gain);
 	else
-		used = snprintf(note, room, "nothing is clearly faster for %s",
-				workload->description);
+		used = snprintf(note, room, "the default stays for %s", workload->description);
 	snprintf(note + used, room - (size_t)used, " (tried %s to %s%s%s)",
 		 value_words(setting, search->lowest).text,
 		 value_words(setting, search->highest).text, search->cut_short ? "; " : "",
