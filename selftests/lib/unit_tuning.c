@@ -107,7 +107,7 @@ static void table(const char *unused)
 {
 	(void)unused;
 	for (int i = 0; i < TUNABLE_COUNT; i++)
-		printf(" %s | %s | %s to %s%s \n", tunables[i].name,
+		printf(" %s | %s | %s to %s%s\n", tunables[i].name,
 		       tunables[i].fallback ? tunable_words(i, tunables[i].fallback).text :
 					      "by the cache",
 		       tunable_words(i, tunables[i].least).text,

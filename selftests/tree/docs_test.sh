@@ -83,7 +83,7 @@ settings_are_listed() {
 	"$BUILD/selftests/lib/unit_tuning" table >"$TMP/table"
 	[[ -s $TMP/table ]] || fail "the library has no settings"
 	sed -n '/^### The settings/,/^### /p' docs/tuning.md | grep '^| `' | cut -d'|' -f2-4 |
-		tr -d '`' | diff "$TMP/table" -
+		sed 's/`//g; s/ $//' | diff "$TMP/table" -
 }
 
 # What the first column quotes must stand in some string of the sources.
