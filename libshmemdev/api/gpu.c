@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Spaces in GPU memory, and what the CUDA headers need of the library. */
+#include <stdlib.h>
+
 #include "api/api.h"
 #include "gpu/space.h"
 #include "mem/window.h"
@@ -45,6 +47,17 @@ int shmemx_gpu_view(shmem_team_t space, shmemx_gpu_view_t *view)
 		return api_result(gpu_fail(found, __func__, "view is NULL"));
 	*view = found->view;
 	return 0;
+}
+
+void *shmemx_gpu_ptr(shmem_team_t space, const void *address, int pe)
+{
+	struct gpu_space *found = space_of(__func__, space);
+	size_t offset;
+
+	if (!found || pe < 0 || pe >= found->view.npes || pe_is_remote(found->job, pe))
+		return NULL;
+	offset = (uintptr_t)address - (uintptr_t)gpu_base(found, found->view.me);
+	return offset < found->view.stride ? gpu_base(found, pe) + offset : NULL;
 }
 
 void *shmemx_gpu_attach(shmem_team_t space, void *buffer, size_t bytes)
@@ -99,6 +112,24 @@ void shmemx_gpu_fail(const char *call, const char *text, uint64_t a, uint64_t b,
 
 	gpu_word_note(words, sizeof(words), text, (uint64_t[]){ a, b, c });
 	api_fail(call, "%s", words);
+}
+
+void *shmemx_gpu_watch(const char *call, struct shmemx_gpu_notes **notes)
+{
+	struct job *job = running_job(call);
+	struct gpu_watcher *watcher = job_alloc(job, call, 1, sizeof(*watcher));
+
+	if (!watcher || gpu_watcher_open(watcher, job, job, call, NULL))
+		exit_on_error();
+	*notes = watcher->notes;
+	return watcher;
+}
+
+void shmemx_gpu_unwatch(void *watcher)
+{
+	if (watcher)
+		gpu_watcher_close(watcher);
+	free(watcher);
 }
 
 void **shmemx_gpu_anchor(void)

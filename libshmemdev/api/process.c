@@ -5,6 +5,7 @@
 
 #include "api/api.h"
 #include "boot/boot.h"
+#include "gpu/watcher.h"
 #include "mem/arena.h"
 #include "mem/image.h"
 
@@ -132,6 +133,7 @@ void process_finalize(const char *call)
 	api_result(job_finish(&main_job, call));
 	main_job_runs_unbatched = false;
 	identity_withdraw();
+	gpu_watchers_stop(&main_job);
 	job_close(&main_job, call);
 	api_result(job_error(&main_job));
 	process_watch_mpi();

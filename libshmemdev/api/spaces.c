@@ -84,7 +84,8 @@ int shmemx_space_wait_until(shmem_team_t team, const uint64_t *sig_addr, int cmp
 		return api_result(gpu_wait_until(
 			watch.job->gpu, __func__, sig_addr, cmp, cmp_value,
 			pe == SHMEMX_ANY_PE ? -1 : group_peer(&found->group, pe)->pe, deadline));
-	return api_result(watch_member(&watch, &found->group, pe, deadline));
+	return api_result(require_host_memory(watch.job, __func__, "sig_addr", sig_addr) ?:
+				  watch_member(&watch, &found->group, pe, deadline));
 }
 
 void *shmemx_shared_malloc(shmem_team_t team, size_t size)

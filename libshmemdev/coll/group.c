@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "coll/barrier.h"
+#include "coll/mirror.h"
 #include "mem/pull.h"
 
 /* Above this many members, with a CPU each, a tree beats N updates of one cache line. */
@@ -193,6 +194,7 @@ void hierarchy_rewind(struct group *group)
 void group_close(struct group *group)
 {
 	backlog_release(group);
+	mirror_release(group);
 	pull_end_lease(group->job, &group->region);
 	free(group->stage);
 	free(group->tree);

@@ -105,6 +105,7 @@ struct group {
 	struct coll *open; /* a split barrier that we have arrived at */
 	struct queue *backlog; /* of posted collectives, once there has been one */
 	struct stage *stage; /* once a collective has needed it */
+	struct mirror *mirror; /* of the collective under way, if that is on GPU memory */
 	struct region *region; /* that the collective under way has exposed, or NULL */
 	uint64_t staged_from; /* the least offset of a buffer that may take the stage */
 	uint64_t unmatched, unreceived; /* see p2p/message.h */

@@ -9,6 +9,7 @@
  */
 #include <stdlib.h>
 
+#include "coll/mirror.h"
 #include "coll/stage.h"
 
 /* On one host, a piece of each operand and of the result fit the first-level cache together. */
@@ -741,6 +742,8 @@ static NOINLINE int reduce_far(struct coll *coll)
 
 static NOINLINE int reduce_by_steps(struct coll *coll)
 {
+	if (gpu_ranges_exist())
+		return coll_init(coll, coll->group) ?: coll_run(coll);
 	return job_error(coll->group->job) ?: plan_reduce(coll) ?: coll_run(coll);
 }
 
@@ -753,7 +756,7 @@ int coll_reduce_now(struct coll *coll, struct group *group)
 	/* The flat barrier implies one host. */
 	if (coll->op != COLL_REDUCE || coll->bytes - 1 >= SCRATCH_FAR_BYTES ||
 	    !fast_applies(group) || !group->has_scratch || coll->combiner->divide ||
-	    coll->combiner->widen || unlikely(job_error(group->job)))
+	    coll->combiner->widen || unlikely(job_error(group->job)) || gpu_ranges_exist())
 		return reduce_by_steps(coll);
 	if (all <= SCRATCH_NEAR_BYTES)
 		return reduce_shares(coll, true, work);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The driver, which runs a collective's steps and waits between them; and the steps that all share. */
 #include "coll/barrier.h"
+#include "coll/mirror.h"
 #include "coll/relay.h"
 #include "mem/pull.h"
 
@@ -259,6 +260,8 @@ int coll_init(struct coll *coll, struct group *group)
 	};
 
 	coll_bind(coll, group);
+	if (gpu_ranges_exist() && mirror_is_needed(coll))
+		return job_error(group->job) ?: plan_mirrored(coll);
 	return job_error(group->job) ?: plans[coll->op](coll);
 }
 

@@ -6,6 +6,7 @@
 #include "core/accumulate.h"
 
 #include "mem/alloc_check.h"
+#include "mem/gpu_ranges.h"
 #include "route/route.h"
 
 /* Of a row, read and summed at once. A longer run would go stale more often. */
@@ -114,7 +115,9 @@ int accumulate_rows(const struct accumulator *to, void *table, size_t table_rows
 		return job_error(job);
 	if (!rows || !indices)
 		return job_fail(job, to->call, "%s is NULL", rows ? "indices" : "rows");
-	if (require_aligned(to, table) ||
+	if (require_aligned(to, table) || require_host_memory(job, to->call, "table", table) ||
+	    require_host_memory(job, to->call, "rows", rows) ||
+	    require_host_memory(job, to->call, "indices", indices) ||
 	    !peer_check(job, to->call, peer->pe, table, size_mul(table_rows, bytes), WRITING) ||
 	    alloc_require(job, to->call, rows, size_mul(nrows, bytes)))
 		return JOB_FAILED;

@@ -119,7 +119,7 @@ void job_close(struct job *job, const char *call)
 {
 	monitor_refuse_requests(job);
 	if (job->space)
-		job->space->close(job);
+		job->space->stop(job);
 	streams_close(job, call);
 	progress_close(job);
 	profile_close(job);
@@ -127,6 +127,8 @@ void job_close(struct job *job, const char *call)
 	teams_close(job, call);
 	sweeper_close(job);
 	net_close(job, call);
+	if (job->space)
+		job->space->close(job);
 	rings_close(job, call);
 	/* A worker that could not be stopped still uses the job and its memory. */
 	if (job->rings) {

@@ -34,32 +34,37 @@ static int check(struct gpu_space *space, const char *call, const void *address,
 		     0;
 }
 
-static int update(struct gpu_space *space, int pe, struct op *op)
+int gpu_copy(struct gpu_space *space, const char *call, const void *address,
+	     const struct gpu_copy *copy)
 {
-	char *word = locate_word(space, op->call, pe, op->dest, op->bytes);
-	bool is_plain = op->kind == OP_FETCH || (op->kind == OP_SWAP && !op->fetching);
-	uint64_t old = 0;
+	return check(space, call, address, space->ops->copy(space->gpu, copy));
+}
 
-	if (!word)
+/* Unlike a swap, it needs no atomics between the GPUs. */
+static bool is_store(const struct op *op)
+{
+	return op->kind == OP_SWAP && !op->fetching;
+}
+
+static int resolve_atomic(struct gpu_space *space, int pe, struct op *op, struct gpu_work *work)
+{
+	work->atomic = op;
+	work->word = locate_word(space, op->call, pe, op->dest, op->bytes);
+	if (!work->word)
 		return JOB_FAILED;
-	if (op->bytes < 4 || (!is_plain && !space->view.has_atomics))
+	if (op->bytes < 4 || (op->kind != OP_FETCH && !is_store(op) && !space->view.has_atomics))
 		return gpu_fail(space, op->call,
 				"these GPUs cannot update the word at %p atomically", op->dest);
-	if (check(space, op->call, op->dest,
-		  space->ops->atomic(space->gpu, op->kind, word, op->bytes, op->operand, op->cond,
-				     &old)))
-		return JOB_FAILED;
-	op->result = op->fetching ? old : 0;
 	return 0;
 }
 
-static int transfer(struct gpu_space *space, int pe, const struct op *op)
+static int resolve_transfer(struct gpu_space *space, int pe, const struct op *op,
+			    struct gpu_work *work)
 {
 	struct strides strides = op->strides ? *op->strides : (struct strides){ .blocks = 1 };
 	bool put = op->kind == OP_PUT;
 	const char *remote = put ? op->dest : op->source;
 	size_t lead, span;
-	struct gpu_copy copy;
 	char *there;
 
 	if (!op->bytes || !strides.blocks)
@@ -68,26 +73,47 @@ static int transfer(struct gpu_space *space, int pe, const struct op *op)
 	there = locate(space, op->call, pe, (char *)((uintptr_t)remote - lead), span);
 	if (!there)
 		return JOB_FAILED;
-	copy = (struct gpu_copy){ put ? there + lead : op->dest,
-				  put ? op->source : there + lead,
-				  op->bytes,
-				  strides.blocks,
-				  strides.dest,
-				  strides.source };
-	if (!copy.dest || !copy.source)
+	work->copy = (struct gpu_copy){ put ? there + lead : op->dest,
+					put ? op->source : there + lead,
+					op->bytes,
+					strides.blocks,
+					strides.dest,
+					strides.source };
+	if (!work->copy.dest || !work->copy.source)
 		return gpu_fail(space, op->call, "the local buffer is NULL");
-	if (copy.dest == copy.source && strides.dest == strides.source)
-		return 0;
-	return check(space, op->call, remote, space->ops->copy(space->gpu, &copy));
+	if (work->copy.dest == work->copy.source && strides.dest == strides.source)
+		work->copy.bytes = 0;
+	return 0;
+}
+
+static int update(struct gpu_space *space, struct op *op, char *word)
+{
+	uint64_t old = 0;
+
+	if (check(space, op->call, op->dest,
+		  space->ops->atomic(space->gpu, is_store(op) ? OP_PUT : op->kind, word, op->bytes,
+				     op->operand, op->cond, &old)))
+		return JOB_FAILED;
+	op->result = op->fetching ? old : 0;
+	return 0;
 }
 
 int gpu_apply(struct job *job, int pe, struct op *op)
 {
-	if (job_error(job))
+	struct gpu_work work = { op->call, op->kind == OP_PUT };
+	bool moves = op->kind == OP_PUT || op->kind == OP_GET;
+	struct op *atomic = moves ? op->signal : op;
+	struct gpu_space *space = job->gpu;
+
+	if (job_error(job) || (moves && resolve_transfer(space, pe, op, &work)) ||
+	    (atomic && resolve_atomic(space, pe, atomic, &work)))
 		return JOB_FAILED;
-	if (op->kind != OP_PUT && op->kind != OP_GET)
-		return update(job->gpu, pe, op);
-	return transfer(job->gpu, pe, op) ?: op->signal ? update(job->gpu, pe, op->signal) : 0;
+	if (pe_is_remote(job, pe))
+		return gpu_apply_remotely(space, pe, &work);
+	if (work.copy.bytes &&
+	    gpu_copy(space, op->call, work.is_put ? op->dest : op->source, &work.copy))
+		return JOB_FAILED;
+	return atomic ? update(space, atomic, work.word) : 0;
 }
 
 static void describe(const void *subject, struct shmemdev_status_wait *record)

@@ -74,7 +74,8 @@ static void unreserve_on_host(struct gpu_space *space, char *address, size_t byt
 /* Registering takes every page at once, and would wake the OOM killer rather than fail. */
 static const char *create_on_host(struct gpu_space *space, size_t bytes, int *fd)
 {
-	if (size_mul(bytes, (size_t)space->view.npes) > machine_headroom().bytes)
+	if (size_mul(bytes, (size_t)host_around(space->job, space->view.me).size) >
+	    machine_headroom().bytes)
 		return "the host has too little memory";
 	*fd = memfd_create("shmemdev-gpu", MFD_CLOEXEC);
 	return *fd < 0 || ftruncate(*fd, (off_t)bytes) ? strerror(errno) : NULL;
@@ -116,13 +117,18 @@ int gpu_open_window(struct gpu_space *space, const char *call)
 	const char *why =
 		medium_of(space)->reserve(space, window_bytes(space), &space->view.window);
 
-	return why ? gpu_fail(space, call, "cannot reserve %s of addresses on %s: %s",
-			      size_words(window_bytes(space)).text, space->view.gpu, why) :
-		     0;
+	if (why)
+		return gpu_fail(space, call, "cannot reserve %s of addresses on %s: %s",
+				size_words(window_bytes(space)).text, space->view.gpu, why);
+	space->range = (struct gpu_range){ space->view.window, window_bytes(space), space->ops,
+					   space->gpu };
+	gpu_range_add(&space->range);
+	return 0;
 }
 
 void gpu_close_window(struct gpu_space *space)
 {
+	gpu_range_remove(&space->range);
 	while (space->pieces)
 		gpu_drop_piece(space, space->pieces->offset);
 	if (space->view.window)
@@ -167,9 +173,32 @@ static int vote(struct gpu_space *space, const char *call, char *why)
 	return first >= 0;
 }
 
+/* Maps the memory of member @from. If that fails, it says so in @why. */
+static int take(struct gpu_space *space, const char *call, struct gpu_piece *piece, int from,
+		int ours, char *why)
+{
+	bool is_ours = from == space->view.me;
+	int fd = is_ours ? ours : port_take(&space->port, space->members[from].port.socket.pid);
+	const char *failure;
+
+	if (fd < 0)
+		return gpu_fail(space, call, "cannot take GPU memory from PE %d: %s", from,
+				port_reason(fd));
+	failure = medium_of(space)->map(space, gpu_base(space, from) + piece->offset, piece->bytes,
+					fd);
+	if (!is_ours)
+		close(fd);
+	if (failure)
+		snprintf(why, GPU_WHY_BYTES, "%s cannot map %s of PE %d: %s", space->view.gpu,
+			 size_words(piece->bytes).text, from, failure);
+	else
+		piece->mapped |= 1ULL << from;
+	return 0;
+}
+
 /*
- * In round n each member gives its descriptor to the nth after it. So one is in transit to each port
- * at a time, and its receiver knows whose it is.
+ * In round n each member gives its descriptor to the nth after it, if that is on its host. So one is
+ * in transit to each port at a time, and its receiver knows whose it is.
  */
 static int pass_around(struct gpu_space *space, const char *call, struct gpu_piece *piece, int ours,
 		       char *why)
@@ -177,29 +206,17 @@ static int pass_around(struct gpu_space *space, const char *call, struct gpu_pie
 	int me = space->view.me, npes = space->view.npes, err = 0;
 
 	for (int round = 0; !err && round < npes; round++) {
-		int to = (me + round) % npes, from = (me + npes - round) % npes, fd = ours;
-		int lost = round ? port_give(&space->port, &space->members[to].port, ours) : 0;
-		const char *failure;
+		int to = (me + round) % npes, from = (me + npes - round) % npes;
+		int lost = round && !pe_is_remote(space->job, to) ?
+				   port_give(&space->port, &space->members[to].port, ours) :
+				   0;
 
 		if (lost)
 			return gpu_fail(space, call, "cannot pass GPU memory to PE %d: %s", to,
 					port_reason(lost));
-		if (coll_barrier(call, space->job->world, COLL_BARRIER, 0))
+		if (coll_barrier(call, space->job->world, COLL_BARRIER, 0) ||
+		    (!pe_is_remote(space->job, from) && take(space, call, piece, from, ours, why)))
 			return JOB_FAILED;
-		if (round)
-			fd = port_take(&space->port, space->members[from].port.socket.pid);
-		if (fd < 0)
-			return gpu_fail(space, call, "cannot take GPU memory from PE %d: %s", from,
-					port_reason(fd));
-		failure = medium_of(space)->map(space, gpu_base(space, from) + piece->offset,
-						piece->bytes, fd);
-		if (round)
-			close(fd);
-		if (failure)
-			snprintf(why, GPU_WHY_BYTES, "%s cannot map %s of PE %d: %s",
-				 space->view.gpu, size_words(piece->bytes).text, from, failure);
-		else
-			piece->mapped |= 1ULL << from;
 		err = vote(space, call, why);
 	}
 	return err;
@@ -209,8 +226,10 @@ static void explain_refusal(const struct gpu_space *space, size_t bytes, bool at
 			    const char *failure, char *why)
 {
 	if (attaches)
-		snprintf(why, GPU_WHY_BYTES, "%s cannot share the buffer: %s", space->view.gpu,
-			 failure);
+		snprintf(
+			why, GPU_WHY_BYTES,
+			"%s cannot share the buffer, which must be all of one exportable allocation of cuMemCreate: %s",
+			space->view.gpu, failure);
 	else if (space->view.is_on_host)
 		snprintf(why, GPU_WHY_BYTES, "cannot allocate %s of host memory for %s: %s",
 			 size_words(bytes).text, space->view.gpu, failure);
@@ -232,7 +251,7 @@ int gpu_add_piece(struct gpu_space *space, const char *call, size_t offset, size
 		return JOB_FAILED;
 	*piece = (struct gpu_piece){ space->pieces, offset, bytes };
 	space->pieces = piece;
-	failure = attaches ? reason(space, space->ops->export(space->gpu, buffer, &fd)) :
+	failure = attaches ? reason(space, space->ops->export(space->gpu, buffer, bytes, &fd)) :
 			     medium_of(space)->create(space, bytes, &fd);
 	if (failure)
 		explain_refusal(space, bytes, attaches, failure, why);

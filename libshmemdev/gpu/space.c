@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "core/team.h"
 #include "mem/allocator.h"
@@ -19,6 +20,7 @@
 struct verdict {
 	int unmapped; /* the first member that it cannot map, or -1 */
 	bool is_forbidden, has_atomics;
+	bool is_one_gpu; /* all members of its host have the same */
 };
 
 static size_t whole_granules(const struct gpu_space *space, size_t bytes)
@@ -26,11 +28,18 @@ static size_t whole_granules(const struct gpu_space *space, size_t bytes)
 	return (bytes + space->granule - 1) / space->granule * space->granule;
 }
 
+static void stop_space(struct job *job)
+{
+	gpu_watcher_stop(&job->gpu->watcher);
+}
+
 static void close_space(struct job *job)
 {
 	struct gpu_space *space = job->gpu;
 
-	gpu_unwatch(space);
+	if (space->view.notes)
+		space->ops->unregister_host(space->gpu, space->view.notes);
+	gpu_watcher_close(&space->watcher);
 	gpu_close_window(space);
 	port_close(&space->port);
 	if (space->heap)
@@ -70,6 +79,7 @@ static int meet_members(struct gpu_space *space, const char *call, size_t bytes)
 		space->granule = max_u64(space->granule, member->facts.granule);
 		space->size = max_u64(space->size, member->facts.bytes);
 		space->view.sharers +=
+			!pe_is_remote(space->job, rank) &&
 			!memcmp(member->facts.uuid, ours.facts.uuid, sizeof(ours.facts.uuid));
 	}
 	return 0;
@@ -78,12 +88,16 @@ static int meet_members(struct gpu_space *space, const char *call, size_t bytes)
 static struct verdict judge(const struct gpu_space *space)
 {
 	const struct gpu_facts *ours = &space->members[space->view.me].facts;
-	struct verdict verdict = { -1, false, true };
+	struct verdict verdict = {
+		-1, false, true, space->view.sharers == host_around(space->job, space->view.me).size
+	};
 
 	for (int rank = space->view.npes - 1; rank >= 0; rank--) {
-		enum gpu_reach reach =
-			space->ops->reach(space->gpu, space->members[rank].facts.uuid);
+		enum gpu_reach reach;
 
+		if (pe_is_remote(space->job, rank))
+			continue;
+		reach = space->ops->reach(space->gpu, space->members[rank].facts.uuid);
 		if (!ours->exports || reach == GPU_REACHES_NOT)
 			verdict.unmapped = rank;
 		verdict.has_atomics &= reach == GPU_MAPS_WITH_ATOMICS;
@@ -109,11 +123,11 @@ static int choose_memory(struct gpu_space *space, const char *call)
 			snprintf(why, sizeof(why), "%s of PE %d cannot map that of PE %d",
 				 space->members[rank].facts.name, rank, all[rank].unmapped);
 		between_gpus &= all[rank].has_atomics;
-		with_host &= space->members[rank].facts.has_host_atomics;
+		/* The host's atomics are kernels too, so those of one GPU always exclude each other. */
+		with_host &= all[rank].is_one_gpu || space->members[rank].facts.has_host_atomics;
 	}
 	view->is_on_host = !!*why;
-	/* The host's atomics are kernels too, so those of one GPU always exclude each other. */
-	view->has_atomics = view->sharers == view->npes || (*why ? with_host : between_gpus);
+	view->has_atomics = *why ? with_host : between_gpus;
 	if (space->job->vars.info.set && !view->me && *why)
 		say("GPU space: in registered host memory, as %s", why);
 	else if (space->job->vars.info.set && !view->me)
@@ -160,9 +174,23 @@ static int lay_out(struct gpu_space *space, const char *call, size_t bytes)
 		      coll_barrier(call, space->job->world, COLL_BARRIER, 0);
 }
 
+static int watch_kernels(struct gpu_space *space, const char *call, void (*exit)(int status))
+{
+	int err;
+
+	if (gpu_watcher_open(&space->watcher, space->job, space->voice, call, exit))
+		return JOB_FAILED;
+	err = space->ops->register_host(space->gpu, space->watcher.notes, (size_t)getpagesize());
+	if (err)
+		return gpu_fail(space, call, "%s cannot register host memory: %s", space->view.gpu,
+				space->ops->words(err));
+	space->view.notes = space->watcher.notes;
+	return 0;
+}
+
 int gpu_open(struct job *job, const char *call, size_t bytes, void (*exit)(int status))
 {
-	static const struct space_ops ops = { gpu_apply, close_space };
+	static const struct space_ops ops = { gpu_apply, gpu_serve, stop_space, close_space };
 	struct gpu_space *space = job_alloc(job, call, 1, sizeof(*space));
 	int err;
 
@@ -171,17 +199,13 @@ int gpu_open(struct job *job, const char *call, size_t bytes, void (*exit)(int s
 	*space = (struct gpu_space){ .job = job,
 				     .voice = job->comm->owner ?: job,
 				     .view = { .me = job->rank, .npes = job->npes },
-				     .granule = SMALLEST_GRANULE,
-				     .exit = exit };
+				     .granule = SMALLEST_GRANULE };
 	job->gpu = space;
-	job->space = &ops;
+	store_release(&job->space, &ops); /* pairs with serve_space() */
 	job->detours = true;
 	err = port_open(&space->port);
 	if (err)
 		return gpu_fail(space, call, "cannot open a socket: %s", port_reason(err));
-	if (job->hosts.count > 1)
-		return gpu_fail(space, call, "the PEs are on %d hosts, and a GPU space serves one",
-				job->hosts.count);
 	if (job->npes > SHMEMX_GPU_MAX_PES)
 		return gpu_fail(space, call, "there are %d PEs, and a GPU space serves %d at most",
 				job->npes, SHMEMX_GPU_MAX_PES);
@@ -193,7 +217,7 @@ int gpu_open(struct job *job, const char *call, size_t bytes, void (*exit)(int s
 	return meet_members(space, call, bytes)	   ?:
 		       choose_memory(space, call)  ?:
 		       lay_out(space, call, bytes) ?:
-						     gpu_watch(space, call);
+						     watch_kernels(space, call, exit);
 }
 
 /* A barrier that proves that all members make the same call, and readies @allocator for it */

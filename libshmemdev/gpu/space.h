@@ -5,17 +5,17 @@
  *
  *	window + rank * stride:   | heap: piece, piece, ... (unmapped) | attached buffers |
  *
- * A piece is one allocation of each member, whose descriptor it passes to all the others. Where the
- * GPUs cannot map each other, the one piece is a memfd that is registered with the driver.
+ * A piece is one allocation of each member, whose descriptor it passes to the others on its host.
+ * Where the GPUs cannot map each other, the one piece is a memfd that is registered with the driver.
+ * The places of members on other hosts stay empty: see remote.c.
  * No CPU ever loads from the window. What returns int gives 0 or JOB_FAILED.
  */
 #ifndef SHMEMDEV_GPU_SPACE_H
 #define SHMEMDEV_GPU_SPACE_H
 
 #include "base/port.h"
-#include "job/job.h"
-#include "plugin/gpu.h"
-#include "shmemdev/gpu.h"
+#include "gpu/watcher.h"
+#include "mem/gpu_ranges.h"
 
 struct gpu_member {
 	struct gpu_facts facts;
@@ -42,12 +42,8 @@ struct gpu_space {
 	size_t size, committed; /* of the heap */
 	struct allocator *heap, *attachments;
 	struct gpu_piece *pieces;
-
-	/* See watcher.c. */
-	pthread_t watcher;
-	bool is_watched, stopping;
-	struct bell bell;
-	void (*exit)(int status);
+	struct gpu_range range;
+	struct gpu_watcher watcher;
 };
 
 #define gpu_fail(space, ...) job_fail((space)->voice, __VA_ARGS__)
@@ -82,14 +78,24 @@ void gpu_close_window(struct gpu_space *space);
 
 /* In access.c */
 int gpu_apply(struct job *job, int pe, struct op *op);
+/* By the driver. An error names @address. */
+int gpu_copy(struct gpu_space *space, const char *call, const void *address,
+	     const struct gpu_copy *copy);
 /* shmemx_space_wait_until(), for a signal that @pe sets, or with -1 any member */
 int gpu_wait_until(struct gpu_space *space, const char *call, const uint64_t *signal, int cmp,
 		   uint64_t value, int pe, uint64_t deadline);
 
-/* In watcher.c */
-int gpu_watch(struct gpu_space *space, const char *call);
-void gpu_unwatch(struct gpu_space *space);
-/* Appends the words of a note, with its values in their places. */
-void gpu_word_note(char *buffer, size_t size, const char *text, const uint64_t values[3]);
+/* An operation that has been checked, with the peer's addresses in the window */
+struct gpu_work {
+	const char *call;
+	bool is_put;
+	struct gpu_copy copy; /* of no bytes if there is none */
+	struct op *atomic; /* NULL, or what follows the copy */
+	char *word;
+};
+
+/* In remote.c */
+int gpu_apply_remotely(struct gpu_space *space, int pe, const struct gpu_work *work);
+int gpu_serve(struct job *job, int from, const struct space_request *request);
 
 #endif

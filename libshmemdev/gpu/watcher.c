@@ -4,12 +4,18 @@
  * the job for a kernel's mistake. While a kernel waits it waits too, by the common loop, and so that
  * wait is reported and timed like any other. The kernels' side is in shmemdev/gpu_reports.hpp.
  */
+#include "gpu/watcher.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
-#include "gpu/space.h"
 #include "progress/wait.h"
+
+/* Those whose threads run. The lock is held while one is joined, so that it is joined once. */
+static struct gpu_watcher *running;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 void gpu_word_note(char *buffer, size_t size, const char *text, const uint64_t values[3])
 {
@@ -49,26 +55,26 @@ static void describe(const void *subject, struct shmemdev_status_wait *record)
 }
 
 /* These loads of a note's state pair with publish() in the kernel. */
-static bool goes_on(const struct gpu_space *space, uint64_t state)
+static bool goes_on(const struct gpu_watcher *watcher, uint64_t state)
 {
-	return !load_acquire(&space->stopping) && !load_acquire(&space->view.notes->end.state) &&
-	       load_acquire(&space->view.notes->wait.state) == state;
+	return !load_acquire(&watcher->stopping) && !load_acquire(&watcher->notes->end.state) &&
+	       load_acquire(&watcher->notes->wait.state) == state;
 }
 
 /* Returns when the note of a wait changes. */
-static int follow(struct gpu_space *space, uint64_t state)
+static int follow(struct gpu_watcher *watcher, uint64_t state)
 {
 	static const struct wait_kind idle = { SHMEMDEV_WAIT_NONE, .polled = true };
 	static const struct wait_kind waiting = { SHMEMDEV_WAIT_MEMORY, 0, describe,
 						  .polled = true };
-	struct shmemx_gpu_note note = read_note(&space->view.notes->wait);
+	struct shmemx_gpu_note note = read_note(&watcher->notes->wait);
 	struct waiter waiter;
 	int err = 0;
 
-	wait_begin(&waiter, state % 2 ? space->voice : space->job, state % 2 ? &waiting : &idle,
-		   note.call, &space->bell, &note);
+	wait_begin(&waiter, state % 2 ? watcher->voice : watcher->job, state % 2 ? &waiting : &idle,
+		   note.call, &watcher->bell, &note);
 	waiter.spins = 0;
-	while (!err && goes_on(space, state))
+	while (!err && goes_on(watcher, state))
 		err = wait_pause(&waiter);
 	wait_end(&waiter);
 	return err;
@@ -76,52 +82,72 @@ static int follow(struct gpu_space *space, uint64_t state)
 
 static void *watch(void *arg)
 {
-	struct gpu_space *space = arg;
-	const struct shmemx_gpu_notes *notes = space->view.notes;
+	struct gpu_watcher *watcher = arg;
+	const struct shmemx_gpu_notes *notes = watcher->notes;
 	struct shmemx_gpu_note note;
 	char text[300] = "";
 
 	while (!load_acquire(&notes->end.state))
-		if (load_acquire(&space->stopping) ||
-		    follow(space, load_acquire(&notes->wait.state)))
+		if (load_acquire(&watcher->stopping) ||
+		    follow(watcher, load_acquire(&notes->wait.state)))
 			return NULL;
 	note = read_note(&notes->end);
-	if (note.state == SHMEMX_GPU_EXIT && space->exit)
-		space->exit((int)note.values[0]);
+	if (note.state == SHMEMX_GPU_EXIT && watcher->exit)
+		watcher->exit((int)note.values[0]);
 	gpu_word_note(text, sizeof(text), note.text, note.values);
-	gpu_fail(space, note.call, "%s", text);
+	job_fail(watcher->voice, note.call, "%s", text);
 	return NULL;
 }
 
-int gpu_watch(struct gpu_space *space, const char *call)
+int gpu_watcher_open(struct gpu_watcher *watcher, struct job *job, struct job *voice,
+		     const char *call, void (*exit)(int status))
 {
 	size_t page = (size_t)getpagesize();
-	void *notes = aligned_alloc(page, page);
-	int err;
 
-	if (!notes)
-		return gpu_fail(space, call, "out of private memory");
-	memset(notes, 0, page);
-	err = space->ops->register_host(space->gpu, notes, page);
-	if (err) {
-		free(notes);
-		return gpu_fail(space, call, "%s cannot register host memory: %s", space->view.gpu,
-				space->ops->words(err));
-	}
-	space->view.notes = notes;
-	err = thread_require(space->job, call, &space->watcher, "shmem-gpu", watch, space);
-	space->is_watched = !err;
-	return err;
+	*watcher = (struct gpu_watcher){ job, voice, aligned_alloc(page, page), exit };
+	if (!watcher->notes)
+		return job_fail(voice, call, "out of private memory");
+	memset(watcher->notes, 0, page);
+	if (thread_require(job, call, &watcher->thread, "shmem-gpu", watch, watcher))
+		return JOB_FAILED;
+	pthread_mutex_lock(&lock);
+	watcher->next = running;
+	running = watcher;
+	pthread_mutex_unlock(&lock);
+	return 0;
 }
 
-void gpu_unwatch(struct gpu_space *space)
+/* Stops @one, and all that speak for @voice. Either may be NULL. */
+static void stop(const struct gpu_watcher *one, const struct job *voice)
 {
-	store_release(&space->stopping, true);
-	bell_ring(&space->bell);
-	/* An exit handler that the watcher runs may destroy the space. */
-	if (space->is_watched && !pthread_equal(space->watcher, pthread_self()))
-		pthread_join(space->watcher, NULL);
-	if (space->view.notes)
-		space->ops->unregister_host(space->gpu, space->view.notes);
-	free(space->view.notes);
+	pthread_mutex_lock(&lock);
+	for (struct gpu_watcher **link = &running, *watcher; (watcher = *link);) {
+		if (watcher != one && watcher->voice != voice) {
+			link = &watcher->next;
+			continue;
+		}
+		*link = watcher->next;
+		store_release(&watcher->stopping, true); /* pairs with goes_on() */
+		bell_ring(&watcher->bell);
+		/* An exit handler that the watcher runs may get here. */
+		if (!pthread_equal(watcher->thread, pthread_self()))
+			pthread_join(watcher->thread, NULL);
+	}
+	pthread_mutex_unlock(&lock);
+}
+
+void gpu_watcher_stop(struct gpu_watcher *watcher)
+{
+	stop(watcher, NULL);
+}
+
+void gpu_watchers_stop(const struct job *voice)
+{
+	stop(NULL, voice);
+}
+
+void gpu_watcher_close(struct gpu_watcher *watcher)
+{
+	gpu_watcher_stop(watcher);
+	free(watcher->notes);
 }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "shmemdev/cuda_lanes.hpp"
+#include "shmemdev/cuda_range.hpp"
 
 /**
  * typedef shmemx_cuda_heap_t - A symmetric range, of every PE on this host, that is registered with
@@ -33,12 +34,12 @@ static __global__ void get_kernel(view heap, void *dest, const void *source, siz
 static __global__ void signal_kernel(view heap, uint64_t *sig_addr, uint64_t value, int sig_op,
 				     int pe)
 {
-	raise_signal(heap, sig_addr, value, sig_op, pe);
+	raise_signal(on_pe(heap, sig_addr, pe), value, sig_op);
 }
 
 static __global__ void wait_kernel(view heap, const uint64_t *sig_addr, int cmp, uint64_t value)
 {
-	await_signal(heap, sig_addr, cmp, value);
+	await_signal(heap, "shmemx_cuda_signal_wait_until_on_stream", sig_addr, cmp, value);
 }
 
 /*
@@ -88,8 +89,8 @@ static kernel_file this_kernel_file(load_kernels);
 
 /* The bus bounds a copy, so it leaves most of the GPU to the program. */
 template <typename... Arguments>
-cudaError_t launch(void (*kernel)(Arguments...), size_t bytes, cudaStream_t stream,
-		   Arguments... arguments)
+static cudaError_t launch(void (*kernel)(Arguments...), size_t bytes, cudaStream_t stream,
+			  Arguments... arguments)
 {
 	const size_t threads = 256, most_blocks = 16, blocks = bytes / (threads * 16) + 1;
 	void *pointers[] = { &arguments... };
@@ -104,9 +105,12 @@ inline void close_view(view &heap, int count)
 	for (int pe = 0; pe < count; pe++)
 		if (heap.host_bases[pe])
 			cudaHostUnregister(heap.host_bases[pe]);
+	if (heap.reports.notes)
+		cudaHostUnregister(heap.host_notes);
+	shmemx_gpu_unwatch(heap.watcher);
 	cudaFree(heap.device_bases);
 	delete[] heap.host_bases;
-	heap = view{ nullptr, 0, nullptr, nullptr, heap.me, 0, false, nullptr, 0 };
+	heap = view();
 }
 
 /* Counts in @count the PEs that it is done with. */
@@ -124,9 +128,10 @@ inline cudaError_t register_peers(const view &heap, int &count)
 	return cudaSuccess;
 }
 
+/* One more entry, of zeros, serves as the claims of the notes. */
 inline cudaError_t upload_bases(view &heap)
 {
-	std::vector<void *> bases(heap.npes);
+	std::vector<void *> bases(heap.npes + 1);
 	size_t bytes = bases.size() * sizeof(void *);
 	cudaError_t err = cudaMalloc(&heap.device_bases, bytes);
 
@@ -137,6 +142,23 @@ inline cudaError_t upload_bases(view &heap)
 		err = cudaMemcpy(heap.device_bases, bases.data(), bytes, cudaMemcpyHostToDevice);
 	/* A copy from pageable memory may return early, and a non-blocking stream would not wait. */
 	return err ? err : cudaStreamSynchronize(0);
+}
+
+/* Lets kernels report their mistakes and long waits. */
+inline cudaError_t open_reports(const char *call, view &heap)
+{
+	static_assert(sizeof(gpu::note_claims) <= sizeof(void *), "see upload_bases()");
+	void *notes = nullptr;
+	cudaError_t err;
+
+	heap.watcher = shmemx_gpu_watch(call, &heap.host_notes);
+	err = cudaHostRegister(heap.host_notes, sizeof(*heap.host_notes), cudaHostRegisterMapped);
+	if (err)
+		return err;
+	err = cudaHostGetDevicePointer(&notes, heap.host_notes, 0);
+	heap.reports.notes = err ? heap.host_notes : static_cast<shmemx_gpu_notes *>(notes);
+	heap.reports.claims = reinterpret_cast<gpu::note_claims *>(heap.device_bases + heap.npes);
+	return err;
 }
 
 inline bool has_host_atomics()
@@ -167,6 +189,8 @@ inline cudaError_t shmemx_cuda_register(shmemx_cuda_heap_t *heap, void *address,
 
 	if (!err)
 		err = shmemdev::upload_bases(*heap);
+	if (!err)
+		err = shmemdev::open_reports(__func__, *heap);
 	for (auto *file = shmemdev::kernel_file::first(); !err && file; file = file->next)
 		err = file->load();
 	if (!err) {
@@ -198,7 +222,7 @@ inline void shmemx_cuda_unregister(shmemx_cuda_heap_t *heap)
  * gets the value from a wait.
  *
  * Symmetric addresses are the host's, and are only translated. A local buffer is device memory or
- * in the registered range. A bad argument prints a line and traps.
+ * in the registered range. A bad argument ends the job, and a wait obeys the time limit.
  */
 /* clang-format off */
 #define SHMEMDEV_CUDA_SCOPE(S, lanes) \

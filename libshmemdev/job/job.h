@@ -91,10 +91,23 @@ struct network_ops {
 
 struct op;
 
+/* A put, get or atomic that has come from another host */
+struct space_request {
+	int kind; /* an enum op_kind */
+	size_t offset, bytes;
+	const void *data; /* of a put */
+	void *result; /* a get's buffer; NULL, or 8 bytes for an atomic's old value */
+	uint64_t operands[2];
+};
+
 /* A communicator's space, if that is not its heap: see gpu/space.h. */
 struct space_ops {
 	/* A put, get or atomic of any of its contexts, which is complete on return */
 	int (*apply)(struct job *job, int pe, struct op *op);
+	/* Under the network's lock, so it waits for no PE */
+	int (*serve)(struct job *job, int from, const struct space_request *request);
+	/* The first ends its threads, and the second follows the end of all the job's others. */
+	void (*stop)(struct job *job);
 	void (*close)(struct job *job);
 };
 

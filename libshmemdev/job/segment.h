@@ -42,6 +42,8 @@ enum {
 #define OFFSET_SYNC OFFSET_OF_SEGMENT(SEGMENT_SYNC)
 /* Where members compare buffers, it stands for any that is not symmetric. */
 #define OFFSET_PRIVATE (OFFSET_OF_SEGMENT(SEGMENTS) - 1)
+/* Between hosts, the start of a space that is not the job's heap: see struct space_ops. */
+#define OFFSET_SPACE OFFSET_OF_SEGMENT(SEGMENTS)
 #define OFFSET_NONE UINT64_MAX
 
 static inline uint64_t segment_of(uint64_t offset)

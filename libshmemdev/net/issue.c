@@ -61,7 +61,7 @@ static bool takes_copies(struct link *link, const struct net_op *op)
 {
 	const struct vars *vars = &link->net->job->vars;
 
-	return !(op->flags & NET_SIGNAL) && !op->deadline &&
+	return !(op->flags & NET_SIGNAL) && !op->deadline && op->offset < OFFSET_SPACE &&
 	       op->bytes >= (vars->rdma_size.set ? vars->rdma_size.value : COPY_BYTES) &&
 	       link_is_one_sided(link);
 }

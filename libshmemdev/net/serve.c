@@ -68,6 +68,26 @@ static size_t extent_of(const struct active_message *am)
 	return am->width == 2 || am->width == 4 || am->width == 8 ? am->width : SIZE_MAX;
 }
 
+/* The offset of @request is still the symmetric one. */
+static bool serve_space(struct job *job, int from, struct space_request request)
+{
+	const struct space_ops *space = load_acquire(&job->space); /* pairs with gpu_open() */
+
+	request.offset -= OFFSET_SPACE;
+	return space && request.kind != AM_MERGE && !space->serve(job, from, &request);
+}
+
+static bool serve_am_on_space(struct job *job, int from, const struct active_message *am,
+			      const char *data, void *result)
+{
+	struct space_request request = { am->kind, am->offset, extent_of(am), data, result };
+
+	memcpy(request.operands, data, min_u64(am->data, sizeof(request.operands)));
+	if (am->kind < OP_FETCH && request.bytes != (am->kind == OP_PUT ? am->data : am->result))
+		return false;
+	return serve_space(job, from, request);
+}
+
 static bool serve_memory(struct job *job, int from, const struct active_message *am,
 			 const char *data, void *result)
 {
@@ -75,7 +95,7 @@ static bool serve_memory(struct job *job, int from, const struct active_message 
 	bool writes = am->kind != OP_GET && am->kind != OP_FETCH;
 
 	if (!there)
-		return false;
+		return am->offset >= OFFSET_SPACE && serve_am_on_space(job, from, am, data, result);
 	if (writes && !am->wakes)
 		note_writer(job, from);
 	/* A fence between two puts is only their order here. Pairs with watch_load(). */
@@ -183,6 +203,26 @@ static bool serve_ams(struct link *link, const char *at, const char *end)
 	return at == end;
 }
 
+static bool serve_bulk_on_space(struct link *link, uint64_t serial, struct bulk bulk,
+				const struct wire_message *message)
+{
+	struct space_request request = { bulk.wanted ? OP_GET : OP_PUT, bulk.offset,
+					 bulk.wanted ?: message->bytes, message->body };
+
+	if (bulk.offset < OFFSET_SPACE || bulk.wanted > WIRE_BULK_BYTES)
+		return false;
+	if (!bulk.wanted)
+		return serve_space(link->net->job, link->pe, request);
+	link_send_due_reply(link);
+	request.result = room_for_result(link, bulk.wanted);
+	if (!request.result || !serve_space(link->net->job, link->pe, request))
+		return false;
+	link->served = serial;
+	link->reply_due = true;
+	link_send_due_reply(link);
+	return true;
+}
+
 /* A get is answered at once and from where its data lies, before a later message can change that. */
 static bool serve_bulk(struct link *link, uint64_t serial, const struct wire_message *message)
 {
@@ -192,7 +232,9 @@ static bool serve_bulk(struct link *link, uint64_t serial, const struct wire_mes
 
 	memcpy(&bulk, (const char *)message->head + sizeof(struct message), sizeof(bulk));
 	there = locate(job, bulk.offset, bulk.wanted ?: message->bytes);
-	if (!there || bulk.wanted > WIRE_BULK_BYTES)
+	if (!there)
+		return serve_bulk_on_space(link, serial, bulk, message);
+	if (bulk.wanted > WIRE_BULK_BYTES)
 		return false;
 	if (bulk.wanted) {
 		link_send_due_reply(link);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "coll/steps.h"
+#include "mem/gpu_ranges.h"
 #include "p2p/channel.h"
 #include "status/members.h"
 
@@ -107,6 +108,7 @@ static int check(struct group *group, const struct envelope *envelope, uint64_t 
 	const char *call = envelope->call;
 
 	if (job_error(group->job) ||
+	    require_host_memory(group->job, call, "the buffer", envelope->buffer) ||
 	    require_local(group->job, call, "the buffer", envelope->buffer, envelope->bytes) ||
 	    (!is_wildcard(envelope) && require_rank(call, "PE", group, envelope->rank)))
 		return JOB_FAILED;

@@ -51,9 +51,9 @@ struct gpu_ops {
 
 	int (*reserve)(struct gpu *gpu, size_t bytes, char **address);
 	void (*unreserve)(struct gpu *gpu, char *address, size_t bytes);
-	/* These two give a descriptor: of new memory, and of the program's. */
+	/* These two give a descriptor: of new memory, and of one whole allocation of the program's. */
 	int (*create)(struct gpu *gpu, size_t bytes, int *fd);
-	int (*export)(struct gpu *gpu, void *buffer, int *fd);
+	int (*export)(struct gpu *gpu, void *buffer, size_t bytes, int *fd);
 	int (*map)(struct gpu *gpu, char *address, size_t bytes, int fd);
 	void (*unmap)(struct gpu *gpu, char *address, size_t bytes);
 	int (*register_host)(struct gpu *gpu, void *address, size_t bytes);
@@ -61,7 +61,7 @@ struct gpu_ops {
 
 	int (*copy)(struct gpu *gpu, const struct gpu_copy *copy);
 	int (*zero)(struct gpu *gpu, char *address, size_t bytes);
-	/* atomic_apply(), on a word of 4 or 8 bytes */
+	/* atomic_apply(), on a word of 4 or 8 bytes. OP_PUT is a plain store of @operand. */
 	int (*atomic)(struct gpu *gpu, enum op_kind kind, char *word, size_t bytes,
 		      uint64_t operand, uint64_t cond, uint64_t *old);
 };

@@ -6,6 +6,7 @@
 #include "route/indexed.h"
 
 #include "mem/alloc_check.h"
+#include "mem/gpu_ranges.h"
 #include "route/batch.h"
 #include "route/route.h"
 
@@ -156,6 +157,10 @@ static int require_array(struct job *job, const struct indexed *op, const char *
 	if (bytes > PTRDIFF_MAX)
 		return job_fail(job, op->call, "nelems is %zu, which overflows; is it negative?",
 				op->count);
+	/* Only the driver touches the local buffer of a put or get on a GPU space. */
+	if (!(job->space && array == op->local && op->kind != OP_ADD) &&
+	    require_host_memory(job, op->call, name, array))
+		return JOB_FAILED;
 	return alloc_require(job, op->call, array, bytes);
 }
 

@@ -1,11 +1,10 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: MIT
-# The CUDA header: its protocols on CPU threads, and all of it where there are nvcc and a GPU.
+# The CUDA header's addresses and protocols, on CPU threads. ../gpu/kernels_full.sh has its kernels.
 # shellcheck disable=SC2317 # check calls the functions
 # shellcheck source=selftests/tap.sh
 . "$(dirname "$0")/../tap.sh"
 LANES=$BUILD/selftests/accel/lanes
-CUDA=$BUILD/selftests/accel/cuda
 
 # refuses WHAT PATTERN
 refuses() {
@@ -24,23 +23,6 @@ misuse() {
 	refuses add 'put_signal: this GPU cannot add atomically .*; use SHMEM_SIGNAL_SET'
 }
 
-need_nvcc() {
-	[[ -x $CUDA ]] || skip "the build found no nvcc"
-}
-
-not_symmetric() {
-	need_nvcc
-	succeeds "$CUDA" not-symmetric
-	expect_err 'PE 0: shmemx_cuda_register: cannot register the 8 bytes at 0x.* not symmetric'
-}
-
-on_gpu() {
-	need_nvcc
-	succeeds "$CUDA" find-gpu
-	[[ ! -s $TMP/out ]] || skip "$(<"$TMP/out")"
-	succeeds oshrun -n 2 "$CUDA" exchange "$1"
-}
-
 for lanes in 1 5; do
 	check "put, get, signal and wait with $lanes CPU threads for a block" \
 		succeeds oshrun -n 3 "$LANES" protocols "$lanes"
@@ -48,8 +30,4 @@ done
 check "a registered range translates as shmem_ptr does" succeeds oshrun -n 3 "$LANES" ranges
 check "a kernel's put to another host is refused" refuses far 'put: PE 1 is on another host'
 check "a kernel's misuse names the call and the value, once" misuse
-check "a CUDA program links, and cannot register private memory" not_symmetric
-for scope in thread warp short-warp block stream; do
-	check "PEs exchange data on a GPU, by $scope" on_gpu "$scope"
-done
 finish

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The translation and protocols of the CUDA header, with CPU threads for a block. */
 #include <pthread.h>
-#include <shmemdev/lanes.hpp>
+#include <shmemdev/cuda_range.hpp>
 #include <string>
 #include <thread>
 #include <vector>
@@ -35,6 +35,7 @@ struct cpu_lanes {
 };
 
 static shmemdev::view heap;
+static shmemdev::gpu::note_claims claims;
 static arena *shared;
 static unsigned char local[ROOM];
 
@@ -161,8 +162,11 @@ int main(int argc, char **argv)
 	shmem_init();
 	shared = static_cast<arena *>(shmem_calloc(1, sizeof(*shared)));
 	CHECK(shmemdev::open_view(heap, shared, sizeof(*shared)));
+	heap.watcher = shmemx_gpu_watch("main", &heap.reports.notes);
+	heap.reports.claims = &claims;
 	status = run_case(cases, argc, argv);
 	shmem_finalize();
+	shmemx_gpu_unwatch(heap.watcher);
 	delete[] heap.host_bases;
 	return status;
 }

@@ -15,15 +15,3 @@ $(B)/selftests/accel/lanes: selftests/accel/lanes.cpp selftests/lib/cases.h $(LI
 	$(call say,OSHC++,$<)
 	@mkdir -p $(@D)
 	$(Q)SHMEMDEV_CXX='$(CXX)' $(B)/bin/oshc++ -std=c++11 $(WARNINGS) $(CXXFLAGS) $(LDFLAGS) -o $@ $<
-
-# Never installed for the tests; without it they are skipped.
-NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
-NVCCFLAGS ?= -O2 -arch=sm_75
-
-test-programs: $(if $(NVCC),$(B)/selftests/accel/cuda)
-
-$(B)/selftests/accel/cuda: selftests/accel/cuda.cu selftests/lib/cases.h $(LIBRARY)
-	$(call say,NVCC,$<)
-	@mkdir -p $(@D)
-	$(Q)$(NVCC) $(NVCCFLAGS) $(if $(WERROR),-Werror all-warnings) -I$(B)/include -o $@ $< \
-		-L$(B)/lib -lshmemdev -Xlinker -rpath,'$(abspath $(B))/lib'

@@ -9,6 +9,7 @@ export SEED=${SEED:-$RANDOM}
 echo "# SEED=$SEED"
 if [[ ${REAL_GPU:-} ]]; then
 	BUILT=$GPU/real
+	PATH=$BUILT:$PATH
 	KERNELS=("$BUILT/kernels")
 	NAME='GPU [0-9] \(NVIDIA[^)]*\)'
 else
@@ -41,6 +42,6 @@ kernels() {
 ends_with() {
 	run "${@:2}"
 	expect_status 1
-	expect_err "^shmemdev: (PE [0-9]+: )?$1"
+	expect_err "^shmemdev: (PE [0-9]+: (a space: PE [0-9]+: )?)?$1"
 	expect_equal "$(wc -l <"$TMP/err")" 1
 }

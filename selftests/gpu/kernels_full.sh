@@ -52,6 +52,11 @@ reported() {
 	expect_err 'PE 0: nvshmemx_signal_wait_until_on_stream: has waited .* the job goes on'
 }
 
+not_symmetric() {
+	kernels 1 range_not_symmetric
+	expect_err 'PE 0: shmemx_cuda_register: cannot register the 8 bytes at 0x.* not symmetric'
+}
+
 exits() {
 	run "${TWO[@]}" misuse exit
 	expect_status 7
@@ -116,6 +121,16 @@ check "a kernel's barrier names who is missing" times_out nvshmemx_barrier_all_b
 check "so does a stream's wait" \
 	times_out nvshmemx_int_wait_until_on_stream '0x[0-9a-f]+ to be < -5' stream_misuse wait
 check "slow waits are reported, and each has its own limit" reported
+check "a registered range, in kernels and on streams" kernels 3 range_exchange
+check "its kernels start while another spins" kernels 1 range_preloaded
+check "its waits obey the time limit" \
+	times_out shmemx_cuda_signal_wait_until_block '0x[0-9a-f]+ to be >= 42' range_misuse wait
+check "and so do those on streams" \
+	times_out shmemx_cuda_signal_wait_until_on_stream '0x[0-9a-f]+ to be == 7' range_misuse stream
+check "its local buffer is not elsewhere in the heap" ends_with \
+	'shmemx_cuda_putmem: the 8 bytes at 0x.* are not in the registered range' "${TWO[@]}" range_misuse local
+check "private memory cannot be registered" not_symmetric
+check "its registration may outlive the job" kernels 2 range_outlives
 check "a kernel ends the job" exits
 check "a start from a unique id" by_id
 check "a program with no CUDA file" succeeds oshrun -n 3 "$GPU/plain"

@@ -13,9 +13,10 @@ TEST_DRIVER := $(GPU_BUILD)/driver/libcuda.so.1
 # Thousands of one-line wrappers compile far sooner without optimisation.
 EMULATE = $(CXX) -std=gnu++17 $(WARNINGS) $(CXXFLAGS) -O0 -g1 -pthread $(GPU_INCLUDE) \
 	-Iselftests/gpu/emulation $(if $(filter %.cu,$<),-D__CUDACC__ -x c++)
-GPU_PROGRAMS := $(GPU_BUILD)/space $(GPU_BUILD)/plain
+GPU_HOST_PROGRAMS := $(GPU_BUILD)/space $(GPU_BUILD)/collectives
+GPU_PROGRAMS := $(GPU_HOST_PROGRAMS) $(GPU_BUILD)/plain
 
-test-programs: $(GPU_PROGRAMS) $(addprefix $(GPU_BUILD)/emulated/,kernels greet.so)
+test-programs: $(GPU_PROGRAMS) $(addprefix $(GPU_BUILD)/emulated/,kernels greet.so bench)
 
 $(TEST_DRIVER): $(wildcard selftests/gpu/emulation/driver_*.c selftests/gpu/emulation/*.h) \
 		libshmemdev/plugin/modules/cuda_driver.h
@@ -23,8 +24,8 @@ $(TEST_DRIVER): $(wildcard selftests/gpu/emulation/driver_*.c selftests/gpu/emul
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(C_FLAGS) -fPIC -shared -pthread $(LDFLAGS) -Wl,-soname,$(@F) -o $@ $(filter %.c,$^)
 
-# It finds a driver when it runs: the machine's, or ours by LD_LIBRARY_PATH.
-$(GPU_BUILD)/space: $(GPU_OBJ)/space.o $(TEST_DRIVER) | $(LIBRARY)
+# These find a driver when they run: the machine's, or ours by LD_LIBRARY_PATH.
+$(GPU_HOST_PROGRAMS): $(GPU_BUILD)/%: $(GPU_OBJ)/%.o $(TEST_DRIVER) | $(LIBRARY)
 	$(call say,LD,$@)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -L$(B)/lib -lshmemdev -Wl,-rpath,'$$ORIGIN/../../lib'
 
@@ -44,6 +45,12 @@ $(GPU_BUILD)/emulated/kernels: $(GPU_SOURCES:selftests/gpu/%=$(GPU_OBJ)/emulated
 	@mkdir -p $(@D)
 	$(Q)$(CXX) $(CXXFLAGS) $(LDFLAGS) -pthread -rdynamic -o $@ $^ $(GPU_LIBS)
 
+$(GPU_BUILD)/emulated/bench: tools/shmemperf/gpu.cu $(GPU_OBJ)/emulated/emulation/runtime.cpp.o \
+		$(TEST_DRIVER) $(GPU_HEADERS) | $(LIBRARY)
+	$(call say,CXX,$<)
+	@mkdir -p $(@D)
+	$(Q)$(EMULATE) $(LDFLAGS) -o $@ $< -x none $(filter %.o,$^) $(TEST_DRIVER) $(GPU_LIBS)
+
 # Hidden, so that it does not borrow the program's copy of an inline function.
 $(GPU_BUILD)/emulated/greet.so: selftests/gpu/greet.cu $(GPU_HEADERS) | $(LIBRARY)
 	$(call say,CXX,$<)
@@ -51,7 +58,7 @@ $(GPU_BUILD)/emulated/greet.so: selftests/gpu/greet.cu $(GPU_HEADERS) | $(LIBRAR
 	$(Q)$(EMULATE) $(LDFLAGS) -fPIC -shared -fvisibility-inlines-hidden -fno-gnu-unique -o $@ $< \
 		$(GPU_LIBS)
 
-# NVCC is found in selftests/accel/rules.mk.
+NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
 GPU_ARCH ?= native
 FOR_GPU = $(NVCC) -O2 -arch=$(GPU_ARCH) $(if $(WERROR),-Werror all-warnings) $(GPU_INCLUDE)
 
@@ -76,11 +83,20 @@ $(GPU_BUILD)/real/greet.cubin: selftests/gpu/greet.cu $(GPU_HEADERS)
 	@mkdir -p $(@D)
 	$(Q)$(FOR_GPU) -cubin -o $@ $<
 
-.PHONY: gpu-programs check-gpu
-gpu-programs: all $(GPU_PROGRAMS) $(addprefix $(GPU_BUILD)/real/,kernels greet.so greet.cubin)
+$(GPU_BUILD)/real/bench: tools/shmemperf/gpu.cu $(GPU_HEADERS) | $(LIBRARY)
+	$(call say,NVCC,$@)
+	@mkdir -p $(@D)
+	$(Q)$(FOR_GPU) -o $@ $< $(GPU_LIBS)
 
-check-gpu: ## on a machine with a GPU and nvcc: the GPU's tests; installs nothing
-	$(if $(NVCC),,$(error check-gpu needs nvcc; give its path as NVCC=))
-	$(Q)$(MAKE) $(PARALLEL) gpu-programs
-	$(Q)REAL_GPU=1 NVCC='$(NVCC)' BUILD='$(abspath $(B))' selftests/run.sh \
-		$(addprefix selftests/gpu/,space_test.sh kernels_full.sh nvcc_full.sh)
+# A machine with a GPU may have no hwloc, and no way to get it.
+$(GPU_BUILD)/real/oshrun: $(filter-out %/binding.o,$(OSHRUN_OBJS)) $(GPU_OBJ)/unbound.o $(JOB_OBJS)
+	$(call say,LD,$@)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(SYSTEM_LIBS)
+
+.PHONY: gpu-programs check-gpu
+gpu-programs: $(B)/lib/libshmemdev-cuda.so $(GPU_PROGRAMS) \
+	$(addprefix $(GPU_BUILD)/real/,kernels greet.so greet.cubin bench oshrun)
+
+check-gpu: ## on a machine with a GPU and nvcc: the GPU's tests and timings; installs nothing
+	$(Q)+NVCC='$(NVCC)' MAKE='$(MAKE) $(PARALLEL)' selftests/gpu/check.sh '$(B)'

@@ -1,75 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The host's routines on a space in GPU memory. With the test driver, a load from it would fault. */
-#include <shmemx.h>
-#include <stdbool.h>
-#include <unistd.h>
-
-#include "../lib/cases.h"
-#include "emulation/cuda.h"
-
-#define ROOM 20000
-
-static int me, npes, next, previous;
-static shmem_team_t space;
-static shmem_ctx_t ctx;
-static uint64_t dice;
-
-static size_t roll(size_t sides)
-{
-	return test_random(&dice) % sides;
-}
-
-static void copy(void *dest, const void *source, size_t bytes)
-{
-	CHECK(!cuMemcpy((CUdeviceptr)dest, (CUdeviceptr)source, bytes) && !cuCtxSynchronize());
-}
-
-static void randomise(char *buffer, uint64_t seed, int pe)
-{
-	seed = seed * 4099 + pe;
-	for (size_t i = 0; i < ROOM; i++)
-		buffer[i] = (char)(test_random(&seed) >> 8);
-}
-
-static void fill(void *dest, uint64_t seed)
-{
-	char bytes[ROOM];
-
-	randomise(bytes, seed, me);
-	copy(dest, bytes, ROOM);
-}
-
-static bool holds(const void *source, const void *expected, size_t bytes)
-{
-	char found[ROOM];
-
-	copy(found, source, bytes);
-	return !memcmp(found, expected, bytes);
-}
-
-static void choose_gpu(void)
-{
-	CUcontext context;
-	int count;
-
-	CHECK(!cuInit(0) && !cuDeviceGetCount(&count));
-	CHECK(!cuDevicePrimaryCtxRetain(&context, me % count) && !cuCtxSetCurrent(context));
-}
-
-static void start(void)
-{
-	choose_gpu();
-	CHECK(!shmemx_space_create_gpu(SHMEM_TEAM_WORLD, 0, &space));
-	CHECK(!shmem_team_create_ctx(space, 0, &ctx));
-}
-
-static void *allocate(size_t bytes)
-{
-	void *block = shmemx_space_calloc(space, 1, bytes);
-
-	CHECK(block);
-	return block;
-}
+#include "space.h"
 
 /* The local buffer is in the space, in other GPU memory, or private. Nothing else may change. */
 static void transfers(const char *unused __attribute__((unused)))
@@ -108,6 +39,87 @@ static void transfers(const char *unused __attribute__((unused)))
 		for (size_t i = 0; i < blocks; i++)
 			memcpy(expected + to + i * dst, source + from + i * sst, bytes);
 		CHECK(holds(get ? local : remote, expected, ROOM));
+	}
+}
+
+/* Across hosts these take several parts: a long row, many short ones, and several long ones. */
+static void long_transfers(const char *unused __attribute__((unused)))
+{
+	static const size_t shapes[][2] = { { 2 * MIB + 12345, 1 },
+					    { 1500, 1600 },
+					    { MIB + 7, 2 } };
+	const size_t room = 3 * MIB;
+	char *ours = malloc(room), *expected = malloc(room), *found = malloc(room), *remote;
+
+	start();
+	CHECK(ours && expected && found);
+	for (size_t i = 0; i < 3; i++) {
+		size_t bytes = shapes[i][0], rows = shapes[i][1], pitch = bytes + 1 + roll(50);
+		size_t seed = roll(1 << 30);
+
+		remote = allocate(room);
+		randomise_bytes(ours, room, seed, me);
+		shmem_ctx_ibput8(ctx, remote, ours, pitch, bytes, bytes, rows, next);
+		shmem_barrier_all();
+		randomise_bytes(found, room, seed, previous);
+		memset(expected, 0, room);
+		for (size_t row = 0; row < rows; row++)
+			memcpy(expected + row * pitch, found + row * bytes, bytes);
+		copy(found, remote, room);
+		CHECK(!memcmp(found, expected, room));
+		shmem_ctx_ibget8(ctx, found, remote, bytes, pitch, bytes, rows, next);
+		CHECK(!memcmp(found, ours, bytes * rows));
+	}
+	free(ours);
+	free(expected);
+	free(found);
+}
+
+/* Every PE draws tickets from every PE, and no ticket is drawn twice. */
+static void tickets(const char *unused __attribute__((unused)))
+{
+	long sum = 0, all, drawn = 20L * npes;
+	int *counter;
+
+	start();
+	counter = allocate(sizeof(*counter));
+	for (int i = 0; i < 20 * npes; i++)
+		sum += shmem_ctx_int_atomic_fetch_inc(ctx, counter, i % npes);
+	CHECK(!shmem_long_sum_reduce(space, &all, &sum, 1));
+	CHECK(all == npes * drawn * (drawn - 1) / 2);
+	CHECK(shmem_ctx_int_atomic_compare_swap(ctx, counter, (int)drawn + 1, 0, next) == drawn);
+	CHECK(shmem_ctx_int_atomic_compare_swap(ctx, counter, (int)drawn, -me, next) == drawn);
+	shmem_barrier_all();
+	CHECK(shmem_ctx_int_g(ctx, counter, me) == -previous);
+}
+
+/* It needs no atomics between the GPUs. */
+static void set_signal(const char *unused __attribute__((unused)))
+{
+	uint64_t *words, value = me;
+
+	start();
+	words = allocate(2 * sizeof(*words));
+	shmem_ctx_uint64_put_signal(ctx, words, &value, 1, words + 1, 5, SHMEM_SIGNAL_SET, next);
+	CHECK(!shmemx_space_wait_until(space, words + 1, SHMEM_CMP_EQ, 5, previous,
+				       SHMEMX_NO_DEADLINE));
+	CHECK(shmem_ctx_uint64_g(ctx, words, me) == (uint64_t)previous);
+}
+
+static void pointers(const char *unused __attribute__((unused)))
+{
+	int *word, found;
+
+	start();
+	word = allocate(sizeof(*word));
+	copy(word, &me, sizeof(me));
+	shmem_barrier_all();
+	CHECK(!shmemx_gpu_ptr(space, &found, me) && !shmemx_gpu_ptr(space, word, npes));
+	for (int pe = 0; pe < npes; pe++) {
+		const int *there = shmemx_gpu_ptr(space, word, pe);
+
+		CHECK(!there == (shmemx_pe_distance(pe) == SHMEMX_LEVEL_NETWORK));
+		CHECK(!there || holds(there, &pe, sizeof(pe)));
 	}
 }
 
@@ -249,6 +261,15 @@ static void misuse(const char *what)
 		shmem_ctx_long_p(ctx, &on_host, 1, 1);
 	else if (!strcmp(what, "aligned") || !strcmp(what, "atomic"))
 		shmem_ctx_long_atomic_inc(ctx, (long *)(block + !strcmp(what, "aligned")), 1);
+	else if (!strcmp(what, "send"))
+		shmemx_send(space, block, 8, 1);
+	else if (!strcmp(what, "recv"))
+		shmemx_recv(SHMEM_TEAM_WORLD, block, 8, 1);
+	else if (!strcmp(what, "indices"))
+		shmemx_ctx_long_ixput(ctx, (long *)block, &on_host, (long *)block, 1, 1);
+	else if (!strcmp(what, "other-team"))
+		shmemx_space_wait_until(SHMEM_TEAM_WORLD, (uint64_t *)block, SHMEM_CMP_EQ, 3, 1,
+					SHMEMX_NO_DEADLINE);
 	else if (!strcmp(what, "wait"))
 		shmemx_space_wait_until(space, (uint64_t *)block, SHMEM_CMP_EQ, 3, 1,
 					SHMEMX_NO_DEADLINE);
@@ -258,6 +279,10 @@ int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = {
 		{ "transfers", transfers },
+		{ "long_transfers", long_transfers },
+		{ "tickets", tickets },
+		{ "set_signal", set_signal },
+		{ "pointers", pointers },
 		{ "signals", signals },
 		{ "allocation", allocation },
 		{ "life", life },
@@ -268,15 +293,6 @@ int main(int argc, char **argv)
 		{ "misuse", misuse },
 		{ NULL, NULL },
 	};
-	int status;
 
-	shmem_init();
-	me = shmem_my_pe();
-	npes = shmem_n_pes();
-	next = (me + 1) % npes;
-	previous = (me + npes - 1) % npes;
-	dice = test_seed();
-	status = run_case(cases, argc, argv);
-	shmem_finalize();
-	return status;
+	return run_in_job(cases, argc, argv);
 }

@@ -18,8 +18,28 @@ misuse() {
 	refuses overrun 'shmem_ctx_putmem: the [0-9]+ bytes at address 0x.* are not in the GPU space'
 	refuses static 'shmem_ctx_long_p: the 8 bytes at address 0x.* are not in the GPU space'
 	refuses aligned 'shmem_ctx_long_atomic_inc: .* is not aligned to 8 bytes'
+	refuses send 'shmemx_send: the buffer at 0x.* is in a GPU space, and must be in host memory'
+	refuses recv 'shmemx_recv: the buffer at 0x.* is in a GPU space'
+	refuses indices 'shmemx_ctx_long_ixput: indices at 0x.* is in a GPU space'
+	refuses other-team 'shmemx_space_wait_until: sig_addr at 0x.* is in a GPU space'
 	fails_with 'shmemx_space_malloc: .*must make the same collective calls' \
 		oshrun -n 2 "$SPACE" misuse mismatch
+}
+
+# collectives PES CASE...
+collectives() {
+	succeeds oshrun -n "$1" "$GPU/collectives" "${@:2}"
+}
+
+collective_misuse() {
+	local job=(oshrun -n 2 "$GPU/collectives" misuse)
+	ends_with 'shmemx_allgathervmem: counts at 0x.* is in a GPU space' "${job[@]}" table
+	ends_with 'shmem_broadcast64: an active set cannot use memory of a GPU' "${job[@]}" set
+	ends_with 'shmem_fcollectmem: the [0-9]+ bytes at .* are not in the GPU space' "${job[@]}" overrun
+	ends_with 'shmem_long_sum_reduce: the GPU cannot reach .* is it allocated' "${job[@]}" unallocated
+	ends_with 'shmem_broadcastmem: root PE 2 is out of range' "${job[@]}" root
+	fails_with 'shmem_long_sum_reduce: .*must make the same collective calls' "${job[@]}" mismatch
+	SHMEMDEV_TIMEOUT=$SLOW fails_with 'PE 0 has waited .* in shmem_long_sum_reduce' "${job[@]}" alone
 }
 
 times_out() {
@@ -55,10 +75,19 @@ no_plugin() {
 for layout in 'one GPU:SEED' 'three GPUs:TEST_GPUS=3' 'host memory:SHMEMDEV_P2P_DISABLE=1'; do
 	setting=${layout#*:}
 	[[ $setting == *=* ]] || setting=SEED=$SEED
-	for case in transfers signals allocation life; do
+	for case in transfers signals tickets pointers allocation life; do
 		check "$case, on ${layout%:*}" given "$setting" space 3 "$case"
 	done
 done
+check "long transfers" space 2 long_transfers
+for pes in 1 3; do
+	check "every collective, in every form, on $pes PEs" collectives "$pes" every
+done
+check "every collective, checked and in host memory" \
+	given SHMEMDEV_CHECK=1 SHMEMDEV_P2P_DISABLE=1 collectives 2 every
+check "a collective on a stream reads its source when its turn comes" collectives 2 late_source
+check "a collective's misuse names the call and the value" collective_misuse
+check "setting a signal needs no atomics" given TEST_GPUS=2 TEST_NO_PEER_ATOMICS=1 space 2 set_signal
 check "transfers, alone" space 1 transfers
 check "transfers in checked mode, and profiled" \
 	given SHMEMDEV_CHECK=1 SHMEMDEV_PROFILE=1 space 2 transfers

@@ -22,7 +22,7 @@ use_sanitizers() {
 # No sanitizer works with a static C library, so that variant is a plain one.
 builds() {
 	MAKEFLAGS='' LIMIT=900 succeeds make -C "$SRC" -j"$(nproc)" B="$SANITIZED" CC="$SHMEMDEV_CC" \
-		CXX="$SHMEMDEV_CXX" PLUGINS= NVCC= GFORTRAN= VARIANT_FLAGS_static= "$@"
+		CXX="$SHMEMDEV_CXX" PLUGINS= GFORTRAN= VARIANT_FLAGS_static= "$@"
 }
 
 # build NAME TARGET: ends the suite if it fails.

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * NVSHMEM's documented interface, on shmemdev, for C++ and the PEs of one host. Link with -lshmemdev.
+ * NVSHMEM's documented interface, on shmemdev, for C++. Link with -lshmemdev.
  * EXPERIMENTAL: this has not been run on a GPU. docs/gpu.md lists what is offered.
  */
 #ifndef SHMEMDEV_NVSHMEM_H
@@ -178,7 +178,7 @@ SHMEMDEV_ANYWHERE void nvshmem_info_get_version(int *major, int *minor)
 SHMEMDEV_ANYWHERE void nvshmem_info_get_name(char *name)
 { memcpy(name, NVSHMEM_VENDOR_STRING, sizeof(NVSHMEM_VENDOR_STRING)); }
 SHMEMDEV_ANYWHERE void nvshmem_global_exit(int status)
-{ SHMEMDEV_EITHER(SHMEMDEV_NV::end_job(SHMEMX_GPU_EXIT, __func__, "", status, 0, 0), shmem_global_exit(status)); }
+{ SHMEMDEV_EITHER(SHMEMDEV_NV::end_job(shmemdev_gpu_state.reports, SHMEMX_GPU_EXIT, __func__, "", status, 0, 0), shmem_global_exit(status)); }
 
 /* A kernel's puts are stores, and the host's are complete on return. */
 SHMEMDEV_ANYWHERE void nvshmem_fence(void) { shmemdev::system_fence(); }

@@ -7,7 +7,7 @@
 
 enum {
 	NVSHMEMX_TEAM_NODE = shmemdev::gpu::TEAM_NODE,
-	NVSHMEMX_TEAM_SAME_MYPE_NODE = shmemdev::gpu::TEAM_SELF
+	NVSHMEMX_TEAM_SAME_MYPE_NODE = shmemdev::gpu::TEAM_SAME_RANK
 };
 
 enum {

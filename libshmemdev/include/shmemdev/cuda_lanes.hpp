@@ -76,7 +76,7 @@ struct grid_lanes {
  * CUDA loads a kernel at its first launch, and may wait there for all that runs. That never ends if a
  * running kernel waits for the new one. So this loads all kernels of the file that has @kernel.
  */
-inline cudaError_t preload(const char *call, const void *kernel)
+static inline cudaError_t preload(const char *call, const void *kernel)
 {
 	cudaFunction_t function;
 	cudaError_t err = cudaGetFuncBySymbol(&function, kernel);

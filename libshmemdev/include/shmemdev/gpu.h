@@ -26,7 +26,7 @@ struct shmemx_gpu_notes {
 /**
  * typedef shmemx_gpu_view_t - What a kernel needs to know of a space.
  * @window: The memory of member 0, as this member's kernels address it.
- * @stride: The distance from one member's memory to the next.
+ * @stride: The distance from one member's memory to the next. Only that of this host is mapped.
  * @notes: See above.
  * @me: The caller's rank.
  * @npes: The number of members.
@@ -48,8 +48,8 @@ SHMEMDEV_BEGIN_DECLS
 
 /**
  * shmemx_space_create_gpu() - shmemx_space_create() for a space in GPU memory.
- * @team: All its members call this. They are on one host. Each uses the GPU of its current CUDA
- *        context, or with none the first.
+ * @team: All its members call this. Each uses the GPU of its current CUDA context, or with none the
+ *        first.
  * @bytes: The size, all of which is taken now; or 0 for a space that grows as it is allocated.
  * @space: Receives the communicator.
  *
@@ -65,6 +65,17 @@ int shmemx_space_create_gpu(shmem_team_t team, size_t bytes, shmem_team_t *space
  * Return: 0; -1 if @space is invalid; or SHMEMX_ERR_COMM.
  */
 int shmemx_gpu_view(shmem_team_t space, shmemx_gpu_view_t *view);
+
+/**
+ * shmemx_gpu_ptr() - shmem_ptr() for kernels.
+ * @space: The space.
+ * @address: An address in the caller's part of it.
+ * @pe: A member.
+ *
+ * Return: Where the caller's kernels find that member's copy; or NULL if the member is on another
+ * host, or the address is not in the space.
+ */
+void *shmemx_gpu_ptr(shmem_team_t space, const void *address, int pe);
 
 /**
  * shmemx_gpu_attach() - Make a buffer of each member a part of the space. All of them call it.
@@ -97,6 +108,9 @@ int shmemx_gpu_set_variable(const char *call, void *module, const char *name, co
 /* @text is as in a note. */
 __attribute__((noreturn)) void shmemx_gpu_fail(const char *call, const char *text, uint64_t a,
 					       uint64_t b, uint64_t c);
+/* Starts a thread that reads @notes, which begin a page of their own. The result is for the second. */
+void *shmemx_gpu_watch(const char *call, struct shmemx_gpu_notes **notes);
+void shmemx_gpu_unwatch(void *watcher);
 /* One pointer for the whole process, however many shared objects include the headers */
 void **shmemx_gpu_anchor(void);
 /* Where this PE's ordinary heap starts */

@@ -70,7 +70,7 @@ __device__ inline void meet(const Lanes &lanes, const char *call, const collecti
 		int pe = team.start + rank * team.stride;
 		uint64_t theirs = 0;
 
-		wait_for(call, "PE %d", pe, 0, [&] {
+		wait_for(shmemdev_gpu_state.reports, call, "PE %d", pe, 0, [&] {
 			theirs = load_acquire(row + rank, 8);
 			return theirs >> 32 == ours >> 32;
 		});
@@ -110,8 +110,8 @@ __device__ inline uint64_t fold_two(const collective &c, uint64_t a, uint64_t b)
 	if (c.kind >= REAL)
 		return c.size == 8 ? fold_reals<double>(c.op, a, b) : fold_reals<float>(c.op, a, b);
 	if (c.op == FOLD_MAX || c.op == FOLD_MIN)
-		return (in_order(a, c.size, c.kind) < in_order(b, c.size, c.kind)) ==
-				       (c.op == FOLD_MAX) ?
+		return compares(a, c.size, c.kind == SIGNED_INTEGER,
+				c.op == FOLD_MAX ? SHMEM_CMP_LT : SHMEM_CMP_GT, b) ?
 			       b :
 			       a;
 	return c.op == FOLD_SUM	 ? a + b :
@@ -184,6 +184,7 @@ __device__ inline int run_collective(const Lanes &lanes, const char *call, const
 {
 	shape team = check_collective(call, c);
 
+	require_neighbours(call, team);
 	meet(lanes, call, c, team);
 	if (c.what == COLL_SYNC)
 		return 0;

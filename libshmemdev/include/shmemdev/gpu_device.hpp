@@ -3,12 +3,65 @@
 #ifndef SHMEMDEV_GPU_DEVICE_HPP
 #define SHMEMDEV_GPU_DEVICE_HPP
 
-#include "gpu_reports.hpp"
+#include "cuda_lanes.hpp"
+#include "gpu_state.hpp"
+
+/* Each file has its own, and gpu_streams.hpp keeps all up to date. */
+static __constant__ shmemdev::gpu::state shmemdev_gpu_state;
 
 namespace shmemdev
 {
 namespace gpu
 {
+
+#ifdef __CUDA_ARCH__
+
+template <typename T> __device__ inline T update(atomic_op op, T *word, T operand, T cond)
+{
+	return op == AMO_SWAP	      ? atomicExch_system(word, operand) :
+	       op == AMO_COMPARE_SWAP ? atomicCAS_system(word, cond, operand) :
+	       op == AMO_ADD	      ? atomicAdd_system(word, operand) :
+	       op == AMO_AND	      ? atomicAnd_system(word, operand) :
+	       op == AMO_OR	      ? atomicOr_system(word, operand) :
+					atomicXor_system(word, operand);
+}
+
+__device__ inline size_t arbitrary()
+{
+	return clock64() >> 4;
+}
+
+#else
+
+template <typename T> inline T update(atomic_op op, T *word, T operand, T cond)
+{
+	return op == AMO_SWAP	      ? __atomic_exchange_n(word, operand, __ATOMIC_RELAXED) :
+	       op == AMO_COMPARE_SWAP ? __sync_val_compare_and_swap(word, cond, operand) :
+	       op == AMO_ADD	      ? __sync_fetch_and_add(word, operand) :
+	       op == AMO_AND	      ? __sync_fetch_and_and(word, operand) :
+	       op == AMO_OR	      ? __sync_fetch_and_or(word, operand) :
+					__sync_fetch_and_xor(word, operand);
+}
+
+inline size_t arbitrary()
+{
+	return random();
+}
+
+#endif
+
+[[noreturn]] __device__ inline void fail_in_kernel(const char *call, const char *text, uint64_t a,
+						   uint64_t b, uint64_t c)
+{
+	end_job(shmemdev_gpu_state.reports, SHMEMX_GPU_FAULT, call, text, a, b, c);
+}
+
+__device__ inline const state &kernel_state(const char *call)
+{
+	if (!shmemdev_gpu_state.npes)
+		fail_in_kernel(call, "", 0, 0, 0);
+	return shmemdev_gpu_state;
+}
 
 /* One access each. They are volatile, so that a program can poll with g and raise a flag with p. */
 __device__ inline uint64_t load_scalar(const volatile void *at, size_t size)
@@ -29,12 +82,6 @@ __device__ inline void store_scalar(volatile void *at, size_t size, uint64_t bit
 		*static_cast<volatile uint32_t *>(at) = static_cast<uint32_t>(bits);
 	else
 		*static_cast<volatile uint64_t *>(at) = bits;
-}
-
-/* Gives a number of 64 bits that compares, as unsigned, as the integer in @bits does. */
-__device__ inline uint64_t in_order(uint64_t bits, size_t size, number kind)
-{
-	return (bits << (64 - 8 * size)) ^ (kind == SIGNED_INTEGER ? 1ULL << 63 : 0);
 }
 
 template <typename Unit, typename Lanes>
@@ -70,14 +117,7 @@ __device__ inline void move(const Lanes &lanes, const char *call, const transfer
 
 __device__ inline void send_signal(const char *call, const signal_update &signal, int pe)
 {
-	uint64_t *word = locate_signal(call, signal, pe);
-
-	/* Covers the other lanes' stores too, as they have synced. Pairs with load_acquire(). */
-	system_fence();
-	if (signal.op == SHMEM_SIGNAL_ADD)
-		add_to_word(word, signal.value);
-	else
-		set_word(word, signal.value);
+	raise_signal(locate_signal(call, signal, pe), signal.value, signal.op);
 }
 
 template <typename Lanes>
@@ -123,35 +163,11 @@ __device__ inline uint64_t wanted(const condition &c, size_t i)
 			  c.value;
 }
 
-__device__ inline bool holds(const condition &c, size_t i, uint64_t &seen)
+__device__ inline bool holds(const condition &c, size_t i)
 {
-	seen = load_acquire(element(c, i), c.size);
-
-	uint64_t a = in_order(seen, c.size, c.kind), b = in_order(wanted(c, i), c.size, c.kind);
-
-	return c.cmp & (a == b ? SHMEM_CMP_EQ : a < b ? SHMEM_CMP_LT : SHMEM_CMP_GT);
+	return compares(load_acquire(element(c, i), c.size), c.size, c.kind == SIGNED_INTEGER,
+			c.cmp, wanted(c, i));
 }
-
-#define SHMEMDEV_WORDS(relation) \
-	(c.kind == SIGNED_INTEGER ? "%p to be " relation " %d" : "%p to be " relation " %u")
-
-/* Returns the value that has ended the wait. */
-__device__ inline uint64_t await_element(const char *call, const condition &c, size_t i)
-{
-	const char *text = c.cmp == SHMEM_CMP_EQ ? SHMEMDEV_WORDS("==") :
-			   c.cmp == SHMEM_CMP_NE ? SHMEMDEV_WORDS("!=") :
-			   c.cmp == SHMEM_CMP_LT ? SHMEMDEV_WORDS("<") :
-			   c.cmp == SHMEM_CMP_LE ? SHMEMDEV_WORDS("<=") :
-			   c.cmp == SHMEM_CMP_GT ? SHMEMDEV_WORDS(">") :
-						   SHMEMDEV_WORDS(">=");
-	uint64_t sign = c.kind == SIGNED_INTEGER ? 1ULL << (8 * c.size - 1) : 0, seen = 0;
-
-	wait_for(call, text, address_of(element(c, i)), (wanted(c, i) ^ sign) - sign,
-		 [&] { return holds(c, i, seen); });
-	return seen;
-}
-
-#undef SHMEMDEV_WORDS
 
 /* Returns the last value that it has seen. */
 __device__ inline uint64_t wait_all(const char *call, const condition &c)
@@ -161,17 +177,17 @@ __device__ inline uint64_t wait_all(const char *call, const condition &c)
 	check_condition(call, c);
 	for (size_t i = 0; i < c.count; i++)
 		if (is_included(c, i))
-			seen = await_element(call, c, i);
+			seen = await_word(shmemdev_gpu_state.reports, call, element(c, i),
+					  element(c, i), c.size, c.kind == SIGNED_INTEGER, c.cmp,
+					  wanted(c, i));
 	return seen;
 }
 
 __device__ inline int test_all(const char *call, const condition &c)
 {
-	uint64_t seen;
-
 	check_condition(call, c);
 	for (size_t i = 0; i < c.count; i++)
-		if (is_included(c, i) && !holds(c, i, seen))
+		if (is_included(c, i) && !holds(c, i))
 			return 0;
 	return 1;
 }
@@ -183,18 +199,18 @@ __device__ inline size_t search(const char *call, const condition &c, bool waits
 	size_t found = 0;
 
 	check_condition(call, c);
-	wait_for(call, "one of the %u elements at %p", c.count, address_of(c.ivars), [&] {
-		bool is_empty = true;
-		uint64_t seen;
+	wait_for(shmemdev_gpu_state.reports, call, "one of the %u elements at %p", c.count,
+		 address_of(c.ivars), [&] {
+			 bool is_empty = true;
 
-		for (size_t step = 0, i = first; step < c.count && found < most; step++) {
-			is_empty &= !is_included(c, i);
-			if (is_included(c, i) && holds(c, i, seen))
-				indices[found++] = i;
-			i = i + 1 < c.count ? i + 1 : 0;
-		}
-		return found || is_empty || !waits;
-	});
+			 for (size_t step = 0, i = first; step < c.count && found < most; step++) {
+				 is_empty &= !is_included(c, i);
+				 if (is_included(c, i) && holds(c, i))
+					 indices[found++] = i;
+				 i = i + 1 < c.count ? i + 1 : 0;
+			 }
+			 return found || is_empty || !waits;
+		 });
 	return found;
 }
 

@@ -18,12 +18,12 @@ namespace shmemdev
 namespace gpu
 {
 
-/* The world, under three names as there is one host; and each PE alone */
+/* The world; our host, under two names; and the PEs that have our rank on their hosts */
 enum {
 	TEAM_WORLD,
 	TEAM_SHARED,
 	TEAM_NODE,
-	TEAM_SELF,
+	TEAM_SAME_RANK,
 	PREDEFINED_TEAMS
 };
 
@@ -164,14 +164,17 @@ inline runtime &with_heap(const char *call)
 			control = shmemx_space_calloc(r.space, 1, sizeof(control_block));
 		if (!control)
 			refuse(call, "cannot make the symmetric heap");
-		r.kernels = state{ r.view.window,
-				   r.view.window + r.view.me * r.view.stride,
-				   r.view.stride,
-				   r.view.notes,
-				   static_cast<control_block *>(control),
-				   r.view.me,
-				   r.view.npes,
-				   r.view.has_atomics };
+		r.kernels.window = r.view.window;
+		r.kernels.own = r.view.window + r.view.me * r.view.stride;
+		r.kernels.stride = r.view.stride;
+		r.kernels.control = static_cast<control_block *>(control);
+		r.kernels.reports = reporter{ r.view.notes, &r.kernels.control->claims };
+		for (int pe = 0; pe < r.view.npes; pe++)
+			r.kernels.neighbours |=
+				shmemx_gpu_ptr(r.space, control, pe) ? 1ULL << pe : 0;
+		r.kernels.me = r.view.me;
+		r.kernels.npes = r.view.npes;
+		r.kernels.has_atomics = r.view.has_atomics;
 		for (int team = 0; team < PREDEFINED_TEAMS; team++)
 			show_team(team);
 	}
@@ -191,6 +194,28 @@ inline void make_heap_if_chosen(const char *call)
 		with_heap(call);
 }
 
+/* Its size is 0 if the PEs of @handle are not at one stride. */
+inline host_team team_from(shmem_team_t handle, int contexts)
+{
+	int size = shmem_team_n_pes(handle);
+	int first = shmem_team_translate_pe(handle, 0, SHMEM_TEAM_WORLD);
+	int stride = size > 1 ? shmem_team_translate_pe(handle, 1, SHMEM_TEAM_WORLD) - first : 1;
+
+	for (int rank = 2; rank < size; rank++)
+		if (shmem_team_translate_pe(handle, rank, SHMEM_TEAM_WORLD) !=
+		    first + rank * stride)
+			size = 0;
+	return host_team{ { first, stride, size, shmem_team_my_pe(handle) }, handle, contexts };
+}
+
+inline host_team team_of_color(int color)
+{
+	shmem_team_t handle;
+
+	shmemx_team_split_color(SHMEM_TEAM_WORLD, color, shmem_my_pe(), &handle);
+	return team_from(handle, 0);
+}
+
 inline int start(const char *call, unsigned int flags, const shmemx_init_attr_t *attr)
 {
 	runtime &r = host();
@@ -199,24 +224,24 @@ inline int start(const char *call, unsigned int flags, const shmemx_init_attr_t 
 		return 0;
 	shmemx_init_attr(flags | SHMEMX_INIT_THREAD_MULTIPLE, attr);
 
-	int me = shmem_my_pe(), npes = shmem_n_pes();
+	int leader = 0;
 
-	for (int pe = 0; pe < npes; pe++)
-		if (shmemx_pe_distance(pe) == SHMEMX_LEVEL_NETWORK)
-			refuse(call, "PE %d is on another host, and NVSHMEM programs run on one",
-			       pe);
-	for (int team = 0; team < TEAM_SELF; team++)
-		r.teams[team] = host_team{ { 0, 1, npes, me }, SHMEM_TEAM_WORLD, 0 };
-	r.teams[TEAM_SELF] = host_team{ { me, 1, 1, 0 }, SHMEM_TEAM_INVALID, 0 };
-	shmemx_team_split_color(SHMEM_TEAM_WORLD, me, 0, &r.teams[TEAM_SELF].handle);
+	while (shmemx_pe_distance(leader) == SHMEMX_LEVEL_NETWORK)
+		leader++;
+	r.teams[TEAM_WORLD] = team_from(SHMEM_TEAM_WORLD, 0);
+	r.teams[TEAM_SHARED] = r.teams[TEAM_NODE] = team_of_color(leader);
+	if (!r.teams[TEAM_NODE].members.size)
+		refuse(call,
+		       "the PEs of this host are not at one stride; place PEs in blocks, or in turn");
+	r.teams[TEAM_SAME_RANK] = team_of_color(r.teams[TEAM_NODE].members.rank);
 	make_heap_if_chosen(call);
 	return 0;
 }
 
 /* An id for one host needs neither UCX nor a port. */
-inline int make_id(const char *call, shmemx_uniqueid_t *id)
+inline int make_id(const char *call, shmemx_uniqueid_t *id, bool spans_hosts = false)
 {
-	if (shmemx_comm_get_uniqueid(id, 0))
+	if (shmemx_comm_get_uniqueid(id, spans_hosts ? SHMEMX_COMM_ANY_HOST : 0))
 		refuse(call, shmemx_comm_error(SHMEM_TEAM_INVALID));
 	return 0;
 }
@@ -241,10 +266,21 @@ inline int start_by_broadcast(const char *call, const void *pointer, Handle byte
 	broadcast *send = reinterpret_cast<broadcast *>(dlsym(RTLD_DEFAULT, "MPI_Bcast"));
 	Handle comm = *static_cast<const Handle *>(pointer);
 	shmemx_uniqueid_t id;
+	char ours[256] = "", theirs[sizeof(ours)];
 	int rank = 0, npes = 0;
+	bool spans_hosts = false;
+	bool failed =
+		!get_rank || !get_size || !send || get_rank(comm, &rank) || get_size(comm, &npes);
 
-	if (!get_rank || !get_size || !send || get_rank(comm, &rank) || get_size(comm, &npes) ||
-	    (!rank && make_id(call, &id)) || send(&id, sizeof(id), byte_type, 0, comm))
+	/* The datatype of bytes is the only constant that we know, so this cannot be a reduction. */
+	gethostname(ours, sizeof(ours) - 1);
+	for (int root = 1; !failed && root < npes; root++) {
+		failed = send(memcpy(theirs, ours, sizeof(ours)), sizeof(ours), byte_type, root,
+			      comm);
+		spans_hosts |= strcmp(ours, theirs) != 0;
+	}
+	if (failed || (!rank && make_id(call, &id, spans_hosts)) ||
+	    send(&id, sizeof(id), byte_type, 0, comm))
 		refuse(call, "cannot use the MPI communicator");
 	return start_from_id(call, &id, rank, npes);
 }
@@ -291,7 +327,7 @@ inline void finish(const char *call)
 	if (--r.starts)
 		return;
 	for (int team = 0; team < MAX_TEAMS; team++) {
-		if (team >= TEAM_SELF && r.teams[team].members.size)
+		if (team >= TEAM_NODE && (team < PREDEFINED_TEAMS || r.teams[team].members.size))
 			shmem_team_destroy(r.teams[team].handle);
 		r.teams[team] = host_team();
 	}
@@ -306,7 +342,7 @@ inline int barrier_on_host(const char *call, int team)
 	require_team(call, team);
 	if (r.kernels.npes)
 		update_files(call);
-	else if (team < TEAM_SELF)
+	else if (r.teams[team].members.size == shmem_n_pes())
 		make_heap_if_chosen(call);
 	return shmem_team_sync(r.teams[team].handle);
 }
@@ -316,7 +352,7 @@ inline int adopt(int parent, shmem_team_t handle, int contexts, int *team)
 {
 	runtime &r = host();
 	unsigned char mine[MAX_TEAMS], used[MAX_TEAMS];
-	int number = 0;
+	int number = PREDEFINED_TEAMS;
 
 	for (int i = 0; i < MAX_TEAMS; i++)
 		mine[i] = !!r.teams[i].members.size;
@@ -326,14 +362,7 @@ inline int adopt(int parent, shmem_team_t handle, int contexts, int *team)
 	if (handle != SHMEM_TEAM_INVALID && number == MAX_TEAMS) {
 		shmem_team_destroy(handle);
 	} else if (handle != SHMEM_TEAM_INVALID) {
-		int size = shmem_team_n_pes(handle);
-		int first = shmem_team_translate_pe(handle, 0, SHMEM_TEAM_WORLD);
-		int stride =
-			size > 1 ? shmem_team_translate_pe(handle, 1, SHMEM_TEAM_WORLD) - first : 1;
-
-		r.teams[number] = host_team{ { first, stride, size, shmem_team_my_pe(handle) },
-					     handle,
-					     contexts };
+		r.teams[number] = team_from(handle, contexts);
 		show_team(number);
 		*team = number;
 	}
@@ -385,13 +414,48 @@ inline int split_2d(const char *call, int parent, int width, int row_contexts, i
 	return 1;
 }
 
+/* For a team on several hosts. @c has been checked, and is no barrier. */
+inline int collective_by_library(const collective &c)
+{
+	static const shmemx_op_t ops[] = { SHMEMX_OP_SUM, SHMEMX_OP_PROD, SHMEMX_OP_MAX,
+					   SHMEMX_OP_MIN, SHMEMX_OP_AND,  SHMEMX_OP_OR,
+					   SHMEMX_OP_XOR };
+	shmem_team_t team = host().teams[c.team].handle;
+	size_t bytes = c.count * c.size;
+	int type = SHMEMX_TYPE_INT8 + 2 * __builtin_ctzl(c.size) + (c.kind == UNSIGNED_INTEGER);
+
+	if (c.what == COLL_BROADCAST)
+		return shmem_broadcastmem(team, c.dest, c.source, bytes, c.root);
+	if (c.what == COLL_FCOLLECT)
+		return shmem_fcollectmem(team, c.dest, c.source, bytes);
+	if (c.what == COLL_ALLTOALL)
+		return shmem_alltoallmem(team, c.dest, c.source, bytes);
+	if (c.kind == REAL)
+		type = c.size == 8 ? SHMEMX_TYPE_DOUBLE : SHMEMX_TYPE_FLOAT;
+	else if (c.kind > REAL)
+		type = c.kind == REAL_HALF ? SHMEMX_TYPE_HALF : SHMEMX_TYPE_BFLOAT16;
+	return (c.what == COLL_REDUCE ? shmemx_reduce : shmemx_reducescatter)(
+		team, c.dest, c.source, c.count, static_cast<shmemx_type_t>(type),
+		ops[c.op - FOLD_SUM]);
+}
+
+/* The host reaches the PEs of other hosts too. For the checks, this PE stands in for those. */
+inline int stand_in(const char *call, int pe)
+{
+	const state &s = host_state(call);
+
+	return pe >= 0 && pe < s.npes ? s.me : pe;
+}
+
 /* These check first, so that an error has the name of the program's call. */
 
 inline void move_on_host(const char *call, const transfer &t)
 {
 	ptrdiff_t size = static_cast<ptrdiff_t>(t.size);
+	transfer checked = t;
 
-	resolve(call, t);
+	checked.pe = stand_in(call, t.pe);
+	resolve(call, checked);
 	if (is_contiguous(t))
 		(t.is_get ? shmem_ctx_getmem : shmem_ctx_putmem)(host().ctx, t.dest, t.source,
 								 t.count * t.size, t.pe);
@@ -427,7 +491,7 @@ inline uint64_t atomic_on_host(const char *call, atomic_op op, const void *word,
 {
 	shmem_ctx_t ctx = host().ctx;
 
-	locate_atomic(call, op, word, size, pe);
+	locate_atomic(call, op, word, size, stand_in(call, pe));
 	if (size == 4)
 		SHMEMDEV_APPLY(uint32, uint32_t)
 	SHMEMDEV_APPLY(uint64, uint64_t)
@@ -437,7 +501,7 @@ inline uint64_t atomic_on_host(const char *call, atomic_op op, const void *word,
 
 inline void signal_on_host(const char *call, const signal_update &signal, int pe)
 {
-	locate_signal(call, signal, pe);
+	locate_signal(call, signal, stand_in(call, pe));
 	atomic_on_host(call, signal.op == SHMEM_SIGNAL_ADD ? AMO_ADD : AMO_SET, signal.word,
 		       sizeof(uint64_t), signal.value, 0, pe);
 }

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * How a kernel tells the host of a mistake or a long wait: it fills in a note in host memory, which
- * a thread of the library polls (gpu/watcher.c). This also has all that differs between a GPU and
- * the CPU threads that stand in for one in the tests. Include <nvshmem.h>, not this file.
+ * How a kernel waits, and how it tells the host of a mistake or a long wait: it fills in a note in host
+ * memory, which a thread of the library polls (gpu/watcher.c). Include <nvshmem.h> or
+ * <shmemx_cuda.cuh>, not this file, which needs no CUDA so that CPU threads can test it.
  */
 #ifndef SHMEMDEV_GPU_REPORTS_HPP
 #define SHMEMDEV_GPU_REPORTS_HPP
@@ -10,22 +10,33 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cuda_lanes.hpp"
-#include "gpu_state.hpp"
+#include "lanes.hpp"
 
-/* Each file has its own, and gpu_streams.hpp keeps all up to date. */
-static __constant__ shmemdev::gpu::state shmemdev_gpu_state;
+/* Picks an expression by where the code runs. The tests' runtime has its own way. */
+#if defined(SHMEMDEV_EITHER)
+#elif defined(__CUDA_ARCH__)
+#define SHMEMDEV_EITHER(in_kernel, on_host) (in_kernel)
+#else
+#define SHMEMDEV_EITHER(in_kernel, on_host) (on_host)
+#endif
 
 namespace shmemdev
 {
 namespace gpu
 {
 
-#ifdef __CUDA_ARCH__
+/* In GPU memory. Each is non-zero while a thread owns that note. */
+struct note_claims {
+	unsigned int end, wait;
+};
 
-#if __CUDA_ARCH__ < 700
-#error "<nvshmem.h> needs compute capability 7.0 or later"
-#endif
+/* All zeros while there is no heap */
+struct reporter {
+	shmemx_gpu_notes *notes;
+	note_claims *claims;
+};
+
+#ifdef __CUDA_ARCH__
 
 #define SHMEMDEV_RARE __noinline__
 /* Polls before a wait is noted. At about a microsecond each, they take some tens of milliseconds. */
@@ -50,16 +61,6 @@ __device__ inline uint64_t load_acquire(const void *word, size_t size)
 	return eight;
 }
 
-template <typename T> __device__ inline T update(atomic_op op, T *word, T operand, T cond)
-{
-	return op == AMO_SWAP	      ? atomicExch_system(word, operand) :
-	       op == AMO_COMPARE_SWAP ? atomicCAS_system(word, cond, operand) :
-	       op == AMO_ADD	      ? atomicAdd_system(word, operand) :
-	       op == AMO_AND	      ? atomicAnd_system(word, operand) :
-	       op == AMO_OR	      ? atomicOr_system(word, operand) :
-					atomicXor_system(word, operand);
-}
-
 /* Only this GPU touches the word, so this works where atomics of system scope do not. */
 __device__ inline bool claim(unsigned int *word)
 {
@@ -68,11 +69,6 @@ __device__ inline bool claim(unsigned int *word)
 
 __device__ inline void relax()
 {
-}
-
-__device__ inline size_t arbitrary()
-{
-	return clock64() >> 4;
 }
 
 /* The host ends the process within this time. A trap before that would race it with another error. */
@@ -96,16 +92,6 @@ inline uint64_t load_acquire(const void *word, size_t size)
 			   __atomic_load_n(static_cast<const uint64_t *>(word), __ATOMIC_ACQUIRE);
 }
 
-template <typename T> inline T update(atomic_op op, T *word, T operand, T cond)
-{
-	return op == AMO_SWAP	      ? __atomic_exchange_n(word, operand, __ATOMIC_RELAXED) :
-	       op == AMO_COMPARE_SWAP ? __sync_val_compare_and_swap(word, cond, operand) :
-	       op == AMO_ADD	      ? __sync_fetch_and_add(word, operand) :
-	       op == AMO_AND	      ? __sync_fetch_and_and(word, operand) :
-	       op == AMO_OR	      ? __sync_fetch_and_or(word, operand) :
-					__sync_fetch_and_xor(word, operand);
-}
-
 inline bool claim(unsigned int *word)
 {
 	return __sync_bool_compare_and_swap(word, 0, 1);
@@ -114,11 +100,6 @@ inline bool claim(unsigned int *word)
 inline void relax()
 {
 	usleep(100);
-}
-
-inline size_t arbitrary()
-{
-	return random();
 }
 
 [[noreturn]] inline void halt(bool is_heard)
@@ -131,7 +112,7 @@ inline size_t arbitrary()
 
 #endif
 
-__device__ inline void copy_text(char *to, size_t size, const char *from)
+SHMEMDEV_IN_KERNEL void copy_text(char *to, size_t size, const char *from)
 {
 	size_t i = 0;
 
@@ -140,8 +121,8 @@ __device__ inline void copy_text(char *to, size_t size, const char *from)
 	to[i] = '\0';
 }
 
-__device__ inline void publish(shmemx_gpu_note *note, uint64_t new_state, const char *call,
-			       const char *text, uint64_t a, uint64_t b, uint64_t c)
+SHMEMDEV_IN_KERNEL void publish(shmemx_gpu_note *note, uint64_t new_state, const char *call,
+				const char *text, uint64_t a, uint64_t b, uint64_t c)
 {
 	copy_text(note->call, sizeof(note->call), call);
 	copy_text(note->text, sizeof(note->text), text);
@@ -152,69 +133,94 @@ __device__ inline void publish(shmemx_gpu_note *note, uint64_t new_state, const 
 	set_word(&note->state, new_state);
 }
 
-[[noreturn]] __device__ SHMEMDEV_RARE inline void
-end_job(uint64_t how, const char *call, const char *text, uint64_t a, uint64_t b, uint64_t c)
+[[noreturn]] SHMEMDEV_RARE SHMEMDEV_IN_KERNEL void end_job(reporter to, uint64_t how,
+							   const char *call, const char *text,
+							   uint64_t a, uint64_t b, uint64_t c)
 {
-	const state &s = shmemdev_gpu_state;
-
-	if (!s.npes)
-		printf("shmemdev: %s: a kernel calls it before the heap exists; allocate first\n",
+	if (!to.notes)
+		printf("shmemdev: %s: a kernel calls it before the heap exists; allocate or register first\n",
 		       call);
-	else if (claim(&s.control->end_claim))
-		publish(&s.notes->end, how, call, text, a, b, c);
-	halt(s.npes);
+	else if (claim(&to.claims->end))
+		publish(&to.notes->end, how, call, text, a, b, c);
+	halt(to.notes);
 }
 
-[[noreturn]] __device__ inline void fail_in_kernel(const char *call, const char *text, uint64_t a,
-						   uint64_t b, uint64_t c)
+/* A heap has one note for waits. Threads that find it taken try again later. */
+SHMEMDEV_RARE SHMEMDEV_IN_KERNEL bool note_wait(reporter to, const char *call, const char *text,
+						uint64_t a, uint64_t b)
 {
-	end_job(SHMEMX_GPU_FAULT, call, text, a, b, c);
-}
+	shmemx_gpu_note *note = &to.notes->wait;
 
-__device__ inline const state &kernel_state(const char *call)
-{
-	if (!shmemdev_gpu_state.npes)
-		fail_in_kernel(call, "", 0, 0, 0);
-	return shmemdev_gpu_state;
-}
-
-/* A PE has one note for waits. Threads that find it taken try again later. */
-__device__ SHMEMDEV_RARE inline bool note_wait(const char *call, const char *text, uint64_t a,
-					       uint64_t b)
-{
-	shmemx_gpu_note *note = &shmemdev_gpu_state.notes->wait;
-
-	if (!claim(&shmemdev_gpu_state.control->wait_claim))
+	if (!claim(&to.claims->wait))
 		return false;
 	system_fence(); /* pairs with withdraw_wait() */
 	publish(note, load_acquire(&note->state, 8) + 1, call, text, a, b, 0);
 	return true;
 }
 
-__device__ SHMEMDEV_RARE inline void withdraw_wait()
+SHMEMDEV_RARE SHMEMDEV_IN_KERNEL void withdraw_wait(reporter to)
 {
-	uint64_t *count = &shmemdev_gpu_state.notes->wait.state;
+	uint64_t *count = &to.notes->wait.state;
 
 	set_word(count, load_acquire(count, 8) + 1);
 	system_fence(); /* pairs with note_wait() in the note's next owner */
-	*static_cast<volatile unsigned int *>(&shmemdev_gpu_state.control->wait_claim) = 0;
+	*static_cast<volatile unsigned int *>(&to.claims->wait) = 0;
 }
 
 /* The one way for a kernel to wait. @text says for what, as in struct shmemx_gpu_note. */
 template <typename Done>
-__device__ inline void wait_for(const char *call, const char *text, uint64_t a, uint64_t b,
-				Done done)
+SHMEMDEV_IN_KERNEL void wait_for(reporter to, const char *call, const char *text, uint64_t a,
+				 uint64_t b, Done done)
 {
 	bool is_noted = false;
 
 	for (unsigned int polls = 1; !done(); polls++) {
 		relax();
 		if (polls % SHMEMDEV_PATIENCE == 0 && !is_noted)
-			is_noted = note_wait(call, text, a, b);
+			is_noted = note_wait(to, call, text, a, b);
 	}
 	if (is_noted)
-		withdraw_wait();
+		withdraw_wait(to);
 }
+
+/* Gives a number of 64 bits that compares, as unsigned, as the integer in @bits does. */
+SHMEMDEV_IN_KERNEL uint64_t in_order(uint64_t bits, size_t size, bool is_signed)
+{
+	return (bits << (64 - 8 * size)) ^ (is_signed ? 1ULL << 63 : 0);
+}
+
+SHMEMDEV_IN_KERNEL bool compares(uint64_t seen, size_t size, bool is_signed, int cmp,
+				 uint64_t value)
+{
+	uint64_t a = in_order(seen, size, is_signed), b = in_order(value, size, is_signed);
+
+	return cmp & (a == b ? SHMEM_CMP_EQ : a < b ? SHMEM_CMP_LT : SHMEM_CMP_GT);
+}
+
+#define SHMEMDEV_WORDS(relation) \
+	(is_signed ? "%p to be " relation " %d" : "%p to be " relation " %u")
+
+/* The program knows @word as @name. Returns the value that has ended the wait. */
+SHMEMDEV_IN_KERNEL uint64_t await_word(reporter to, const char *call, const void *word,
+				       const void *name, size_t size, bool is_signed, int cmp,
+				       uint64_t value)
+{
+	const char *text = cmp == SHMEM_CMP_EQ ? SHMEMDEV_WORDS("==") :
+			   cmp == SHMEM_CMP_NE ? SHMEMDEV_WORDS("!=") :
+			   cmp == SHMEM_CMP_LT ? SHMEMDEV_WORDS("<") :
+			   cmp == SHMEM_CMP_LE ? SHMEMDEV_WORDS("<=") :
+			   cmp == SHMEM_CMP_GT ? SHMEMDEV_WORDS(">") :
+						 SHMEMDEV_WORDS(">=");
+	uint64_t sign = is_signed ? 1ULL << (8 * size - 1) : 0, seen = 0;
+
+	wait_for(to, call, text, address_of(name), (value ^ sign) - sign, [&] {
+		seen = load_acquire(word, size);
+		return compares(seen, size, is_signed, cmp, value);
+	});
+	return seen;
+}
+
+#undef SHMEMDEV_WORDS
 
 } // namespace gpu
 } // namespace shmemdev

@@ -11,15 +11,7 @@
 #include <cuda_runtime.h>
 #include <string.h>
 
-#include "lanes.hpp"
-
-/* Picks an expression by where the code runs. The tests' runtime has its own way. */
-#if defined(SHMEMDEV_EITHER)
-#elif defined(__CUDA_ARCH__)
-#define SHMEMDEV_EITHER(in_kernel, on_host) (in_kernel)
-#else
-#define SHMEMDEV_EITHER(in_kernel, on_host) (on_host)
-#endif
+#include "gpu_reports.hpp"
 
 namespace shmemdev
 {
@@ -44,7 +36,7 @@ struct team_block {
 
 /* The first allocation of the heap */
 struct control_block {
-	unsigned int end_claim, wait_claim; /* non-zero while a thread owns that note */
+	note_claims claims;
 	team_block teams[MAX_TEAMS];
 };
 
@@ -52,8 +44,9 @@ struct control_block {
 struct state {
 	char *window, *own;
 	size_t stride;
-	shmemx_gpu_notes *notes;
+	reporter reports;
 	control_block *control;
+	uint64_t neighbours; /* a bit for each PE of this host */
 	int me, npes, has_atomics;
 };
 
@@ -169,7 +162,7 @@ SHMEMDEV_ANYWHERE collective sync_of(int team)
 	};
 }
 
-/* In gpu_host.hpp and gpu_reports.hpp */
+/* In gpu_host.hpp and gpu_device.hpp */
 inline const state &host_state(const char *call);
 inline shape host_shape(int team);
 #ifdef __CUDACC__
@@ -190,17 +183,43 @@ SHMEMDEV_ANYWHERE const state &current(const char *call)
 	return SHMEMDEV_EITHER(kernel_state(call), host_state(call));
 }
 
-SHMEMDEV_ANYWHERE uintptr_t address_of(const void *pointer)
+SHMEMDEV_ANYWHERE bool is_neighbour(const state &s, int pe)
 {
-	return reinterpret_cast<uintptr_t>(pointer);
+	return pe >= 0 && pe < s.npes && (s.neighbours >> pe & 1);
 }
 
-/* NULL if @pe or the range is not in the heap */
+/* Returns a member that is on another host, or -1. */
+SHMEMDEV_ANYWHERE int stranger_in(const state &s, const shape &team)
+{
+	if (s.neighbours == ~0ULL >> (64 - s.npes))
+		return -1;
+	for (int rank = 0; rank < team.size; rank++)
+		if (!is_neighbour(s, team.start + rank * team.stride))
+			return team.start + rank * team.stride;
+	return -1;
+}
+
+SHMEMDEV_ANYWHERE void refuse_stranger(const char *call, int pe)
+{
+	refuse(call,
+	       "PE %d is on another host, which kernels and streams cannot reach; make the call from the host",
+	       pe);
+}
+
+SHMEMDEV_ANYWHERE void require_neighbours(const char *call, const shape &team)
+{
+	int pe = stranger_in(current(call), team);
+
+	if (pe >= 0)
+		refuse_stranger(call, pe);
+}
+
+/* NULL if the range is not in the heap, or @pe not on this host */
 SHMEMDEV_ANYWHERE char *find(const state &s, const void *address, size_t bytes, int pe)
 {
 	size_t offset = address_of(address) - address_of(s.own);
 
-	if (pe < 0 || pe >= s.npes || offset >= s.stride || bytes > s.stride - offset)
+	if (!is_neighbour(s, pe) || offset >= s.stride || bytes > s.stride - offset)
 		return nullptr;
 	return s.window + pe * s.stride + offset;
 }
@@ -215,6 +234,8 @@ SHMEMDEV_ANYWHERE char *locate(const char *call, const void *address, size_t byt
 		return there;
 	if (pe < 0 || pe >= s.npes)
 		refuse(call, "PE %d is out of range (the job has %d PEs)", pe, s.npes);
+	else if (!is_neighbour(s, pe))
+		refuse_stranger(call, pe);
 	else if (bytes)
 		refuse(call, "the %u bytes at %p are not in the symmetric heap", bytes,
 		       address_of(address));
@@ -352,8 +373,8 @@ SHMEMDEV_ANYWHERE shape check_collective(const char *call, const collective &c)
 
 	if (c.root < 0 || c.root >= team.size)
 		refuse(call, "root PE %d is out of range (the team has %d PEs)", c.root, team.size);
-	locate(call, c.dest, dest_bytes, team.start);
-	locate(call, c.source, source_bytes, team.start);
+	locate(call, c.dest, dest_bytes, current(call).me);
+	locate(call, c.source, source_bytes, current(call).me);
 	if (!in_place && dest < source + source_bytes && source < dest + dest_bytes)
 		refuse(call, "dest %p and source %p overlap", dest, source);
 	return team;

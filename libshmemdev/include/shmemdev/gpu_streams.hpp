@@ -124,7 +124,12 @@ inline int submit_collective(const char *call, const collective &all, const cuda
 	request work = request_for(call, TASK_COLLECTIVE);
 
 	with_heap(call);
-	check_collective(call, all);
+
+	shape team = check_collective(call, all);
+
+	if (!stream && stranger_in(host().kernels, team) >= 0)
+		return collective_by_library(all);
+	require_neighbours(call, team);
 	work.all = all;
 	submit(work, stream);
 	return 0;

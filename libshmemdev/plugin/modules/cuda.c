@@ -14,8 +14,8 @@
 /* The first that can list a module's kernels */
 #define OLDEST_DRIVER 12040
 
-static_assert(OP_FETCH == 2 && OP_SWAP == 3 && OP_COMPARE_SWAP == 4 && OP_ADD == 5 && OP_AND == 6 &&
-		      OP_OR == 7 && OP_XOR == 8,
+static_assert(OP_PUT == 0 && OP_FETCH == 2 && OP_SWAP == 3 && OP_COMPARE_SWAP == 4 && OP_ADD == 5 &&
+		      OP_AND == 6 && OP_OR == 7 && OP_XOR == 8,
 	      "apply_ptx has these numbers");
 
 struct gpu {
@@ -313,11 +313,17 @@ static int create(struct gpu *gpu, size_t bytes, int *fd)
 	return cu.cuMemCreate(&handle, bytes, &memory, 0) ?: turn_into_descriptor(handle, fd);
 }
 
-static int export(struct gpu *gpu, void *buffer, int *fd)
+/* A handle stands for all of its allocation, so peers would map other bytes than those of a part. */
+static int export(struct gpu *gpu, void *buffer, size_t bytes, int *fd)
 {
 	ENTER(gpu);
 	CUmemGenericAllocationHandle handle;
+	CUdeviceptr start;
+	size_t size;
+	int err = cu.cuMemGetAddressRange_v2(&start, &size, (uintptr_t)buffer);
 
+	if (err || start != (uintptr_t)buffer || size != bytes)
+		return err ?: CUDA_ERROR_INVALID_VALUE;
 	return cu.cuMemRetainAllocationHandle(&handle, buffer) ?: turn_into_descriptor(handle, fd);
 }
 

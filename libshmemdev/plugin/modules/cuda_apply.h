@@ -26,6 +26,7 @@ static const char apply_ptx[] =
 	"ld.param.u64 operand, [a4];\nld.param.u64 cond, [a5];\n"
 	"cvt.u32.u64 operand32, operand;\ncvt.u32.u64 cond32, cond;\n"
 	"setp.eq.u32 wide, bytes, 8;\nmov.b64 old, 0;\nmov.b32 old32, 0;\n"
+	APPLY_IF(0, "st.release.sys.b64 [word], operand", "st.release.sys.b32 [word], operand32")
 	APPLY_IF(2, "ld.acquire.sys.b64 old, [word]", "ld.acquire.sys.b32 old32, [word]")
 	APPLY_ATOM(3, "exch.b")
 	APPLY_IF(4, "atom.acq_rel.sys.cas.b64 old, [word], cond, operand",

@@ -40,6 +40,7 @@
 	X(cuCtxGetDevice, CUdevice *) \
 	X(cuCtxPushCurrent_v2, CUcontext) \
 	X(cuCtxPopCurrent_v2, CUcontext *) \
+	X(cuMemGetAddressRange_v2, CUdeviceptr *, size_t *, CUdeviceptr) \
 	X(cuMemGetInfo_v2, size_t *, size_t *) \
 	X(cuMemGetAllocationGranularity, size_t *, const CUmemAllocationProp *, \
 	  CUmemAllocationGranularity_flags) \

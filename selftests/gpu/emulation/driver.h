@@ -38,6 +38,8 @@ static inline int setting(const char *name, int otherwise)
 /* That of the calling thread's context, or -1 */
 int current_gpu(void);
 int may_map(int gpu, int owner);
+/* The GPU whose memory is at @address, or -1 */
+int owner_of(CUdeviceptr address);
 
 /*
  * Where the driver reaches a range; NULL if the current GPU may not. Pageable host memory counts

@@ -120,6 +120,26 @@ char *reach(CUdeviceptr address, size_t bytes, int by_kernel)
 	return second_half(address);
 }
 
+int owner_of(CUdeviceptr address)
+{
+	LOCKED();
+	const struct range *range = find(MAPPED, address, 1);
+
+	return range ? range->allocation->owner : -1;
+}
+
+CUresult cuMemGetAddressRange_v2(CUdeviceptr *start, size_t *bytes, CUdeviceptr address)
+{
+	LOCKED();
+	const struct range *range = find(MAPPED, address, 1);
+
+	IN_CONTEXT();
+	REFUSE_UNLESS(range, CUDA_ERROR_NOT_FOUND);
+	*start = range->start;
+	*bytes = range->bytes;
+	return CUDA_SUCCESS;
+}
+
 CUresult cuMemGetInfo_v2(size_t *free, size_t *total)
 {
 	IN_CONTEXT();

@@ -31,8 +31,8 @@ static char the_module, the_kernel;
 static void run(const struct work *work)
 {
 	if (work->result)
-		*work->result = atomic_apply(work->kind, work->dest, work->bytes, work->operand,
-					     work->cond);
+		*work->result = atomic_apply(work->kind == OP_PUT ? OP_SWAP : work->kind,
+					     work->dest, work->bytes, work->operand, work->cond);
 	else if (!work->source)
 		memset(work->dest, (int)work->operand, work->bytes);
 	for (size_t row = 0; work->source && row < work->rows; row++)
@@ -168,7 +168,7 @@ CUresult cuModuleGetGlobal_v2(CUdeviceptr *address, size_t *bytes, CUmodule modu
 	return CUDA_ERROR_NOT_FOUND;
 }
 
-/* A module here has one function, which is itself. */
+/* A module here has one function, which is itself: a flag that says whether it is loaded. */
 CUresult cuFuncGetModule(CUmodule *module, CUfunction function)
 {
 	VALID(function);
@@ -194,6 +194,7 @@ CUresult cuFuncLoad(CUfunction function)
 {
 	IN_CONTEXT();
 	VALID(function);
+	*(bool *)function = true;
 	return CUDA_SUCCESS;
 }
 
@@ -215,5 +216,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned int grid_x, unsigned int g
 	work.result = (uint64_t *)reach(*(CUdeviceptr *)arguments[1], sizeof(uint64_t), 1);
 	VALID(work.result && (work.bytes == 4 || work.bytes == 8));
 	VALID((uintptr_t)work.dest % work.bytes == 0);
+	VALID(work.kind == OP_PUT || work.kind == OP_FETCH || !setting("TEST_NO_PEER_ATOMICS", 0) ||
+	      owner_of(*(CUdeviceptr *)arguments[0]) == current_gpu());
 	return queue(stream, work);
 }

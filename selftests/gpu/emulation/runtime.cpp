@@ -7,6 +7,7 @@
 #include <map>
 #include <mutex>
 #include <pthread.h>
+#include <set>
 #include <thread>
 #include <vector>
 
@@ -280,9 +281,25 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const vo
 	return cudaSuccess;
 }
 
-cudaError_t cudaGetFuncBySymbol(cudaFunction_t *function, const void *kernel)
+cudaError_t cudaHostGetDevicePointer(void **there, void *address, unsigned int flags)
 {
-	*function = static_cast<cudaFunction_t>(const_cast<void *>(kernel));
+	return checked([=] {
+		return cuMemHostGetDevicePointer_v2(reinterpret_cast<CUdeviceptr *>(there), address,
+						    flags);
+	});
+}
+
+void emulation::load_lazily(const void *kernel)
+{
+	static std::set<const void *> loaded;
+
+	if (loaded.insert(kernel).second)
+		cudaDeviceSynchronize();
+}
+
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *, const void *kernel)
+{
+	emulation::load_lazily(kernel);
 	return cudaSuccess;
 }
 

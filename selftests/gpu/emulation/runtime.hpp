@@ -34,7 +34,8 @@ enum cudaError_t {
 };
 
 enum cudaMemcpyKind {
-	cudaMemcpyDefault
+	cudaMemcpyDefault,
+	cudaMemcpyHostToDevice,
 };
 
 enum cudaMemoryType {
@@ -45,6 +46,7 @@ enum cudaMemoryType {
 
 enum cudaDeviceAttr {
 	cudaDevAttrMultiProcessorCount,
+	cudaDevAttrHostNativeAtomicSupported,
 };
 
 enum {
@@ -55,6 +57,9 @@ enum {
 
 struct cudaPointerAttributes {
 	cudaMemoryType type;
+};
+
+struct cudaFuncAttributes {
 };
 
 struct dim3 {
@@ -93,7 +98,8 @@ cudaError_t cudaMemcpyAsync(void *dest, const void *source, size_t bytes, cudaMe
 cudaError_t cudaHostRegister(void *address, size_t bytes, unsigned int flags);
 cudaError_t cudaHostUnregister(void *address);
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *address);
-cudaError_t cudaGetFuncBySymbol(cudaFunction_t *function, const void *kernel);
+cudaError_t cudaHostGetDevicePointer(void **there, void *address, unsigned int flags);
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, const void *kernel);
 cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const void *kernel,
 							  int threads, size_t shared);
 cudaError_t cudaLaunchCooperativeKernel(const void *kernel, dim3 grid, dim3 block, void **arguments,
@@ -103,6 +109,11 @@ namespace emulation
 {
 
 extern thread_local bool is_kernel;
+
+/* Whether the driver has loaded all kernels of this file */
+[[maybe_unused]] static bool file_is_loaded;
+/* As CUDA may when it loads a kernel at its first launch, this waits for all that runs. */
+void load_lazily(const void *kernel);
 
 using call = std::function<void()>;
 
@@ -129,10 +140,23 @@ template <typename... P> void introduce(void (*kernel)(P...))
 
 } // namespace emulation
 
-template <typename... P>
-cudaError_t cudaLaunchKernel(void (*kernel)(P...), dim3 grid, dim3 block, void **arguments, size_t,
-			     cudaStream_t stream)
+static inline cudaError_t cudaGetFuncBySymbol(cudaFunction_t *function, const void *)
 {
+	*function = reinterpret_cast<cudaFunction_t>(&emulation::file_is_loaded);
+	return cudaSuccess;
+}
+
+template <typename T> cudaError_t cudaMalloc(T **address, size_t bytes)
+{
+	return cudaMalloc(reinterpret_cast<void **>(address), bytes);
+}
+
+template <typename... P>
+static cudaError_t cudaLaunchKernel(void (*kernel)(P...), dim3 grid, dim3 block, void **arguments,
+				    size_t, cudaStream_t stream)
+{
+	if (!emulation::file_is_loaded)
+		emulation::load_lazily(reinterpret_cast<const void *>(kernel));
 	return emulation::launch(
 		emulation::bind(kernel, arguments, std::index_sequence_for<P...>()), grid, block,
 		stream, false);

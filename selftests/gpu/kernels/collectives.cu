@@ -170,6 +170,19 @@ CASE(collectives)
 						      random_length(most));
 }
 
+/* On several hosts, where the model's order of folding holds only for two PEs. */
+CASE(host_collectives)
+{
+	const size_t most = 6200;
+
+	prepare(most);
+	for (const auto &rows : { bitwise_rows, other_rows })
+		for (const collective_row &of : rows)
+			for (int which = 0; which <= of.last; which++)
+				check(of, HOST, which, which >= SUM && roll(2),
+				      random_length(most));
+}
+
 /* Each PE takes another form, and a stream gives the long ones to several blocks. */
 CASE(mixed_forms)
 {

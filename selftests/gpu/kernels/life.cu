@@ -185,6 +185,29 @@ CASE(teams)
 		expect_members(all[made - 1], count);
 }
 
+/* For 4 PEs on two hosts, dealt to them in turn. Kernels work within a host. */
+CASE(two_hosts)
+{
+	int *words, neighbour;
+	uint64_t *signal;
+
+	start();
+	words = symmetric<int>(4);
+	signal = symmetric<uint64_t>();
+	neighbour = (me + 2) % 4;
+	expect_team(NVSHMEMX_TEAM_NODE, me / 2, 2, me % 2 + 2, me % 2 ? -1 : 0);
+	expect_team(NVSHMEMX_TEAM_SAME_MYPE_NODE, me % 2, 2, me / 2 * 2 + 1, me < 2 ? 0 : -1);
+	expect_members(NVSHMEM_TEAM_SHARED, words);
+	CHECK(nvshmem_ptr(words, neighbour) && !nvshmem_ptr(words, next));
+	nvshmem_int_put_signal(words + 1, &me, 1, signal, 1, NVSHMEM_SIGNAL_ADD, next);
+	nvshmemx_signal_wait_until_on_stream(signal, NVSHMEM_CMP_EQ, 1, stream);
+	nvshmemx_int_put_on_stream(words + 2, words + 1, 1, neighbour, stream);
+	nvshmem_int_atomic_add(words + 3, me, 1);
+	settle();
+	CHECK(value_at(words + 2) == next && nvshmem_int_g(words + 3, 1) == 6);
+	nvshmem_barrier_all();
+}
+
 /* The heap grows while earlier blocks keep their places and contents. */
 CASE(growth)
 {
@@ -234,6 +257,9 @@ CASE(own_buffer)
 		CHECK(!nvshmemx_buffer_unregister_symmetric(words, bytes));
 	}
 	CHECK(!nvshmemx_buffer_register_symmetric(me ? reinterpret_cast<void *>(buffer) : &handle,
+						  bytes, 0));
+	/* Peers would get the allocation's first bytes in place of these. */
+	CHECK(!nvshmemx_buffer_register_symmetric(reinterpret_cast<void *>(buffer + bytes / 2),
 						  bytes, 0));
 	CHECK(!cuMemUnmap(buffer, bytes) && !cuMemAddressFree(buffer, bytes) &&
 	      !cuMemRelease(handle));

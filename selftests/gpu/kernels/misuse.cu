@@ -20,11 +20,13 @@ enum mistake {
 	WAIT,
 	BARRIER,
 	EXIT,
+	FAR,
 };
 
-static const char *const names[] = { "pe",     "private",  "overrun", "overflow", "aligned",
-				     "sig-op", "cmp",	   "team",    "root",	  "overlap",
-				     "atomic", "mismatch", "wait",    "barrier",  "exit" };
+static const char *const names[] = { "pe",	"private", "overrun", "overflow",
+				     "aligned", "sig-op",  "cmp",     "team",
+				     "root",	"overlap", "atomic",  "mismatch",
+				     "wait",	"barrier", "exit",    "far" };
 
 static __global__ void err(int mistake, uint64_t *words, uint64_t *private_words)
 {
@@ -46,6 +48,7 @@ static __global__ void err(int mistake, uint64_t *words, uint64_t *private_words
 	case MISMATCH: nvshmemx_uint64_sum_reduce_block(NVSHMEM_TEAM_WORLD, words, words, 1 + nvshmem_my_pe()); break;
 	case WAIT: nvshmem_signal_wait_until(words, NVSHMEM_CMP_EQ, 42); break;
 	case BARRIER: nvshmemx_barrier_all_block(); break;
+	case FAR: nvshmem_uint64_p(words, 1, 1); break;
 	case EXIT: nvshmem_global_exit(7); break;
 	}
 	/* clang-format on */
@@ -83,6 +86,10 @@ CASE(stream_misuse)
 	stand_by(!strcmp(argument, "wait"));
 	if (!me && !strcmp(argument, "pe"))
 		nvshmemx_int_put_on_stream(word, word, 1, 2, stream);
+	else if (!me && !strcmp(argument, "far"))
+		nvshmemx_int_put_on_stream(word, word, 1, 1, stream);
+	else if (!me && !strcmp(argument, "barrier"))
+		nvshmemx_barrier_all_on_stream(stream);
 	else if (!me)
 		nvshmemx_int_wait_until_on_stream(word, NVSHMEM_CMP_LT, -5, stream);
 	settle();

@@ -100,7 +100,8 @@ template <typename T> struct exactly {
 };
 
 template <typename... P>
-void launch(void (*kernel)(P...), dim3 grid, dim3 block, typename exactly<P>::type... arguments)
+static void launch(void (*kernel)(P...), dim3 grid, dim3 block,
+		   typename exactly<P>::type... arguments)
 {
 	void *pointers[] = { &arguments..., nullptr };
 
