@@ -50,11 +50,11 @@ static shmemx_stream_t stream;
 
 /* clang-format off */
 #define IN_FORM(prefix, name, ...) \
-	(form == BLOCKING ? prefix##_long_##name(c->team, dest, __VA_ARGS__) : \
-	 form == NBI ? shmemx_long_##name##_nbi(c->team, dest, __VA_ARGS__, request) : \
+	(how == BLOCKING ? prefix##_long_##name(c->team, dest, __VA_ARGS__) : \
+	 how == NBI ? shmemx_long_##name##_nbi(c->team, dest, __VA_ARGS__, request) : \
 		       shmemx_long_##name##_on_stream(c->team, dest, __VA_ARGS__, stream))
 
-static int begin(struct call *c, enum form form, long *dest, const long *source,
+static int begin(struct call *c, enum form how, long *dest, const long *source,
 		 shmemx_request_t *request)
 {
 	switch (c->kind) {
@@ -77,14 +77,14 @@ static int begin(struct call *c, enum form form, long *dest, const long *source,
 }
 /* clang-format on */
 
-static int run(struct call *c, enum form form, long *dest, const long *source)
+static int run(struct call *c, enum form how, long *dest, const long *source)
 {
 	shmemx_request_t request;
-	int err = begin(c, form, dest, source, &request);
+	int err = begin(c, how, dest, source, &request);
 
-	if (err || form == BLOCKING)
+	if (err || how == BLOCKING)
 		return err;
-	return form == NBI ? shmemx_request_wait(&request) : shmemx_stream_synchronize(stream);
+	return how == NBI ? shmemx_request_wait(&request) : shmemx_stream_synchronize(stream);
 }
 
 /* Blocks with offsets lie backwards, with gaps. Some all-to-alls overflow. */
@@ -108,7 +108,7 @@ static struct call random_call(enum kind kind, shmem_team_t team)
 	return c;
 }
 
-static void compare(struct call c, enum form form, long *gpu_dest, long *gpu_source)
+static void compare(struct call c, enum form how, long *gpu_dest, long *gpu_source)
 {
 	long *source = malloc(3 * WORDS * sizeof(long)), *expected = source + WORDS;
 	long *found = expected + WORDS;
@@ -128,11 +128,11 @@ static void compare(struct call c, enum form form, long *gpu_dest, long *gpu_sou
 	copy(dest, expected, bytes);
 	result = run(&model, BLOCKING, expected, source);
 	CHECK(!result || (c.kind == ALLTOALLV && result == SHMEMX_ERR_OVERFLOW));
-	CHECK(run(&c, form, dest, places == 1 ? source : gpu_source) == result);
+	CHECK(run(&c, how, dest, places == 1 ? source : gpu_source) == result);
 	if (dest != found)
 		copy(found, dest, bytes);
 	if (memcmp(found, expected, bytes) != 0)
-		fprintf(stderr, "kind %d, form %d, places %zu\n", c.kind, form, places);
+		fprintf(stderr, "kind %d, form %d, places %zu\n", c.kind, how, places);
 	CHECK(!memcmp(found, expected, bytes));
 	CHECK(!memcmp(c.received, model.received, sizeof(c.received)));
 	free(source);

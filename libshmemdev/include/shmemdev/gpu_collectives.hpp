@@ -179,16 +179,29 @@ __device__ inline void exchange(const Lanes &lanes, const collective &c, const s
 	}
 }
 
+/* A copy of this for each type and operation would keep nvcc busy for minutes. */
 template <typename Lanes>
-__device__ inline int run_collective(const Lanes &lanes, const char *call, const collective &c)
+SHMEMDEV_OUT_OF_LINE __device__ void run_with_data(Lanes lanes, const char *call, collective c)
 {
 	shape team = check_collective(call, c);
 
 	require_neighbours(call, team);
 	meet(lanes, call, c, team);
-	if (c.what == COLL_SYNC)
-		return 0;
 	exchange(lanes, c, team);
+	meet(lanes, call, c, team);
+}
+
+template <typename Lanes>
+__device__ inline int run_collective(const Lanes &lanes, const char *call, const collective &c)
+{
+	if (c.what != COLL_SYNC) {
+		run_with_data(lanes, call, c);
+		return 0;
+	}
+
+	shape team = require_team(call, c.team);
+
+	require_neighbours(call, team);
 	meet(lanes, call, c, team);
 	return 0;
 }

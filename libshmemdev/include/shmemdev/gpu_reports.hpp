@@ -38,7 +38,7 @@ struct reporter {
 
 #ifdef __CUDA_ARCH__
 
-#define SHMEMDEV_RARE __noinline__
+#define SHMEMDEV_OUT_OF_LINE __noinline__
 /* Polls before a wait is noted. At about a microsecond each, they take some tens of milliseconds. */
 #define SHMEMDEV_PATIENCE 32768
 
@@ -82,7 +82,7 @@ __device__ inline void relax()
 
 #else
 
-#define SHMEMDEV_RARE
+#define SHMEMDEV_OUT_OF_LINE
 #define SHMEMDEV_PATIENCE 128
 
 inline uint64_t load_acquire(const void *word, size_t size)
@@ -104,10 +104,12 @@ inline void relax()
 
 [[noreturn]] inline void halt(bool is_heard)
 {
-	while (is_heard)
+	if (!is_heard) {
+		fflush(stdout);
+		_exit(1);
+	}
+	for (;;)
 		pause();
-	fflush(stdout);
-	_exit(1);
 }
 
 #endif
@@ -133,9 +135,10 @@ SHMEMDEV_IN_KERNEL void publish(shmemx_gpu_note *note, uint64_t new_state, const
 	set_word(&note->state, new_state);
 }
 
-[[noreturn]] SHMEMDEV_RARE SHMEMDEV_IN_KERNEL void end_job(reporter to, uint64_t how,
-							   const char *call, const char *text,
-							   uint64_t a, uint64_t b, uint64_t c)
+[[noreturn]] SHMEMDEV_OUT_OF_LINE SHMEMDEV_IN_KERNEL void end_job(reporter to, uint64_t how,
+								  const char *call,
+								  const char *text, uint64_t a,
+								  uint64_t b, uint64_t c)
 {
 	if (!to.notes)
 		printf("shmemdev: %s: a kernel calls it before the heap exists; allocate or register first\n",
@@ -146,8 +149,8 @@ SHMEMDEV_IN_KERNEL void publish(shmemx_gpu_note *note, uint64_t new_state, const
 }
 
 /* A heap has one note for waits. Threads that find it taken try again later. */
-SHMEMDEV_RARE SHMEMDEV_IN_KERNEL bool note_wait(reporter to, const char *call, const char *text,
-						uint64_t a, uint64_t b)
+SHMEMDEV_OUT_OF_LINE SHMEMDEV_IN_KERNEL bool note_wait(reporter to, const char *call,
+						       const char *text, uint64_t a, uint64_t b)
 {
 	shmemx_gpu_note *note = &to.notes->wait;
 
@@ -158,7 +161,7 @@ SHMEMDEV_RARE SHMEMDEV_IN_KERNEL bool note_wait(reporter to, const char *call, c
 	return true;
 }
 
-SHMEMDEV_RARE SHMEMDEV_IN_KERNEL void withdraw_wait(reporter to)
+SHMEMDEV_OUT_OF_LINE SHMEMDEV_IN_KERNEL void withdraw_wait(reporter to)
 {
 	uint64_t *count = &to.notes->wait.state;
 
