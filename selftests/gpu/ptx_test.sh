@@ -59,8 +59,9 @@ check "each signal follows a fence of system scope" \
 check "each wait acquires at system scope" \
 	with_nvcc each waits 8 "\(( $ACQUIRE)+$"
 check "each fence is of system scope" with_nvcc each fences 3 "\( $FENCE$"
+# The compiler may lay out the store of the barrier's own number last.
 check "each barrier releases and acquires at system scope" \
-	with_nvcc each meets 3 "\( ld\.volatile[a-z.]*\.u64 $FENCE( $STORE)+( $ACQUIRE)+$"
+	with_nvcc each meets 3 "\( ld\.volatile[a-z.]*\.u64 $FENCE( $STORE)+( $ACQUIRE)+( $STORE)?$"
 check "each atomic is of system scope" with_nvcc each atomics 4 '\( (atom|red)[a-z.]*\.sys[a-z0-9.]*$'
 check "the plug-in's kernel assembles, and is of system scope" with_nvcc kernel_assembles
 check "a GPU older than compute capability 7.0 is refused" old_gpus_are_refused

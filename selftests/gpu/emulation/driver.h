@@ -35,6 +35,8 @@ static inline int setting(const char *name, int otherwise)
 	return text ? (int)strtol(text, NULL, 10) : otherwise;
 }
 
+CUresult cuModuleLoad(CUmodule *module, const char *path);
+
 /* That of the calling thread's context, or -1 */
 int current_gpu(void);
 int may_map(int gpu, int owner);

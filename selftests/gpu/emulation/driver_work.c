@@ -147,6 +147,13 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image)
 	return CUDA_SUCCESS;
 }
 
+/* It can run no cubin. The tests that nvcc builds link against this driver, and then use the real one. */
+CUresult cuModuleLoad(CUmodule *module, const char *path)
+{
+	(void)module, (void)path;
+	return CUDA_ERROR_INVALID_VALUE;
+}
+
 CUresult cuModuleUnload(CUmodule module)
 {
 	VALID(module == (CUmodule)&the_module);
