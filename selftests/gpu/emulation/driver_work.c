@@ -150,7 +150,8 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image)
 /* It can run no cubin. The tests that nvcc builds link against this driver, and then use the real one. */
 CUresult cuModuleLoad(CUmodule *module, const char *path)
 {
-	(void)module, (void)path;
+	(void)module;
+	(void)path;
 	return CUDA_ERROR_INVALID_VALUE;
 }
 
