@@ -3,6 +3,7 @@
 # Prints the Python that the tests, the linter and the benchmarks take PyTorch from: TORCH_PYTHON,
 # or else one in the cache, which micromamba or pip fills on first use.
 set -euo pipefail
+shopt -s inherit_errexit
 # shellcheck source=selftests/vm/cache.sh
 . "$(dirname "$0")/../selftests/vm/cache.sh"
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "coll/barrier.h"
+#include "coll/mirror.h"
 #include "mem/pull.h"
 
 /* Also for a group on one host. NULL after an error. */
@@ -193,6 +194,7 @@ void hierarchy_rewind(struct group *group)
 void group_close(struct group *group)
 {
 	backlog_release(group);
+	mirror_release(group);
 	pull_end_lease(group->job, &group->region);
 	free(group->stage);
 	free(group->tree);

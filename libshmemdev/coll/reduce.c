@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The plans of reductions: to all, to a root or scattered, and scans. fold.h has the folding. */
 #include "coll/fold.h"
+#include "coll/mirror.h"
 #include "coll/tree.h"
 
 /* From here on, a job's crew gains more than it takes to wake. */
@@ -227,6 +228,8 @@ static NOINLINE int reduce_far(struct coll *coll)
 
 static NOINLINE int reduce_by_steps(struct coll *coll)
 {
+	if (gpu_ranges_exist())
+		return coll_init(coll, coll->group) ?: coll_run(coll);
 	return job_error(coll->group->job) ?: plan_reduce(coll) ?: coll_run(coll);
 }
 
@@ -239,7 +242,7 @@ int coll_reduce_now(struct coll *coll, struct group *group)
 	/* The flat barrier implies one host. */
 	if (coll->op != COLL_REDUCE || coll->bytes - 1 >= SCRATCH_FAR_BYTES ||
 	    !fast_applies(group) || !group->has_scratch || coll->combiner->divide ||
-	    coll->combiner->widen || unlikely(job_error(group->job)))
+	    coll->combiner->widen || unlikely(job_error(group->job)) || gpu_ranges_exist())
 		return reduce_by_steps(coll);
 	if (all <= SCRATCH_NEAR_BYTES)
 		return reduce_shares(coll, true, work);

@@ -35,9 +35,13 @@ static inline int setting(const char *name, int otherwise)
 	return text ? (int)strtol(text, NULL, 10) : otherwise;
 }
 
+CUresult cuModuleLoad(CUmodule *module, const char *path);
+
 /* That of the calling thread's context, or -1 */
 int current_gpu(void);
 int may_map(int gpu, int owner);
+/* The GPU whose memory is at @address, or -1 */
+int owner_of(CUdeviceptr address);
 
 /*
  * Where the driver reaches a range; NULL if the current GPU may not. Pageable host memory counts
