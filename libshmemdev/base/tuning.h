@@ -29,6 +29,10 @@
 	  "each PE folds a whole private vector while the others have up to this much in all") \
 	X(broadcast_get_size, UNIT_THRESHOLD, 8 * KIB, 4 * KIB, 4 * MIB, \
 	  "from this size on, receivers fetch a broadcast; below it, the root puts it") \
+	X(tree_broadcast_size, UNIT_THRESHOLD, 4 * KIB, 4 * KIB, 64 * MIB, \
+	  "from this size on, a team with a tree spreads a broadcast from cache to cache") \
+	X(tree_reduce_size, UNIT_THRESHOLD, 256 * KIB, 16 * KIB, 64 * MIB, \
+	  "from this size on, a team with a tree folds a vector from cache to cache") \
 	X(stage_piece_size, UNIT_BYTES, 64 * KIB, 4 * KIB, 256 * KIB, \
 	  "private buffers cross the stage in pieces of this size at most") \
 	X(lend_size, UNIT_THRESHOLD, 8 * KIB, KIB, MIB, \

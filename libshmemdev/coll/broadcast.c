@@ -137,25 +137,19 @@ static void fetch_for_holder(struct coll *coll, int level)
 }
 
 /* @aux counts the levels that are done, from the top. */
-bool step_spread_to_caches(struct coll *coll)
+bool step_spread(struct coll *coll)
 {
-	for (; coll->aux < LOCALITY_LEVELS && !group_error(coll->group); coll->aux++) {
-		int level = LOCALITY_LEVELS - 1 - (int)coll->aux;
+	const struct tree_path *path = coll->group->tree;
+	int holder = holder_of(path, 0);
 
-		if (!coll->group->tree->divided[level])
-			continue;
-		if (!coll->phase)
+	while (coll->aux < LOCALITY_LEVELS) {
+		int level = LOCALITY_LEVELS - 1 - (int)coll->aux++;
+
+		if (path->divided[level]) {
 			fetch_for_holder(coll, level);
-		if (!step_sync(coll))
-			return false;
+			return sync_and_repeat(coll);
+		}
 	}
-	return true;
-}
-
-bool step_spread_in_cache(struct coll *coll)
-{
-	int holder = holder_of(coll->group->tree, 0);
-
 	if (holder != coll->group->rank)
 		move_get(coll, holder, coll->dest, copy_held_by(coll, holder), coll->bytes);
 	return true;
@@ -178,6 +172,7 @@ static bool step_load_offset(struct coll *coll)
 	return true;
 }
 
+/* The barrier after it waits for what the root copies here, and is skipped if that is nothing. */
 static bool step_unload_offset(struct coll *coll)
 {
 	const struct group *group = coll->group;
@@ -186,26 +181,21 @@ static bool step_unload_offset(struct coll *coll)
 
 	memcpy(&offset, path->landed, sizeof(offset));
 	path->origin = coll->root;
-	path->vector = offset < OFFSET_PRIVATE	? symmetric_address(group->job, offset) :
-		       offset == OFFSET_PRIVATE ? coll->dest :
-						  NULL;
-	coll->aux = offset;
-	if (is_root(coll) && offset == OFFSET_PRIVATE)
-		copy_bytes(coll->dest, coll->source, coll->bytes);
-	for (int i = 1; is_root(coll) && offset == OFFSET_NONE && i < group->size; i++)
-		move_put(coll, rank_after(group, i), coll->dest, coll->source, coll->bytes);
-	return true;
-}
-
-/* Waits for what the root has just copied, if anything. */
-static bool step_await_root(struct coll *coll)
-{
-	if (coll->aux >= OFFSET_PRIVATE && !step_sync(coll))
-		return false;
 	coll->aux = 0;
-	/* If all have the message, the list ends here. */
-	while (!coll->group->tree->vector && coll->step[1])
+	if (offset < OFFSET_PRIVATE) {
+		path->vector = symmetric_address(group->job, offset);
 		coll->step++;
+	} else if (offset == OFFSET_PRIVATE) {
+		path->vector = coll->dest;
+		if (is_root(coll))
+			copy_bytes(coll->dest, coll->source, coll->bytes);
+	} else {
+		for (int i = 1; is_root(coll) && i < group->size; i++)
+			move_put(coll, rank_after(group, i), coll->dest, coll->source, coll->bytes);
+		/* Only the last barrier is left to do. */
+		while (coll->step[2])
+			coll->step++;
+	}
 	return true;
 }
 
@@ -217,35 +207,31 @@ static bool step_copy_own(struct coll *coll)
 }
 
 static coll_step *const by_scratch[] = { step_post_message, step_sync, step_read_message, NULL };
+static coll_step *const large[] = { step_announce, step_sync,	 step_copy,
+				    step_sync,	   step_retract, NULL };
 
 /* Also for no bytes, in any group */
 static NOINLINE int plan_on_tree(struct coll *coll, uint64_t dest)
 {
 	static coll_step *const as_cargo[] = { step_load_message, step_sync, step_unload_message,
 					       NULL };
-	static coll_step *const spread[] = { step_load_offset,
-					     step_sync,
-					     step_unload_offset,
-					     step_await_root,
-					     step_spread_to_caches,
-					     step_spread_in_cache,
-					     step_copy_own,
-					     step_sync,
-					     NULL };
+	static coll_step *const spread[] = { step_load_offset, step_sync,   step_unload_offset,
+					     step_sync,	       step_spread, step_copy_own,
+					     step_sync,	       NULL };
+	bool spreads = coll->bytes >= coll->group->job->tuning.tree_broadcast_size;
 
 	return coll_choose(coll,
 			   !coll->bytes				      ? steps_of_barrier :
 			   suits_cargo(coll)			      ? as_cargo :
 			   group_scratch(coll->group, coll->bytes, 0) ? by_scratch :
 			   takes_stage(coll, dest, coll->bytes) ? stage_move(coll, coll->bytes) :
-								  spread,
+			   spreads				? spread :
+								  large,
 			   coll->bytes, (uint64_t)coll->root, dest);
 }
 
 int plan_broadcast(struct coll *coll)
 {
-	static coll_step *const large[] = { step_announce, step_sync,	 step_copy,
-					    step_sync,	   step_retract, NULL };
 	const struct group *group = coll->group;
 	uint64_t dest;
 

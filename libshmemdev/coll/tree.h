@@ -93,8 +93,18 @@ static inline char *cargo_load(const struct group *group, size_t bytes, tree_mer
 	return cargo_at(group, &path->steps[path->depth - 1]);
 }
 
-/* In broadcast.c: the steps that copy the path's @vector from its @origin to the others' dests */
-coll_step step_spread_to_caches, step_spread_in_cache;
+/*
+ * Ends a step that follows step_sync(), and has both run again. A step that passed barriers itself would
+ * be one long wait, which would stop spinning and count against the time limit.
+ */
+static inline bool sync_and_repeat(struct coll *coll)
+{
+	coll->step -= 2;
+	return true;
+}
+
+/* In broadcast.c: after a step_sync(), copies the path's @vector from its @origin to the others' dests */
+coll_step step_spread;
 
 /* In tree_folds.c: the steps of a reduction that is short, or that is long; NULL for any other */
 coll_step *const *steps_as_cargo(const struct coll *coll);

@@ -17,8 +17,6 @@
 
 /* In rank order, one member reads all operands. Longer ones are better shared out in slices. */
 #define ORDERED_CARGO_BYTES 64
-/* From here on, the crossings that a chain saves outweigh its barriers. */
-#define CHAIN_BYTES (256 * KIB)
 /* A shorter piece would fill the chain sooner, but take more barriers. */
 #define SHORTEST_CHAIN_PIECE KIB
 
@@ -31,15 +29,20 @@ static char *slot_at(const struct group *group, int place, uint64_t epoch)
 }
 
 /* A subtree's sum is in the slot of its first member. */
-static void merge_sums(struct coll *coll, const struct tree_step *step, bool is_root)
+static void merge_with(const struct combiner *combiner, const struct group *group,
+		       const struct tree_step *step, bool is_root)
 {
-	const struct group *group = coll->group;
 	char *sum = slot_at(group, step->first[0], group->epoch);
 
 	for (uint64_t i = 1; i < step->children; i++)
-		coll->combiner->apply(
-			is_root && i == step->children - 1 ? cargo_at(group, step) : sum, sum,
-			slot_at(group, step->first[i], group->epoch), coll->bytes);
+		combiner->apply(is_root && i == step->children - 1 ? cargo_at(group, step) : sum,
+				sum, slot_at(group, step->first[i], group->epoch),
+				group->tree->cargo);
+}
+
+static void merge_sums(struct coll *coll, const struct tree_step *step, bool is_root)
+{
+	merge_with(coll->combiner, coll->group, step, is_root);
 }
 
 static bool step_load_term(struct coll *coll)
@@ -161,15 +164,30 @@ static void fold_link(struct coll *coll, struct slice piece, int number, int wid
 	}
 }
 
+static void merge_votes(struct coll *coll, const struct tree_step *step, bool is_root)
+{
+	merge_with(&combiners[ELEMENT_u8][COMBINE_or], coll->group, step, is_root);
+}
+
+/*
+ * A piece is too short to share among the threads of a crew, so a member that has one wants slices. Each
+ * member may take a form of its own, so the first barrier carries a vote.
+ */
 static bool step_begin_chain(struct coll *coll)
 {
+	const struct group *group = coll->group;
+
+	cargo_load(group, 1, merge_votes);
+	*slot_of(group, group->rank, group->epoch) =
+		(char)(coll->crew && slice_of(coll->bytes, 0, group->size).bytes > SHARED_BYTES);
 	coll->aux = 0;
 	return step_expose(coll);
 }
 
-/* @aux counts the rounds. */
+/* One round, which @aux counts */
 static bool step_pass_along(struct coll *coll)
 {
+	static coll_step *const by_slices[] = { step_fold_slice, step_sync, NULL };
 	const struct group *group = coll->group;
 	const struct tree_chain *chain = chain_of(coll);
 	int width = group->size / chain->links, members = chain->ours.end - chain->ours.first;
@@ -179,21 +197,21 @@ static bool step_pass_along(struct coll *coll)
 			coll->combiner->widen ? SLOT_BYTES / 2 : SLOT_BYTES);
 	size_t batch = piece * (size_t)width;
 	uint64_t rounds = (coll->bytes + batch - 1) / batch + (uint64_t)chain->links - 1;
+	bool folds = coll->aux >= (uint64_t)chain->link;
 
-	for (; coll->aux < rounds && !group_error(group); coll->aux++) {
-		bool folds = !coll->phase && coll->aux >= (uint64_t)chain->link;
-
-		for (int i = index - chain->ours.first; folds && i < width; i += members) {
-			size_t at = (coll->aux - (uint64_t)chain->link) * batch + piece * (size_t)i;
-
-			if (at < coll->bytes)
-				fold_link(coll,
-					  (struct slice){ at, min_u64(piece, coll->bytes - at) }, i,
-					  width);
-		}
-		if (!step_sync(coll))
-			return false;
+	if (!coll->aux && *group->tree->landed) {
+		coll->step = by_slices;
+		return step_fold_slice(coll);
 	}
+	for (int i = index - chain->ours.first; folds && i < width; i += members) {
+		size_t at = (coll->aux - (uint64_t)chain->link) * batch + piece * (size_t)i;
+
+		if (at < coll->bytes)
+			fold_link(coll, (struct slice){ at, min_u64(piece, coll->bytes - at) }, i,
+				  width);
+	}
+	if (++coll->aux < rounds)
+		return sync_and_repeat(coll);
 	group->tree->origin = end_of_chain(coll);
 	group->tree->vector = coll->dest;
 	coll->aux = 0;
@@ -202,18 +220,15 @@ static bool step_pass_along(struct coll *coll)
 
 coll_step *const *steps_along_chain(const struct coll *coll)
 {
-	static coll_step *const to_root[] = { step_begin_chain, step_sync, step_pass_along, NULL };
-	static coll_step *const to_all[] = { step_begin_chain,
-					     step_sync,
-					     step_pass_along,
-					     step_spread_to_caches,
-					     step_spread_in_cache,
-					     step_sync,
-					     NULL };
+	static coll_step *const to_root[] = { step_begin_chain, step_sync, step_pass_along,
+					      step_sync, NULL };
+	static coll_step *const to_all[] = {
+		step_begin_chain, step_sync, step_pass_along, step_sync, step_spread,
+		step_sync,	  NULL
+	};
 
-	/* A piece is too short to share among the threads of a job's crews. */
-	if (!has_one_result(coll) || coll->bytes < CHAIN_BYTES || !chain_of(coll)->links ||
-	    coll->group->job->most_threads > 1)
+	if (!has_one_result(coll) || coll->bytes < coll->group->job->tuning.tree_reduce_size ||
+	    !chain_of(coll)->links)
 		return NULL;
 	return coll->op == COLL_REDUCE ? to_all : to_root;
 }

@@ -122,6 +122,12 @@ const char *tuning_idleness(const struct job *job, int index)
 			return "SHMEMDEV_BARRIER is set";
 		return job->oversubscribed ? "PEs that share CPUs always meet at one counter" :
 					     NULL;
+	case TUNABLE_tree_broadcast_size:
+	case TUNABLE_tree_reduce_size:
+		/* On several hosts, the team of one host may have a tree though the world has none. */
+		return job->world->tree_bytes || job->hosts.count > 1 ?
+			       NULL :
+			       "this job's collectives follow no tree";
 	case TUNABLE_offload_size:
 		if (job->vars.offload_size.set)
 			return "SHMEMDEV_OFFLOAD_SIZE is set";

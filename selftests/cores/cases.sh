@@ -15,6 +15,11 @@ results() {
 	succeeds oshrun -n "$1" --bind-to core --map-by "$2" "$PROGRAMS/results" "${@:3}"
 }
 
+# The same, with other settings in every third round
+retuned() {
+	RETUNE=1 results "$@"
+}
+
 # stopped PATTERN MISTAKE...: no PE gets past the collective.
 stopped() {
 	local mistake

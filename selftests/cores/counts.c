@@ -125,11 +125,10 @@ static struct counts run_checked(const struct call *call, int repeats, uint64_t 
 }
 
 /* Ranks fill one cache after another, or are @dealt to the caches in turn. */
-static struct counts count(const struct shape *shape, bool dealt, struct call call)
+static void open_shape(const struct shape *shape, bool dealt, const struct call *call)
 {
 	int caches = shape->pes / shape->each[0];
 	struct locality places[MOST_PES];
-	struct counts counts;
 
 	npes = shape->pes;
 	for (int pe = 0; pe < npes; pe++) {
@@ -138,8 +137,15 @@ static struct counts count(const struct shape *shape, bool dealt, struct call ca
 		for (int level = 0; level < LOCALITY_LEVELS; level++)
 			places[pe].part[level] = (uint32_t)(1 + core / shape->each[level]);
 	}
+	machine_open(npes, places, 2 * (buffer_bytes(call) + LINE));
+}
+
+static struct counts count(const struct shape *shape, bool dealt, struct call call)
+{
+	struct counts counts;
+
+	open_shape(shape, dealt, &call);
 	call.root = npes / 3;
-	machine_open(npes, places, 2 * (buffer_bytes(&call) + LINE));
 	/* Two calls leave the lines of both scratches where a loop of them does. */
 	if (buffer_bytes(&call) <= 4 * KIB)
 		run_checked(&call, 2, NULL);
@@ -284,6 +290,65 @@ static void large(const char *most)
 	}
 }
 
+/* Whether @call crosses between packages about as rarely as it can, with these settings */
+static bool follows_tree(const struct call *call, uint64_t broadcast_size, uint64_t reduce_size)
+{
+	double least = least_crossings(call, shapes, 2) * (call->op == COLL_BROADCAST ? 1 : 2);
+
+	for (int pe = 0; pe < npes; pe++) {
+		machine_job(pe)->tuning.tree_broadcast_size = broadcast_size;
+		machine_job(pe)->tuning.tree_reduce_size = reduce_size;
+	}
+	return (double)run_checked(call, 1, NULL).crossings[2] < 1.5 * least;
+}
+
+static void thresholds(const char *unused)
+{
+	struct call broadcast = { "a broadcast", COLL_BROADCAST, 32 * KIB };
+	struct call sum = { "a sum", COLL_REDUCE, 32 * KIB, ELEMENT_double };
+
+	(void)unused;
+	open_shape(shapes, false, &sum);
+	CHECK(follows_tree(&broadcast, 32 * KIB, SIZE_MAX));
+	CHECK(!follows_tree(&broadcast, 32 * KIB + 1, 16 * KIB));
+	CHECK(!follows_tree(&broadcast, SIZE_MAX, 16 * KIB));
+	CHECK(follows_tree(&sum, SIZE_MAX, 32 * KIB));
+	CHECK(!follows_tree(&sum, 4 * KIB, 32 * KIB + 1));
+	CHECK(!follows_tree(&sum, 4 * KIB, SIZE_MAX));
+	machine_close();
+}
+
+static size_t shared_bytes;
+
+static void share_in_turn(struct coll *coll, crew_part *part)
+{
+	shared_bytes += coll->slice.bytes;
+	for (int thread = 0; thread < 3; thread++)
+		part(coll, thread, 3);
+}
+
+/* The other members cannot know beforehand that one has threads. */
+static void crews(const char *unused)
+{
+	static const struct crew crew = { share_in_turn };
+	struct call sum = { "a sum", COLL_REDUCE, LARGE, ELEMENT_double };
+	uint64_t dice = test_seed();
+
+	(void)unused;
+	open_shape(shapes, false, &sum);
+	for (int pe = 0; pe < npes; pe += 5) {
+		sum.op = pe % 2 ? COLL_REDUCE_ROOT : COLL_REDUCE;
+		shared_bytes = 0;
+		machine_job(pe)->crew = &crew;
+		run_checked(&sum, 1, &dice);
+		CHECK(shared_bytes == LARGE / (size_t)npes);
+		machine_job(pe)->crew = NULL;
+	}
+	sum.op = COLL_REDUCE;
+	CHECK(follows_tree(&sum, LARGE, LARGE));
+	machine_close();
+}
+
 /* Parts of any size, which ranks fill in turn or at random */
 static void roll_machine(struct locality *places, uint64_t *dice)
 {
@@ -351,6 +416,8 @@ int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = { { "small", small },
 						  { "large", large },
+						  { "thresholds", thresholds },
+						  { "crews", crews },
 						  { "random-machines", random_machines },
 						  { 0 } };
 

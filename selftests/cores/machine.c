@@ -197,6 +197,8 @@ static void run_one(void)
 	run.describe(&coll, running->job.rank, run.arg);
 	CHECK(!coll_init(&coll, &running->group));
 	for (coll.spinning = spins; !coll_advance(&coll, NULL, false); running->awaited = NULL) {
+		/* A step that spanned barriers would be one wait, which soon sleeps and times out. */
+		CHECK(*coll.step == step_sync);
 		running->awaited = spins ? running->polled : NULL;
 		pause_until(now + 1);
 	}
@@ -257,6 +259,7 @@ static void join(struct pe *pe, int rank)
 			     .reach = REACH_ALL,
 			     .threads = 1,
 			     .most_threads = 1,
+			     .tuning = default_tuning,
 			     .window = &host.window };
 	job->segments[SEGMENT_HEAP] = (struct segment){ host.heaps[rank], host.heap_bytes,
 							MEMORY_HEAP, host.heaps, true };
@@ -300,6 +303,11 @@ void machine_close(void)
 		group_close(&pes[pe].group);
 	munmap(host.memory, host.bytes);
 	munmap(host.lines, host.bytes / LINE * sizeof(struct line));
+}
+
+struct job *machine_job(int pe)
+{
+	return &pes[pe].job;
 }
 
 char *machine_heap(int pe)

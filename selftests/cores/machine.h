@@ -10,7 +10,7 @@
 #ifndef SELFTESTS_CORES_MACHINE_H
 #define SELFTESTS_CORES_MACHINE_H
 
-#include "coll/coll.h"
+#include "coll/steps.h"
 
 #define MOST_PES 256
 #define LINE 64
@@ -25,6 +25,7 @@ struct counts {
 /* Makes a team of @pes at @places, each with a heap of @heap_bytes. */
 void machine_open(int pes, const struct locality *places, size_t heap_bytes);
 void machine_close(void);
+struct job *machine_job(int pe);
 char *machine_heap(int pe);
 
 typedef void describer(struct coll *coll, int pe, const void *arg);

@@ -12,6 +12,7 @@
 #define PERIOD 61
 
 static shmemx_stream_t stream;
+static shmemx_thread_group_t alone;
 
 enum form {
 	BLOCKING,
@@ -107,7 +108,11 @@ static void reduce(size_t band, const struct format *format)
 			set_number(format, buffers.from, i, term_of(format, salt, me, i));
 		else
 			((uint32_t *)buffers.from)[i] = (uint32_t)datum(salt, me, i);
-	if (root < 0)
+	/* In some calls a few members have a thread group, and in others none has. */
+	if (root < 0 && salt % 2 && datum(salt, me, SIZE_MAX - 1) % 4 == 0)
+		CHECK(!shmemx_reduce_by_group(team, buffers.to, buffers.from, count, type, op,
+					      alone, 0));
+	else if (root < 0)
 		IN_ANY_FORM(salt, shmemx_reduce, shmemx_reduce, buffers.to, buffers.from, count,
 			    type, op);
 	else
@@ -176,6 +181,7 @@ static void mixed(const char *rounds)
 	shmem_team_t strided;
 
 	CHECK(!shmemx_stream_create(0, &stream));
+	alone = shmemx_thread_group_create(1);
 	on_teams(round_of_all, (size_t)atoi(rounds));
 	CHECK(!shmem_team_split_strided(WORLD, 1, 2, npes / 2, NULL, 0, &strided));
 	if (strided == SHMEM_TEAM_INVALID)

@@ -97,6 +97,7 @@ shown() {
 	expect_err "tuning: $FILE \(unknown here, and ignored: newer\)$"
 	expect_err ' pull_size = 64K \(default\)$'
 	expect_err ' flat_barrier_pes = 1; no effect: SHMEMDEV_BARRIER is set$'
+	expect_err ' tree_reduce_size = 256K.*; no effect: .* follow no tree$'
 	expect_err ' offload_size = 2M; no effect: SHMEMDEV_OFFLOAD_SIZE is set$'
 	expect_err 'offload: non-blocking transfers from 32 KiB'
 	succeeds oshrun -n 1 "$TUNED" value spins

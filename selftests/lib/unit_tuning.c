@@ -181,6 +181,11 @@ static void searches(const char *unused)
 	CHECK(missed <= 4 && moved <= 9);
 	/* Work that is too slow for its time is given up. */
 	CHECK(!search_model(MIB, 2, 0.1, 1).lowest && model.clock < 7);
+	for (uint64_t crossing = KIB; crossing <= GIB; crossing *= KIB) {
+		struct search search = search_model(crossing, 3, 1e-5, 6);
+
+		CHECK(lost_to_the_end(&search, 64 * KIB) == (crossing == GIB));
+	}
 	model.regret = 3;
 	CHECK(search_model(MIB, 1.4, 1e-5, 6).best == 64 * KIB);
 }

@@ -144,6 +144,12 @@ static void walk(struct search *search, bool up, double seconds, double end)
 	}
 }
 
+/* Whether the method above a threshold has lost at the largest size that was tried */
+static bool lost_to_the_end(const struct search *search, uint64_t usual)
+{
+	return search->best > usual && search->best == search->highest;
+}
+
 static void search_for(struct search *search, double seconds)
 {
 	double start = search->trial->clock();

@@ -173,6 +173,8 @@ static const struct workload workloads[] = {
 	{ "whole_reduce_size", "symmetric sums", sum_words, HEAP, OTHERS },
 	{ "whole_private_size", "private sums", sum_words, PRIVATE, OTHERS },
 	{ "broadcast_get_size", "symmetric broadcasts", broadcast_words, HEAP, BUFFER },
+	{ "tree_broadcast_size", "symmetric broadcasts", broadcast_words, HEAP, BUFFER },
+	{ "tree_reduce_size", "symmetric sums", sum_words, HEAP, BUFFER },
 	{ "stage_piece_size", "private sums and broadcasts", sum_and_broadcast, PRIVATE, FIXED },
 	{ "lend_size", "shared sums and all-to-alls", sum_and_exchange, SHARED, BLOCK },
 	{ "pull_size", "private all-to-alls and collects", exchange_and_collect, PRIVATE, BLOCK },
@@ -181,6 +183,20 @@ static const struct workload workloads[] = {
 };
 
 static const struct workload *workload;
+
+/* The setting whose method would replace both that this workload compares; or NULL */
+static const char *rival_setting(void)
+{
+	if (!strcmp(workload->setting, "whole_reduce_size"))
+		return "tree_reduce_size";
+	return strcmp(workload->setting, "broadcast_get_size") ? NULL : "tree_broadcast_size";
+}
+
+/* The methods that follow a tree may lose at every size. */
+static bool may_end_off(void)
+{
+	return !strncmp(workload->setting, "tree_", strlen("tree_"));
+}
 
 /* PE 0's value. It takes no collective that a setting could change. */
 static double agreed(double value)

@@ -24,9 +24,11 @@ struct value_words {
 
 static struct value_words value_words(const struct shmemx_setting *setting, uint64_t value)
 {
-	struct value_words result;
+	struct value_words result = { "off" };
 	int unit = 0;
 
+	if (value == SIZE_MAX)
+		return result;
 	for (; setting->is_size && unit < 3 && !(value % KI); unit++)
 		value /= KI;
 	snprintf(result.text, sizeof(result.text), "%llu%.*s", (unsigned long long)value, !!unit,
@@ -68,10 +70,12 @@ static bool tune_one(struct shmemx_finding *finding, char *note, size_t room, do
 {
 	static const struct trial trial = { prepare_work, run_work, agreed_clock };
 	struct search search = { .trial = &trial };
-	struct shmemx_setting setting;
+	struct shmemx_setting setting, rival;
+	bool has_rival = rival_setting() && find_setting(rival_setting(), &rival);
 
 	if (!find_setting(workload->setting, &setting))
 		return false;
+	CHECK(!has_rival || !shmemx_tuning_set(rival.name, SIZE_MAX));
 	search.least = setting.least;
 	search.most = setting.most;
 	search.best = (uint64_t)agreed((double)setting.usual);
@@ -80,6 +84,9 @@ static bool tune_one(struct shmemx_finding *finding, char *note, size_t room, do
 	else
 		search_for(&search, seconds);
 	release_buffers();
+	CHECK(!has_rival || !shmemx_tuning_set(rival.name, rival.value));
+	if (may_end_off() && lost_to_the_end(&search, setting.usual))
+		search.best = SIZE_MAX;
 	CHECK(!shmemx_tuning_set(setting.name, search.best));
 	describe(note, room, &setting, &search);
 	if (me == 0)
