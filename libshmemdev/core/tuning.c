@@ -99,7 +99,8 @@ static bool has_helper(const struct job *job)
 
 void tuning_apply_to_waits(struct job *job)
 {
-	job->spins = may_spin(job) ? (unsigned int)job->tuning.spins : 0;
+	/* The library's idle threads begin waits at any time. */
+	store_relaxed(&job->spins, may_spin(job) ? (unsigned int)job->tuning.spins : 0);
 }
 
 void tuning_apply_to_copies(struct job *job)

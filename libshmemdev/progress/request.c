@@ -253,7 +253,7 @@ static void note_progress(struct waiter *waiter, const struct queue_ops *ops)
 {
 	if (ops->spins_anew) {
 		wait_end(waiter);
-		waiter->spins = waiter->job->spins;
+		waiter->spins = load_relaxed(&waiter->job->spins);
 	} else {
 		wait_note_progress(waiter);
 	}

@@ -62,7 +62,7 @@ ALWAYS_INLINE void wait_prepare(void)
 ALWAYS_INLINE void wait_begin(struct waiter *waiter, struct job *job, const struct wait_kind *kind,
 			      const char *call, struct bell *bell, const void *subject)
 {
-	waiter->spins = job->spins;
+	waiter->spins = load_relaxed(&job->spins);
 	waiter->began = 0;
 	waiter->record = NULL;
 	waiter->job = job;

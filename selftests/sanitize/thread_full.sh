@@ -17,6 +17,7 @@ check "TSan: streams" is_clean accel/streams_test.sh
 check "TSan: thread groups" is_clean accel/thread_groups_test.sh
 check "TSan: non-blocking collectives and messages" is_clean ai/ai_test.sh \
 	'non-blocking|requests|message|semaphores|another form|takes any memory'
+check "TSan: collectives that follow a tree" is_clean cores/cores_test.sh 'real job|random tun|deadline'
 leave_out 'a child of a member can make' 'TSan lets the child of a threaded process start no thread'
 check "TSan: communicators" is_clean comm/comm_test.sh
 check "TSan: sessions" is_clean lib/speed_test.sh 'session|batch'
