@@ -246,18 +246,18 @@ uint64_t machine_id(void)
 	return id;
 }
 
-uint64_t machine_pid_namespace(void)
+uint64_t machine_namespace(const char *kind)
 {
 	struct stat link;
+	char path[64];
 
-	return stat("/proc/self/ns/pid", &link) ? 0 : link.st_ino;
+	snprintf(path, sizeof(path), "/proc/thread-self/ns/%s", kind);
+	return stat(path, &link) ? 0 : link.st_ino;
 }
 
-uint64_t machine_mount_namespace(void)
+uint64_t machine_pid_namespace(void)
 {
-	struct stat link;
-
-	return stat("/proc/self/ns/mnt", &link) ? 0 : link.st_ino;
+	return machine_namespace("pid");
 }
 
 /* As proc(5) numbers them, and include/linux/sched.h */
@@ -464,10 +464,9 @@ static bool may_lock_anything(void)
 {
 	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = { 0 };
-	struct stat users;
 
 	return !syscall(SYS_capget, &header, data) && (data[0].effective & 1U << CAP_IPC_LOCK) &&
-	       !stat("/proc/thread-self/ns/user", &users) && users.st_ino == FIRST_USER_NAMESPACE;
+	       machine_namespace("user") == FIRST_USER_NAMESPACE;
 }
 
 uint64_t machine_pin_share(void)

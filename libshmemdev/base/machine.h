@@ -64,8 +64,9 @@ struct cpu_quota machine_cpu_quota(void);
 
 /* Equal in processes under one running kernel */
 uint64_t machine_id(void);
+/* The calling thread's namespace of a @kind in /proc/self/ns, such as "net"; or 0 if unknown */
+uint64_t machine_namespace(const char *kind);
 uint64_t machine_pid_namespace(void);
-uint64_t machine_mount_namespace(void);
 
 /* The letter that ps would show for a process, or 0. */
 char machine_process_state(int pid);

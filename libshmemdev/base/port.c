@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/compiler.h"
@@ -14,11 +13,8 @@
 static uint64_t our_container(void)
 {
 	uint64_t id = hash_mix(machine_id(), machine_pid_namespace());
-	struct stat network;
 
-	if (!stat("/proc/thread-self/ns/net", &network))
-		id = hash_mix(id, network.st_ino);
-	return hash_mix(id, geteuid());
+	return hash_mix(hash_mix(id, machine_namespace("net")), geteuid());
 }
 
 /* It reads the variables itself, as an id is made before any job has. A job reports bad ones. */

@@ -28,7 +28,7 @@ static struct hello make_hello(const struct job *job, bool threaded)
 	const struct vars *vars = &job->vars;
 	struct hello hello = {
 		.machine = job->hosts.count > 1 ? machine_id() : 0,
-		.mounts = machine_mount_namespace(),
+		.mounts = machine_namespace("mnt"),
 		.cpu_quota = job_leads_host(job) ? machine_cpu_quota() : (struct cpu_quota){ 0 },
 		.statics = statics_offer(),
 		.barrier = (enum barrier_choice)vars->barrier.value,
