@@ -151,12 +151,19 @@ int pages_populate(char *start, int *huge_error, bool *huge)
 	return populate(start, CHUNK);
 }
 
+static size_t bytes_held(const struct window *window, size_t chunk)
+{
+	if (window->chunks[chunk] & CHUNK_PART)
+		return window->part_bytes;
+	return window->chunks[chunk] == CHUNK_ABSENT ? 0 : CHUNK;
+}
+
 /* Adds a chunk's memory to the status, or with a @sign of -1 takes it away. */
 static void count_chunk(struct job *job, size_t chunk, int sign)
 {
 	struct shmemdev_status_pe *status = &job->shared->status;
 	unsigned char state = job->window->chunks[chunk];
-	uint64_t bytes = (uint64_t)sign * (state & CHUNK_PART ? job->window->part_bytes : CHUNK);
+	uint64_t bytes = (uint64_t)sign * bytes_held(job->window, chunk);
 
 	status->heap_committed += state & (CHUNK_SMALL | CHUNK_HUGE) ? bytes : 0;
 	status->heap_huge += state & CHUNK_HUGE ? bytes : 0;
@@ -293,12 +300,6 @@ static void release_run(struct job *job, size_t first, size_t end)
 		min_u64(job->shared->status.heap_pinned, job->shared->status.heap_committed);
 }
 
-static bool chunk_has(const struct window *window, size_t chunk, size_t bytes)
-{
-	return window->chunks[chunk] & CHUNK_PART ? bytes <= window->part_bytes :
-						    window->chunks[chunk] != CHUNK_ABSENT;
-}
-
 int pages_commit(struct job *job, size_t offset, size_t bytes)
 {
 	struct window *window = job->window;
@@ -309,7 +310,7 @@ int pages_commit(struct job *job, size_t offset, size_t bytes)
 	for (size_t chunk = first; chunk < end; chunk++) {
 		int err = 0;
 
-		if (chunk_has(window, chunk, wanted))
+		if (wanted <= bytes_held(window, chunk))
 			continue;
 		if (window->plan.on_touch)
 			window->chunks[chunk] = CHUNK_UNSETTLED | CHUNK_ON_TOUCH;
@@ -352,12 +353,16 @@ void pages_release(struct job *job, size_t offset, size_t bytes)
 	}
 }
 
+/* What has no memory yet reads as zeros, and a touch would take pages that nobody has granted. */
 void pages_zero(struct job *job, size_t offset, size_t bytes)
 {
-	for (size_t end = offset + bytes, next; offset < end; offset = next) {
-		next = min_u64(round_down(offset, CHUNK) + CHUNK, end);
-		if (job->window->chunks[offset / CHUNK] != CHUNK_ABSENT)
-			memset(heap_start(job) + offset, 0, next - offset);
+	for (size_t end = offset + bytes; offset < end;) {
+		size_t chunk = offset / CHUNK;
+		size_t last = min_u64(chunk * CHUNK + bytes_held(job->window, chunk), end);
+
+		if (offset < last)
+			memset(heap_start(job) + offset, 0, last - offset);
+		offset = (chunk + 1) * CHUNK;
 	}
 }
 

@@ -152,10 +152,13 @@ int madvise(void *start, size_t size, int advice)
 static void one_pe_fails(const char *unused)
 {
 	char *block = shmem_malloc(64);
+	size_t before = resident(block, 2 * MIB);
 
 	(void)unused;
 	block[0] = 'x';
 	refuse_pages = shmem_my_pe() == 1;
+	/* Where the kernel really has no pages, a touch of one is a SIGBUS. */
+	CHECK(!shmem_calloc(MIB, 1) && (!refuse_pages || resident(block, 2 * MIB) == before));
 	CHECK(!shmem_realloc(block, 5 * MIB) && !shmem_malloc(5 * MIB));
 	CHECK(!shmem_malloc(MIB / 16) && !shmem_malloc(MIB));
 	refuse_pages = false;
