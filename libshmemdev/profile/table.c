@@ -67,41 +67,54 @@ static uint8_t file_of(struct profile *table, const struct site_frame *frame)
 }
 
 static bool describe_site(struct profile *table, struct profile_site *record,
-			  const struct site_stack *stack)
+			  const struct site *site)
 {
-	struct site site;
-
-	site_of(stack, &site);
-	record->gap = (uint8_t)site.gap;
-	for (record->depth = 0; record->depth < site.depth; record->depth++) {
-		record->files[record->depth] = file_of(table, &site.frames[record->depth]);
-		record->offsets[record->depth] = site.frames[record->depth].offset;
+	record->gap = (uint8_t)site->gap;
+	for (record->depth = 0; record->depth < site->depth; record->depth++) {
+		record->files[record->depth] = file_of(table, &site->frames[record->depth]);
+		record->offsets[record->depth] = site->frames[record->depth].offset;
 		if (record->files[record->depth] == PROFILE_FILES)
 			break;
 	}
 	return record->depth;
 }
 
-void profile_charge_site(struct profiler *profiler, const struct profile_entry *routine,
-			 uint64_t time)
+/* A new record needs @site. Returns false if it is NULL then, and otherwise true. */
+static bool charge(struct profiler *profiler, uint32_t entry, const struct site_stack *stack,
+		   const struct site *site, uint64_t time)
 {
 	struct profile *table = profiler->record;
-	uint32_t entry = (uint32_t)(routine - table->entries);
-	struct site_stack stack = site_caller();
+	bool done = true;
 
 	pthread_mutex_lock(&profiler->lock);
-	for (int i = 0; stack.depth && i < PROFILE_SITES; i++) {
-		struct profile_site *site = &table->sites[i];
+	for (int i = 0; i < PROFILE_SITES; i++) {
+		struct profile_site *record = &table->sites[i];
 
-		if (site->time && (site->entry != entry ||
-				   memcmp(&profiler->stacks[i], &stack, sizeof(stack)) != 0))
+		if (record->time && (record->entry != entry ||
+				     memcmp(&profiler->stacks[i], stack, sizeof(*stack)) != 0))
 			continue;
-		if (site->time || describe_site(table, site, &stack)) {
-			profiler->stacks[i] = stack;
-			site->entry = entry;
-			site->time += time;
+		done = record->time || site;
+		if (record->time || (site && describe_site(table, record, site))) {
+			profiler->stacks[i] = *stack;
+			record->entry = entry;
+			record->time += time;
 		}
 		break;
 	}
 	pthread_mutex_unlock(&profiler->lock);
+	return done;
+}
+
+void profile_charge_site(struct profiler *profiler, const struct profile_entry *routine,
+			 uint64_t time)
+{
+	uint32_t entry = (uint32_t)(routine - profiler->record->entries);
+	struct site_stack stack = site_caller();
+	struct site site;
+
+	if (!stack.depth || charge(profiler, entry, &stack, NULL, time))
+		return;
+	/* Outside our lock, as this takes the loader's, under which a constructor may call us. */
+	site_of(&stack, &site);
+	charge(profiler, entry, &stack, &site, time);
 }

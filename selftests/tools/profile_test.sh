@@ -170,6 +170,16 @@ after_a_stray_store() {
 	trace_gives '.otherData.dropped' 0
 }
 
+from_a_constructor() {
+	printf '%s\n' '#include <shmemx.h>' '#include <unistd.h>' \
+		'__attribute__((constructor)) static void load(void)' \
+		'{ usleep(300000); shmemx_region_begin("loading"); shmemx_region_end(); }' >"$TMP/late.c"
+	succeeds oshcc -shared -fPIC "$TMP/late.c" -o "$TMP/late.so"
+	profiled 1 "$PROGRAM" loads "$TMP/late.so"
+	page_has loading
+	page_has put_soon
+}
+
 files() {
 	refuses 2 "--trace: cannot write '/no/such': No such file" oshrun -n 1 --trace /no/such true
 	fails_with "cannot write '/dev/full': No space" oshrun -n 1 --profile=/dev/full "$PROGRAM" flood 1
@@ -200,6 +210,7 @@ check "another launcher's job can be traced, with a choice by variable" other_la
 check "a trace can be compressed" compressed
 check "a job that crashes still has a profile" after_a_crash
 check "a PE that overwrites the plan of the profile does oshrun no harm" after_a_stray_store
+check "a library's constructor can make calls while another thread is profiled" from_a_constructor
 check "files that cannot be written are named" files
 check "a large job's heat map is binned" large_job
 check "an end with no region is an error" fails_with 'shmemx_region_end: this thread is in no region' \

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* Jobs whose traffic and delays are known, for the profiler. */
+#include <dlfcn.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <shmemx.h>
 #include <signal.h>
 #include <unistd.h>
@@ -110,6 +112,24 @@ static void bulk(const char *unused)
 		shmem_putmem(buffer, buffer, BYTES, 1);
 }
 
+static void *put_soon(void *unused)
+{
+	usleep(50000);
+	for (int i = 0; i < 1000; i++)
+		shmem_putmem(buffer, buffer + BYTES / 2, BYTES / 2, me);
+	return unused;
+}
+
+/* The thread comes to a new call site while the constructor of @library has the loader's lock. */
+static void loads(const char *library)
+{
+	pthread_t thread;
+
+	alarm(10);
+	CHECK(!pthread_create(&thread, NULL, put_soon, NULL));
+	CHECK(dlopen(library, RTLD_NOW) && !pthread_join(thread, NULL));
+}
+
 static void crash(const char *unused)
 {
 	(void)unused;
@@ -140,6 +160,7 @@ int main(int argc, char **argv)
 						  { "label", label },
 						  { "flood", flood },
 						  { "bulk", bulk },
+						  { "loads", loads },
 						  { "crash", crash },
 						  { "scribble", scribble },
 						  { "unbalanced", unbalanced },
