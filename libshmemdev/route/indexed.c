@@ -114,6 +114,9 @@ ALWAYS_INLINE int run(struct ctx *ctx, unsigned int direct, const struct indexed
 		if (unlikely(!there)) {
 			int err = route_element(ctx, given, i);
 
+			/* The earlier gets must not land in a buffer that the program has freed. */
+			if (err && kind == OP_GET)
+				pending_drain(op.call, ctx);
 			if (err)
 				return err;
 			routed = true;

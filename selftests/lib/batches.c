@@ -235,6 +235,23 @@ static void own_thread(const char *how)
 	}
 }
 
+/* A session has no sweeper, so only the call can send what it holds. Destroying the old one would. */
+static void comm_shrink(const char *unused)
+{
+	shmem_team_t comm, survivors;
+
+	(void)unused;
+	CHECK(!shmemx_comm_split(SHMEM_TEAM_WORLD, 0, me, &comm));
+	CHECK(!shmem_ctx_create(SHMEM_CTX_PRIVATE, &ctx));
+	shmem_ctx_session_start(ctx, SHMEM_CTX_SESSION_BATCH, NULL, 0);
+	raise_word(0, &word, 1);
+	CHECK(!peek(&word));
+	CHECK(!shmemx_comm_shrink(comm, &survivors, NULL));
+	CHECK(peek(&word) == 1);
+	shmemx_comm_destroy(comm);
+	CHECK(!shmemx_comm_destroy(survivors));
+}
+
 /* Runs of every length, of gets of one size, leave the queue's ends at every place. */
 static void gather(const char *unused)
 {
@@ -359,6 +376,7 @@ int main(int argc, char **argv)
 						  { "no-finalize", no_finalize },
 						  { "other-thread", other_thread },
 						  { "own-thread", own_thread },
+						  { "comm-shrink", comm_shrink },
 						  { "gather", gather },
 						  { "forks", forks },
 						  { "storm", storm },

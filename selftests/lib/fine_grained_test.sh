@@ -107,6 +107,7 @@ check "a batch goes out when the program ends with no shmem_finalize" batched 2 
 check "an idle job with --batch sleeps" batched 1 batches idle
 check "what could observe another thread's batch sends it" other_threads
 check "what could observe a thread's own batch sends it" own_thread
+check "shrinking a communicator sends what is held" job 2 batches comm-shrink
 check "held gets of every size arrive" batched 2 batches gather
 check "a forked child does not repeat what its parent holds" forks
 check "a held atomic wakes who waits for its word" wakes

@@ -227,6 +227,54 @@ static void own_quiet(const char *unused)
 	CHECK(me || flag == 1);
 }
 
+/*
+ * A call that has failed on the network is over, so the program may free the buffers of its gets. PE 1
+ * makes it while PE 0 is stopped. A session has no sweeper, which would hide a get that is still held.
+ */
+static void failed_gets(const char *how)
+{
+	long near = 0, far = 0, *source;
+	pid_t pids[3] = { 0 };
+	shmem_team_t comm;
+	shmem_ctx_t ctx;
+
+	learn_processes(pids);
+	CHECK(!shmemx_comm_split(SHMEM_TEAM_WORLD, 0, me, &comm));
+	source = shmemx_space_malloc(comm, sizeof(*source));
+	CHECK(source && !shmem_team_create_ctx(comm, SHMEM_CTX_PRIVATE, &ctx));
+	*source = 7;
+	CHECK(!shmem_team_sync(comm));
+	shmem_ctx_long_g(ctx, source, 0);
+	shmem_barrier_all();
+	if (me == 1) {
+		stop(pids[0]);
+		CHECK(!shmemx_comm_set_timeout(comm, 0.05));
+		if (!strcmp(how, "quiet")) {
+			shmem_ctx_session_start(ctx, SHMEM_CTX_SESSION_BATCH, NULL, 0);
+			shmem_ctx_long_get_nbi(ctx, &far, source, 1, 0);
+			shmem_ctx_long_get_nbi(ctx, &near, source, 1, me);
+			CHECK(!near);
+			shmem_ctx_quiet(ctx);
+		} else {
+			long got[2] = { 0 };
+
+			shmemx_ctx_long_ixget_pes(ctx, got, source, (long[]){ 0, 0 }, 2,
+						  (int[]){ 0, npes });
+			CHECK(!kill(pids[0], SIGCONT));
+			usleep(100000);
+			far = got[0];
+		}
+		CHECK(shmemx_comm_error(comm));
+		near = 0;
+		CHECK(!kill(pids[0], SIGCONT));
+		usleep(100000);
+	}
+	shmem_barrier_all();
+	shmemx_comm_destroy(comm);
+	CHECK(!near);
+	CHECK(!far);
+}
+
 static uint64_t next_random(uint64_t *state)
 {
 	*state = *state * 6364136223846793005ULL + 1442695040888963407ULL;
@@ -322,6 +370,7 @@ int main(int argc, char **argv)
 		{ "collective-deadlines", collective_deadlines },
 		{ "late-lock", late_lock },
 		{ "own-quiet", own_quiet },
+		{ "failed-gets", failed_gets },
 		{ "sizes", sizes },
 		{ "no-descriptors", no_descriptors },
 		{ "one-listener", one_listener },

@@ -153,6 +153,8 @@ check_faults() {
 	check "a report has nothing old of a PE that has gone" report_is_fresh
 	check "a lock that comes too late is passed on" passes_by_id "$three" "$FAULTS" late-lock
 	check "a quiet waits for its own context only" passes_by_id "$three" "$FAULTS" own-quiet
+	check "a quiet that fails leaves no get to land later" passes_by_id "$three" "$FAULTS" failed-gets quiet
+	check "an indexed get that fails leaves none" passes_by_id "$three" "$FAULTS" failed-gets indexed
 	check "a lost peer fails only what is asked of it" peer_is_lost
 	check "missing ranks are named, and an id shares its job's worker" missing_ranks_are_named
 	check "a flush over TCP needs nothing of its peer" two_wires flush-alone
