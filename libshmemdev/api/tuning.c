@@ -52,6 +52,8 @@ const char *shmemx_tuning_obstacle(void)
 		return "the PEs outnumber their CPUs";
 	if (job->checked || job->profiler)
 		return "the job is checked or profiled";
+	if (job->batches)
+		return "the job batches, which lengthens the paths of its calls";
 	if (job->survives)
 		return "a job that survives has another barrier";
 	return job->reach != REACH_ALL ? "a SHMEMDEV_P2P_ variable diverts its copies" : NULL;

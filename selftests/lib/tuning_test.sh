@@ -155,6 +155,8 @@ tuner_refuses() {
 	fails_with 'no setting has such a name' "${tune[@]}" "$TMP/none" put
 	fails_with 'nothing could be measured' "${tune[@]}" "$TMP/none" flat
 	fails_with 'cannot tune: .*--force' oshrun -n 2 --check shmemperf --tune --output "$TMP/none"
+	SHMEMDEV_BATCH=1 fails_with 'cannot tune: .*batches' \
+		oshrun -n 2 shmemperf --tune --seconds 1 --output "$TMP/none"
 	fails_with 'needs a number' oshrun -n 2 shmemperf --tune --seconds 1x
 	fails_with 'need --tune' oshrun -n 2 shmemperf --seconds 1
 	[[ ! -e $TMP/none ]]
