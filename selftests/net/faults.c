@@ -228,12 +228,24 @@ static void own_quiet(const char *unused)
 }
 
 /*
- * A call that has failed on the network is over, so the program may free the buffers of its gets. PE 1
- * makes it while PE 0 is stopped. A session has no sweeper, which would hide a get that is still held.
+ * PE 0 has left, so the quiet fails with no wait, which would send what is held. So would a sweeper,
+ * but a session has none.
  */
+static void fail_quiet(shmem_ctx_t ctx, const long *source, long got[2])
+{
+	usleep(100000);
+	shmem_ctx_session_start(ctx, SHMEM_CTX_SESSION_BATCH, NULL, 0);
+	shmem_ctx_long_get_nbi(ctx, &got[0], source, 1, 0);
+	shmem_ctx_long_get_nbi(ctx, &got[1], source, 1, me);
+	CHECK(!got[1]);
+	shmem_ctx_quiet(ctx);
+}
+
+/* A call that has failed is over, so the program may use the buffer of its gets for something else. */
 static void failed_gets(const char *how)
 {
-	long near = 0, far = 0, *source;
+	bool quiets = !strcmp(how, "quiet"), leaves = quiets && !me;
+	long got[2] = { 0 }, *source;
 	pid_t pids[3] = { 0 };
 	shmem_team_t comm;
 	shmem_ctx_t ctx;
@@ -243,36 +255,26 @@ static void failed_gets(const char *how)
 	source = shmemx_space_malloc(comm, sizeof(*source));
 	CHECK(source && !shmem_team_create_ctx(comm, SHMEM_CTX_PRIVATE, &ctx));
 	*source = 7;
-	CHECK(!shmem_team_sync(comm));
-	shmem_ctx_long_g(ctx, source, 0);
+	CHECK(!shmem_team_sync(comm) && shmem_ctx_long_g(ctx, source, 0) == 7);
+	shmem_barrier_all();
+	CHECK(!leaves || !shmemx_comm_destroy(comm));
 	shmem_barrier_all();
 	if (me == 1) {
-		stop(pids[0]);
-		CHECK(!shmemx_comm_set_timeout(comm, 0.05));
-		if (!strcmp(how, "quiet")) {
-			shmem_ctx_session_start(ctx, SHMEM_CTX_SESSION_BATCH, NULL, 0);
-			shmem_ctx_long_get_nbi(ctx, &far, source, 1, 0);
-			shmem_ctx_long_get_nbi(ctx, &near, source, 1, me);
-			CHECK(!near);
-			shmem_ctx_quiet(ctx);
+		if (quiets) {
+			fail_quiet(ctx, source, got);
 		} else {
-			long got[2] = { 0 };
-
+			stop(pids[0]);
 			shmemx_ctx_long_ixget_pes(ctx, got, source, (long[]){ 0, 0 }, 2,
 						  (int[]){ 0, npes });
-			CHECK(!kill(pids[0], SIGCONT));
-			usleep(100000);
-			far = got[0];
 		}
-		CHECK(shmemx_comm_error(comm));
-		near = 0;
-		CHECK(!kill(pids[0], SIGCONT));
+		memset(got, 0, sizeof(got));
+		CHECK(shmemx_comm_error(comm) && !kill(pids[0], SIGCONT));
 		usleep(100000);
 	}
 	shmem_barrier_all();
-	shmemx_comm_destroy(comm);
-	CHECK(!near);
-	CHECK(!far);
+	if (!leaves)
+		shmemx_comm_destroy(comm);
+	CHECK(!got[0] && !got[1]);
 }
 
 static uint64_t next_random(uint64_t *state)
