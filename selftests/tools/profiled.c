@@ -154,18 +154,12 @@ static void unbalanced(const char *unused)
 
 int main(int argc, char **argv)
 {
-	static const struct test_case cases[] = { { "count", count },
-						  { "off", off },
-						  { "chain", chain },
-						  { "label", label },
-						  { "flood", flood },
-						  { "bulk", bulk },
-						  { "loads", loads },
-						  { "crash", crash },
-						  { "scribble", scribble },
-						  { "unbalanced", unbalanced },
-						  { "scatter", scatter },
-						  { 0 } };
+	static const struct test_case cases[] = {
+		{ "count", count },	      { "off", off },	      { "chain", chain },
+		{ "label", label },	      { "flood", flood },     { "bulk", bulk },
+		{ "loads", loads },	      { "crash", crash },     { "scribble", scribble },
+		{ "unbalanced", unbalanced }, { "scatter", scatter }, { 0 }
+	};
 	const char *locator = getenv(JOBFILE_VARIABLE);
 
 	if (locator)
