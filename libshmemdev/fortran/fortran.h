@@ -7,6 +7,50 @@
 #ifndef SHMEMDEV_FORTRAN_FORTRAN_H
 #define SHMEMDEV_FORTRAN_FORTRAN_H
 
+/**
+ * DOC: shmem_fortran(3) - the Fortran routines of OpenSHMEM 1.4
+ *
+ * Names: shmem_{character,complex,integer,logical,real}_{put,get,put_nbi,get_nbi,iput,iget},
+ *   shmem_{put,get}4[_nbi], shmem_{iput,iget}4, shmem_{broadcast,collect,fcollect}{4,8},
+ *   shmem_{int4,int8}_{add,inc,fadd,finc,cswap,wait,wait_until},
+ *   shmem_{int4,int8,real4,real8}_{fetch,set,swap}, shmem_{int2,int4,int8}_{and,or,xor}_to_all,
+ *   shmem_{int2,int4,int8,real4,real8,real16}_{max,min,sum,prod}_to_all,
+ *   shmem_{comp4,comp8}_{sum,prod}_to_all, shpalloc, shpclmove, shpdeallc
+ *
+ * Include 'shmem.fh', and build with oshfort(1). The header declares only shmem_pe_accessible,
+ * shmem_addr_accessible and shmem_ptr: declare the other functions that you call, such as
+ * shmem_my_pe. Common blocks, module variables and variables with SAVE are symmetric.
+ *
+ * A routine that C also has, such as shmem_barrier_all(), is described on the page of that name.
+ * The others take the arguments of a C routine, in the same order, and complete and fail as it
+ * does. Counts, strides and PE numbers are default INTEGERs.
+ *
+ * - shmem_KIND_put, _put_nbi, _get, _get_nbi, _iput and _iget are shmem_put(), shmem_get() and
+ *   shmem_iput(). KIND is character, complex, double, integer, logical or real.
+ * - In the name of a sized transfer or collective, 4 and 8 count bytes, while 32, 64 and 128 count
+ *   bits. So shmem_put8 moves elements of 8 bytes, and is not the shmem_put8 of C. The collectives
+ *   are those on an active set in shmem_broadcast(), shmem_collect() and shmem_alltoall().
+ * - shmem_int4_ and shmem_int8_, followed by add, inc, fadd or finc, are in shmem_atomic_add().
+ *   With cswap, fetch, set or swap they are in shmem_atomic_swap(), and the last three also take
+ *   real4 and real8. With wait or wait_until they are in shmem_wait_until().
+ * - shmem_KIND_OP_to_all is in shmem_reduce(). The operations `and`, `or` and `xor` take int2, int4
+ *   and int8; `max` and `min` also real4, real8 and real16; `sum` and `prod` also comp4 and comp8.
+ *
+ * All PEs call the routines of the heap together. The address is a Cray pointer, and the length
+ * counts words of 32 bits:
+ *
+ *   call shpalloc(addr, length, errcode, abort)    ! allocate
+ *   call shpclmove(addr, length, errcode, abort)   ! resize
+ *   call shpdeallc(addr, errcode, abort)           ! free
+ *
+ * Errors: If abort is not 0, an error in those three ends the job. Otherwise errcode is 0 for
+ * success, 1 if shpclmove has moved the block, -1 for a length below 1, -2 if there is no memory,
+ * -3 for an address outside the heap, -4 for a block that is free already, and -5 for an address
+ * inside a block.
+ *
+ * See: docs/fortran.md
+ */
+
 #include "api/direct.h"
 
 typedef int32_t fint;

@@ -19,11 +19,27 @@
 SHMEMDEV_BEGIN_DECLS
 
 /**
- * shmemx_backend_name() - Tell what holds this job's symmetric heaps.
+ * DOC: shmemx_backend_name(3) - tell what holds this job's symmetric heaps
+ *
+ * Routines: shmemx_backend_name
+ *
+ * A job takes /dev/shmem0 if it can open it. SHMEMDEV_BACKEND makes the choice, and SHMEM_INFO=1
+ * prints the reason for it.
  *
  * Return: "device" for /dev/shmemN, or "memfd" when the job runs without the module.
  */
 const char *shmemx_backend_name(void);
+
+/**
+ * DOC: shmemx_request_wait(3) - start a transfer, and wait for that one alone
+ *
+ * A request names one transfer, non-blocking collective or message. Waiting for it does not wait
+ * for what was started later, as shmem_quiet() would.
+ *
+ * Errors: The job ends for a bad address or PE, as in shmem_put(), or if @request is NULL.
+ *
+ * See: shmemx_team_sync_nbi(), shmemx_send_nbi(), docs/engine.md
+ */
 
 /**
  * shmemx_putmem_request() - shmem_ctx_putmem_nbi() that can be waited for by itself.

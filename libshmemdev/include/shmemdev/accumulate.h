@@ -6,16 +6,31 @@
 #include "half.h"
 
 /**
- * DOC: Atomic addition
+ * DOC: shmemx_accumulate(3) - add to floating-point numbers on a PE, atomically
  *
- * shmemx_TYPE_atomic_add() and shmemx_TYPE_atomic_fetch_add() are as the standard's for integers.
+ * Routines: shmemx_[ctx_]TYPE_atomic_[fetch_]add, shmemx_[ctx_]TYPE_accumulate_rows
  *
- * shmemx_TYPE_accumulate_rows() adds row i of @rows to row @indices[i] of @table on PE @pe, for
- * each i below @nrows. @table is symmetric and has @table_rows rows; every row has @width
- * elements. An index may repeat. Each element is added atomically, also against the two routines
- * above, but a reader can see a row half updated. Fence and quiet treat it as any atomic.
+ * @dest: The caller's address of a symmetric number.
+ * @value: What to add to it.
+ * @table: The caller's address of a symmetric table.
+ * @table_rows: The number of rows in the table.
+ * @rows: @nrows rows, in any memory of the caller.
+ * @indices: For each of those, the row of the table to which it is added. An index may repeat.
+ * @nrows: The number of rows to add.
+ * @width: The number of elements in every row.
+ * @pe: The PE whose copy of @dest or @table is updated.
  *
- * Each has a twin, shmemx_ctx_TYPE_..., that takes a context first.
+ * `atomic_add` and `atomic_fetch_add` are shmem_atomic_add() for these types. `accumulate_rows`
+ * adds each element atomically, also against those two, but a reader can see a row half updated.
+ *
+ * Return: `atomic_fetch_add` returns the value that @dest had before.
+ *
+ * Completion: `atomic_fetch_add` is complete on return. Fence and quiet treat the others as any
+ * atomic.
+ *
+ * Errors: The job ends if @pe or an index is out of range, or @dest or @table is not symmetric.
+ *
+ * See: docs/ai.md
  */
 /* clang-format off */
 #define SHMEMDEV_ACCUMULATE(D, N, T) \

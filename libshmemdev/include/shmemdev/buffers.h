@@ -5,6 +5,12 @@
 
 #include "defs.h"
 
+/**
+ * DOC: shmemx_buffer_register(3) - prepare a private buffer for many collectives
+ *
+ * See: docs/communicators.md
+ */
+
 SHMEMDEV_BEGIN_DECLS
 
 /**

@@ -28,6 +28,20 @@ typedef struct {
 	int rank, nranks;
 } shmemx_init_attr_t;
 
+/**
+ * DOC: shmemx_init_attr(3) - start a job from a unique id, with no launcher
+ *
+ * One process makes an id and sends it to the others by any means. Each then passes the id, its own
+ * rank and the count to shmemx_set_attr_uniqueid_args(), and calls shmemx_init_attr() in place of
+ * shmem_init().
+ *
+ * Completion: shmemx_init_attr() returns when all PEs have joined.
+ *
+ * Errors: As for shmem_init(). SHMEMDEV_TIMEOUT limits the wait for the others.
+ *
+ * See: shmemx_comm_create(), docs/clusters.md
+ */
+
 SHMEMDEV_BEGIN_DECLS
 
 /**

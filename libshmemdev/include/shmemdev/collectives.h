@@ -32,7 +32,7 @@ typedef enum {
 } shmemx_type_t;
 
 /**
- * typedef shmemx_op_t - Its operation, which must be one that the typed routines have for the type.
+ * typedef shmemx_op_t - The operation of a reduction: one that the typed routines have for its type.
  * No value is also a type's, so that swapping the two arguments is an error.
  */
 typedef enum {
@@ -47,62 +47,115 @@ typedef enum {
 } shmemx_op_t;
 
 /**
- * DOC: Typed collectives
+ * DOC: shmemx_reduce(3) - more reductions: scattered, to one member, averaged, or of any type
  *
- * Each returns 0, or non-zero as the standard's do. Members must agree on the count and the root.
- * On a team, a buffer of any collective can be any memory. One that other members use, such as the
- * @dest of a gather, is symmetric on all members or on none. In the second case, it may be NULL on
- * members where it is not used.
+ * Routines:
+ *   shmemx_[TYPE_OP_]{reduce,reducescatter,reducescatterv,reduce_root}[_nbi,_on_stream,_by_group],
+ *   shmemx_TYPE_sum_{inscan,exscan}[_nbi,_on_stream,_by_group],
+ *   shmemx_{inscan,exscan}[_nbi,_on_stream,_by_group]
  *
- * shmemx_TYPE_OP_reducescatter() folds the members' @source, of @nelems elements for each member,
- * and leaves block i in the @dest of member i. In place, @dest is that block.
- * shmemx_TYPE_OP_reducescatterv() does so with @counts[i] elements in block i.
+ * @team: The team. All its members call, and agree on the counts and the root.
+ * @dest: Receives the result.
+ * @source: The caller's array.
+ * @nelems: The number of elements in a result.
+ * @counts: The number of elements in each member's block.
+ * @PE_root: The member that gets the result.
+ * @type, @op: The type and the operation, for the routines that have neither in their names. A scan
+ *             takes only SHMEMX_OP_SUM.
  *
- * shmemx_TYPE_OP_reduce_root() is a reduction that writes only the root's @dest. The buffers may be
- * the same.
+ * `reduce`, `inscan` and `exscan` are as in shmem_reduce(). `reducescatter` folds the members'
+ * @source, of @nelems elements for each member, and leaves block i in the @dest of member i. In
+ * place, @dest is that block. `reducescatterv` does so with @counts[i] elements in block i.
+ * `reduce_root` is a reduction that writes only the root's @dest; the buffers may be the same.
  *
- * shmemx_TYPE_gather() puts the @source of member i in block i of the root's @dest.
- * shmemx_TYPE_scatter() copies block i of the root's @source to the @dest of member i. A block has
- * @nelems elements. In place, the root passes its own block.
+ * `avg` is the sum divided by the number of members. Where the standard has a blocking routine,
+ * such as shmem_long_sum_reduce(), only the further forms are here. The buffers can be any memory
+ * that shmemx_gathermem() takes.
  *
- * shmemx_TYPE_allgatherv() puts the @counts[i] elements of member i's @source at @dest + @offsets[i]
- * on every member. All pass the same @counts. With NULL for @offsets, the blocks are packed in order.
+ * Return: 0, or an error as for shmem_broadcast().
  *
- * shmemx_TYPE_alltoallv() sends member i the @counts[i] elements at @source + @offsets[i]. What
- * arrives is packed into @dest in the order of the senders, and @received[i] tells how many elements
- * member i sent. If more than its @capacity arrive anywhere, all members return SHMEMX_ERR_OVERFLOW.
- * @received is then valid, and so is the @dest of each member that had room; the others' is
- * untouched. If both buffers and both tables are symmetric, all members pass the same @capacity.
+ * Completion: On return the caller's @dest has the result, and its @source may be changed. For
+ * _nbi, _on_stream and _by_group, see shmemx_team_sync_nbi().
  *
- * TYPE and OP are the pairs of the standard's reductions; max, min, sum and prod on half and
- * bfloat16; and avg on those, float and double. The new pairs also have shmemx_TYPE_OP_reduce(),
- * and the 16-bit types the standard's scans and collectives that move data, as
- * shmemx_half_broadcast(). Bytes are moved by shmemx_gathermem(), shmemx_scattermem(),
- * shmemx_allgathervmem() and shmemx_alltoallvmem().
+ * Errors: The job ends if the members disagree, the root is out of range, or @op does not suit
+ * @type.
  *
- * shmemx_reduce(), shmemx_reducescatter(), shmemx_reducescatterv(), shmemx_reduce_root(),
- * shmemx_inscan() and shmemx_exscan() take a &shmemx_type_t and a &shmemx_op_t after the count.
+ * See: docs/ai.md
  */
 
 /**
- * DOC: Forms of the collectives
+ * DOC: shmemx_gather(3) - gather and scatter blocks, of equal or of any sizes
  *
- * Every collective on a team, the standard's and those above, has further forms. Each is named
- * shmemx_..., with a suffix, and has further arguments at the end:
+ * Routines: shmemx_TYPE_{gather,scatter,allgatherv,alltoallv}[_nbi,_on_stream],
+ *   shmemx_{gather,scatter,allgatherv,alltoallv}mem[_nbi,_on_stream]
  *
- * _nbi, with a request, starts it. Its buffers and tables are in use until shmemx_request_test() or
- * shmemx_request_wait() finds the request complete; the latter returns what the blocking form would
- * have. It advances whatever the caller does next.
+ * @team: The team. All its members call, and agree on @nelems and the root.
+ * @dest: Receives the data.
+ * @source: The caller's data.
+ * @nelems: The length of a block. All lengths and places count elements, or in the `mem` routines
+ *          bytes.
+ * @PE_root: The member that gathers or scatters.
+ * @offsets, @counts: The place and the length of each member's block.
+ * @capacity: The room in @dest.
+ * @received: Receives how many elements each member has sent to the caller.
  *
- * _on_stream, with a stream, has it run when the stream gets there. An error goes to
- * shmemx_stream_synchronize(). Both forms return 0 unless the team is invalid.
+ * `gather` puts the @source of member i in block i of the root's @dest. `scatter` copies block i of
+ * the root's @source to the @dest of member i. In place, the root passes its own block.
  *
- * _by_group, with a thread group and the caller's rank in it, is for reductions and scans. All
- * threads of the group call it with the same arguments, and share the work.
+ * `allgatherv` puts the @counts[i] elements of member i's @source at @dest + @offsets[i] on every
+ * member. All pass the same @counts. With NULL for @offsets, the blocks are packed in order.
  *
- * A team's collectives run in the order of their calls, whatever their forms and streams. So one may
- * take an earlier one's symmetric result as its source, and a blocking one first waits for those
- * before it. Each member may use another form, and all forms give the same bits.
+ * `alltoallv` sends member i the @counts[i] elements at @source + @offsets[i]. What arrives is
+ * packed into @dest in the order of the senders. If both buffers and both tables are symmetric, all
+ * members pass the same @capacity.
+ *
+ * A buffer can be any memory. One that other members use, such as the @dest of a gather, is
+ * symmetric on all members or on none. In the second case, it may be NULL on members where it is
+ * not used.
+ *
+ * Return: 0, or an error as for shmem_broadcast(). If an `alltoallv` brings any member more than
+ * its @capacity, all return SHMEMX_ERR_OVERFLOW. @received is then valid, and so is the @dest of
+ * each member that had room; the others' is untouched.
+ *
+ * Completion: On return the caller's @dest is complete, and its @source may be changed. For _nbi
+ * and _on_stream, see shmemx_team_sync_nbi().
+ *
+ * Errors: The job ends if the members disagree, the root is out of range, or a count overflows.
+ *
+ * See: docs/ai.md
+ */
+
+/**
+ * DOC: shmemx_team_sync_nbi(3) - collectives that start now and finish later, or that threads share
+ *
+ * Routines: shmemx_team_sync_{nbi,on_stream},
+ *   shmemx_TYPE_{broadcast,collect,fcollect,alltoall,alltoalls}[_nbi,_on_stream],
+ *   shmemx_{broadcast,collect,fcollect,alltoall,alltoalls}mem_{nbi,on_stream}
+ *
+ * Arguments: The others are those of shmem_broadcast(), shmem_collect() and shmem_alltoall().
+ *
+ * Every collective on a team has further forms, which are named shmemx_ with a suffix, and take
+ * further arguments at the end. Those of the reductions are listed in shmemx_reduce(), and those of
+ * the gathers in shmemx_gathermem(). The routines here with no suffix are the standard's, for the
+ * 16-bit floating types.
+ *
+ * - _nbi starts the collective. It advances whatever the caller does next.
+ * - _on_stream has it run when the stream gets there.
+ * - _by_group is for reductions and scans. All threads of the group call it with the same
+ *   arguments, and share the work.
+ *
+ * A team's collectives run in the order of their calls, whatever their forms and streams. So one
+ * may take an earlier one's symmetric result as its source, and a blocking one first waits for
+ * those before it. Each member may use another form, and all forms give the same bits.
+ *
+ * Return: _nbi and _on_stream return 0 unless the team is invalid. What the blocking form would
+ * have returned comes from shmemx_request_wait(), or from shmemx_stream_synchronize().
+ *
+ * Completion: The buffers and tables are in use until shmemx_request_test() or
+ * shmemx_request_wait() finds the request complete, or until the stream has passed the collective.
+ * _by_group is complete on return.
+ *
+ * See: docs/ai.md
  */
 /* clang-format off */
 #define SHMEMDEV_LATER(name, ...) \

@@ -45,6 +45,20 @@ typedef struct {
 	void *arg;
 } shmemx_comm_config_t;
 
+/**
+ * DOC: shmemx_comm_create(3) - teams that need no launcher, and whose errors are returned
+ *
+ * A communicator is a team that its members make by themselves, from a unique id or an allgather of
+ * the caller's. It needs no shmem_init(), and a process can have many. The routines that take a
+ * team work on it, so a library can use one without touching its caller's job.
+ *
+ * Errors: A mistake, a timeout or a member's death fails the communicator on all members, for good.
+ * Its routines then return SHMEMX_ERR_COMM, and shmemx_comm_error() has the message. The process
+ * and its other communicators go on.
+ *
+ * See: shmemx_space_create(), docs/communicators.md
+ */
+
 SHMEMDEV_BEGIN_DECLS
 
 /**

@@ -50,12 +50,39 @@
 
 SHMEMDEV_BEGIN_DECLS
 
+/**
+ * DOC: shmemx_compat(3) - the names of Sandia OpenSHMEM and Open MPI for standard routines
+ *
+ * Routines: shmemx_[ctx_]TYPE_{ibput,ibget}, shmemx_[ctx_]{ibput,ibget}SIZE,
+ *   shmemx_[ctx_]signal_{add,set},
+ *   shmemx_TYPE_{p,g,add,fadd,inc,finc,cswap,swap,fetch,set,wait,wait_until},
+ *   shmemx_TYPE_atomic_{and,or,xor}, shmemx_TYPE_atomic_fetch_{and,or,xor}[_nbi],
+ *   shmemx_TYPE_OP_to_all, shmemx_TYPE_sum_{inscan,exscan}
+ *
+ * Each is the routine whose name starts with shmem_ in place of shmemx_. They let programs for
+ * those libraries build unchanged.
+ *
+ * Arguments: See shmem_iput(), shmem_signal_add(), shmem_put(), shmem_get(), shmem_atomic_add(),
+ * shmem_atomic_swap(), shmem_atomic_and(), shmem_wait_until() and shmem_reduce().
+ *
+ * Return: As for the standard's routine, which also completes and fails in the same way.
+ *
+ * See: docs/migrating.md
+ */
 SHMEMDEV_RESPELT(SHMEMDEV_X_PLAIN, SHMEMDEV_X_BOTH)
 /* The standard has these for short, int and long. */
 SHMEMDEV_INTN_WIDE(SHMEMDEV_OLD_WAIT, SHMEMDEV_X_PLAIN)
 SHMEMDEV_INTEGER_TO_ALL(SHMEMDEV_X_PLAIN, _int16, int16_t)
 SHMEMDEV_INTN_WIDE(SHMEMDEV_INTEGER_TO_ALL, SHMEMDEV_X_PLAIN)
 /* clang-format on */
+
+/**
+ * DOC: shmemx_wtime(3) - the clock, the host's name and allocation hints of other libraries
+ *
+ * These let programs for Sandia OpenSHMEM and Open MPI build unchanged.
+ *
+ * See: shmemx_deadline(), docs/migrating.md
+ */
 
 /**
  * shmemx_malloc_with_hint() - shmem_malloc_with_hints(), as Open MPI spells it.

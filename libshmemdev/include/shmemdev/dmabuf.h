@@ -5,6 +5,12 @@
 
 #include "defs.h"
 
+/**
+ * DOC: shmemx_dmabuf_export(3) - hand pages of the symmetric heap to another driver
+ *
+ * See: docs/accelerators.md
+ */
+
 SHMEMDEV_BEGIN_DECLS
 
 /**

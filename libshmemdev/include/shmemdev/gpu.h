@@ -47,6 +47,16 @@ typedef struct {
 SHMEMDEV_BEGIN_DECLS
 
 /**
+ * DOC: shmemx_space_create_gpu(3) - symmetric memory on GPUs (experimental)
+ *
+ * A GPU space is a communicator whose shmemx_space_malloc() gives GPU memory. Puts, gets, atomics
+ * and signals on its contexts reach that memory, and so can kernels. Collectives and messages from
+ * the host cannot.
+ *
+ * See: docs/gpu.md, which says what has been tested
+ */
+
+/**
  * shmemx_space_create_gpu() - shmemx_space_create() for a space in GPU memory.
  * @team: All its members call this. They are on one host. Each uses the GPU of its current CUDA
  *        context, or with none the first.

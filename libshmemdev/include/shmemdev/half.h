@@ -32,11 +32,23 @@ typedef struct {
 	R shmemx##N##op params; R shmemx_ctx##N##op(shmem_ctx_t ctx, SHMEMDEV_LIST params);
 
 /**
- * DOC: Conversions
+ * DOC: shmemx_half_from_float(3) - convert between float and the 16-bit floating types
  *
- * shmemx_TYPE_from_float() rounds to the nearest value, ties to even, whatever the rounding mode.
- * Subnormals are kept, and a NaN stays a NaN. shmemx_TYPE_to_float() is exact. The forms that end
- * in "s" convert arrays, which must not overlap. None of them needs shmem_init().
+ * Routines: shmemx_TYPE_{from,to}_float[s]
+ *
+ * @value: The number to convert.
+ * @dest, @source: Arrays, which must not overlap.
+ * @nelems: Their length.
+ *
+ * `from_float` rounds a float to the nearest shmemx_half_t or shmemx_bfloat16_t, ties to even,
+ * whatever the rounding mode. Subnormals are kept, and a NaN stays a NaN. `to_float` is exact. None
+ * of them needs shmem_init().
+ *
+ * Return: The routines that take one number return it converted.
+ *
+ * Errors: None.
+ *
+ * See: shmemx_half_put(), shmemx_reduce(), docs/ai.md
  */
 #define SHMEMDEV_CONVERSIONS(unused, N, T) \
 	T shmemx##N##_from_float(float value); \
@@ -49,10 +61,17 @@ SHMEMDEV_BEGIN_DECLS
 SHMEMDEV_HALVES(SHMEMDEV_CONVERSIONS, )
 
 /**
- * DOC: RMA
+ * DOC: shmemx_half_put(3) - puts and gets of the 16-bit floating types
  *
- * Each typed put and get of the standard, with or without a context, has a twin for these types:
- * shmemx_half_put(), shmemx_ctx_bfloat16_put_signal_nbi() and so on.
+ * Routines: shmemx_[ctx_]TYPE_{p,g,iput,iget,ibput,ibget},
+ *   shmemx_[ctx_]TYPE_{put,get,put_signal}[_nbi]
+ *
+ * Each is the standard's routine of that name, for shmemx_half_t or shmemx_bfloat16_t. It completes
+ * and fails in the same way.
+ *
+ * Arguments: See shmem_put(), shmem_get(), shmem_iput() and shmem_put_signal().
+ *
+ * Return: A routine that ends in _g returns the element that it has read.
  */
 SHMEMDEV_HALVES(SHMEMDEV_RMA, SHMEMDEV_X_BOTH)
 

@@ -6,22 +6,32 @@
 #include "compat.h"
 
 /**
- * DOC: Indexed operations
+ * DOC: shmemx_ixput(3) - put, get or add elements at listed places
  *
- * For each i below @nelems, with the symmetric array on PE @pe:
+ * Routines: shmemx_[ctx_]TYPE_{ixput,ixget,ixadd}[_pes], shmemx_[ctx_]{ixput,ixget}SIZE[_pes]
  *
- *   shmemx_TYPE_ixput()   dest[indices[i]] = source[i]
- *   shmemx_TYPE_ixget()   dest[i] = source[indices[i]]
- *   shmemx_TYPE_ixadd()   dest[indices[i]] += source[i], each element atomically
+ * @dest: The array to write. In a put or an addition it is symmetric, and on the other PE.
+ * @source: The array to read. In a get it is symmetric, and on the other PE.
+ * @indices: The places in the symmetric array. An index counts elements, and may be negative or
+ *           repeat. If one repeats in a put, any of its values may stay.
+ * @nelems: The number of indices.
+ * @pe: The other PE.
+ * @pes: In place of @pe, the PE of each element.
  *
- * An index counts elements, and may be negative or repeat. If one repeats in a put, any of its
- * values may stay. The other arrays are local, and the call must not write to @indices or @pes.
- * A get is complete on return. After the others the local arrays are free, and fence and quiet
- * treat the elements as single puts or atomics.
+ * For each i below @nelems:
  *
- * shmemx_ixputBITS() and shmemx_ixgetBITS() take elements of 8 to 128 bits. With _pes after any of
- * these names, element i is on PE @pes[i]. Each has a twin, shmemx_ctx_..., that takes a context
- * first. Additions take the standard's types for atomic_add.
+ *   ixput   dest[indices[i]] = source[i]
+ *   ixget   dest[i] = source[indices[i]]
+ *   ixadd   dest[indices[i]] += source[i], each element atomically
+ *
+ * The other arrays are local, and the call must not write to @indices or @pes.
+ *
+ * Completion: A get is complete on return. After the others the local arrays are free, and fence
+ * and quiet treat the elements as single puts or atomics.
+ *
+ * Errors: The job ends if a PE is out of range, or an element is not in symmetric memory.
+ *
+ * See: shmem_iput(), docs/tuning.md
  */
 /* clang-format off */
 #define SHMEMDEV_INDEXED_PARAMS(T) T *dest, const T *source, const long *indices, size_t nelems

@@ -19,6 +19,21 @@ typedef struct {
 	int pe;
 } shmemx_receipt_t;
 
+/**
+ * DOC: shmemx_send(3) - pass messages between two members of a team
+ *
+ * Unlike a put, a message needs a call on both sides, and its buffers can be any memory.
+ *
+ * Completion: When a blocking send returns, its buffer may be changed. When a blocking receive
+ * returns, the data is there. A send waits for its receive, so two PEs that both send first must
+ * use a group or the _nbi routines.
+ *
+ * Errors: The job ends, or the communicator fails, if @pe is out of range or the lengths do not
+ * match.
+ *
+ * See: docs/ai.md
+ */
+
 SHMEMDEV_BEGIN_DECLS
 
 /**
@@ -70,10 +85,13 @@ int shmemx_recv_tagged(shmem_team_t team, void *dest, size_t bytes, int pe, uint
 		       shmemx_receipt_t *receipt);
 
 /**
- * DOC: Non-blocking messages
+ * shmemx_{send,recv}[_tagged]_nbi() - Start a send or a receive.
  *
- * These start a send or a receive, and return 0 unless the team is invalid. The buffer is in use
- * until @request is complete. They advance whatever the caller does next.
+ * They take the arguments above. They advance whatever the caller does next.
+ *
+ * Return: 0, unless the team is invalid.
+ *
+ * Completion: The buffer is in use until @request is complete.
  */
 int shmemx_send_nbi(shmem_team_t team, const void *source, size_t bytes, int pe,
 		    shmemx_request_t *request);

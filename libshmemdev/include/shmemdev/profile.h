@@ -29,6 +29,16 @@ struct shmemx_counters {
 	uint64_t stalled_ns;
 };
 
+/**
+ * DOC: shmemx_region_begin(3) - name stretches of work for the profiler, and read its counters
+ *
+ * These routines are local. oshrun --profile and --trace need no call in the program.
+ *
+ * Errors: The job ends if @label is NULL, or the size in @counters has not been set.
+ *
+ * See: docs/profiling.md
+ */
+
 SHMEMDEV_BEGIN_DECLS
 
 /**

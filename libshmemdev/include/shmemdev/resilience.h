@@ -45,6 +45,13 @@ typedef int (*shmemx_error_handler_t)(const struct shmemx_error *error, void *ar
 SHMEMDEV_BEGIN_DECLS
 
 /**
+ * DOC: shmemx_deadline(3) - deadlines, and what a timeout or a death leads to
+ *
+ * See: shmemx_barrier_timed(), shmemx_set_lock_timed(), shmemx_request_wait_timed(),
+ * shmemx_shrink(), docs/recovery.md
+ */
+
+/**
  * shmemx_deadline() - Make a deadline.
  * @seconds: From now. With 0 or less, a routine only looks once.
  *
@@ -61,9 +68,22 @@ shmemx_deadline_t shmemx_deadline(double seconds);
  *           removes it.
  * @arg: Passed to it.
  *
- * It may be called before shmem_init().
+ * It may be called before shmem_init(). A handler returns SHMEMX_END_JOB or SHMEMX_CONTINUE:
+ *
+ *   int handler(const struct shmemx_error *error, void *arg);
  */
 void shmemx_set_error_handler(shmemx_error_handler_t handler, void *arg);
+
+/**
+ * DOC: shmemx_barrier_arrive(3) - a barrier in two halves, or with a deadline
+ *
+ * A PE can say that it has arrived, do work that needs no other PE, and wait later.
+ *
+ * Errors: The job ends if a PE arrives twice, waits without having arrived, or starts another
+ * collective on the team before the barrier is over.
+ *
+ * See: shmem_barrier_all(), docs/recovery.md
+ */
 
 /**
  * shmemx_barrier_arrive() - Complete the default context's operations, and enter a barrier.
@@ -100,6 +120,12 @@ int shmemx_barrier_wait(shmem_team_t team, shmemx_deadline_t deadline);
 int shmemx_barrier_timed(shmem_team_t team, shmemx_deadline_t deadline);
 
 /**
+ * DOC: shmemx_set_lock_timed(3) - wait for a lock or a variable until a deadline
+ *
+ * See: shmemx_deadline(), docs/recovery.md
+ */
+
+/**
  * shmemx_set_lock_timed() - shmem_set_lock() that can give up. It queues in the same line.
  * @lock: The lock.
  * @deadline: When to give up.
@@ -108,13 +134,27 @@ int shmemx_barrier_timed(shmem_team_t team, shmemx_deadline_t deadline);
  */
 int shmemx_set_lock_timed(long *lock, shmemx_deadline_t deadline);
 
-/*
- * shmemx_TYPE_wait_until_timed(), for each type of shmem_TYPE_wait_until(), returns 0,
- * SHMEMX_ERR_TIMEOUT or SHMEMX_ERR_PE_FAILED. The uint64 form serves for signals.
+/**
+ * shmemx_TYPE_wait_until_timed() - shmem_wait_until() that can give up.
+ * @ivar: The caller's own copy of a symmetric variable. The uint64 form serves for signals.
+ * @cmp: One of the SHMEM_CMP_ constants.
+ * @cmp_value: The right side of the comparison.
+ * @deadline: When to give up.
+ *
+ * Return: 0 once the comparison holds; SHMEMX_ERR_TIMEOUT; or SHMEMX_ERR_PE_FAILED.
  */
 #define SHMEMDEV_WAIT_TIMED(unused, N, T) \
 	int shmemx##N##_wait_until_timed(T *ivar, int cmp, T cmp_value, shmemx_deadline_t deadline);
 SHMEMDEV_WAIT_TYPES(SHMEMDEV_WAIT_TIMED, )
+
+/**
+ * DOC: shmemx_shrink(3) - go on after a PE has died
+ *
+ * In a job that was started with oshrun --survive or SHMEMDEV_SURVIVE=1, a death makes collectives
+ * return SHMEMX_ERR_PE_FAILED. The living PEs then call shmemx_shrink().
+ *
+ * See: shmemx_set_error_handler(), shmemx_comm_shrink(), docs/recovery.md
+ */
 
 /**
  * shmemx_shrink() - Agree on who has died, and go on without them.
@@ -136,6 +176,12 @@ int shmemx_shrink(shmem_team_t *survivors);
  * Return: How many there are, which may be more than @room.
  */
 int shmemx_dead_pes(int *pes, int room);
+
+/**
+ * DOC: shmemx_breakpoint(3) - hold all PEs for a debugger
+ *
+ * See: docs/troubleshooting.md
+ */
 
 /**
  * shmemx_breakpoint() - Hold all PEs here, with time limits suspended.

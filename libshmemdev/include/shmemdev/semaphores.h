@@ -14,6 +14,17 @@ typedef struct {
 	uint64_t count;
 } shmemx_sem_t;
 
+/**
+ * DOC: shmemx_sem_post(3) - counting semaphores
+ *
+ * Completion: A post is an atomic addition on the default context, so it has arrived after
+ * shmem_quiet().
+ *
+ * Errors: The job ends if @pe is out of range or @sem is not symmetric.
+ *
+ * See: shmem_set_lock(), docs/ai.md
+ */
+
 SHMEMDEV_BEGIN_DECLS
 
 /**

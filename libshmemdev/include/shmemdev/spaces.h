@@ -5,6 +5,16 @@
 
 #include "resilience.h"
 
+/**
+ * DOC: shmemx_space_create(3) - symmetric memory of one team
+ *
+ * A space is a heap that only the members of a communicator have, and in which only they allocate.
+ *
+ * Errors: A mistake fails the communicator, as shmemx_comm_create() describes.
+ *
+ * See: shmemx_shared_malloc(), docs/communicators.md
+ */
+
 SHMEMDEV_BEGIN_DECLS
 
 /**
@@ -19,10 +29,15 @@ SHMEMDEV_BEGIN_DECLS
 int shmemx_space_create(shmem_team_t team, size_t bytes, shmem_team_t *space);
 
 /**
- * DOC: Allocating in a space
+ * shmemx_space_{malloc,calloc,align,free}() - shmem_malloc() and its kin, in a space.
+ * @space: Any communicator. All its members call, with the same arguments.
+ * @size: The length in bytes; for shmemx_space_calloc(), that of one element.
+ * @count: The number of elements, which are filled with zeros.
+ * @alignment: A power of two.
+ * @ptr: The block to free.
  *
- * These are shmem_malloc(), shmem_calloc(), shmem_align() and shmem_free() for any communicator, and
- * all its members call them. The first three return NULL if a member has no room, and after an error.
+ * Return: The first three return the block; or NULL if a member has no room, and after an error.
+ * shmemx_space_free() returns 0, or non-zero after an error.
  */
 void *shmemx_space_malloc(shmem_team_t space, size_t size);
 void *shmemx_space_calloc(shmem_team_t space, size_t count, size_t size);
@@ -42,6 +57,14 @@ int shmemx_space_free(shmem_team_t space, void *ptr);
  */
 int shmemx_space_wait_until(shmem_team_t team, const uint64_t *sig_addr, int cmp,
 			    uint64_t cmp_value, int pe, shmemx_deadline_t deadline);
+
+/**
+ * DOC: shmemx_shared_malloc(3) - memory that a PE allocates alone, and its host's PEs can reach
+ *
+ * Such memory is not symmetric. Other members reach it by the pointers of shmemx_shared_exchange().
+ *
+ * See: docs/communicators.md
+ */
 
 /**
  * shmemx_shared_malloc() - Allocate memory that the other members on this host can reach.

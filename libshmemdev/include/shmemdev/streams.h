@@ -23,6 +23,16 @@ typedef struct {
 	uint64_t opaque;
 } shmemx_event_t;
 
+/**
+ * DOC: shmemx_stream_create(3) - queues of work that run beside the program, and events in them
+ *
+ * A PE can have 255 streams. shmemx_putmem_on_stream() describes the work that can be put on one.
+ *
+ * Errors: The job ends if a stream has been destroyed, or a callback waits for its own stream.
+ *
+ * See: docs/accelerators.md
+ */
+
 SHMEMDEV_BEGIN_DECLS
 
 /**
@@ -85,6 +95,15 @@ void shmemx_event_synchronize(const shmemx_event_t *event);
 void shmemx_stream_wait_event(shmemx_stream_t stream, const shmemx_event_t *event);
 
 /**
+ * DOC: shmemx_put_on_stream(3) - queue transfers, signals, barriers and callbacks on a stream
+ *
+ * Completion: These return at once. The stream completes each piece, as a quiet would, before it
+ * begins the next. shmemx_stream_synchronize() waits for all of them.
+ *
+ * See: shmemx_team_sync_on_stream(), docs/accelerators.md
+ */
+
+/**
  * shmemx_callback_on_stream() - Have a stream's thread call a function.
  * @callback: The function. It runs with signals blocked, and must not wait for its own stream.
  * @arg: Its argument.
@@ -129,13 +148,12 @@ int shmemx_barrier_on_stream(shmem_team_t team, shmemx_stream_t stream);
 void shmemx_barrier_all_on_stream(shmemx_stream_t stream);
 
 /**
- * DOC: Typed routines on streams
+ * shmemx_TYPE_{p,put,get,put_signal}_on_stream(), shmemx_{putmem,getmem,putmem_signal}_on_stream()
+ * - Have a stream do a put or a get.
  *
- * These take the arguments of the standard routine and then a stream, and return at once. Buffers
- * are read and written when the stream gets there; a _p's value is copied. The collectives are in
- * collectives.h.
+ * Buffers are read and written when the stream gets there, but the value of a _p is copied at once.
  *
- * - shmemx_TYPE_{p,put,get,put_signal}_on_stream, shmemx_{putmem,getmem,putmem_signal}_on_stream
+ * Arguments: The others are those of shmem_put(), shmem_get() and shmem_put_signal().
  */
 /* clang-format off */
 #define SHMEMDEV_QUEUED(R, name, ...) R name##_on_stream(__VA_ARGS__, shmemx_stream_t stream);

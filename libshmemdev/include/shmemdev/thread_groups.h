@@ -12,6 +12,15 @@
  */
 typedef struct shmemdev_thread_group *shmemx_thread_group_t;
 
+/**
+ * DOC: shmemx_thread_group_create(3) - share one operation among the threads of a PE
+ *
+ * Errors: The job ends if a count or a rank is out of range, two threads give the same rank, or the
+ * threads make different calls.
+ *
+ * See: shmemx_reduce_by_group(), docs/accelerators.md
+ */
+
 SHMEMDEV_BEGIN_DECLS
 
 /**
@@ -36,14 +45,16 @@ void shmemx_thread_group_destroy(shmemx_thread_group_t group);
 void shmemx_thread_group_sync(shmemx_thread_group_t group, int rank);
 
 /**
- * DOC: Typed routines of thread groups
+ * shmemx_TYPE_{put,get,put_signal}_by_group(), shmemx_{putmem,getmem,putmem_signal}_by_group() -
+ * Share a put or a get.
  *
- * These take the arguments of the standard routine, which are the same in every thread, and then
- * the group and the caller's rank. The work starts when all threads have called, so each may have
- * written a part of the source, and none returns until all of it is done. Together they count as
- * one call of the standard routine on the default context. The reductions are in collectives.h.
+ * Together the threads' calls count as one call of the standard routine on the default context.
  *
- * - shmemx_TYPE_{put,get,put_signal}_by_group, shmemx_{putmem,getmem,putmem_signal}_by_group
+ * Arguments: The others are the same in every thread, and are those of shmem_put(), shmem_get() and
+ * shmem_put_signal().
+ *
+ * Completion: The work starts when all threads have called, so each may have written a part of the
+ * source. None returns until all of it is done.
  */
 /* clang-format off */
 #define SHMEMDEV_SHARED(R, name, ...) \

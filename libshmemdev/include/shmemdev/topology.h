@@ -22,6 +22,14 @@ typedef enum {
 	SHMEMX_LEVEL_NETWORK
 } shmemx_level_t;
 
+/**
+ * DOC: shmemx_team_split_color(3) - teams by colour or by place, and distances between PEs
+ *
+ * Errors: The job ends if @level is not one of the constants, or @pe is out of range.
+ *
+ * See: shmem_team_split_strided(), docs/ai.md
+ */
+
 SHMEMDEV_BEGIN_DECLS
 
 /**
