@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # Settings and the list of parts. Each folder's rules.mk adds to the targets named here.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 B ?= build
 PREFIX ?= /usr/local
 DESTDIR ?=
@@ -28,7 +28,8 @@ all: ## the library and tools, usable in place from build/bin
 install: all ## copy them under $(DESTDIR)$(PREFIX)
 test-programs: all
 
-$(B)/obj/%.o: %.c
+# The Makefile has the version, on which the library and its plug-ins must agree.
+$(B)/obj/%.o: %.c Makefile
 	$(call say,CC,$<)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(C_FLAGS) -MMD -MP -c -o $@ $<

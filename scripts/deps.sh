@@ -15,6 +15,7 @@ BUILD=(
 	'libhwloc-dev;pkg-config --exists hwloc;hwloc-devel'
 	'libnl-genl-3-dev;pkg-config --exists libnl-genl-3.0;libnl3-devel'
 	'libjson-c-dev;pkg-config --exists json-c;json-c-devel'
+	'python3;command -v python3;python3'
 )
 # The plug-ins are optional, so only what tests or times them asks for these.
 CLUSTER=(
@@ -45,6 +46,7 @@ CHECK=(
 	'gfortran;command -v gfortran;gcc-gfortran'
 	'cmake;command -v cmake;cmake'
 	'groff-base;command -v groff;groff-base'
+	'man-db;command -v mandb;man-db'
 	'clang-format;command -v clang-format;clang-tools-extra'
 	'clang-tidy;command -v clang-tidy;clang-tools-extra'
 	'shellcheck;command -v shellcheck;ShellCheck'
