@@ -9,6 +9,8 @@
 
 PREFIX="$TMP/my prefix"
 export LC_ALL=C
+# shellcheck source=selftests/install/manual.sh
+. "$SRC/selftests/install/manual.sh"
 
 installs() {
 	succeeds make -C "$SRC" -o all B="$BUILD" install DESTDIR="$TMP/stage" PREFIX=/opt/shmem
@@ -108,15 +110,6 @@ END
 	runs_from "$1" out/hello
 }
 
-with_oshfort() {
-	command -v gfortran >/dev/null || skip "no gfortran"
-	enter_project
-	printf '%s\n' "include '$1'" 'call start_pes(0)' "print '(2i2)', num_pes(), SHMEM_MINOR_VERSION" end >hello.f90
-	succeeds "$PREFIX/bin/oshfort" hello.f90 -o hello
-	succeeds "$PREFIX/bin/oshrun" -n 2 ./hello
-	expect_out '^ 2 6$'
-}
-
 install_in() {
 	succeeds make -C "$SRC" -o all B="$BUILD" install DESTDIR="$TMP/$1" PREFIX="$2"
 }
@@ -144,8 +137,7 @@ no_peer_is_replaced() {
 ONLY='' check "make install writes only under DESTDIR and PREFIX" installs
 check "nothing installed points into the source or the build" no_way_back
 check_uses "$PREFIX"
-check "a Fortran program builds with shmem.fh, and runs" with_oshfort shmem.fh
-check "and with mpp/shmem.fh" with_oshfort mpp/shmem.fh
+check "a Fortran program builds with mpp/shmem.fh too" with_oshfort "$PREFIX" mpp/shmem.fh
 check "a build that asks for a peer gets us" as_a_peer "$PREFIX"
 check "and so does CMake's search for one" as_a_peer_for_cmake "$PREFIX"
 check "in /usr/local, the peers' names have a prefix of their own" no_peer_is_hidden
@@ -155,6 +147,7 @@ check "the shared library exports only what its headers declare" \
 check "the static library exports only what its headers declare" \
 	exports_are_declared -g libshmemdev.a
 check "every symbol has a version" symbols_are_versioned
+check_manual
 check "every tool has a manual page" every_tool_has_a_page
 check "oshrun's page has its options" page_has_options oshrun "$PREFIX/bin/oshrun" --help
 check "shmemperf's page has its options" page_has_options shmemperf "$PREFIX/bin/shmemperf" --help

@@ -7,6 +7,8 @@
 . "$(dirname "$0")/../tap.sh"
 # shellcheck source=selftests/install/uses.sh
 . "$SRC/selftests/install/uses.sh"
+# shellcheck source=selftests/tree/samples.sh
+. "$SRC/selftests/tree/samples.sh"
 
 if [[ ! -e /dev/exchange/start || ! $MODULE ]]; then
 	echo "${0##*/} changes the machine, and runs only in a guest" >&2
@@ -80,6 +82,17 @@ user_runs_job() {
 	succeeds runuser -u alice -- shmemtool -t
 }
 
+# Here oshrun(1) is Open MPI's page.
+pages_are_packaged() {
+	man_opens /usr/bin
+	succeeds man shmemdev
+	expect_out 'oshrun\.shmemdev\(1\)'
+	! grep -E 'osh(cc|run)\(1\)' "$TMP/out" || fail "it cites Open MPI's page"
+	succeeds man oshrun.shmemdev
+	expect_out 'docs/guide\.md'
+	[[ -f /usr/share/doc/shmemdev/docs/guide.md ]]
+}
+
 outsider_is_refused() {
 	fails_with 'Permission denied' \
 		runuser -u bob -- oshrun.shmemdev --backend device -n 1 "$TMP/home/hello"
@@ -116,7 +129,7 @@ plugins_load() {
 
 nothing_is_left() {
 	expect_equal "$(find /lib/modules /var/lib/dkms /etc/udev /lib/udev -name '*shmemdev*')" ''
-	expect_equal "$(find /usr/{bin,src,lib,lib/*-linux-gnu{,/cmake,/pkgconfig},share/doc} \
+	expect_equal "$(find /usr/{bin,src,lib,lib/*-linux-gnu{,/cmake,/pkgconfig},share/{doc,man/man?}} \
 		-maxdepth 1 -name '*shmemdev*')" ''
 	fails_with 'not found' modprobe shmemdev
 }
@@ -133,9 +146,9 @@ from_source() {
 	add_kernel "$RUNNING"
 	ln -s "/usr/src/shmemdev-$VERSION" "$STATE/source"
 	fails_with 'needs root' as-user alice make -C "$SRC" dkms-install
-	succeeds make -C "$SRC" dkms-install
+	cd "$SRC"
+	USER=bob follow as_root '' 's/^sudo //'
 	loads
-	usermod -aG shmem bob
 	succeeds runuser -u bob -- "$BUILD/bin/oshrun" --backend device -n 2 "$BUILD/examples/hello"
 }
 
@@ -153,6 +166,8 @@ check "Open MPI keeps its oshcc and oshrun" beside_open_mpi
 check "each new kernel gets the module" new_kernels
 check "modprobe gives /dev/shmem0 to the group" loads
 check "a member of the group builds and runs a job on the device" user_runs_job
+check "a Fortran program builds and runs, from the packages" with_oshfort /usr/lib/shmemdev shmem.fh
+check "man opens the packaged pages, which cite the packaged names" pages_are_packaged
 check "another user cannot open it" outsider_is_refused
 check "the memlock example raises the limit of members alone" memlock_example
 check "pkg-config finds the packaged library, and CMake has its link" build_systems_find_it

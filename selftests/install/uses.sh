@@ -81,9 +81,35 @@ END
 	fails_with name_shmemdev_before_MPI cmake --build out --target by_folder
 }
 
+# with_oshfort PREFIX HEADER
+with_oshfort() {
+	command -v gfortran >/dev/null || skip "no gfortran"
+	enter_project
+	printf '%s\n' "include '$2'" 'call start_pes(0)' "print '(2i2)', num_pes(), SHMEM_MINOR_VERSION" end >hello.f90
+	succeeds "$1/bin/oshfort" hello.f90 -o hello
+	succeeds "$1/bin/oshrun" -n 2 ./hello
+	expect_out '^ 2 6$'
+}
+
+# man_opens FOLDER: man finds the page by itself, with that folder first in PATH.
+man_opens() {
+	succeeds env -u MANPATH "PATH=$1:$PATH" man -w shmem_long_atomic_fetch_add
+	[[ $(<"$TMP/out") == "${1%/bin}"/share/man/* ]] || fail "man finds another page"
+	succeeds env -u MANPATH "PATH=$1:$PATH" man shmem_long_atomic_fetch_add
+	expect_out 'TYPE shmem_TYPE_atomic_fetch_add\(TYPE \*dest'
+	expect_out "shmemdev $VERSION"
+}
+
+# check_jobs SUFFIX_OF_NAMES PREFIX
+check_jobs() {
+	check "a program builds with oshcc, and runs$1" with_oshcc "$2"
+	check "a Fortran program builds with shmem.fh, and runs$1" with_oshfort "$2" shmem.fh
+	check "man opens a typed routine's page$1" man_opens "$2/bin"
+}
+
 # check_uses PREFIX
 check_uses() {
-	check "a program builds with oshcc, and runs" with_oshcc "$1"
+	check_jobs '' "$1"
 	check "a program builds with pkg-config, and runs" with_pkg_config "$1"
 	check "a program builds with CMake's find_package, and runs" with_cmake "$1"
 	check "after Open MPI's flags, our header wins or the build fails" after_open_mpi "$1"

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=bash disable=SC2154 # run sets the status
 # Sourced after tap.sh: a Python that has PyTorch, and sees the package that "make wheel" has built.
+# shellcheck source=selftests/tree/samples.sh
+. "$SRC/selftests/tree/samples.sh"
 
 TORCH_PYTHON=$("$SRC/python/pytorch.sh") || exit 1
 export TORCH_PYTHON PYTHONPATH=$BUILD/python/site PYTHONDONTWRITEBYTECODE=1
@@ -23,11 +25,11 @@ torchrun() {
 	LIMIT=240 succeeds "${TORCHRUN[@]}" --nproc-per-node "$@"
 }
 
-# The package on PYTHONPATH runs a job with no import, and loads no library but its own.
+# The package on PYTHONPATH runs a job with the README's line and no import, and loads no library but its own.
 stands_alone() {
-	cat >"$TMP/alone.py" <<-'END'
-		import torch, torch.distributed as dist
-		dist.init_process_group("shmemdev")
+	echo 'import torch, torch.distributed as dist' >"$TMP/alone.py"
+	block_of python >>"$TMP/alone.py"
+	cat >>"$TMP/alone.py" <<-'END'
 		dist.all_reduce(tensor := torch.ones(100000))
 		assert tensor.eq(2).all()
 		print(*{line.split()[-1] + "\n" for line in open("/proc/self/maps") if "libshmemdev" in line})

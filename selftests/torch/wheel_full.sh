@@ -1,24 +1,11 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: MIT
-# The package as users get it, and its slower tests.
+# The package's slower tests. install/release_full.sh installs it in the ways that users do.
 # shellcheck disable=SC2317 # check calls the functions
 # shellcheck source=selftests/tap.sh
 . "$(dirname "$0")/../tap.sh"
 # shellcheck source=selftests/torch/torch.sh
 . "$SRC/selftests/torch/torch.sh"
-
-# The clone is pip's own, and gone with the original before the job runs.
-from_git() {
-	unset MAKEFLAGS B
-	"$SRC/scripts/dist.sh" source "$BUILD" | tar -xz -C "$TMP"
-	git -C "$TMP/source" init -q
-	git -C "$TMP/source" add .
-	git -C "$TMP/source" -c user.name=test -c user.email= commit -qm source
-	PYTHONPATH='' LIMIT=900 succeeds "$TORCH_PYTHON" -m pip install --no-deps --target "$TMP/site" \
-		"git+file://$TMP/source"
-	rm -r "$TMP/source"
-	PYTHONPATH=$TMP/site stands_alone
-}
 
 on_device() {
 	"$SRC/selftests/vm/run.sh" --timeout 900 -- env "TORCH_PYTHON=$TORCH_PYTHON" "PYTHONPATH=$PYTHONPATH" \
@@ -28,6 +15,5 @@ on_device() {
 	expect_out '1 passed'
 }
 
-check "pip builds it from a git URL, and it runs with the source deleted" from_git
 check "a job runs through /dev/shmem0 in a guest" on_device
 finish

@@ -1,42 +1,18 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: MIT
-# The manual against the product: links, routines, variables, messages and the guide's program.
+# The manual against the product: links, routines, variables and messages.
 # shellcheck disable=SC2016,SC2317 # backquotes are Markdown's; check calls the functions
 # shellcheck source=selftests/tap.sh
 . "$(dirname "$0")/../tap.sh"
+# shellcheck source=selftests/tree/markdown.sh
+. "$SRC/selftests/tree/markdown.sh"
 cd "$SRC" || exit 1
 export LC_ALL=C
 
-PAGES=(README.md docs/*.md)
-
-prose() {
-	sed '/^```/,/^```/d' "$1"
-}
-
-# As GitHub makes them from the headings
-anchors() {
-	prose "$1" | sed -En 's/^#+ //p' | sed 's/[^[:alnum:] _-]//g; s/ /-/g; s/.*/\L&/'
-}
-
-# none WHAT: fails if anything comes on stdin.
-none() {
-	! grep . || fail "$1"
-}
-
-broken_links() {
-	local page link target
-	for page in "${PAGES[@]}"; do
-		while read -r link; do
-			target=$(dirname "$page")/${link%%#*}
-			[[ $link != '#'* ]] || target=$page
-			[[ -e $target ]] && { [[ $link != *'#'* ]] || anchors "$target" | grep -qxF "${link#*#}"; } ||
-				echo "$page: $link"
-		done < <(prose "$page" | grep -oP '\]\((?!https?:)\K[^)]+')
-	done
-}
+PAGES=(README.md CHANGELOG.md CONTRIBUTING.md docs/*.md)
 
 links_resolve() {
-	broken_links | none "those links lead nowhere"
+	broken_links "${PAGES[@]}" | none "those links lead nowhere"
 }
 
 readme_lists_the_pages() {
@@ -89,24 +65,9 @@ messages_are_real() {
 	done <"$TMP/messages"
 }
 
-first_program() {
-	local command
-	sed -n '/^```c$/,/^```$/{/^```c$/d; /^```$/q; p}' docs/guide.md >"$TMP/ring.c"
-	sed -n '/^```console$/,/^```$/{/^```console$/d; /^```$/q; p}' docs/guide.md >"$TMP/session"
-	cd "$TMP"
-	while read -ra command; do
-		echo "\$ ${command[*]}"
-		succeeds "${command[@]}" </dev/null
-		cat out err
-	done < <(sed -n 's/^\$ //p' session) >replayed
-	diff session replayed
-	[[ -x ring ]]
-}
-
 check "links and anchors resolve" links_resolve
 check "the README links every page" readme_lists_the_pages
 check "the extensions listed are those exported" extensions_are_listed
 check "the variables listed are those used" variables_are_listed
 check "troubleshooting quotes real messages" messages_are_real
-check "the guide's program does as the guide shows" first_program
 finish

@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: MIT
+"""Prints C that declares each routine as the page under its name does, for the compiler to compare.
+
+Usage: synopses.py MAN3_FOLDER <NAMES
+"""
+import functools
+import re
+import sys
+from pathlib import Path
+
+C_TYPES = dict(
+    schar="signed char", uchar="unsigned char", ushort="unsigned short", uint="unsigned int",
+    ulong="unsigned long", longlong="long long", ulonglong="unsigned long long",
+    longdouble="long double", complexf="float _Complex", complexd="double _Complex",
+    half="shmemx_half_t", bfloat16="shmemx_bfloat16_t", size="size_t", ptrdiff="ptrdiff_t")
+
+
+@functools.lru_cache(maxsize=None)
+def read(page):
+    text = page.read_text()
+    lines = re.findall(r"^([\w *]+)\\fB(\w+)\\fP(\([^;]*;)", text, re.MULTILINE)
+    types = "|".join(re.findall(r"TYPE\\fP is one of (.*)\.", text)).replace(", ", "|")
+    return [(result, params, re.compile(name.replace("TYPE", f"({types})")
+                                        .replace("SIZE", r"\d+").replace("OP", "[a-z]+")))
+            for result, name, params in lines]
+
+
+print("#include <shmemx.h>\n#include <pshmem.h>")
+for name in sys.stdin.read().split():
+    for result, params, pattern in read(Path(sys.argv[1], name + ".3shmemdev").resolve()):
+        found = pattern.fullmatch(re.sub("^p", "", name))
+        if found:
+            short = found[1] if found.groups() else ""
+            c_type = C_TYPES.get(short, short + "_t" * short[-1:].isdigit())
+            print(f"{result}{name}{params}".replace("TYPE", c_type))
+            break
+    else:
+        print(f"#error the page of {name} does not declare it")
