@@ -10,7 +10,8 @@
 # shellcheck source=selftests/torch/torch.sh
 . "$SRC/selftests/torch/torch.sh"
 
-unset B
+# With OMP_NUM_THREADS, which torchrun sets anyway, nproc would give the builds one CPU.
+unset B OMP_NUM_THREADS
 LIMIT=900
 PATH=$PATH:/usr/sbin:/sbin
 RELEASE=shmemdev-$VERSION

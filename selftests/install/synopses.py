@@ -27,7 +27,8 @@ def read(page):
 
 print("#include <shmemx.h>\n#include <pshmem.h>")
 for name in sys.stdin.read().split():
-    for result, params, pattern in read(Path(sys.argv[1], name + ".3shmemdev").resolve()):
+    page = Path(sys.argv[1], name + ".3shmemdev").resolve()
+    for result, params, pattern in read(page) if page.exists() else []:
         found = pattern.fullmatch(re.sub("^p", "", name))
         if found:
             short = found[1] if found.groups() else ""
