@@ -35,7 +35,8 @@ synopses_are_true() {
 	find "$MAN/man3" -lname 'shmemx_internal.*' -printf '%f\n' | cut -d . -f 1 |
 		grep -vxFf - "$TMP/names" | python3 "$SRC/selftests/install/synopses.py" "$MAN/man3" >"$TMP/all.c"
 	(($(wc -l <"$TMP/all.c") > 7000))
-	succeeds cc -std=c11 -fsyntax-only -Werror -DSHMEMDEV_NO_GENERICS -I "$PREFIX/include" "$TMP/all.c"
+	succeeds cc -std=c11 -fsyntax-only -Werror -Wfatal-errors -DSHMEMDEV_NO_GENERICS \
+		-I "$PREFIX/include" "$TMP/all.c"
 }
 
 comments_are_complete() {
