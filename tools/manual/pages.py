@@ -233,7 +233,10 @@ class Manual:
         elif self.pages and self.pages[-1].comments[0].header == comment.header:
             self.pages[-1].comments.append(comment)
         else:
-            complain(comment, "no 'DOC: name(3) - summary' before it opens a page")
+            # A header that opens no page has one under the name of its first routine.
+            name = re.sub(r"\W.*", "", comment.title)
+            self.add(Comment(comment.header, f"DOC: {name}(3) - {comment.summary}", ""))
+            self.pages[-1].comments.append(comment)
 
     def index(self) -> List[str]:
         lines = [".SH PAGES", ".PD 0"]

@@ -25,7 +25,7 @@ install-documents:
 	$(Q)for folder in docs examples LICENSES; do \
 		install -D -m 644 -t "$(DOCUMENTS)/$$folder" $$folder/* || exit; done
 	$(Q)rm "$(DOCUMENTS)/examples/rules.mk"
-	$(Q)sed -i -E 's,\[([^]]*)\]\((\.\./(kmod|libshmemdev|tools|uapi)/|[./]*CONTRIBUTING)[^)]*\),\1,g' \
+	$(Q)sed -i -E 's,\[([^]]*)\]\((\.\./(kmod|libshmemdev|tools|uapi)/|[./]*CONTRIBUTING|LICENSES)[^)]*\),\1,g' \
 		"$(DOCUMENTS)"/*.md "$(DOCUMENTS)"/docs/*.md
 
 no-manual:

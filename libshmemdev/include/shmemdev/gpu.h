@@ -50,8 +50,7 @@ SHMEMDEV_BEGIN_DECLS
  * DOC: shmemx_space_create_gpu(3) - symmetric memory on GPUs (experimental)
  *
  * A GPU space is a communicator whose shmemx_space_malloc() gives GPU memory. Puts, gets, atomics
- * and signals on its contexts reach that memory, and so can kernels. Collectives and messages from
- * the host cannot.
+ * and signals on its contexts reach that memory, and so can kernels.
  *
  * See: docs/gpu.md, which says what has been tested
  */

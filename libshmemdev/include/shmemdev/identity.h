@@ -15,7 +15,7 @@ SHMEMDEV_BEGIN_DECLS
  * DOC: shmemx_internal(3) - names that the headers use, and programs must not
  *
  * Names: shmemx_identity_v1, shmemx_direct_v1[_use], shmemx_direct_v1_wake,
- *   shmemx_gpu_{is_chosen,preload,set_variable,fail,anchor,host_heap}
+ *   shmemx_gpu_{is_chosen,preload,set_variable,fail,anchor,host_heap,watch,unwatch}
  *
  * The library exports these for the inline code of its own headers. shmemx_identity_v1 holds the
  * answers of shmem_my_pe() and shmem_n_pes(). The shmemx_direct_ names serve code that is built
