@@ -85,10 +85,10 @@ user_runs_job() {
 # Here oshrun(1) is Open MPI's page.
 pages_are_packaged() {
 	man_opens /usr/bin
-	succeeds man shmemdev
+	succeeds man -M /usr/share/man shmemdev
 	expect_out 'oshrun\.shmemdev\(1\)'
 	! grep -E 'osh(cc|run)\(1\)' "$TMP/out" || fail "it cites Open MPI's page"
-	succeeds man oshrun.shmemdev
+	succeeds man -M /usr/share/man oshrun.shmemdev
 	expect_out 'docs/guide\.md'
 	[[ -f /usr/share/doc/shmemdev/docs/guide.md ]]
 }
