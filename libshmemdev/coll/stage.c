@@ -93,9 +93,10 @@ static struct block block_for(const struct coll *coll, int to)
 /* Where results are echoed, the others write them to this instead, if it is lent. */
 static struct block dest_for_others(const struct coll *coll)
 {
-	bool has_result = coll->op == COLL_REDUCE || coll->group->rank == coll->root;
+	bool is_written = coll->staging->echoes &&
+			  (coll->op != COLL_REDUCE_ROOT || coll->group->rank == coll->root);
 
-	return (struct block){ coll->dest, coll->staging->echoes && has_result ? coll->bytes : 0 };
+	return (struct block){ coll->dest, is_written ? coll->bytes : 0 };
 }
 
 static void offer_arena(struct coll *coll)

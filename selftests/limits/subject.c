@@ -240,6 +240,9 @@ static void returns(const char *unused)
 	mine[MIB - 1] = (char)(me + 1);
 	CHECK(!shmem_broadcastmem(SHMEM_TEAM_WORLD, mine + MIB, mine, MIB, 0));
 	CHECK(mine[2 * MIB - 1] == 1);
+	/* It has no root, which Valgrind would see it read. */
+	CHECK(!shmem_collectmem(SHMEM_TEAM_WORLD, mine + MIB, mine + MIB - 1, 1));
+	CHECK(mine[MIB + 1] == 2);
 	free(mine);
 	shmem_barrier_all();
 }
