@@ -5,6 +5,7 @@
 
 #include "api/api.h"
 #include "boot/boot.h"
+#include "coll/mirror.h"
 #include "gpu/watcher.h"
 #include "mem/arena.h"
 #include "mem/image.h"
@@ -48,6 +49,9 @@ void process_in_child(void)
 	team_handles.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	ctx_close_all();
 	arenas_forget_parent();
+	gpu_ranges_forget_parent();
+	gpu_watchers_forget_parent();
+	mirror_forget_parent();
 	profile_forget_parent();
 	requests_forget_parent();
 	uid_forget_parent();

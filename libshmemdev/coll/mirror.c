@@ -11,6 +11,12 @@
 
 #include <stdlib.h>
 
+#include "coll/planner.h"
+
+/* The bits of a collective's @aux: which buffers were in a GPU space when it was called */
+#define DEST_ON_GPU 1
+#define SOURCE_ON_GPU 2
+
 struct mirror {
 	struct coll inner;
 	char *dest, *source; /* NULL where the caller's is in host memory, or has no bytes */
@@ -40,13 +46,6 @@ static struct table table_on_gpu(const struct coll *coll)
 	if (varies && gpu_range_room(coll->varying.received))
 		return (struct table){ "received", coll->varying.received };
 	return (struct table){ 0 };
-}
-
-bool mirror_is_needed(const struct coll *coll)
-{
-	return coll->op >= COLL_BROADCAST &&
-	       (gpu_range_room(coll->dest) || gpu_range_room(coll->source) ||
-		table_on_gpu(coll).name);
 }
 
 void mirror_release(struct group *group)
@@ -145,9 +144,13 @@ static int measure(const struct coll *coll, struct extents *extents)
 
 static int reserve(const struct coll *coll, const void *buffer, size_t bytes, char **copy)
 {
+	size_t room = gpu_range_room(buffer);
 	struct job *job = coll->group->job;
 
-	if (bytes > gpu_range_room(buffer))
+	if (!room)
+		return job_fail(job, coll->call, "the GPU space of the buffer at %p was destroyed",
+				buffer);
+	if (bytes > room)
 		return job_fail(job, coll->call,
 				"the %zu bytes at address %p are not in the GPU space", bytes,
 				buffer);
@@ -155,20 +158,22 @@ static int reserve(const struct coll *coll, const void *buffer, size_t bytes, ch
 	return bytes && !*copy ? JOB_FAILED : 0;
 }
 
-/* Gives @mirror->inner, which is described, buffers in host memory, and initialises it. */
-static int load(struct mirror *mirror, struct group *group)
+/* Gives the inner collective of @coll, which is described, buffers in host memory, and initialises it. */
+static int load(const struct coll *coll)
 {
+	struct group *group = coll->group;
+	struct mirror *mirror = group->mirror;
 	struct coll *inner = &mirror->inner;
 	struct extents extents;
 
 	if (measure(inner, &extents))
 		return JOB_FAILED;
-	if (gpu_range_room(inner->dest)) {
+	if (coll->aux & DEST_ON_GPU) {
 		if (reserve(inner, inner->dest, extents.dest, &mirror->dest))
 			return JOB_FAILED;
 		inner->dest = mirror->dest;
 	}
-	if (gpu_range_room(inner->source)) {
+	if (coll->aux & SOURCE_ON_GPU) {
 		if (reserve(inner, inner->source, extents.source, &mirror->source) ||
 		    gpu_range_copy(
 			    group->job, inner->call, inner->source,
@@ -233,10 +238,8 @@ static bool step_open(struct coll *coll)
 
 static bool step_load(struct coll *coll)
 {
-	struct mirror *mirror = coll->group->mirror;
-
-	mirror->inner = *coll;
-	return conclude(coll, load(mirror, coll->group));
+	coll->group->mirror->inner = *coll;
+	return conclude(coll, load(coll));
 }
 
 /* Only a collect does not say how long its dest is. So it becomes two collectives that do. */
@@ -255,20 +258,25 @@ static bool step_load_counted(struct coll *coll)
 
 	coll_describe(&mirror->inner, coll->call, COLL_ALLGATHERV, coll->dest, coll->source, 1);
 	mirror->inner.varying = (struct varying){ .counts = mirror->counts };
-	return conclude(coll, load(mirror, coll->group));
+	return conclude(coll, load(coll));
 }
 
+/* Runs one inner step, and comes again for the next. So each wait is timed and reported by itself. */
 static bool step_run(struct coll *coll)
 {
 	struct coll *inner = &coll->group->mirror->inner;
-	bool over;
+	bool done;
 
 	inner->spinning = coll->spinning;
-	over = coll_advance(inner, NULL, coll->deadline);
-	/* The hang report compares the members' signals. */
+	inner->deadline = coll->deadline;
+	done = (*inner->step)(inner);
+	/* For the hang report */
 	coll->signal = inner->signal;
+	coll->detail = inner->detail;
 	coll->result = inner->result;
-	return over;
+	if (done && *++inner->step)
+		coll->step--;
+	return done;
 }
 
 static bool step_store(struct coll *coll)
@@ -280,7 +288,7 @@ static bool step_store(struct coll *coll)
 	return conclude(coll, err);
 }
 
-int plan_mirrored(struct coll *coll)
+static int plan_mirrored(struct coll *coll)
 {
 	static coll_step *const plain[] = { step_open, step_load, step_run, step_store, NULL };
 	static coll_step *const counted[] = {
@@ -289,6 +297,10 @@ int plan_mirrored(struct coll *coll)
 	struct table table = table_on_gpu(coll);
 	struct job *job = coll->group->job;
 
+	coll->aux = (gpu_range_room(coll->dest) ? DEST_ON_GPU : 0) |
+		    (gpu_range_room(coll->source) ? SOURCE_ON_GPU : 0);
+	if (!coll->aux && !table.name)
+		return ordinary_planner.plans[coll->op](coll);
 	if (table.name && require_host_memory(job, coll->call, table.name, table.start))
 		return JOB_FAILED;
 	if (coll->group->psync)
@@ -296,6 +308,27 @@ int plan_mirrored(struct coll *coll)
 				"an active set cannot use memory of a GPU space; use a team");
 	coll->crew = NULL;
 	return coll_choose(coll,
-			   coll->op == COLL_COLLECT && gpu_range_room(coll->dest) ? counted : plain,
+			   coll->op == COLL_COLLECT && (coll->aux & DEST_ON_GPU) ? counted : plain,
 			   coll->bytes, 0, 0);
+}
+
+/* Keeps the planner in step with the ranges, when threads make and destroy spaces at once. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+void mirror_follow_ranges(void)
+{
+	static const struct planner mirroring = {
+		{ [COLL_BARRIER] = plan_barrier, [COLL_BROADCAST... COLL_EXSCAN] = plan_mirrored }
+	};
+
+	pthread_mutex_lock(&lock);
+	/* Whatever hands an address of a new space to another thread orders this store too. */
+	store_relaxed(&planner, gpu_ranges_exist() ? &mirroring : &ordinary_planner);
+	pthread_mutex_unlock(&lock);
+}
+
+void mirror_forget_parent(void)
+{
+	lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	planner = &ordinary_planner;
 }

@@ -6,9 +6,10 @@
 #include "coll/steps.h"
 #include "mem/gpu_ranges.h"
 
-/* Whether any buffer or table of @coll is in a GPU space. Ask gpu_ranges_exist() first. */
-bool mirror_is_needed(const struct coll *coll);
-coll_plan plan_mirrored;
+/* After a GPU range is added or removed. The mirror plans all collectives while there is any. */
+void mirror_follow_ranges(void);
+/* In a forked child, with gpu_ranges_forget_parent() */
+void mirror_forget_parent(void);
 /* Frees what a collective that has failed has left. */
 void mirror_release(struct group *group);
 

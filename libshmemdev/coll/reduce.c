@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The plans of reductions: to all, to a root or scattered, and scans. fold.h has the folding. */
 #include "coll/fold.h"
-#include "coll/mirror.h"
+#include "coll/planner.h"
 #include "coll/tree.h"
 
 /* From here on, a job's crew gains more than it takes to wake. */
@@ -228,9 +228,7 @@ static NOINLINE int reduce_far(struct coll *coll)
 
 static NOINLINE int reduce_by_steps(struct coll *coll)
 {
-	if (gpu_ranges_exist())
-		return coll_init(coll, coll->group) ?: coll_run(coll);
-	return job_error(coll->group->job) ?: plan_reduce(coll) ?: coll_run(coll);
+	return coll_plan_bound(coll) ?: coll_run(coll);
 }
 
 int coll_reduce_now(struct coll *coll, struct group *group)
@@ -240,9 +238,9 @@ int coll_reduce_now(struct coll *coll, struct group *group)
 
 	coll_bind(coll, group);
 	/* The flat barrier implies one host. */
-	if (coll->op != COLL_REDUCE || coll->bytes - 1 >= SCRATCH_FAR_BYTES ||
+	if (coll->op != COLL_REDUCE || coll->bytes - 1 >= load_relaxed(&planner)->unplanned_bytes ||
 	    !fast_applies(group) || !group->has_scratch || coll->combiner->divide ||
-	    coll->combiner->widen || unlikely(job_error(group->job)) || gpu_ranges_exist())
+	    coll->combiner->widen || unlikely(job_error(group->job)))
 		return reduce_by_steps(coll);
 	if (all <= SCRATCH_NEAR_BYTES)
 		return reduce_shares(coll, true, work);

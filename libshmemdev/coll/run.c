@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The driver, which runs a collective's steps and waits between them; and the steps that all share. */
 #include "coll/barrier.h"
-#include "coll/mirror.h"
+#include "coll/planner.h"
 #include "coll/relay.h"
 #include "mem/pull.h"
 
@@ -236,16 +236,15 @@ int coll_barrier(const char *call, struct group *group, enum coll_op op, uint64_
 	return job_error(group->job) ?: coll_sync(&coll);
 }
 
-static int plan_barrier(struct coll *coll)
+int plan_barrier(struct coll *coll)
 {
 	coll_begin(coll, coll->call, coll->group, COLL_BARRIER, 0, 0);
 	coll->step = steps_of_barrier;
 	return 0;
 }
 
-int coll_init(struct coll *coll, struct group *group)
-{
-	static coll_plan *const plans[COLL_OPS] = {
+const struct planner ordinary_planner = {
+	.plans = {
 		[COLL_BARRIER] = plan_barrier,
 		[COLL_BROADCAST] = plan_broadcast,
 		[COLL_COLLECT] = plan_collect,
@@ -257,12 +256,16 @@ int coll_init(struct coll *coll, struct group *group)
 		[COLL_ALLTOALLV] = plan_alltoallv,
 		[COLL_ALLGATHERV] = plan_allgatherv,
 		[COLL_REDUCE... COLL_EXSCAN] = plan_reduce,
-	};
+	},
+	.unplanned_bytes = SCRATCH_FAR_BYTES,
+};
 
+const struct planner *planner = &ordinary_planner;
+
+int coll_init(struct coll *coll, struct group *group)
+{
 	coll_bind(coll, group);
-	if (gpu_ranges_exist() && mirror_is_needed(coll))
-		return job_error(group->job) ?: plan_mirrored(coll);
-	return job_error(group->job) ?: plans[coll->op](coll);
+	return coll_plan_bound(coll);
 }
 
 int coll_arrive(struct coll *coll, const char *call, struct group *group)

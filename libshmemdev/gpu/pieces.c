@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "coll/mirror.h"
 #include "core/team.h"
 #include "gpu/space.h"
 
@@ -123,12 +124,14 @@ int gpu_open_window(struct gpu_space *space, const char *call)
 	space->range = (struct gpu_range){ space->view.window, window_bytes(space), space->ops,
 					   space->gpu };
 	gpu_range_add(&space->range);
+	mirror_follow_ranges();
 	return 0;
 }
 
 void gpu_close_window(struct gpu_space *space)
 {
 	gpu_range_remove(&space->range);
+	mirror_follow_ranges();
 	while (space->pieces)
 		gpu_drop_piece(space, space->pieces->offset);
 	if (space->view.window)

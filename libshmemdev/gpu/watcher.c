@@ -146,6 +146,12 @@ void gpu_watchers_stop(const struct job *voice)
 	stop(NULL, voice);
 }
 
+void gpu_watchers_forget_parent(void)
+{
+	lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	running = NULL;
+}
+
 void gpu_watcher_close(struct gpu_watcher *watcher)
 {
 	gpu_watcher_stop(watcher);

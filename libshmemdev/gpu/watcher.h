@@ -26,6 +26,8 @@ void gpu_watcher_stop(struct gpu_watcher *watcher);
 void gpu_watcher_close(struct gpu_watcher *watcher);
 /* Precedes the closing of @voice, which the program's spaces and registrations may outlive. */
 void gpu_watchers_stop(const struct job *voice);
+/* In a forked child, which has none of their threads */
+void gpu_watchers_forget_parent(void);
 
 /* Appends the words of a note, with its values in their places. */
 void gpu_word_note(char *buffer, size_t size, const char *text, const uint64_t values[3]);

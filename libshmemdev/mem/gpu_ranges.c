@@ -26,6 +26,12 @@ void gpu_range_remove(struct gpu_range *range)
 	pthread_rwlock_unlock(&lock);
 }
 
+void gpu_ranges_forget_parent(void)
+{
+	lock = (pthread_rwlock_t)PTHREAD_RWLOCK_INITIALIZER;
+	gpu_ranges = NULL;
+}
+
 static const struct gpu_range *find(const void *address)
 {
 	const struct gpu_range *range = gpu_ranges;

@@ -19,7 +19,7 @@ struct gpu_range {
 
 extern HIDDEN struct gpu_range *gpu_ranges;
 
-/* The one test that routines on host memory pay for */
+/* Takes no lock. */
 ALWAYS_INLINE bool gpu_ranges_exist(void)
 {
 	return unlikely(load_relaxed(&gpu_ranges));
@@ -28,6 +28,9 @@ ALWAYS_INLINE bool gpu_ranges_exist(void)
 void gpu_range_add(struct gpu_range *range);
 /* Returns once no copy uses @range, which need not have been added. */
 void gpu_range_remove(struct gpu_range *range);
+
+/* In a forked child, which cannot use the driver, and may get other memory at those addresses */
+void gpu_ranges_forget_parent(void);
 
 /* How many bytes of its window lie from @address on; 0 if it is in none */
 size_t gpu_range_room(const void *address);

@@ -4,6 +4,11 @@
  * against a model. It must then leave the same bytes on the GPU, in its gaps too.
  */
 #include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <time.h>
 
 #include "space.h"
 
@@ -200,6 +205,98 @@ static void late_source(const char *unused __attribute__((unused)))
 	CHECK(!shmemx_stream_synchronize(stream) && holds(word, &most, sizeof(most)));
 }
 
+/* Of 16 bits, from the GPU to the GPU and to the symmetric heap, up to a length that takes a chain */
+static void halves(const char *unused __attribute__((unused)))
+{
+	const size_t most = 150000, bytes = most * sizeof(shmemx_bfloat16_t);
+	shmemx_bfloat16_t *source = malloc(3 * bytes), *expected = source + most;
+	shmemx_bfloat16_t *found = expected + most, *symmetric = shmem_malloc(bytes), *on_gpu;
+
+	start();
+	on_gpu = allocate(bytes);
+	CHECK(source && symmetric);
+	for (size_t i = 0; i < most; i++)
+		source[i] = (shmemx_bfloat16_t){ (uint16_t)(0x3c00 + roll(1000) + 77 * me) };
+	for (size_t count = most; count; count /= 20) {
+		copy(on_gpu, source, bytes);
+		CHECK(!shmemx_bfloat16_sum_reduce(SHMEM_TEAM_WORLD, expected, source, count));
+		CHECK(!shmemx_bfloat16_sum_reduce(SHMEM_TEAM_WORLD, symmetric, on_gpu, count));
+		CHECK(!memcmp(symmetric, expected, count * sizeof(*found)));
+		CHECK(!shmemx_bfloat16_sum_reduce(space, on_gpu, on_gpu, count));
+		copy(found, on_gpu, bytes);
+		CHECK(!memcmp(found, expected, count * sizeof(*found)));
+	}
+	free(source);
+}
+
+/* PE 1 keeps PE 0 waiting at two barriers of one collective, each time for 0.6 of the time limit. */
+static void two_waits(const char *limit)
+{
+	long millis = 600 * strtol(limit, NULL, 10);
+	struct itimerspec later = { .it_value = { millis / 1000, millis % 1000 * 1000000 } };
+	struct sigevent wake = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGCONT };
+	shmemx_request_t request;
+	timer_t timer;
+	char *block;
+
+	start();
+	block = allocate(8 * MIB);
+	if (!me) {
+		CHECK(!shmem_char_max_reduce(SHMEM_TEAM_WORLD, block, block, 8 * MIB));
+		return;
+	}
+	/* In host memory, as then the call only arrives at the first barrier. */
+	block = calloc(8, MIB);
+	CHECK(block && !timer_create(CLOCK_MONOTONIC, &wake, &timer));
+	nanosleep(&later.it_value, NULL);
+	CHECK(!shmemx_char_max_reduce_nbi(SHMEM_TEAM_WORLD, block, block, 8 * MIB, &request));
+	CHECK(!timer_settime(timer, 0, &later, NULL) && !raise(SIGSTOP));
+	CHECK(!shmemx_request_wait(&request));
+	free(block);
+}
+
+static void await_post(void *semaphore)
+{
+	CHECK(!sem_wait(semaphore));
+}
+
+static void destroyed(const char *unused __attribute__((unused)))
+{
+	static sem_t gone;
+	long *word;
+
+	start();
+	word = allocate(sizeof(*word));
+	CHECK(!sem_init(&gone, 0, 0) && !shmemx_stream_create(0, &stream));
+	shmemx_callback_on_stream(await_post, &gone, stream);
+	CHECK(!shmemx_long_max_reduce_on_stream(SHMEM_TEAM_WORLD, word, word, 1, stream));
+	CHECK(!shmemx_comm_destroy(space) && !sem_post(&gone));
+	shmemx_stream_synchronize(stream);
+}
+
+/* A child need not inherit the driver's mappings, so its own memory may come to lie there. */
+static void in_child(const char *unused __attribute__((unused)))
+{
+	shmemx_uniqueid_t id;
+	shmemx_comm_config_t config = { sizeof(config), .nranks = 1, .id = &id };
+	shmem_team_t comm;
+	size_t *page;
+	int status;
+
+	start();
+	page = allocate(MIB);
+	if (fork()) {
+		CHECK(wait(&status) > 0 && !status);
+		return;
+	}
+	CHECK(mmap(page, MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
+		   0) == page);
+	page[0] = sizeof(*page);
+	CHECK(!shmemx_comm_get_uniqueid(&id, 0) && !shmemx_comm_create(&config, &comm));
+	CHECK(!shmemx_allgathervmem(comm, page + 1, page, NULL, page) && page[1] == page[0]);
+	_exit(shmemx_comm_destroy(comm));
+}
+
 static void misuse(const char *what)
 {
 	static long psync[SHMEM_BCAST_SYNC_SIZE], on_host;
@@ -228,10 +325,10 @@ static void misuse(const char *what)
 int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = {
-		{ "every", every },
-		{ "late_source", late_source },
-		{ "misuse", misuse },
-		{ NULL, NULL },
+		{ "every", every },	    { "late_source", late_source },
+		{ "halves", halves },	    { "two_waits", two_waits },
+		{ "destroyed", destroyed }, { "in_child", in_child },
+		{ "misuse", misuse },	    { NULL, NULL },
 	};
 
 	return run_in_job(cases, argc, argv);

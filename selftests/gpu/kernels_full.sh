@@ -131,6 +131,8 @@ check "its local buffer is not elsewhere in the heap" ends_with \
 	'shmemx_cuda_putmem: the 8 bytes at 0x.* are not in the registered range' "${TWO[@]}" range_misuse local
 check "private memory cannot be registered" not_symmetric
 check "its registration may outlive the job" kernels 2 range_outlives
+check "the time limit is for each wait of a host's collective" \
+	given SHMEMDEV_TIMEOUT=$PATIENCE succeeds oshrun -n 2 "$GPU/collectives" two_waits "$PATIENCE"
 check "a kernel ends the job" exits
 check "a start from a unique id" by_id
 check "a program with no CUDA file" succeeds oshrun -n 3 "$GPU/plain"

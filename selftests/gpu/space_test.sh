@@ -31,6 +31,11 @@ collectives() {
 	succeeds oshrun -n "$1" "$GPU/collectives" "${@:2}"
 }
 
+on_tree() {
+	HWLOC_SYNTHETIC='package:2 numa:1 l3:1 core:2 pu:1' SHMEMDEV_BARRIER=tree \
+		succeeds oshrun -n 4 --bind-to core --map-by core "$GPU/collectives" "$1"
+}
+
 collective_misuse() {
 	local job=(oshrun -n 2 "$GPU/collectives" misuse)
 	ends_with 'shmemx_allgathervmem: counts at 0x.* is in a GPU space' "${job[@]}" table
@@ -86,8 +91,17 @@ done
 check "every collective, checked and in host memory" \
 	given SHMEMDEV_CHECK=1 SHMEMDEV_P2P_DISABLE=1 collectives 2 every
 check "a collective on a stream reads its source when its turn comes" collectives 2 late_source
+check "a sum of two 16-bit terms has the bits of one on the host" collectives 2 halves
+for case in every halves; do
+	check "$case, along a tree of caches" on_tree "$case"
+done
+check "a collective whose space is destroyed before its turn" ends_with \
+	'shmemx_long_max_reduce_on_stream: the GPU space of the buffer at 0x.* was destroyed' \
+	oshrun -n 1 "$GPU/collectives" destroyed
+check "a forked child has no GPU space" collectives 1 in_child
 check "a collective's misuse names the call and the value" collective_misuse
 check "setting a signal needs no atomics" given TEST_GPUS=2 TEST_NO_PEER_ATOMICS=1 space 2 set_signal
+check "signals in a job that batches" given SHMEMDEV_BATCH=1 space 2 signals
 check "transfers, alone" space 1 transfers
 check "transfers in checked mode, and profiled" \
 	given SHMEMDEV_CHECK=1 SHMEMDEV_PROFILE=1 space 2 transfers
