@@ -32,6 +32,7 @@ collectives() {
 }
 
 on_tree() {
+	[[ ! ${REAL_GPU:-} ]] || skip "make check-gpu may have no hwloc"
 	HWLOC_SYNTHETIC='package:2 numa:1 l3:1 core:2 pu:1' SHMEMDEV_BARRIER=tree \
 		succeeds oshrun -n 4 --bind-to core --map-by core "$GPU/collectives" "$1"
 }
