@@ -13,9 +13,10 @@
 
 #include "progress/wait.h"
 
-/* Those whose threads run. The lock is held while one is joined, so that it is joined once. */
+/* Those whose threads run. One that is stopping stays here until its stopper has joined it. */
 static struct gpu_watcher *running;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t joined = PTHREAD_COND_INITIALIZER;
 
 void gpu_word_note(char *buffer, size_t size, const char *text, const uint64_t values[3])
 {
@@ -117,21 +118,37 @@ int gpu_watcher_open(struct gpu_watcher *watcher, struct job *job, struct job *v
 	return 0;
 }
 
-/* Stops @one, and all that speak for @voice. Either may be NULL. */
+/* With the lock. The link to @one, or to a watcher that speaks for @voice. Either may be NULL. */
+static struct gpu_watcher **find(const struct gpu_watcher *one, const struct job *voice)
+{
+	struct gpu_watcher **link = &running;
+
+	while (*link && *link != one && (*link)->voice != voice)
+		link = &(*link)->next;
+	return link;
+}
+
+/* A watcher that ends the process runs the exit handlers, which may get here while it is joined. */
 static void stop(const struct gpu_watcher *one, const struct job *voice)
 {
 	pthread_mutex_lock(&lock);
-	for (struct gpu_watcher **link = &running, *watcher; (watcher = *link);) {
-		if (watcher != one && watcher->voice != voice) {
-			link = &watcher->next;
+	for (struct gpu_watcher *watcher; (watcher = *find(one, voice));) {
+		pthread_t thread = watcher->thread;
+		bool is_us = pthread_equal(thread, pthread_self());
+
+		if (watcher->stopping && !is_us) {
+			pthread_cond_wait(&joined, &lock);
 			continue;
 		}
-		*link = watcher->next;
 		store_release(&watcher->stopping, true); /* pairs with goes_on() */
 		bell_ring(&watcher->bell);
-		/* An exit handler that the watcher runs may get here. */
-		if (!pthread_equal(watcher->thread, pthread_self()))
-			pthread_join(watcher->thread, NULL);
+		if (!is_us) {
+			pthread_mutex_unlock(&lock);
+			pthread_join(thread, NULL);
+			pthread_mutex_lock(&lock);
+		}
+		*find(watcher, NULL) = watcher->next;
+		pthread_cond_broadcast(&joined);
 	}
 	pthread_mutex_unlock(&lock);
 }
@@ -149,6 +166,7 @@ void gpu_watchers_stop(const struct job *voice)
 void gpu_watchers_forget_parent(void)
 {
 	lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	joined = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
 	running = NULL;
 }
 

@@ -14,7 +14,7 @@ TEST_DRIVER := $(GPU_BUILD)/driver/libcuda.so.1
 EMULATE = $(CXX) -std=gnu++17 $(WARNINGS) $(CXXFLAGS) -O0 -g1 -pthread $(GPU_INCLUDE) \
 	-Iselftests/gpu/emulation $(if $(filter %.cu,$<),-D__CUDACC__ -x c++)
 GPU_HOST_PROGRAMS := $(GPU_BUILD)/space $(GPU_BUILD)/collectives
-GPU_PROGRAMS := $(GPU_HOST_PROGRAMS) $(GPU_BUILD)/plain
+GPU_PROGRAMS := $(GPU_HOST_PROGRAMS) $(GPU_BUILD)/plain $(GPU_BUILD)/watchers
 
 test-programs: $(GPU_PROGRAMS) $(addprefix $(GPU_BUILD)/emulated/,kernels greet.so bench)
 
@@ -28,6 +28,11 @@ $(TEST_DRIVER): $(wildcard selftests/gpu/emulation/driver_*.c selftests/gpu/emul
 $(GPU_HOST_PROGRAMS): $(GPU_BUILD)/%: $(GPU_OBJ)/%.o $(TEST_DRIVER) | $(LIBRARY)
 	$(call say,LD,$@)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -L$(B)/lib -lshmemdev -Wl,-rpath,'$$ORIGIN/../../lib'
+
+$(GPU_BUILD)/watchers: $(GPU_OBJ)/watchers.o $(LIB_OBJS)
+	$(call say,LD,$@)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(SYSTEM_LIBS)
 
 $(GPU_BUILD)/plain: selftests/gpu/plain.cpp $(GPU_HEADERS) | $(LIBRARY)
 	$(call say,CXX,$<)

@@ -85,6 +85,11 @@ for layout in 'one GPU:SEED' 'three GPUs:TEST_GPUS=3' 'host memory:SHMEMDEV_P2P_
 		check "$case, on ${layout%:*}" given "$setting" space 3 "$case"
 	done
 done
+exit_meets_stop() {
+	run "$GPU/watchers"
+	expect_status 7
+}
+
 check "long transfers" space 2 long_transfers
 for pes in 1 3; do
 	check "every collective, in every form, on $pes PEs" collectives "$pes" every
@@ -120,6 +125,7 @@ check "an allocation that one GPU cannot hold is NULL on all, and nothing is los
 check "with no context, the first GPU is taken" space 2 create 0
 check "a heap that does not fit names the GPU" \
 	ends_with "shmemx_space_create_gpu: cannot allocate .* on $NAME" oshrun -n 3 "$SPACE" create 4000
+check "a kernel can end the job while its watcher is being stopped" exit_meets_stop
 check "a communicator's space returns that error" space 2 returns
 check "no driver" no_driver
 check "no GPU" given CUDA_VISIBLE_DEVICES= \
