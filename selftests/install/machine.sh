@@ -84,6 +84,8 @@ user_runs_job() {
 
 # Here oshrun(1) is Open MPI's page.
 pages_are_packaged() {
+	# man fails without its user, whom the guest lacks.
+	getent passwd man || useradd --system --no-user-group man
 	man_opens /usr/bin
 	succeeds man -M /usr/share/man shmemdev
 	expect_out 'oshrun\.shmemdev\(1\)'
