@@ -13,7 +13,7 @@ $(KSELFTEST_HARNESS):
 
 # The harness's macros leave parameters unused, omit prototypes and compare any two types.
 $(KSELFTESTS): $(B)/%: %.c $(wildcard selftests/kmod/*.h selftests/dma/*.h selftests/harden/*.h \
-		uapi/*.h) $(KSELFTEST_HARNESS)
+		uapi/*.h) $(KSELFTEST_HARNESS) Makefile
 	$(call say,CC,$<)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(C_FLAGS) -isystem $(B)/kselftest -Wno-unused-parameter -Wno-sign-compare \
