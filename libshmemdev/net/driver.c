@@ -7,6 +7,7 @@
 #include <sched.h>
 
 #include "net/link.h"
+#include "progress/yield.h"
 
 /* While the program polls, every packet would wake the thread for nothing: it looks this often. */
 #define NAP (250 * USEC)
@@ -15,7 +16,7 @@
 /* With a CPU of its own a PE yields only after this many vain polls, which outlast a round trip. */
 #define POLLS_PER_YIELD 32
 #define POLLS_AT_ONCE 8
-/* While the program sleeps its CPU is free, and the thread waits this long for the next packet. */
+/* While the program sleeps, the thread polls this long for the next packet, if yielding pays. */
 #define LINGER (200 * USEC)
 
 void driver_rouse(struct net *net)
@@ -103,6 +104,7 @@ static void *drive(void *arg)
 {
 	struct net *net = arg;
 	uint64_t polls = 0, naps = 0, busy_until = 0, misses = 0;
+	struct yield_history yields = { 0 };
 
 	while (!load_acquire(&net->driver.stopping)) {
 		uint64_t now = clock_now(), next_check = health_check(net, now), before = polls;
@@ -116,13 +118,15 @@ static void *drive(void *arg)
 		naps = 0;
 		if (exchange(&net->driver.holding, false))
 			nap(net, now + NAP);
-		if (!unattended || net->job->oversubscribed)
+		if (!unattended || !yield_pays(&yields, now))
 			busy_until = 0;
 		if (work_or_sleep(net, now, now < busy_until ? now : next_check)) {
 			busy_until = clock_now() + LINGER;
 			misses = 0;
-		} else if (now < busy_until && ++misses % POLLS_PER_YIELD == 0) {
+		} else if (now < busy_until &&
+			   (net->job->oversubscribed || ++misses % POLLS_PER_YIELD == 0)) {
 			sched_yield();
+			yield_note(&yields, now, clock_now());
 		}
 	}
 	return NULL;
