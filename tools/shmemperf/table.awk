@@ -57,7 +57,8 @@ function row(figure,    i) {
 	printf "\n"
 }
 
-NF == 4 {
+# A figure from which a noisy baseline was subtracted can come out below zero, and then means nothing.
+NF == 4 && $3 + 0 >= 0 {
 	if (!($2 in unit))
 		figures[++nfigures] = $2
 	if (!($1 in present) && $1 != "shmemdev" && $1 != "limit")
