@@ -12,6 +12,9 @@
 /* By default, a shorter transfer is not worth a look at the cache's size. */
 #define USUAL_LEAST (16 * MIB)
 
+/* glibc copies up to 2,112 bytes with vectors, and so never with "rep movsb". */
+#define VECTOR_PIECE (2 * KIB)
+
 static uint64_t threshold;
 
 /*
@@ -85,25 +88,45 @@ static bool copy_past_cache(char *dest, const char *source, size_t bytes)
 
 /* Given a whole transfer there, glibc stores past the cache too, and its loop is faster. */
 #define libc_is_faster() __builtin_cpu_is("intel")
+#define minds_skew() __builtin_cpu_is("amd")
 #else
+#define minds_skew() false
 #define libc_is_faster() true
 #define copy_past_cache(dest, source, bytes) false
 #endif
+
+static bool are_apart(const void *dest, const void *source, size_t bytes)
+{
+	return (uintptr_t)dest - (uintptr_t)source >= bytes &&
+	       (uintptr_t)source - (uintptr_t)dest >= bytes;
+}
+
+static void copy_in_cache(char *dest, const char *source, size_t bytes)
+{
+	if (copy_is_skewed(dest, source) && minds_skew() && are_apart(dest, source, bytes))
+		for (; bytes > VECTOR_PIECE + 64; bytes -= VECTOR_PIECE) {
+			size_t piece = VECTOR_PIECE;
+
+			/* The compiler would put a "rep movs" of its own here. */
+			__asm__("" : "+r"(piece));
+			memmove(dest, source, piece);
+			dest += piece;
+			source += piece;
+		}
+	memmove(dest, source, bytes);
+}
 
 void copy_bulk(char *dest, const char *source, size_t bytes, size_t total)
 {
 	if (dest == source || (overflows_cache(total) && copy_past_cache(dest, source, bytes)))
 		return;
 	for (size_t done = 0; done < bytes; done += BULK_PIECE)
-		memmove(dest + done, source + done, min_u64(BULK_PIECE, bytes - done));
+		copy_in_cache(dest + done, source + done, min_u64(BULK_PIECE, bytes - done));
 }
 
 void copy_large(void *dest, const void *source, size_t bytes)
 {
-	bool apart = (uintptr_t)dest - (uintptr_t)source >= bytes &&
-		     (uintptr_t)source - (uintptr_t)dest >= bytes;
-
-	if (!apart || libc_is_faster() || !overflows_cache(bytes) ||
+	if (!are_apart(dest, source, bytes) || libc_is_faster() || !overflows_cache(bytes) ||
 	    !copy_past_cache(dest, source, bytes))
-		memmove(dest, source, bytes);
+		copy_in_cache(dest, source, bytes);
 }

@@ -15,7 +15,20 @@
 uint64_t bulk_usual_threshold(void);
 void bulk_set_threshold(uint64_t bytes);
 
-/* memmove() for a whole transfer of at least that size */
+/*
+ * "rep movsb" runs at a fifteenth of its speed on Zen 3 if, within their pages, the destination is 1
+ * to 31 bytes past the source. A long block from malloc() is 16 bytes past a page's start.
+ */
+ALWAYS_INLINE bool copy_is_skewed(const void *dest, const void *source)
+{
+#ifdef __x86_64__
+	return ((uintptr_t)dest - (uintptr_t)source - 1) % (4 * KIB) < 31;
+#else
+	return (void)dest, (void)source, false;
+#endif
+}
+
+/* memmove() for a whole transfer that is skewed, or has at least BULK_BYTES */
 void copy_large(void *dest, const void *source, size_t bytes);
 
 /* @total is how much the transfer writes to the memory of one PE. */

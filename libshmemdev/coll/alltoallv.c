@@ -148,7 +148,7 @@ static bool step_post_row(struct coll *coll)
 		return true;
 	for (int to = 0; to < group->size; to++)
 		if (to != group->rank && varying->counts[to])
-			memcpy((char *)row + place_in_row(coll, row, group->rank, to),
+			copy_bytes((char *)row + place_in_row(coll, row, group->rank, to),
 			       coll->source + varying->offsets[to] * coll->bytes,
 			       varying->counts[to] * coll->bytes);
 	return true;
@@ -181,7 +181,7 @@ static void read_rows(struct coll *coll)
 			continue;
 		if (from == group->rank)
 			block = coll->source + coll->varying.offsets[from] * coll->bytes;
-		memcpy(dest, block, count * coll->bytes);
+		copy_bytes(dest, block, count * coll->bytes);
 		dest += count * coll->bytes;
 	}
 }

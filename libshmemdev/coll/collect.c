@@ -172,7 +172,7 @@ static bool step_pass_words(struct coll *coll)
 			return false;
 		if (group_error(group))
 			break;
-		memcpy(coll->dest + *first, scratch, bytes);
+		copy_bytes(coll->dest + *first, scratch, bytes);
 	}
 	return true;
 }

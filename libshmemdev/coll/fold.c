@@ -85,7 +85,7 @@ NOINLINE void fold_generally(const struct fold *fold, int count, char *work, voi
 		      fold_ranks(fold, count, work, work, NULL, false);
 	fold_conclude(fold, sum, count, out);
 	if (copy)
-		memcpy(copy, out, fold->bytes);
+		copy_bytes(copy, out, fold->bytes);
 }
 
 typedef void piece_work(struct coll *coll, struct fold *fold, size_t offset, char *work,
@@ -141,7 +141,7 @@ ALWAYS_INLINE void staged_piece(struct coll *coll, struct fold *fold, size_t off
 	fold->at = offset;
 	fold_into(fold, stage->terms, work, out, fused ? stage->places[1] + offset : NULL, plain);
 	for (int i = 1 + fused; i < stage->results; i++)
-		memcpy(stage->places[i] + offset, out, fold->bytes);
+		copy_bytes(stage->places[i] + offset, out, fold->bytes);
 }
 
 ON_PIECES(fold_staged, staged_piece, false)
@@ -317,8 +317,10 @@ bool step_fold_slice(struct coll *coll)
 
 bool step_expose(struct coll *coll)
 {
-	if (symmetric_offset(coll->group->job, coll->source, coll->bytes) == OFFSET_NONE)
-		coll->source = memcpy(coll->dest, coll->source, coll->bytes);
+	if (symmetric_offset(coll->group->job, coll->source, coll->bytes) == OFFSET_NONE) {
+		copy_bytes(coll->dest, coll->source, coll->bytes);
+		coll->source = coll->dest;
+	}
 	return true;
 }
 

@@ -200,7 +200,7 @@ static void post(struct coll *coll)
 		struct slice piece = piece_of(coll, lane);
 
 		if (piece.bytes)
-			memcpy(operand_of(coll, coll->group->rank, lane),
+			copy_bytes(operand_of(coll, coll->group->rank, lane),
 			       coll->source + piece.offset, piece.bytes);
 	}
 }

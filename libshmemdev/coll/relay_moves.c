@@ -142,7 +142,7 @@ static void post(struct coll *coll)
 		if (part.bytes && staging->pack)
 			staging->pack(coll, (char *)(lane + 1), block, part);
 		else if (part.bytes && !stays_in_place(coll, to))
-			memcpy(lane + 1, block.start + part.offset, part.bytes);
+			copy_bytes(lane + 1, block.start + part.offset, part.bytes);
 	}
 }
 
@@ -238,7 +238,7 @@ static void turn(struct coll *coll)
 	if (group->hierarchy->local_rank || group->stage->relay.takes_early)
 		return;
 	slice = dealt_to(coll, group->hierarchy->host);
-	memcpy(symmetric_address(group->job, assembly(coll, group->rank) + slice.offset),
+	copy_bytes(symmetric_address(group->job, assembly(coll, group->rank) + slice.offset),
 	       (const char *)(lane_from(coll, coll->root) + 1) + slice.offset, slice.bytes);
 }
 

@@ -198,7 +198,7 @@ static void post_part(struct coll *coll, struct slice part)
 		if (lane && coll->staging->pack)
 			coll->staging->pack(coll, lane, block, from);
 		else if (lane)
-			memcpy(lane, block.start + from.offset, from.bytes);
+			copy_bytes(lane, block.start + from.offset, from.bytes);
 	}
 }
 

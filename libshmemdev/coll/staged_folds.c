@@ -114,7 +114,7 @@ static void take_slice(struct coll *coll, struct slice part)
 		size_t bytes = part_bytes(in.bytes, earlier, part);
 
 		if (bytes)
-			memcpy(in.start + earlier + part.offset,
+			copy_bytes(in.start + earlier + part.offset,
 			       stage_echo(coll, rank_after(group, i)) + part.offset, bytes);
 	}
 	take_own(coll, part);

@@ -160,7 +160,7 @@ static void fold_link(struct coll *coll, struct slice piece, int number, int wid
 		move_put(coll, end_of_chain(coll), coll->dest + piece.offset, work + PIECE,
 			 piece.bytes);
 	} else if (sum != out) {
-		memcpy(out, sum, wide_bytes(&fold, false));
+		copy_bytes(out, sum, wide_bytes(&fold, false));
 	}
 }
 

@@ -318,7 +318,7 @@ static int stage_piece(struct chain *chain, char *dest, const char *source, size
 	if (chain_submit(chain, &id) || request_wait(chain->call, id))
 		return JOB_FAILED;
 	if (!put)
-		memcpy(dest, stage, bytes);
+		copy_bytes(dest, stage, bytes);
 	return 0;
 }
 

@@ -18,15 +18,14 @@
 #define SHORTEST_ROW (256 * KIB)
 #define LONGEST_ROW MIB
 #define WIDEST_CREW 8
-#define LONGEST_RING (384 * KIB)
+#define USUAL_RING (384 * KIB)
+#define ROOM_FOR_RINGS ((uint64_t)JOBFILE_MAX_PES * JOBFILE_MAX_PES * USUAL_RING)
 /* A slot takes a few pieces of 1 MiB, unless a host's PEs would then need too much in all. */
 #define LONGEST_SLOT (6 * MIB + 64 * KIB)
 #define SLOT_BYTES_PER_HOST (256 * MIB)
 /* The least with which a collective can move an element for each member, or host, in a round */
 #define SLOT_BYTES_PER_PE 96
-/* What the longest rings leave of the segment */
-#define ROOM_FOR_SLOTS \
-	(OFFSET_OF_SEGMENT(1) - (uint64_t)JOBFILE_MAX_PES * JOBFILE_MAX_PES * LONGEST_RING)
+#define ROOM_FOR_SLOTS (OFFSET_OF_SEGMENT(1) - ROOM_FOR_RINGS)
 
 /* In an annex's place while a PE reserves it. Offsets are multiples of a chunk. */
 #define CLAIMED 1
@@ -126,19 +125,22 @@ static size_t rings_start(const struct job *job, int pe)
 	return (size_t)host_around(job, pe).size * job->window->plan.blocks * stage_part_bytes(job);
 }
 
-/* A host's rings must fit the segment, so in the largest jobs they are shorter: 6 KiB at least. */
-static size_t ring_bytes(size_t rings)
+/*
+ * Across hosts each piece costs two messages, so rings are twice as long. A host's rings must fit the
+ * segment, so in the largest jobs they are shorter: 6 KiB at least.
+ */
+static size_t ring_bytes(const struct job *job, size_t rings)
 {
-	size_t bytes = LONGEST_RING;
+	size_t bytes = job->hosts.count > 1 ? 2 * USUAL_RING : USUAL_RING;
 
-	for (size_t room = (size_t)JOBFILE_MAX_PES * JOBFILE_MAX_PES; room < rings; room *= 2)
+	while (rings * bytes > ROOM_FOR_RINGS)
 		bytes /= 2;
 	return bytes;
 }
 
 size_t stage_ring_bytes(const struct job *job, int to)
 {
-	return ring_bytes((size_t)host_around(job, to).size * (size_t)job->npes);
+	return ring_bytes(job, (size_t)host_around(job, to).size * (size_t)job->npes);
 }
 
 uint64_t stage_ring(const struct job *job, int from, int to)
@@ -153,7 +155,8 @@ size_t stage_bytes_for(const struct job *job, size_t pes, size_t blocks, size_t 
 {
 	size_t rings = pes * (size_t)job->npes;
 
-	return round_up(pes * blocks * part_bytes_for(job, blocks, row) + rings * ring_bytes(rings),
+	return round_up(pes * blocks * part_bytes_for(job, blocks, row) +
+				rings * ring_bytes(job, rings),
 			SHMEMDEV_CHUNK_SIZE);
 }
 

@@ -165,6 +165,7 @@ crowded() {
 user_cases() {
 	check "the heap has one address on all PEs" job 4 memory one-address
 	check "memory is taken on allocation and goes back on a large free" job 2 memory paid-on-use
+	check "copies are exact at every distance within a page" job 1 memory skewed-copies
 	check "random allocations keep their contents" job 3 memory churn
 	check "a thread that writes statics during shmem_init loses nothing" job 2 process early-thread
 	check "puts, gets, atomics and locks make no system call" job 2 waiting no-system-call

@@ -136,6 +136,33 @@ static void churn(const char *unused)
 	}
 }
 
+/* The distance between two buffers within their pages picks the way to copy: see base/bulk.h. */
+static void skewed_copies(const char *unused)
+{
+	unsigned char *shared = shmem_align(4096, 4 * MIB), *ours = aligned_alloc(4096, 4 * MIB);
+	unsigned char *model = malloc(4 * MIB);
+	uint64_t state = test_seed();
+
+	(void)unused;
+	CHECK(shared && ours && model);
+	for (size_t i = 0; i < 4 * MIB; i++)
+		shared[i] = (unsigned char)test_random(&state);
+	for (int round = 0; round < 400; round++) {
+		size_t bytes = test_random(&state) % (MIB >> round % 10), skew = (size_t)round % 41;
+		size_t from = test_random(&state) % 8192, to = from + skew + 4096 * (size_t)(round % 3);
+		size_t span = to + bytes + 64;
+		unsigned char *dest = round % 7 ? ours : shared;
+
+		memset(ours, round, span);
+		memcpy(model, dest, span);
+		memmove(model + to, shared + from, bytes);
+		shmem_getmem(dest + to, shared + from, bytes, shmem_my_pe());
+		CHECK(!memcmp(dest, model, span));
+	}
+	free(ours);
+	free(model);
+}
+
 static bool refuse_pages;
 
 /* Stands in for the C library's, to refuse pages after the room for them was seen. */
@@ -186,7 +213,7 @@ int main(int argc, char **argv)
 		{ "statics", statics },		  { "one-address", one_address },
 		{ "huge", huge_transfer },	  { "churn", churn },
 		{ "paid-on-use", paid_on_use },	  { "hold", hold },
-		{ "one-pe-fails", one_pe_fails }, { 0 }
+		{ "one-pe-fails", one_pe_fails }, { "skewed-copies", skewed_copies }, { 0 }
 	};
 	int status;
 

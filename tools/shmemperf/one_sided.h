@@ -129,6 +129,10 @@ static void point_to_point(void)
 	copies("put_4K", "get_4K", 4 * KI);
 	copies("put_64K", "get_64K", 64 * KI);
 	copies("put_odd", "get_odd", 100008);
+	/* Where malloc() puts a long block, which some CPUs copy to very slowly */
+	local += 16;
+	copies("put_skewed", "get_skewed", 64 * KI);
+	local -= 16;
 	copies("put_1M", "get_1M", MI);
 	copies("put_64M", "get_64M", 64 * MI);
 	if (begin("pingpong", 8))
