@@ -149,8 +149,8 @@ static bool step_post_row(struct coll *coll)
 	for (int to = 0; to < group->size; to++)
 		if (to != group->rank && varying->counts[to])
 			copy_bytes((char *)row + place_in_row(coll, row, group->rank, to),
-			       coll->source + varying->offsets[to] * coll->bytes,
-			       varying->counts[to] * coll->bytes);
+				   coll->source + varying->offsets[to] * coll->bytes,
+				   varying->counts[to] * coll->bytes);
 	return true;
 }
 

@@ -201,7 +201,7 @@ static void post(struct coll *coll)
 
 		if (piece.bytes)
 			copy_bytes(operand_of(coll, coll->group->rank, lane),
-			       coll->source + piece.offset, piece.bytes);
+				   coll->source + piece.offset, piece.bytes);
 	}
 }
 

@@ -239,7 +239,7 @@ static void turn(struct coll *coll)
 		return;
 	slice = dealt_to(coll, group->hierarchy->host);
 	copy_bytes(symmetric_address(group->job, assembly(coll, group->rank) + slice.offset),
-	       (const char *)(lane_from(coll, coll->root) + 1) + slice.offset, slice.bytes);
+		   (const char *)(lane_from(coll, coll->root) + 1) + slice.offset, slice.bytes);
 }
 
 static void ship_turned(struct coll *coll)

@@ -115,7 +115,7 @@ static void take_slice(struct coll *coll, struct slice part)
 
 		if (bytes)
 			copy_bytes(in.start + earlier + part.offset,
-			       stage_echo(coll, rank_after(group, i)) + part.offset, bytes);
+				   stage_echo(coll, rank_after(group, i)) + part.offset, bytes);
 	}
 	take_own(coll, part);
 }

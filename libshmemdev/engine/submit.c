@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "base/copy.h"
+
 /* A worker with a CPU of its own polls this long. Waking it can cost the submitter 40 us. */
 #define WORKER_SPIN (5 * MSEC)
 #define STAGE_BYTES ((size_t)SHMEMDEV_ENGINE_CHUNK)

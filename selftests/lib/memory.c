@@ -149,7 +149,8 @@ static void skewed_copies(const char *unused)
 		shared[i] = (unsigned char)test_random(&state);
 	for (int round = 0; round < 400; round++) {
 		size_t bytes = test_random(&state) % (MIB >> round % 10), skew = (size_t)round % 41;
-		size_t from = test_random(&state) % 8192, to = from + skew + 4096 * (size_t)(round % 3);
+		size_t from = test_random(&state) % 8192,
+		       to = from + skew + 4096 * (size_t)(round % 3);
 		size_t span = to + bytes + 64;
 		unsigned char *dest = round % 7 ? ours : shared;
 
@@ -208,13 +209,17 @@ static void hold(const char *bytes)
 
 int main(int argc, char **argv)
 {
-	static const struct test_case cases[] = {
-		{ "allocate", allocate },	  { "refuse", refuse },
-		{ "statics", statics },		  { "one-address", one_address },
-		{ "huge", huge_transfer },	  { "churn", churn },
-		{ "paid-on-use", paid_on_use },	  { "hold", hold },
-		{ "one-pe-fails", one_pe_fails }, { "skewed-copies", skewed_copies }, { 0 }
-	};
+	static const struct test_case cases[] = { { "allocate", allocate },
+						  { "refuse", refuse },
+						  { "statics", statics },
+						  { "one-address", one_address },
+						  { "huge", huge_transfer },
+						  { "churn", churn },
+						  { "paid-on-use", paid_on_use },
+						  { "hold", hold },
+						  { "one-pe-fails", one_pe_fails },
+						  { "skewed-copies", skewed_copies },
+						  { 0 } };
 	int status;
 
 	/* Runs the rest of the command line as on a kernel that grants none. */

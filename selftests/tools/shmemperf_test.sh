@@ -9,7 +9,7 @@ folder=$SRC/tools/shmemperf
 
 all_figures() {
 	LIMIT=300 succeeds oshrun -n 2 shmemperf
-	expect_lines 35 '^[a-zA-Z0-9_]+ [0-9.]+ (ns|GB/s)$'
+	expect_lines 37 '^[a-zA-Z0-9_]+ [0-9.]+ (ns|GB/s)$'
 }
 
 filters() {
