@@ -13,6 +13,14 @@
 #include "net/quorum.h"
 #include "progress/wait.h"
 
+/* Newer than some C libraries' headers */
+#ifndef SYS_pidfd_send_signal
+#define SYS_pidfd_send_signal 424
+#endif
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_open 434
+#endif
+
 /* A killed process runs no more of its program, even if the kernel needs longer to end it. */
 #define DYING (10 * SEC)
 

@@ -7,7 +7,9 @@ WATCHED_OBJS := $(WATCHED_SOURCES:%.c=$(B)/obj/watched/%.o)
 UNWATCHED_OBJS := $(filter-out $(WATCHED_SOURCES:%.c=$(B)/obj/%.o) $(B)/obj/libshmemdev/api/% \
 	$(B)/obj/libshmemdev/fortran/%,$(LIB_OBJS))
 
-test-programs: $(B)/selftests/cores/counts $(B)/selftests/cores/results
+COUNTS := $(B)/selftests/cores/counts
+
+test-programs: $(COUNTS) $(B)/selftests/cores/results
 
 $(WATCHED_OBJS): $(B)/obj/watched/%.o: %.c
 	$(call say,CC,$< (watched))

@@ -28,4 +28,7 @@ for suite in lib/{core,library,resilience,together} engine/engine accel/{streams
 	comm/comm tools/{binding,ending,options,output,profile,shmemperf,signals} shmemtool/shmemtool; do
 	check "ASan: ${suite#*/}" is_clean "${suite}_test.sh"
 done
+check "ASan: fine_grained" is_clean lib/fine_grained_test.sh
+check "ASan: tuning" is_clean lib/tuning_test.sh
+check "ASan: collectives that follow a tree" is_clean cores/cores_test.sh 'real job|random tun|deadline'
 finish

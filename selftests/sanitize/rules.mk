@@ -13,5 +13,5 @@ sanitized-programs: test-programs $(FAULTS)
 threaded-programs: all $(FAULTS) $(addprefix $(B)/selftests/,accel/streams accel/thread_groups \
 	ai/any_memory ai/forms ai/misuse ai/overlap ai/tags comm/failures comm/life comm/regions \
 	conformance/contexts conformance/global_exit conformance/threads \
-	conformance/ordering cores/results engine/ordering engine/transfers lib/jobs lib/requests \
-	lib/sessions lib/together lib/variants/inlined)
+	conformance/ordering cores/results engine/ordering engine/transfers lib/batches lib/jobs \
+	lib/requests lib/sessions lib/together lib/variants/inlined)

@@ -19,10 +19,11 @@ use_sanitizers() {
 	mkdir "$REPORTS"
 }
 
-# No sanitizer works with a static C library, so that variant is a plain one.
+# No sanitizer works with a static C library, so that variant is a plain one. The counts of
+# cache lines need the compiler's hooks for themselves.
 builds() {
 	MAKEFLAGS='' LIMIT=900 succeeds make -C "$SRC" -j"$(nproc)" B="$SANITIZED" CC="$SHMEMDEV_CC" \
-		CXX="$SHMEMDEV_CXX" PLUGINS= GFORTRAN= VARIANT_FLAGS_static= "$@"
+		CXX="$SHMEMDEV_CXX" PLUGINS= GFORTRAN= COUNTS= VARIANT_FLAGS_static= "$@"
 }
 
 # build NAME TARGET: ends the suite if it fails.
