@@ -56,11 +56,14 @@ $(GPU_BUILD)/emulated/bench: tools/shmemperf/gpu.cu $(GPU_OBJ)/emulated/emulatio
 	@mkdir -p $(@D)
 	$(Q)$(EMULATE) $(LDFLAGS) -o $@ $< -x none $(filter %.o,$^) $(TEST_DRIVER) $(GPU_LIBS)
 
+# Only gcc makes unique symbols, and only it knows this option.
+NOT_UNIQUE = $(shell $(CXX) -fno-gnu-unique -E -x c++ /dev/null >/dev/null 2>&1 && echo -fno-gnu-unique)
+
 # Hidden, so that it does not borrow the program's copy of an inline function.
 $(GPU_BUILD)/emulated/greet.so: selftests/gpu/greet.cu $(GPU_HEADERS) | $(LIBRARY)
 	$(call say,CXX,$<)
 	@mkdir -p $(@D)
-	$(Q)$(EMULATE) $(LDFLAGS) -fPIC -shared -fvisibility-inlines-hidden -fno-gnu-unique -o $@ $< \
+	$(Q)$(EMULATE) $(LDFLAGS) -fPIC -shared -fvisibility-inlines-hidden $(NOT_UNIQUE) -o $@ $< \
 		$(GPU_LIBS)
 
 NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
