@@ -17,6 +17,10 @@ leave_out '256 PEs|600 proc|64 PEs|large job|above 2 GiB|30 MB|every figure|benc
 	'large, and so slow under ASan'
 leave_out 'names a slow PE' 'its puts get so slow that they hide the slow PE'
 leave_out 'install$|make goes on|planted fault' 'they build other programs'
+leave_out "another launcher's job|second start with other ranks" 'this build has no plug-ins'
+leave_out 'shmem_my_pe makes no call' 'this build is not optimised'
+leave_out 'pays two failed opens' 'the leak check does not work under strace'
+leave_out 'does not repeat what its parent holds' "the child drops its parent's batches unfreed"
 
 build ASan sanitized-programs
 check "ASan: an overflow fails a run" notices overflow 'AddressSanitizer: heap-buffer-overflow'
