@@ -114,6 +114,11 @@ two_wires() {
 	ended_with 0
 }
 
+closes_when_full() {
+	UCX_TLS=tcp UCX_NET_DEVICES=lo succeeds unshare -n sh -c 'ip link set lo up && exec "$@"' sh \
+		"${INSIDE[@]}" close-full
+}
+
 client_is_ignored() {
 	by_id 'node1 node2' "${INSIDE[@]}" be-visited "$TMP/target"
 	eventually test -s "$TMP/target"
@@ -159,6 +164,7 @@ check_faults() {
 	check "missing ranks are named, and an id shares its job's worker" missing_ranks_are_named
 	check "a flush over TCP needs nothing of its peer" two_wires flush-alone
 	check "a dial that is answered by a peer who has since left is only an error" two_wires late-dial
+	check "a full connection to a silent peer can be dropped" closes_when_full
 	check "a job starts from an id after a fork" starts_after_a_fork
 	check "a PE that can accept no connection says so" listener_closes
 	check "a worker that cannot be armed is an error" ucx_answers ARM 'UCX cannot arm its worker'

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* Tests that need the network's inside, and so are linked with the library's objects. */
+#include <errno.h>
+#include <net/if.h>
 #include <signal.h>
+#include <sys/ioctl.h>
 
 #include "api/api.h"
 #include "net/link.h"
@@ -277,6 +280,61 @@ static int late_dial(void)
 	return 0;
 }
 
+/* It needs a network namespace of its own. */
+static void set_loopback_down(void)
+{
+	struct ifreq request = { .ifr_name = "lo" };
+	int fd = socket(AF_INET, SOCK_DGRAM, 0);
+
+	CHECK(fd >= 0 && !ioctl(fd, SIOCSIFFLAGS, &request));
+	close(fd);
+}
+
+/* As a long message does if it just fits, and so leaves nothing for UCX to hold */
+static void fill_sockets(void)
+{
+	static const char filler[4096];
+
+	for (int fd = 3; fd < 100; fd++) {
+		struct sockaddr_storage peer = { 0 };
+		socklen_t bytes = sizeof(peer);
+
+		if (getpeername(fd, (struct sockaddr *)&peer, &bytes) || peer.ss_family != AF_INET)
+			continue;
+		while (send(fd, filler, sizeof(filler), MSG_DONTWAIT) > 0)
+			continue;
+		CHECK(errno == EAGAIN);
+	}
+}
+
+/* Both have dialled, so they share a socket. It fills, as the link between them is cut. */
+static int close_full(void)
+{
+	struct wire_events events = { count_letter, .broken = count_break, .outlives_peers = true };
+	const struct wire_ops *ops;
+	struct wire *ours = plugin_wire(&main_job, "test", &events, &ops);
+	struct wire *peer = plugin_wire(&main_job, "test", &events, &ops);
+	struct endpoint *end;
+	size_t bytes;
+
+	CHECK(ours && peer);
+	end = ops->connect(ours, ops->address(peer, &bytes), 0);
+	run_alone(ops, ours);
+	run_alone(ops, peer);
+	ops->connect(peer, ops->address(ours, &bytes), 1);
+	run_alone(ops, peer);
+	run_alone(ops, ours);
+	set_loopback_down();
+	ops->send(end, &(struct wire_message){ &word, .bytes = sizeof(word) });
+	fill_sockets();
+	alarm(10);
+	ops->disconnect(end);
+	run_alone(ops, ours);
+	CHECK(ops->flush(ours) && !breaks);
+	ops->close(ours);
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = {
@@ -289,5 +347,7 @@ int main(int argc, char **argv)
 		return flush_alone();
 	if (argc > 1 && !strcmp(argv[1], "late-dial"))
 		return late_dial();
+	if (argc > 1 && !strcmp(argv[1], "close-full"))
+		return close_full();
 	return argc > 2 && !strcmp(argv[1], "visit") ? visit(argv[2]) : run_job(cases, argc, argv);
 }

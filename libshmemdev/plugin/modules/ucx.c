@@ -455,6 +455,13 @@ static void close_end(struct endpoint *end)
 	if (end->flush)
 		ucp_request_free(end->flush);
 	end->flush = NULL;
+	/*
+	 * UCX ends a TCP connection with a packet. It queues that behind a message that it still holds, but
+	 * otherwise spins until the socket has room, which a silent peer never makes. On a full socket,
+	 * the empty message of is_full() is one to hold.
+	 */
+	if (end->ep && end->wire->worker->is_tcp && !end->connecting && end->unflushed)
+		is_full(end);
 	request = end->ep ? ucp_ep_close_nbx(end->ep, &param) : NULL;
 	end->ep = NULL;
 	send_early(end);
