@@ -318,16 +318,21 @@ static int close_full(void)
 	size_t bytes;
 
 	CHECK(ours && peer);
+	alarm(10);
 	end = ops->connect(ours, ops->address(peer, &bytes), 0);
 	run_alone(ops, ours);
 	run_alone(ops, peer);
 	ops->connect(peer, ops->address(ours, &bytes), 1);
 	run_alone(ops, peer);
+	/* Newer UCX shakes hands at the first message, and no socket can fill before that. */
+	ops->send(end, &(struct wire_message){ &word, .bytes = sizeof(word) });
+	while (!letters) {
+		run_alone(ops, ours);
+		run_alone(ops, peer);
+	}
 	run_alone(ops, ours);
 	set_loopback_down();
-	ops->send(end, &(struct wire_message){ &word, .bytes = sizeof(word) });
 	fill_sockets();
-	alarm(10);
 	ops->disconnect(end);
 	run_alone(ops, ours);
 	CHECK(ops->flush(ours) && !breaks);
