@@ -384,6 +384,12 @@ static inline struct host host_around(const struct job *job, int pe)
 	return job->hosts.host[host_of(job, pe)];
 }
 
+/* How many PEs this host has */
+static inline size_t local_size(const struct job *job)
+{
+	return (size_t)host_around(job, job->rank).size;
+}
+
 static inline bool job_leads_host(const struct job *job)
 {
 	return !local_rank_of(job, job->rank);

@@ -162,8 +162,8 @@ size_t stage_bytes_for(const struct job *job, size_t pes, size_t blocks, size_t 
 
 size_t stage_bytes(const struct job *job)
 {
-	return stage_bytes_for(job, (size_t)host_around(job, job->rank).size,
-			       job->window->plan.blocks, stage_row_bytes(job));
+	return stage_bytes_for(job, local_size(job), job->window->plan.blocks,
+			       stage_row_bytes(job));
 }
 
 int stage_map(struct job *job, const char *call)

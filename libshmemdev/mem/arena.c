@@ -22,7 +22,7 @@ static struct {
 static struct arena *open_arena(struct job *job)
 {
 	size_t part = job->window->plan.arena_part;
-	size_t all = part * (size_t)host_around(job, job->rank).size;
+	size_t all = part * local_size(job);
 	struct arena *arena = calloc(1, sizeof(*arena) + part / CHUNK);
 	struct allocator *allocator = arena ? allocator_create(part) : NULL;
 	uint64_t offset;

@@ -88,7 +88,7 @@ static int device_create(struct job *job, struct window_key *key)
 {
 	struct shmemdev_job_create create = {
 		.size = sizeof(create),
-		.nr_pes = (uint32_t)host_around(job, job->rank).size,
+		.nr_pes = (uint32_t)local_size(job),
 		.heap_stride = key->stride,
 	};
 	int err = command(job, SHMEMDEV_JOB_CREATE, &create);

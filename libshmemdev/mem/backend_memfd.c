@@ -8,7 +8,7 @@
 
 static uint64_t window_bytes(const struct job *job, const struct window_key *key)
 {
-	return key->stride * (uint64_t)host_around(job, job->rank).size;
+	return key->stride * local_size(job);
 }
 
 static uint64_t memfd_room(const struct job *job)

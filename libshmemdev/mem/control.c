@@ -18,11 +18,6 @@
 static const size_t view_slots[SYNC_VIEWS] = { 16, 128, SYNC_BLOCKS };
 #define LARGEST_PAGE (64 * KIB)
 
-static size_t local_size(const struct job *job)
-{
-	return (size_t)host_around(job, job->rank).size;
-}
-
 static size_t blocks_bytes_for(size_t pes, size_t blocks)
 {
 	return round_up(pes * blocks * SYNC_BLOCK_BYTES, LARGEST_PAGE);

@@ -40,11 +40,6 @@ struct heap_request {
 	bool cramped;
 };
 
-static size_t local_size(const struct job *job)
-{
-	return (size_t)host_around(job, job->rank).size;
-}
-
 /* A PE's part of what the machine's PEs have together, and no less than the least heap */
 static uint64_t part_of(const struct job *job, uint64_t total)
 {

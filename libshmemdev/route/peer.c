@@ -76,7 +76,7 @@ static int fail_asymmetric(struct job *job, const char *call, const void *addres
 	if (on_our_stack(address)) {
 		where = "on the stack";
 	} else if ((uintptr_t)address - (uintptr_t)job->window->all <
-		   heap_size(job) * (size_t)host_around(job, job->rank).size) {
+		   heap_size(job) * local_size(job)) {
 		where = "a pointer from shmem_ptr";
 	} else if (job->statics && dladdr(address, &info)) {
 		where = "in the shared library ";
