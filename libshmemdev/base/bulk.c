@@ -12,7 +12,7 @@
 /* By default, a shorter transfer is not worth a look at the cache's size. */
 #define USUAL_LEAST (16 * MIB)
 
-/* glibc copies up to 2,112 bytes with vectors, and so never with "rep movsb". */
+/* Whole lines, and no more than VECTOR_MOST */
 #define VECTOR_PIECE (2 * KIB)
 
 static uint64_t threshold;
@@ -103,8 +103,8 @@ static bool are_apart(const void *dest, const void *source, size_t bytes)
 
 static void copy_in_cache(char *dest, const char *source, size_t bytes)
 {
-	if (copy_is_skewed(dest, source) && minds_skew() && are_apart(dest, source, bytes))
-		for (; bytes > VECTOR_PIECE + 64; bytes -= VECTOR_PIECE) {
+	if (copy_is_skewed(dest, source, bytes) && minds_skew() && are_apart(dest, source, bytes))
+		for (; bytes > VECTOR_MOST; bytes -= VECTOR_PIECE) {
 			size_t piece = VECTOR_PIECE;
 
 			/* The compiler would put a "rep movs" of its own here. */

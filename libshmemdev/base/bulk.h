@@ -15,16 +15,19 @@
 uint64_t bulk_usual_threshold(void);
 void bulk_set_threshold(uint64_t bytes);
 
+/* glibc copies up to so many bytes with vectors, and so never with "rep movsb". */
+#define VECTOR_MOST 2112
+
 /*
  * "rep movsb" runs at a fifteenth of its speed on Zen 3 if, within their pages, the destination is 1
  * to 31 bytes past the source. A long block from malloc() is 16 bytes past a page's start.
  */
-ALWAYS_INLINE bool copy_is_skewed(const void *dest, const void *source)
+ALWAYS_INLINE bool copy_is_skewed(const void *dest, const void *source, size_t bytes)
 {
 #ifdef __x86_64__
-	return ((uintptr_t)dest - (uintptr_t)source - 1) % (4 * KIB) < 31;
+	return bytes > VECTOR_MOST && ((uintptr_t)dest - (uintptr_t)source - 1) % (4 * KIB) < 31;
 #else
-	return (void)dest, (void)source, false;
+	return (void)dest, (void)source, (void)bytes, false;
 #endif
 }
 

@@ -34,7 +34,7 @@ ALWAYS_INLINE void copy_bytes(void *dest, const void *source, size_t bytes)
 		memcpy(dest, source, 8);
 	else if (bytes < 8)
 		copy_tiny(dest, source, bytes);
-	else if (likely(bytes < BULK_BYTES && !copy_is_skewed(dest, source)))
+	else if (likely(bytes < BULK_BYTES && !copy_is_skewed(dest, source, bytes)))
 		memmove(dest, source, bytes);
 	else
 		copy_large(dest, source, bytes);
