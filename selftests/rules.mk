@@ -6,10 +6,11 @@
 
 PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 SUITES ?= $(sort $(wildcard selftests/*/*_test.sh))
-# A guest leaves much of two cores idle, and so do the tests that wait. So the slowest guests run
-# beside the other suites.
-SLOWEST_GUESTS = $(or $(filter selftests/vm/%_full.sh,$(SUITES)),selftests/vm/guest_test.sh)
-BESIDE ?= $(if $(word 2,$(SUITES)),$(SLOWEST_GUESTS))
+# A guest leaves much of two cores idle, and so do the tests that wait. So these suites of guests run
+# beside the others, which take about as long.
+GUEST_SUITES = selftests/vm/guest_test.sh selftests/vm/%_full.sh $(patsubst %,selftests/%_full.sh, \
+	conformance/conformance containers/containers engine/engine harden/stress lib/library net/roce)
+BESIDE ?= $(if $(word 2,$(SUITES)),$(filter $(GUEST_SUITES),$(SUITES)))
 FULL_SUITES = $(sort $(wildcard selftests/*/*_full.sh))
 
 demo: ## install what is missing, build, and run an example on 4 PEs
