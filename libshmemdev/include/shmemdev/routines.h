@@ -44,15 +44,16 @@ SHMEMDEV_BEGIN_DECLS
  * shmem_finalize() - Complete the caller's operations, and wait for all PEs.
  *
  * The call that matches the first shmem_init() also frees the heap, the teams and the contexts. The
- * process goes on, and MPI is left running.
+ * process goes on, and may call shmem_init() again. MPI is left running.
  */
 
 /**
  * shmem_global_exit() - End the whole job from one PE.
  * @status: The exit status of the job.
  *
- * It does not return. The other PEs have their stdio streams flushed, whatever they are doing. The
- * library also has it as Open MPI's globalexit, which no header declares.
+ * It does not return: the caller ends as by exit(). The other PEs have their stdio streams flushed,
+ * whatever they are doing, but their exit handlers may not run. The library also has this routine
+ * under Open MPI's name, globalexit, which no header declares.
  *
  * Names: globalexit
  */
@@ -65,7 +66,7 @@ SHMEMDEV_BEGIN_DECLS
  */
 
 /**
- * start_pes() - The deprecated way to start, which finalizes by itself when the process exits.
+ * start_pes() - The deprecated way to start. An exit with status 0 then finalizes by itself.
  * @npes: Ignored. The launcher decides the number of PEs.
  */
 void SHMEMDEV_NAME(shmem_init)(void);
@@ -81,8 +82,8 @@ void SHMEMDEV_NAME(shmem_query_thread)(int *provided);
  * Routines: shmem_my_pe, shmem_n_pes, _my_pe, _num_pes
  * Names: my_pe, num_pes
  *
- * The PEs of a job are numbered from 0, and keep their numbers. In optimised code these routines
- * are a load of one variable, so there is no need to save their results.
+ * The PEs of a job are numbered from 0, and keep their numbers. These routines only read a
+ * variable, and most optimised builds inline them, so there is no need to save their results.
  *
  * _my_pe() and _num_pes() are deprecated names. The library also has Open MPI's my_pe and num_pes,
  * which no header declares.
@@ -112,8 +113,8 @@ int SHMEMDEV_NAME(shmem_n_pes)(void);
  * The pointer is valid until the object is freed. Stores through it are ordered by shmem_fence()
  * and shmem_quiet(), as puts are.
  *
- * Return: The pointer; or NULL if that PE is on another host, @pe is out of range, or @dest is not
- * symmetric.
+ * Return: The pointer; or NULL if that PE is on another host, @pe is out of range, @dest is not
+ * symmetric, or @team is SHMEM_TEAM_INVALID.
  */
 
 /**
@@ -158,14 +159,15 @@ void SHMEMDEV_NAME(shmem_info_get_name)(char *name);
  * Routines: shmem_pcontrol
  * Names: pshmem
  *
- * @level: For a tool. By convention 0 turns it off, 1 turns it on, and 2 or more are its own.
+ * @level: For a tool. By convention 0 or less turns profiling off, 1 turns it on, 2 also flushes
+ *         the tool's buffers, and the tool defines what higher levels mean.
  *
  * The library's shmem_pcontrol() does nothing. It exists for a tool to replace.
  *
  * <pshmem.h> declares every routine of <shmem.h> again with a "p" before its name, such as
- * pshmem_long_put. The plain name is a weak alias of that. So a tool can define the plain name, in
- * the program or by LD_PRELOAD, and call the other from it. It does not see the extensions, calls
- * from Fortran, or what -DSHMEMX_INLINE has compiled into the caller.
+ * pshmem_long_put. The plain name is a weak alias of that. So a tool can define shmem_long_put, in
+ * the program or by LD_PRELOAD, and call pshmem_long_put from it. Such a tool does not see the
+ * extensions, calls from Fortran, or what -DSHMEMX_INLINE has compiled into the caller.
  *
  * Errors: None.
  *
@@ -178,8 +180,8 @@ void SHMEMDEV_NAME(shmem_pcontrol)(int level, ...);
  *
  * All PEs make the same call with the same arguments, and each gets a block of its own. A PE names
  * another's block by its own address and that PE's number. Blocks start on a multiple of 64 bytes,
- * and their memory is taken at once unless SHMEMDEV_POPULATE=0. The heap grows as needed;
- * SHMEM_SYMMETRIC_SIZE sets a limit.
+ * and their memory is taken at once unless SHMEMDEV_POPULATE=0. The heap grows as needed, up to
+ * SHMEM_SYMMETRIC_SIZE. By default that is the PE's share of the host's memory.
  *
  * shmalloc(), shmemalign(), shrealloc() and shfree() are deprecated names.
  *
@@ -188,9 +190,11 @@ void SHMEMDEV_NAME(shmem_pcontrol)(int level, ...);
  * bytes and freeing NULL do nothing, and wait for nobody.
  *
  * Errors: If any PE lacks the memory, all get NULL, and one line says which limit was met. The job
- * ends if a block is freed twice, if PEs free different blocks, or if an allocation meets another
- * kind of collective. Sizes that differ between PEs, and an alignment that is no power of two, are
- * rounded up with a warning.
+ * ends if a block is freed twice, if an address outside the heap is freed, if PEs free different
+ * blocks, or if one PE allocates while another is in a different collective. Some mistakes only get
+ * a warning, unless the job runs under oshrun --check. If the PEs ask for different sizes, all get
+ * the largest. An alignment that is no power of two is rounded up. Freeing an address inside a
+ * block frees nothing.
  *
  * See: shmemx_space_malloc(), shmemx_shared_malloc(), docs/migrating.md
  */
@@ -231,7 +235,8 @@ void SHMEMDEV_NAME(shmem_free)(void *ptr);
  * A team is an ordered set of PEs, which it numbers from 0. SHMEM_TEAM_WORLD has all PEs of the
  * job, and SHMEM_TEAM_SHARED those of the caller's host. These routines are local.
  *
- * Errors: A team that has been destroyed ends the job. SHMEM_TEAM_INVALID is allowed.
+ * Errors: SHMEM_TEAM_INVALID is allowed. The handle of a destroyed team ends the job, unless a
+ * later split has given that handle to a new team.
  *
  * See: shmem_team_split_strided()
  */
@@ -256,7 +261,7 @@ void SHMEMDEV_NAME(shmem_free)(void *ptr);
  * shmem_team_get_config() - Read back what a team was made with.
  * @team: The team.
  * @config_mask: SHMEM_TEAM_NUM_CONTEXTS to ask for that field, or 0.
- * @config: Receives the fields that were asked for.
+ * @config: Receives the fields that were asked for. It may be NULL only if @config_mask is 0.
  *
  * Return: 0, or -1 for SHMEM_TEAM_INVALID.
  */
@@ -271,12 +276,13 @@ int SHMEMDEV_NAME(shmem_team_translate_pe)(shmem_team_t src_team, int src_pe,
  * DOC: shmem_team_split_strided(3) - make and destroy teams
  *
  * All members of the parent call a split with the same numbers, also those that join no new team. A
- * PE can be in 1,023 teams at a time, the two predefined ones included.
+ * PE can be in 1,023 teams at a time, the two predefined ones included, or fewer under tight
+ * ulimits.
  *
  * Completion: A new team can be used as soon as the split returns.
  *
- * Errors: The job ends if the members pass different numbers, if a mask asks for a configuration
- * that is NULL, or if a predefined team is destroyed.
+ * Errors: The job ends if the members pass different numbers, if a mask has SHMEM_TEAM_NUM_CONTEXTS
+ * and its configuration is NULL, or if a predefined team is destroyed.
  *
  * See: shmem_team_my_pe(), shmemx_team_split_color(), shmemx_comm_split()
  */
@@ -330,7 +336,9 @@ void *SHMEMDEV_NAME(shmem_team_ptr)(shmem_team_t team, const void *dest, int pe)
  * SHMEM_CTX_DEFAULT. These routines are local. A process can have 4,095 contexts, the default one
  * included.
  *
- * Errors: The job ends if the default context is destroyed, or a destroyed one is used.
+ * Errors: The job ends if the default context is destroyed, or a transfer or an atomic is given
+ * SHMEM_CTX_INVALID. It also ends if the handle of a destroyed context is used, unless a new
+ * context has been given that handle.
  *
  * See: shmem_quiet(), shmem_ctx_session_start()
  */
@@ -341,8 +349,8 @@ void *SHMEMDEV_NAME(shmem_team_ptr)(shmem_team_t team, const void *dest, int pe)
  *        SHMEM_TEAM_WORLD.
  * @options: 0, or an OR of SHMEM_CTX_PRIVATE (only the calling thread will use it),
  *           SHMEM_CTX_SERIALIZED (one thread at a time will), SHMEM_CTX_NOSTORE (its fence and
- *           quiet need not cover plain stores) and SHMEMX_CTX_HIGH_PRIORITY (other contexts'
- *           transfers cannot hold up its own).
+ *           quiet need not cover plain stores) and SHMEMX_CTX_HIGH_PRIORITY (its transfers go ahead
+ *           of those of normal contexts in the engine, which docs/engine.md describes).
  * @ctx: Receives the context, or SHMEM_CTX_INVALID.
  *
  * Return: 0; or -1 if an option is unknown, @team is SHMEM_TEAM_INVALID, or there is no room.
@@ -377,10 +385,12 @@ int SHMEMDEV_NAME(shmem_ctx_get_team)(shmem_ctx_t ctx, shmem_team_t *team);
  * Between the start and the stop, small puts, small non-blocking gets and atomics that fetch
  * nothing wait in a short queue, so that their cache misses overlap. That pays for long runs on
  * scattered addresses. With SHMEM_THREAD_MULTIPLE, only a context made with SHMEM_CTX_PRIVATE
- * batches. oshrun --batch does the same for a whole program, with no change to its source.
+ * batches. Nothing is batched under oshrun --check or --profile. To batch a whole program with no
+ * change to its source, use oshrun --batch.
  *
- * Completion: Held operations go out at the stop, and at any fence, quiet, wait or collective. The
- * stop is no quiet: call shmem_ctx_quiet() to know that they have arrived.
+ * Completion: Held operations are sent at the stop, at a fence or a quiet on @ctx, and when the
+ * caller waits for another PE. They are not sent while the program only computes or spins on plain
+ * loads. The stop does not wait for them to arrive: for that, call shmem_ctx_quiet().
  *
  * See: shmemx_long_ixput(), docs/tuning.md
  */
@@ -405,9 +415,10 @@ void SHMEMDEV_NAME(shmem_ctx_session_stop)(shmem_ctx_t ctx);
  * counts bytes and not bits.
  *
  * Completion: On return @source may be changed, but the data may not have arrived. A routine that
- * ends in _nbi may also still be reading @source. Both are over after shmem_quiet() or
- * shmem_barrier_all(). Two puts can arrive in either order, unless they go to one PE with
- * shmem_fence() between them. The target is not told: for that, use shmem_put_signal().
+ * ends in _nbi may also still be reading @source. After shmem_quiet() or shmem_barrier_all(), the
+ * data has arrived and @source is free. Two puts can arrive in either order, unless they go to one
+ * PE with shmem_fence() between them. The target is not told that data has come: for that, use
+ * shmem_put_signal().
  *
  * Errors: The job ends if @pe is out of range, @dest is not symmetric, or the data would run past
  * the end of the symmetric memory. oshrun --check also finds a put that overruns its allocation.
@@ -486,9 +497,9 @@ void SHMEMDEV_NAME(shmem_ctx_session_stop)(shmem_ctx_t ctx);
  * The data is written first, and then the signal is updated atomically. So a PE that sees the
  * update, in shmem_signal_wait_until(), can read the data. A sleeping receiver is woken at once.
  *
- * Completion: On return @source may be changed; after a routine that ends in _nbi, only once
- * shmem_quiet() has returned. The signal vouches for this call's data alone. To make it cover
- * earlier puts too, call shmem_fence() before it.
+ * Completion: On return @source may be changed. After a routine that ends in _nbi, it may be
+ * changed only once shmem_quiet() has returned. The signal shows only that this call's data has
+ * arrived. To make it cover earlier puts too, call shmem_fence() before it.
  *
  * Errors: The job ends if @pe is out of range, @dest or @sig_addr is not symmetric, or @sig_op is
  * neither constant.
@@ -644,11 +655,12 @@ uint64_t SHMEMDEV_NAME(shmem_signal_wait_until)(uint64_t *sig_addr, int cmp, uin
  *
  * Return: `test` returns 1 if the comparison holds, and otherwise 0.
  *
- * Completion: Once the comparison has been seen to hold, the caller also sees what the updating PE
- * put before a shmem_fence() that preceded the update.
+ * Completion: If another PE puts data here, calls shmem_fence(), and then updates @ivar, a caller
+ * that has seen the update also sees that data.
  *
- * Errors: The job ends if @cmp is no comparison. A wait of more than a minute is reported, and one
- * that passes SHMEMDEV_TIMEOUT ends the job. A loop on `test` has neither.
+ * Errors: The job ends if @cmp is no comparison. The job's first wait of more than a minute is
+ * reported, and a wait that passes SHMEMDEV_TIMEOUT ends the job. A loop that calls `test` is not a
+ * wait, so neither applies to it.
  *
  * See: shmem_wait_until_all(), shmem_signal_wait_until(), shmemx_long_wait_until_timed()
  */
@@ -660,7 +672,7 @@ uint64_t SHMEMDEV_NAME(shmem_signal_wait_until)(uint64_t *sig_addr, int cmp, uin
  *
  * @ivars: The caller's own copy of a symmetric array, which other PEs update.
  * @nelems: Its length.
- * @indices: Room for @nelems numbers. Receives those of the elements that meet the condition.
+ * @indices: Room for @nelems numbers. Receives the indices of the elements that meet the condition.
  * @status: NULL to look at every element; or @nelems flags, of which a non-zero one leaves its
  *          element out.
  * @cmp: The comparison, as in shmem_wait_until().
@@ -670,9 +682,9 @@ uint64_t SHMEMDEV_NAME(shmem_signal_wait_until)(uint64_t *sig_addr, int cmp, uin
  * when at least one does. The `test` routines look once. If no element is left to look at, each
  * returns at once.
  *
- * Return: `test_all` returns 1 if all meet the condition, and otherwise 0. The `any` routines
- * return the index of one that does, or SIZE_MAX if there is none. The `some` routines return how
- * many numbers they have written to @indices.
+ * Return: `test_all` returns 1 if all meet the condition or none is left to look at, and otherwise
+ * 0. The `any` routines return the index of an element that meets it, or SIZE_MAX if there is none.
+ * The `some` routines return how many numbers they have written to @indices.
  *
  * Errors: As for shmem_wait_until().
  */
@@ -694,8 +706,8 @@ SHMEMDEV_WAIT_TYPES(SHMEMDEV_WAIT_SET, SHMEMDEV_PLAIN)
 /**
  * shmem_[ctx_]fence() - Keep later writes to a PE behind earlier writes to the same PE.
  *
- * It orders puts, atomics, signals and plain stores to symmetric memory. It promises nothing
- * between different PEs, or for a non-blocking get.
+ * It orders puts, atomics, signals and plain stores to symmetric memory. It does not order writes
+ * to different PEs, nor the results of non-blocking gets and fetches.
  *
  * Completion: The earlier operations may still be under way on return.
  */
@@ -721,18 +733,19 @@ SHMEMDEV_BOTH(void, , _pe_quiet, (const int *target_pes, size_t npes), ())
  *
  * @lock: A symmetric long that starts as 0 on every PE, and that only these routines touch.
  *
- * shmem_set_lock() waits for the lock, and waiters get it in the order in which they came.
- * shmem_test_lock() takes it only if it is free. shmem_clear_lock() gives it up. A holder must not
- * set it again.
+ * shmem_set_lock() waits for the lock, and waiters get it in the order in which they came. The
+ * exception is a job on several hosts that is set to survive deaths, where they get it in any
+ * order. shmem_test_lock() takes it only if it is free. shmem_clear_lock() gives it up. A holder
+ * must not set it again.
  *
  * Return: shmem_test_lock() returns 0 if it has taken the lock, and 1 if the lock was held.
  *
  * Completion: shmem_clear_lock() first completes the caller's operations on the default context, so
  * the next holder sees them.
  *
- * Errors: The job ends if @lock is not symmetric, or is found to be corrupt. The report of a long
- * wait names the holder, and spells out a deadlock. oshrun --check finds a PE that clears another's
- * lock.
+ * Errors: The job ends if @lock is not symmetric, is found to be corrupt, or is cleared while no PE
+ * holds it. The report of a long wait names the holder, and spells out a deadlock. oshrun --check
+ * finds a PE that clears another's lock.
  *
  * See: shmemx_set_lock_timed(), shmemx_sem_wait()
  */
@@ -754,12 +767,14 @@ void SHMEMDEV_NAME(shmem_clear_lock)(long *lock);
  * Return: shmem_team_sync() returns 0, or an error as shmem_broadcast() does.
  *
  * Completion: A barrier first completes the caller's operations on the default context, as
- * shmem_quiet() does. So afterwards every caller sees the puts and atomics of all. A sync does not,
- * and makes only the callers' plain stores visible. Other contexts need their own shmem_ctx_quiet()
- * before either.
+ * shmem_quiet() does. So afterwards every caller sees the puts and atomics of all. A sync completes
+ * no puts or atomics, and makes only the callers' plain stores visible. Other contexts need their
+ * own shmem_ctx_quiet() before either.
  *
  * Errors: The job ends if another member is in a different collective, with a line that names both
- * calls. A wait of more than a minute is reported, with the PEs that have not arrived.
+ * calls. A shmem_free() that meets shmem_barrier_all() or shmem_sync_all() only gets a warning,
+ * unless the job runs under oshrun --check. The job's first wait of more than a minute is reported,
+ * with the PEs that have not arrived.
  *
  * See: shmemx_barrier_arrive(), shmemx_team_sync_nbi()
  */
@@ -770,7 +785,8 @@ void SHMEMDEV_NAME(shmem_clear_lock)(long *lock);
  * Routines: shmem_TYPE_broadcast, shmem_broadcastmem, shmem_broadcastSIZE
  *
  * @team: The team. All its members call, with the same @nelems and @PE_root.
- * @dest: Receives the data, also on the root. On a team it may be the same as @source.
+ * @dest: Receives the data, also on the root. On a team it may be the same as @source. The two must
+ *        not overlap in part, which is not always checked.
  * @source: The data, which is read on the root.
  * @nelems: The number of elements, or for shmem_broadcastmem() of bytes.
  * @PE_root: The sender, by its number in the team or the active set.
@@ -779,16 +795,19 @@ void SHMEMDEV_NAME(shmem_clear_lock)(long *lock);
  * was.
  *
  * The standard wants both buffers of a collective to be symmetric. On a team this library takes any
- * memory, provided that a buffer is symmetric on all members or on none.
+ * memory, provided that each buffer is either the same symmetric object on all members, or
+ * symmetric on none.
  *
- * Return: 0; non-zero for SHMEM_TEAM_INVALID; SHMEMX_ERR_PE_FAILED if a member has died in a job
- * that survives; or SHMEMX_ERR_COMM if the team's communicator has failed.
+ * Return: The routines on a team return 0; -1, with a warning, for SHMEM_TEAM_INVALID;
+ * SHMEMX_ERR_PE_FAILED if a member has died in a job that survives; or SHMEMX_ERR_COMM if the
+ * team's communicator has failed.
  *
  * Completion: On return the caller's @dest has the data, and its @source may be changed. Other
- * members may not have finished.
+ * members may not have finished. Unlike a barrier, a collective that moves data need not complete
+ * the caller's earlier puts.
  *
- * Errors: The job ends if the members disagree on the call, the count or the root, if the root is
- * out of range, or if the buffers overlap in part.
+ * Errors: The job ends if the members disagree on the call, the count, the root or a symmetric
+ * @dest, or if the root is out of range.
  *
  * See: shmemx_broadcastmem_nbi(), shmemx_scattermem()
  */
@@ -825,7 +844,8 @@ void SHMEMDEV_NAME(shmem_clear_lock)(long *lock);
  *
  * @team: The team. All its members call, with the same count and strides.
  * @dest: Receives one block from each member. Block i comes from member i.
- * @source: One block for each member. Block i goes to member i. It must not overlap @dest.
+ * @source: One block for each member. Block i goes to member i. It must not overlap @dest, which is
+ *          not always checked.
  * @dst, @sst: For `alltoalls`, the distance from one element to the next in @dest and in @source.
  *             They count elements, and are 1 or more.
  * @nelems: The length of one block in elements, or for the `mem` routines in bytes.
@@ -858,9 +878,10 @@ void SHMEMDEV_NAME(shmem_clear_lock)(long *lock);
  * member itself out, so the first gets zeros. The `to_all` routines are deprecated, and run on an
  * active set.
  *
- * Floating-point numbers are combined in an order that depends only on where the members run. So
- * the result has the same bits on every member, and in every run on that layout. Signed sums and
- * products wrap around. The buffers can be any memory that shmem_broadcast() takes.
+ * Floating-point numbers are combined in an order that depends only on which members share a host.
+ * So a reduction gives the same bits on every member, and in every run that spreads the PEs over
+ * hosts in the same way. Signed sums and products wrap around. The buffers can be any memory that
+ * shmem_broadcast() takes.
  *
  * Return: 0, or an error as for shmem_broadcast().
  *
