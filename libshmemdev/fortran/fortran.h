@@ -23,7 +23,9 @@
  *
  * A routine that C also has, such as shmem_barrier_all(), is described on the page of that name.
  * The others take the arguments of a C routine, in the same order, and complete and fail as it
- * does. Counts, strides and PE numbers are default INTEGERs.
+ * does. Counts, strides and PE numbers are default INTEGERs. So are the elements of a pSync, and
+ * the operands of shmem_swap, shmem_wait and shmem_wait_until. A lock is an INTEGER of 4 or 8
+ * bytes, and must not also be taken from C.
  *
  * - shmem_KIND_put, _put_nbi, _get, _get_nbi, _iput and _iget are shmem_put(), shmem_get() and
  *   shmem_iput(). KIND is character, complex, double, integer, logical or real.
@@ -43,10 +45,10 @@
  *   call shpclmove(addr, length, errcode, abort)   ! resize
  *   call shpdeallc(addr, errcode, abort)           ! free
  *
- * Errors: If abort is not 0, an error in those three ends the job. Otherwise errcode is 0 for
- * success, 1 if shpclmove has moved the block, -1 for a length below 1, -2 if there is no memory,
- * -3 for an address outside the heap, -4 for a block that is free already, and -5 for an address
- * inside a block.
+ * Errors: If abort is not 0, an error in those three ends the job. Otherwise an error leaves addr
+ * as it was. errcode is 0 for success, 1 if shpclmove has moved the block, -1 for a length below 1,
+ * -2 if there is no memory, -3 for an address outside the heap, -4 for a block that is free
+ * already, and -5 for an address inside a block.
  *
  * See: docs/fortran.md
  */

@@ -27,17 +27,17 @@
  * oshcc(1) builds a program, and oshrun(1) starts it. Neither needs root or the kernel module.
  * docs/guide.md goes from a first program to a tuned one. The names that start with shmem_ are the
  * standard's, and are in <shmem.h>. Those that start with shmemx_ are extensions, and are in
- * <shmemx.h>. The experimental CUDA and NVSHMEM headers have no manual pages: see docs/gpu.md and
- * docs/accelerators.md.
+ * <shmemx.h>. The experimental CUDA and NVSHMEM headers have no manual pages: see docs/gpu.md.
  */
 
 /**
  * DOC: Reading the pages
  *
- * A page describes a family of routines, and opens under the name of each. In a name, TYPE stands
- * for a type such as long, SIZE for the bits in an element, and OP for an operation such as sum. So
- * shmem_TYPE_put stands for shmem_long_put, among others. In C11 and C++, a generic name such as
- * shmem_put picks the type from its arguments. Deprecated generic names are in C11 only.
+ * A page describes a family of routines, and man finds it under the name of any of them. In a name,
+ * TYPE stands for a type such as long, SIZE for the bits in an element, and OP for an operation
+ * such as sum. So shmem_TYPE_put stands for shmem_long_put, among others. In C11 and C++, a generic
+ * name such as shmem_put picks the type from its arguments. Deprecated generic names are in C11
+ * only.
  *
  * A type's name is its name in C, but for these:
  *
@@ -62,19 +62,22 @@
  *
  *   shmemdev: PE 1: shmem_long_p: PE 2 is out of range (the job has 2 PEs)
  *
- * So does a call before shmem_init(), after the last shmem_finalize(), or in a forked child. A wait
- * of more than a minute is reported, with who waits for whom, and SHMEMDEV_TIMEOUT turns a long
- * wait into an error. docs/troubleshooting.md explains each message, and docs/variables.md each
- * variable.
+ * Most routines also fail in that way before shmem_init() and after the last shmem_finalize(). A
+ * forked child is not a PE: such a call ends the child, and the job goes on.
+ *
+ * The job's first wait of more than a minute is reported, with who waits for whom.
+ * SHMEMDEV_REPORT_AFTER changes that time, and SHMEMDEV_TIMEOUT turns a long wait into an error.
+ * docs/troubleshooting.md explains each message, and docs/variables.md each variable.
  *
  * In a communicator, which shmemx_comm_create() makes, a mistake fails that communicator and not
- * the process. A routine that has a result gives what a program can recover from:
+ * the process. Errors from which a program can recover are returned, by the routines that have a
+ * result:
  *
  *   -1                    the team is SHMEM_TEAM_INVALID
  *   SHMEMX_ERR_TIMEOUT    the deadline has passed
  *   SHMEMX_ERR_PE_FAILED  a PE has died, in a job that survives
  *   SHMEMX_ERR_COMM       the team's communicator has failed
- *   SHMEMX_ERR_OVERFLOW   an alltoallv has brought too much
+ *   SHMEMX_ERR_OVERFLOW   an alltoallv sent a member more than its buffer holds
  */
 
 /**
@@ -90,16 +93,17 @@
 /**
  * DOC: Common arguments
  *
- * @ctx: The context, in whose team PE numbers count, and whose fence and quiet cover the call. A
- *       routine without one uses SHMEM_CTX_DEFAULT.
+ * @ctx: The context. PE numbers count in its team, and the call is ordered and completed by
+ *       shmem_ctx_fence() and shmem_ctx_quiet() on it. A routine without @ctx uses
+ *       SHMEM_CTX_DEFAULT, which is the context of shmem_fence(), shmem_quiet() and the barriers.
  * @team: The team, all of whose members call.
  * @PE_start, @logPE_stride, @PE_size: An active set: @PE_size PEs from number @PE_start on, at
  *             steps of 2 to the power @logPE_stride. All of them call, and no other PE does.
  * @pSync: A symmetric array of SHMEM_SYNC_SIZE longs, set to SHMEM_SYNC_VALUE on all members before
- *         its first use. Barriers can follow each other on one; between other collectives,
- *         alternate two.
+ *         its first use. Successive barriers on one active set can use the same array. For other
+ *         successive collectives, use two arrays in turn.
  * @request: Receives the name of the operation, for shmemx_request_wait().
- * @stream: The stream that does the work when it gets there.
+ * @stream: The stream on which the operation is queued. It runs after the stream's earlier work.
  * @group, @rank: A thread group, all of whose threads call, and the caller's rank in it.
  */
 

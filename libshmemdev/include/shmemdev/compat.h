@@ -59,8 +59,9 @@ SHMEMDEV_BEGIN_DECLS
  *   shmemx_TYPE_atomic_{and,or,xor}, shmemx_TYPE_atomic_fetch_{and,or,xor}[_nbi],
  *   shmemx_TYPE_OP_to_all, shmemx_TYPE_sum_{inscan,exscan}
  *
- * Each is the routine whose name starts with shmem_ in place of shmemx_. They let programs for
- * those libraries build unchanged.
+ * These let programs for those libraries build unchanged. Each is the routine whose name starts
+ * with shmem_ in place of shmemx_. The standard has no `wait` or `to_all` for int16, int32 and
+ * int64, so those are its routines for short, int and long.
  *
  * Arguments: See shmem_iput(), shmem_signal_add(), shmem_put(), shmem_get(), shmem_atomic_add(),
  * shmem_atomic_swap(), shmem_atomic_and(), shmem_wait_until() and shmem_reduce().
@@ -86,8 +87,8 @@ SHMEMDEV_INTN_WIDE(SHMEMDEV_INTEGER_TO_ALL, SHMEMDEV_X_PLAIN)
 
 /**
  * shmemx_malloc_with_hint() - shmem_malloc_with_hints(), as Open MPI spells it.
- * @size: The length.
- * @hint: Any of the SHMEM_HINT_ constants.
+ * @size: The length in bytes.
+ * @hint: Any of the SHMEM_HINT_ constants. It changes nothing.
  *
  * Return: The block, or NULL.
  */
@@ -105,7 +106,8 @@ SHMEMDEV_END_DECLS
 /**
  * shmemx_wtime() - Read a clock that never goes back.
  *
- * Many programs define this themselves. From C99 and C++11 on, ours gives way to theirs.
+ * Many programs define this themselves. From C99 and C++11 on, such a definition replaces the
+ * library's, with no conflict.
  *
  * Return: Seconds since some moment, which is the same for the PEs of a host.
  */
