@@ -235,14 +235,22 @@ static ucs_status_t send_at_once(struct endpoint *end, const struct wire_message
 	return UCS_PTR_STATUS(result);
 }
 
-/* UCX refuses a long message as it does one on a full connection. An empty one tells which it was. */
-static bool is_full(struct endpoint *end)
+/* The peer ignores it, as it has no secret. UCS_ERR_NO_RESOURCE if the connection is full */
+static ucs_status_t send_empty(struct endpoint *end)
 {
 	void *result = ucp_am_send_nbx(end->ep, MESSAGE_ID, NULL, 0, NULL, 0, &at_once);
 
-	if (UCS_PTR_STATUS(result) == UCS_ERR_NO_RESOURCE)
+	return UCS_PTR_STATUS(result);
+}
+
+/* UCX refuses a long message as it does one on a full connection. An empty one tells which it was. */
+static bool is_full(struct endpoint *end)
+{
+	ucs_status_t status = send_empty(end);
+
+	if (status == UCS_ERR_NO_RESOURCE)
 		return true;
-	end_check(end, UCS_PTR_STATUS(result));
+	end_check(end, status);
 	return false;
 }
 
@@ -458,10 +466,10 @@ static void close_end(struct endpoint *end)
 	/*
 	 * UCX ends a TCP connection with a packet. It queues that behind a message that it still holds, but
 	 * otherwise spins until the socket has room, which a silent peer never makes. On a full socket,
-	 * the empty message of is_full() is one to hold.
+	 * an empty message is one to hold.
 	 */
 	if (end->ep && end->wire->worker->is_tcp && !end->connecting && end->unflushed)
-		is_full(end);
+		send_empty(end);
 	request = end->ep ? ucp_ep_close_nbx(end->ep, &param) : NULL;
 	end->ep = NULL;
 	send_early(end);
