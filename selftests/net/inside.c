@@ -254,29 +254,45 @@ static void run_alone(const struct wire_ops *ops, struct wire *wire)
 		idle = ops->progress(wire) ? 0 : idle + 1;
 }
 
-/* A PE that was stopped amid a dial then reads the answer, the peer's own dial and its end at once. */
-static int late_dial(void)
-{
-	struct wire_events events = { count_letter, .broken = count_break, .outlives_peers = true };
+struct pair {
 	const struct wire_ops *ops;
-	struct wire *late = plugin_wire(&main_job, "test", &events, &ops);
+	struct wire *ours, *peer;
+	struct endpoint *end; /* from ours to the peer */
+};
+
+/* We dial and send @early letters. The peer answers and dials too, and we have read neither yet. */
+static struct pair dial_both_ways(int early)
+{
+	static struct wire_events events = { count_letter, .broken = count_break,
+					     .outlives_peers = true };
+	const struct wire_ops *ops;
+	struct wire *ours = plugin_wire(&main_job, "test", &events, &ops);
 	struct wire *peer = plugin_wire(&main_job, "test", &events, &ops);
 	struct endpoint *end;
 	size_t bytes;
 
-	CHECK(late && peer);
-	end = ops->connect(late, ops->address(peer, &bytes), 0);
-	for (int i = 0; i < 3; i++)
+	CHECK(ours && peer);
+	end = ops->connect(ours, ops->address(peer, &bytes), 0);
+	for (int i = 0; i < early; i++)
 		ops->send(end, &(struct wire_message){ &word, .bytes = sizeof(word) });
-	run_alone(ops, late);
+	run_alone(ops, ours);
 	run_alone(ops, peer);
-	ops->connect(peer, ops->address(late, &bytes), 1);
+	ops->connect(peer, ops->address(ours, &bytes), 1);
 	run_alone(ops, peer);
-	ops->close(peer);
-	for (int tries = 0; !breaks; tries++, run_alone(ops, late))
+	return (struct pair){ ops, ours, peer, end };
+}
+
+/* A PE that was stopped amid a dial then reads the answer, the peer's own dial and its end at once. */
+static int late_dial(void)
+{
+	struct pair pair = dial_both_ways(3);
+	const struct wire_ops *ops = pair.ops;
+
+	ops->close(pair.peer);
+	for (int tries = 0; !breaks; tries++, run_alone(ops, pair.ours))
 		CHECK(tries < 100);
 	CHECK(breaks == 1 && !letters);
-	ops->close(late);
+	ops->close(pair.ours);
 	return 0;
 }
 
@@ -310,33 +326,23 @@ static void fill_sockets(void)
 /* Both have dialled, so they share a socket. It fills, as the link between them is cut. */
 static int close_full(void)
 {
-	struct wire_events events = { count_letter, .broken = count_break, .outlives_peers = true };
-	const struct wire_ops *ops;
-	struct wire *ours = plugin_wire(&main_job, "test", &events, &ops);
-	struct wire *peer = plugin_wire(&main_job, "test", &events, &ops);
-	struct endpoint *end;
-	size_t bytes;
+	struct pair pair = dial_both_ways(0);
+	const struct wire_ops *ops = pair.ops;
 
-	CHECK(ours && peer);
 	alarm(10);
-	end = ops->connect(ours, ops->address(peer, &bytes), 0);
-	run_alone(ops, ours);
-	run_alone(ops, peer);
-	ops->connect(peer, ops->address(ours, &bytes), 1);
-	run_alone(ops, peer);
 	/* Newer UCX shakes hands at the first message, and no socket can fill before that. */
-	ops->send(end, &(struct wire_message){ &word, .bytes = sizeof(word) });
+	ops->send(pair.end, &(struct wire_message){ &word, .bytes = sizeof(word) });
 	while (!letters) {
-		run_alone(ops, ours);
-		run_alone(ops, peer);
+		run_alone(ops, pair.ours);
+		run_alone(ops, pair.peer);
 	}
-	run_alone(ops, ours);
+	run_alone(ops, pair.ours);
 	set_loopback_down();
 	fill_sockets();
-	ops->disconnect(end);
-	run_alone(ops, ours);
-	CHECK(ops->flush(ours) && !breaks);
-	ops->close(ours);
+	ops->disconnect(pair.end);
+	run_alone(ops, pair.ours);
+	CHECK(ops->flush(pair.ours) && !breaks);
+	ops->close(pair.ours);
 	return 0;
 }
 
