@@ -90,7 +90,7 @@ static struct profiler *make_profiler(struct job *job, const char *call, const s
 {
 	const struct profile_plan *plan = launched ? &launched->file.head->profile : NULL;
 	struct profiler *profiler = job_alloc(job, call, 1, sizeof(*profiler));
-	uint64_t events = getenv(PROFILE_TRACE_VARIABLE) ? PROFILE_EVENTS : 0;
+	uint64_t events = getenv(PROFILE_TRACE_VARIABLE) ? profile_most_events(job->npes) : 0;
 	void *record;
 
 	if (!profiler)

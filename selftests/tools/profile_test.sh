@@ -97,6 +97,13 @@ bounded_trace() {
 		200000))
 }
 
+# Beyond 64 PEs each has less room, which no plan tells the PEs of another launcher.
+wide_trace() {
+	succeeds oshrun --wrap --trace "$TRACE" \
+		oshrun -n 1 "$PROGRAM" flood 260000 : -n 64 "$PROGRAM" flood 0
+	expect_err 'first 258111 events; 1890 were dropped, from [0-9.]+ m?s after shmem_init'
+}
+
 # chosen OPTION...: leaves PE 1's events in $events, each put as its number of bytes.
 chosen() {
 	succeeds oshrun --trace "$TRACE" "$@"
@@ -207,6 +214,7 @@ check "a region of the trace can be chosen" region
 check "a shortest duration can be chosen, and the profile still counts all" shortest
 check "a choice that cannot be meant is refused" bad_choices
 check "another launcher's job can be traced, with a choice by variable" other_launcher
+check "a wide job of another launcher says when its trace was full" wide_trace
 check "a trace can be compressed" compressed
 check "a job that crashes still has a profile" after_a_crash
 check "a PE that overwrites the plan of the profile does oshrun no harm" after_a_stray_store
