@@ -57,7 +57,10 @@ static void plant(struct profile *record, const uint64_t points[CAUSES], int pe,
 	      points[BARRIERS] * POINT);
 	spend(&record->entries[4], "shmem_long_atomic_fetch", PROFILE_ATOMIC, 1000000,
 	      points[ATOMICS] * POINT);
-	spend(&record->entries[5], "shmem_getmem", PROFILE_GET, 100, points[LARGE_GETS] * POINT);
+	spend(&record->entries[5], "shmem_getmem", PROFILE_GET, 10000, points[LARGE_GETS] * POINT);
+	/* In some jobs, a get of its length comes before each large one. */
+	record->entries[5].small_calls = slow % 2 ? record->entries[5].calls : 0;
+	record->entries[5].calls += record->entries[5].small_calls;
 }
 
 /* @largest is CAUSES for a healthy job. */

@@ -11,6 +11,8 @@
 #define DIGEST_NAME_BYTES (4 * PROFILE_NAME_BYTES)
 /* In a shorter run, the PEs' start and end outweigh whatever else they wait for. */
 #define DIGEST_SHORTEST_RUN (20 * MSEC)
+/* Copying this much takes longer than making a small call. */
+#define DIGEST_COPY_BYTES (4 * KIB)
 
 struct pe_digest {
 	uint64_t elapsed;
@@ -75,10 +77,12 @@ static inline uint64_t less(uint64_t time, uint64_t part)
 	return time - min_u64(time, part);
 }
 
+/* Whether the routine's time can be put down to its small calls */
 static inline bool is_small_transfer(const struct profile_entry *entry)
 {
 	return entry->kind <= PROFILE_GET && entry->small_calls &&
-	       entry->small_calls >= entry->calls / 2;
+	       entry->small_calls >= entry->calls / 2 &&
+	       entry->bytes <= DIGEST_COPY_BYTES * entry->calls;
 }
 
 /* By how much the other PEs stalled longer than @pe, in all */
