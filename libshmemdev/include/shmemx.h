@@ -24,7 +24,8 @@ SHMEMDEV_BEGIN_DECLS
  *
  * Routines: shmemx_backend_name
  *
- * A job takes /dev/shmem0 if it can open it. SHMEMDEV_BACKEND makes the choice, and SHMEM_INFO=1
+ * By default a job uses the kernel module if every PE can open its device, which is /dev/shmem0
+ * unless SHMEMDEV_DEVICE names another. SHMEMDEV_BACKEND overrides that choice, and SHMEM_INFO=1
  * prints the reason for it.
  *
  * Return: "device" for /dev/shmemN, or "memfd" when the job runs without the module.
@@ -35,9 +36,11 @@ const char *shmemx_backend_name(void);
  * DOC: shmemx_request_wait(3) - start a transfer, and wait for that one alone
  *
  * A request names one transfer, non-blocking collective or message. Waiting for it does not wait
- * for what was started later, as shmem_quiet() would.
+ * for what was started later, as shmem_quiet() would. Waiting for a collective counts as a
+ * collective on its team, so no other thread may call one on that team meanwhile.
  *
- * Errors: The job ends for a bad address or PE, as in shmem_put(), or if @request is NULL.
+ * Errors: The job ends for a bad address or PE, as in shmem_put(), or if @request is NULL or is
+ * found never to have been started.
  *
  * See: shmemx_team_sync_nbi(), shmemx_send_nbi(), docs/engine.md
  */
@@ -46,7 +49,7 @@ const char *shmemx_backend_name(void);
  * shmemx_putmem_request() - shmem_ctx_putmem_nbi() that can be waited for by itself.
  * @ctx: The context; its fence and quiet cover this transfer like any other.
  * @dest: A symmetric address.
- * @source: A local one, which must stay unchanged until the transfer is complete.
+ * @source: A local address, whose data must stay unchanged until the transfer is complete.
  * @bytes: The length.
  * @pe: The target, in the context's team.
  * @request: Receives the transfer's name.
@@ -58,7 +61,7 @@ void shmemx_putmem_request(shmem_ctx_t ctx, void *dest, const void *source, size
  * shmemx_getmem_request() - shmem_ctx_getmem_nbi() that can be waited for by itself.
  * @ctx: The context.
  * @dest: A local address.
- * @source: A symmetric one.
+ * @source: A symmetric address.
  * @bytes: The length.
  * @pe: The PE to read from, in the context's team.
  * @request: Receives the transfer's name.
@@ -67,18 +70,21 @@ void shmemx_getmem_request(shmem_ctx_t ctx, void *dest, const void *source, size
 			   shmemx_request_t *request);
 
 /**
- * shmemx_request_test() - Tell whether a transfer is complete, as after a quiet.
- * @request: The transfer.
+ * shmemx_request_test() - Tell whether a request is over, without waiting.
+ * @request: The request. A transfer is over when it is complete, as it would be after a quiet.
  *
- * Return: 1 if it is, and otherwise 0.
+ * Return: 1 if it is over, and otherwise 0. A request that has failed is over too, and
+ * shmemx_request_wait() then returns its error.
  */
 int shmemx_request_test(const shmemx_request_t *request);
 
 /**
- * shmemx_request_wait() - Wait for one transfer, and for none that was started after it.
- * @request: The transfer; or a collective or a message, which follow orders of their own.
+ * shmemx_request_wait() - Wait until a request is over.
+ * @request: The request. The wait can include what must come first, such as the earlier collectives
+ *           of the same team.
  *
- * Return: 0, or the error of a collective or a message. Only the first wait is told of that.
+ * Return: 0, or the error that the blocking routine would have returned. Every wait for the request
+ * gets SHMEMX_ERR_COMM, but only the first is sure to get another error.
  */
 int shmemx_request_wait(const shmemx_request_t *request);
 

@@ -32,8 +32,9 @@ typedef enum {
 } shmemx_type_t;
 
 /**
- * typedef shmemx_op_t - The operation of a reduction: one that the typed routines have for its type.
- * No value is also a type's, so that swapping the two arguments is an error.
+ * typedef shmemx_op_t - The operation of a reduction. AND, OR and XOR need an integer type, MAX and
+ * MIN one that is not complex, and AVG half, bfloat16, float or double. These constants differ from
+ * those of the types, so swapping the two arguments is reported as a mistake.
  */
 typedef enum {
 	SHMEMX_OP_SUM = 64,
@@ -57,28 +58,31 @@ typedef enum {
  * @team: The team. All its members call, and agree on the counts and the root.
  * @dest: Receives the result.
  * @source: The caller's array.
- * @nelems: The number of elements in a result.
+ * @nelems: The number of elements in the result that one member gets.
  * @counts: The number of elements in each member's block.
  * @PE_root: The member that gets the result.
  * @type, @op: The type and the operation, for the routines that have neither in their names. A scan
  *             takes only SHMEMX_OP_SUM.
  *
- * `reduce`, `inscan` and `exscan` are as in shmem_reduce(). `reducescatter` folds the members'
- * @source, of @nelems elements for each member, and leaves block i in the @dest of member i. In
- * place, @dest is that block. `reducescatterv` does so with @counts[i] elements in block i.
- * `reduce_root` is a reduction that writes only the root's @dest; the buffers may be the same.
+ * `reduce`, `inscan` and `exscan` are as in shmem_reduce(). `reduce_root` is a reduction that
+ * writes only the root's @dest, which may be the same as @source.
+ *
+ * In a `reducescatter`, @source has one block of @nelems elements for each member. Member i gets in
+ * its @dest the reduction of block i over all members. In a `reducescatterv`, block i has
+ * @counts[i] elements. To work in place, a member passes its own block of @source as @dest.
  *
  * `avg` is the sum divided by the number of members. Where the standard has a blocking routine,
- * such as shmem_long_sum_reduce(), only the further forms are here. The buffers can be any memory
- * that shmemx_gathermem() takes.
+ * such as shmem_long_sum_reduce(), only the further forms are here. The buffers need not be
+ * symmetric. But each must be symmetric on all members, at the same address, or on none. That rule
+ * does not bind a `reducescatterv`, or the @dest of a `reducescatter`.
  *
  * Return: 0, or an error as for shmem_broadcast().
  *
  * Completion: On return the caller's @dest has the result, and its @source may be changed. For
  * _nbi, _on_stream and _by_group, see shmemx_team_sync_nbi().
  *
- * Errors: The job ends if the members disagree, the root is out of range, or @op does not suit
- * @type.
+ * Errors: The job ends if the members disagree, the root is out of range, @op does not suit @type,
+ * or the buffers overlap in another way than described.
  *
  * See: docs/ai.md
  */
@@ -92,35 +96,40 @@ typedef enum {
  * @team: The team. All its members call, and agree on @nelems and the root.
  * @dest: Receives the data.
  * @source: The caller's data.
- * @nelems: The length of a block. All lengths and places count elements, or in the `mem` routines
- *          bytes.
+ * @nelems: The length of a block. Lengths and places count elements, but in the `mem` routines they
+ *          count bytes.
  * @PE_root: The member that gathers or scatters.
  * @offsets, @counts: The place and the length of each member's block.
  * @capacity: The room in @dest.
  * @received: Receives how many elements each member has sent to the caller.
  *
  * `gather` puts the @source of member i in block i of the root's @dest. `scatter` copies block i of
- * the root's @source to the @dest of member i. In place, the root passes its own block.
+ * the root's @source to the @dest of member i. To work in place, the root passes its own block as
+ * the @source of a gather, or as the @dest of a scatter.
  *
  * `allgatherv` puts the @counts[i] elements of member i's @source at @dest + @offsets[i] on every
  * member. All pass the same @counts. With NULL for @offsets, the blocks are packed in order.
  *
  * `alltoallv` sends member i the @counts[i] elements at @source + @offsets[i]. What arrives is
- * packed into @dest in the order of the senders. If both buffers and both tables are symmetric, all
- * members pass the same @capacity.
+ * packed into @dest in the order of the senders. @dest must not overlap what is sent, nor @received
+ * the two tables. If both buffers and both tables are symmetric, all members pass the same
+ * @capacity.
  *
- * A buffer can be any memory. One that other members use, such as the @dest of a gather, is
- * symmetric on all members or on none. In the second case, it may be NULL on members where it is
- * not used.
+ * The buffers need not be symmetric. But the @dest of a gather, the @source of a scatter, and the
+ * buffers, @offsets and @counts of an `alltoallv` must each be symmetric on all members, at the
+ * same address, or on none. If the first two are not symmetric on the root, the other members may
+ * pass NULL for them.
  *
  * Return: 0, or an error as for shmem_broadcast(). If an `alltoallv` brings any member more than
- * its @capacity, all return SHMEMX_ERR_OVERFLOW. @received is then valid, and so is the @dest of
- * each member that had room; the others' is untouched.
+ * its @capacity, all return SHMEMX_ERR_OVERFLOW. @received is then valid, so the members can grow
+ * their buffers and call again. A member that had room has its data, and the @dest of any other is
+ * unchanged.
  *
  * Completion: On return the caller's @dest is complete, and its @source may be changed. For _nbi
  * and _on_stream, see shmemx_team_sync_nbi().
  *
- * Errors: The job ends if the members disagree, the root is out of range, or a count overflows.
+ * Errors: The job ends if the members disagree, the root is out of range, a count overflows, or
+ * buffers overlap that must not.
  *
  * See: docs/ai.md
  */
@@ -134,10 +143,10 @@ typedef enum {
  *
  * Arguments: The others are those of shmem_broadcast(), shmem_collect() and shmem_alltoall().
  *
- * Every collective on a team has further forms, which are named shmemx_ with a suffix, and take
- * further arguments at the end. Those of the reductions are listed in shmemx_reduce(), and those of
- * the gathers in shmemx_gathermem(). The routines here with no suffix are the standard's, for the
- * 16-bit floating types.
+ * A team's sync, and each collective that moves or combines data, has further forms. Their names
+ * start with shmemx_ and have a suffix, and they take further arguments at the end. Those of the
+ * reductions are listed in shmemx_reduce(), and those of the gathers in shmemx_gathermem(). The
+ * routines here with no suffix are the standard's, for the 16-bit floating types.
  *
  * - _nbi starts the collective. It advances whatever the caller does next.
  * - _on_stream has it run when the stream gets there.
@@ -146,10 +155,13 @@ typedef enum {
  *
  * A team's collectives run in the order of their calls, whatever their forms and streams. So one
  * may take an earlier one's symmetric result as its source, and a blocking one first waits for
- * those before it. Each member may use another form, and all forms give the same bits.
+ * those before it. The members of one collective need not use the same form, and all forms give the
+ * same bits.
  *
- * Return: _nbi and _on_stream return 0 unless the team is invalid. What the blocking form would
- * have returned comes from shmemx_request_wait(), or from shmemx_stream_synchronize().
+ * Return: _nbi and _on_stream return 0; -1 if the team is invalid; or SHMEMX_ERR_COMM if its
+ * communicator has failed by then. After 0, what the blocking form would have returned comes from
+ * shmemx_request_wait(), or from shmemx_stream_synchronize(). The other forms return as
+ * shmem_broadcast() does.
  *
  * Completion: The buffers and tables are in use until shmemx_request_test() or
  * shmemx_request_wait() finds the request complete, or until the stream has passed the collective.

@@ -24,10 +24,10 @@
  *   ixget   dest[i] = source[indices[i]]
  *   ixadd   dest[indices[i]] += source[i], each element atomically
  *
- * The other arrays are local, and the call must not write to @indices or @pes.
+ * The other arrays are local. @indices and @pes must not overlap the elements that the call writes.
  *
- * Completion: A get is complete on return. After the others the local arrays are free, and fence
- * and quiet treat the elements as single puts or atomics.
+ * Completion: A get is complete on return. After a put or an addition the local arrays may be
+ * changed, and fence and quiet treat the elements as single puts or atomics.
  *
  * Errors: The job ends if a PE is out of range, or an element is not in symmetric memory.
  *

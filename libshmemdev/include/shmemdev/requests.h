@@ -6,9 +6,9 @@
 #include "defs.h"
 
 /**
- * typedef shmemx_request_t - Names one transfer. It holds no resource, so it can be copied or
- * dropped; one that is all zeros is complete. It is valid until the last shmem_finalize(), and
- * one of a communicator for ever.
+ * typedef shmemx_request_t - Names one transfer, non-blocking collective or message. It need not be
+ * freed, and can be copied. One that is all zeros is complete. It is valid until the last
+ * shmem_finalize(); a communicator's request stays valid even after shmemx_comm_destroy().
  * @opaque: For the library.
  */
 typedef struct {

@@ -28,10 +28,11 @@ typedef struct {
 SHMEMDEV_BEGIN_DECLS
 
 /**
- * shmemx_sem_post() - Add units to a PE's semaphore, behind a shmem_fence().
+ * shmemx_sem_post() - Do a shmem_fence(), and then add units to a PE's semaphore.
  * @sem: The semaphore.
  * @count: How many.
- * @pe: Its owner, who sees the caller's earlier puts to it once it has taken the units.
+ * @pe: The semaphore's owner. Once that PE has taken the units, it sees what the caller had put to
+ *      it on the default context before the post.
  */
 void shmemx_sem_post(shmemx_sem_t *sem, uint64_t count, int pe);
 
