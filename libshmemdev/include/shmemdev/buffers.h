@@ -8,6 +8,9 @@
 /**
  * DOC: shmemx_buffer_register(3) - prepare a private buffer for many collectives
  *
+ * Errors: The job ends, or the communicator fails, if a buffer to register is NULL, empty, not all
+ * mapped, or overlaps a registered one; or if one to unregister is not registered.
+ *
  * See: docs/communicators.md
  */
 
@@ -15,14 +18,16 @@ SHMEMDEV_BEGIN_DECLS
 
 /**
  * shmemx_buffer_register() - Say that a private buffer will be the source of many collectives.
- * @team: Any team of a job or communicator. It counts for all of them, and no other member takes part.
- * @buffer: With any alignment. It must stay mapped until it is unregistered.
+ * @team: Any team of a job or communicator. The registration holds for all teams of that job or
+ *        communicator. The other members take no part.
+ * @buffer: The buffer, which needs no alignment. It must stay mapped until it is unregistered.
  * @bytes: Its length, which is not 0. It must not overlap another registered buffer.
  *
- * Where members read each other's memory through the module's regions, a collective exposes its
- * source and revokes it again. A source within a registered buffer is spared both system calls: the
- * whole buffer is exposed once, and the other members' processes can read it from then on. Anywhere
- * else the call only checks its arguments. It pins nothing, and changes no result.
+ * Members that may not use process_vm_readv(2) can read each other's private memory through the
+ * kernel module. A collective then takes one system call to expose its source, and one to revoke
+ * it. A registered buffer is exposed only once, and the other members' processes can read all of it
+ * from then on. If the module is not used in that way, registering has no effect. It pins no
+ * memory, and changes no result.
  *
  * Return: 0; -1 if @team is invalid; or SHMEMX_ERR_COMM.
  */

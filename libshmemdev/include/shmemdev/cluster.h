@@ -33,11 +33,16 @@ typedef struct {
  *
  * One process makes an id and sends it to the others by any means. Each then passes the id, its own
  * rank and the count to shmemx_set_attr_uniqueid_args(), and calls shmemx_init_attr() in place of
- * shmem_init().
+ * shmem_init(). Such a job can have up to 4096 PEs. Keep the id as private as a password, as
+ * whoever has it can join.
+ *
+ * Make these calls before the process starts any thread. Otherwise, unless a launcher has started
+ * them, the PEs of one host cannot reach each other's globals and statics.
  *
  * Completion: shmemx_init_attr() returns when all PEs have joined.
  *
- * Errors: As for shmem_init(). SHMEMDEV_TIMEOUT limits the wait for the others.
+ * Errors: As for shmem_init(). A process also ends if it makes an id, or starts from one, while it
+ * is in a job. SHMEMDEV_TIMEOUT limits the wait for the others.
  *
  * See: shmemx_comm_create(), docs/clusters.md
  */
@@ -56,8 +61,8 @@ int shmemx_get_uniqueid(shmemx_uniqueid_t *id);
  * shmemx_set_attr_uniqueid_args() - Prepare a start from an id.
  * @rank: The caller's number in the job, from 0.
  * @nranks: The number of PEs.
- * @id: The same on all of them.
- * @attr: Receives these.
+ * @id: The job's id, which is the same on all PEs. It must last until shmemx_init_attr().
+ * @attr: Receives the other arguments, for shmemx_init_attr().
  *
  * Return: 0.
  */
@@ -67,10 +72,10 @@ int shmemx_set_attr_uniqueid_args(int rank, int nranks, const shmemx_uniqueid_t 
 /**
  * shmemx_init_attr() - shmem_init() with a choice of how the PEs find each other.
  * @flags: SHMEMX_INIT_WITH_UNIQUEID to use @attr in place of a launcher, and
- *         SHMEMX_INIT_THREAD_MULTIPLE for that thread level.
+ *         SHMEMX_INIT_THREAD_MULTIPLE to get SHMEM_THREAD_MULTIPLE. They can be combined with |.
  * @attr: May be NULL without SHMEMX_INIT_WITH_UNIQUEID.
  *
- * Return: 0, or non-zero if a flag is unknown.
+ * Return: 0; or -1, with nothing started, if a flag is unknown.
  */
 int shmemx_init_attr(unsigned int flags, const shmemx_init_attr_t *attr);
 
