@@ -26,9 +26,11 @@ typedef struct {
 /**
  * DOC: shmemx_stream_create(3) - queues of work that run beside the program, and events in them
  *
- * A PE can have 255 streams. shmemx_putmem_on_stream() describes the work that can be put on one.
+ * A PE can have 255 streams. They need shmem_init(). shmemx_putmem_on_stream() describes the work
+ * that can be put on one.
  *
- * Errors: The job ends if a stream has been destroyed, or a callback waits for its own stream.
+ * Errors: The job ends if a routine is given an invalid or destroyed stream, or if a callback waits
+ * for its own stream.
  *
  * See: docs/accelerators.md
  */
@@ -40,13 +42,15 @@ SHMEMDEV_BEGIN_DECLS
  * @options: 0, or SHMEMX_CTX_HIGH_PRIORITY for its context.
  * @stream: Receives it, or SHMEMX_STREAM_INVALID.
  *
- * Return: 0; or -1, after a line on stderr.
+ * Return: 0; or -1, after a line on stderr, if an option is unknown or the PE cannot have another
+ * stream, context or thread.
  */
 int shmemx_stream_create(long options, shmemx_stream_t *stream);
 
 /**
- * shmemx_stream_destroy() - Wait for a stream's work, and end it, as the last shmem_finalize() does.
- * @stream: The stream. SHMEMX_STREAM_INVALID is ignored.
+ * shmemx_stream_destroy() - Wait for a stream's work, and end the stream.
+ * @stream: The stream. SHMEMX_STREAM_INVALID is ignored. The last shmem_finalize() destroys all
+ *          that are left.
  */
 void shmemx_stream_destroy(shmemx_stream_t stream);
 
@@ -97,6 +101,11 @@ void shmemx_stream_wait_event(shmemx_stream_t stream, const shmemx_event_t *even
 /**
  * DOC: shmemx_put_on_stream(3) - queue transfers, signals, barriers and callbacks on a stream
  *
+ * PE numbers are those of SHMEM_TEAM_WORLD. A stream has its own context, so shmem_fence() and
+ * shmem_quiet() do not cover its work.
+ *
+ * Errors: Arguments are checked when the work is queued, and a bad address or PE ends the job then.
+ *
  * Completion: These return at once. The stream completes each piece, as a quiet would, before it
  * begins the next. shmemx_stream_synchronize() waits for all of them.
  *
@@ -105,7 +114,9 @@ void shmemx_stream_wait_event(shmemx_stream_t stream, const shmemx_event_t *even
 
 /**
  * shmemx_callback_on_stream() - Have a stream's thread call a function.
- * @callback: The function. It runs with signals blocked, and must not wait for its own stream.
+ * @callback: The function. It runs with signals blocked. It may queue more work, and under
+ *            SHMEM_THREAD_MULTIPLE call other routines, but must not wait for its own stream or for
+ *            anything later in it.
  * @arg: Its argument.
  * @stream: The stream.
  */
@@ -135,9 +146,10 @@ void shmemx_signal_wait_until_on_stream(uint64_t *sig_addr, int cmp, uint64_t cm
 /**
  * shmemx_barrier_on_stream() - Have a stream wait for all members of a team.
  * @team: The team.
- * @stream: The stream. Its earlier work is complete by then; that of other contexts may not be.
+ * @stream: The stream. Its earlier work is complete when it enters the barrier. Operations on other
+ *          streams and contexts may not be.
  *
- * Return: 0, or -1 for SHMEM_TEAM_INVALID.
+ * Return: 0; -1 for SHMEM_TEAM_INVALID; or SHMEMX_ERR_COMM if the team's communicator has failed.
  */
 int shmemx_barrier_on_stream(shmem_team_t team, shmemx_stream_t stream);
 

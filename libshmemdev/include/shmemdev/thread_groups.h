@@ -15,8 +15,11 @@ typedef struct shmemdev_thread_group *shmemx_thread_group_t;
 /**
  * DOC: shmemx_thread_group_create(3) - share one operation among the threads of a PE
  *
- * Errors: The job ends if a count or a rank is out of range, two threads give the same rank, or the
- * threads make different calls.
+ * All threads of a group make the same call, each with its own rank, and each does a part of the
+ * work. Start the library with SHMEM_THREAD_MULTIPLE.
+ *
+ * Errors: The job ends if @nthreads or a rank is out of range, two threads give the same rank, or
+ * the threads differ in their calls or in their other arguments.
  *
  * See: shmemx_reduce_by_group(), docs/accelerators.md
  */
@@ -54,7 +57,8 @@ void shmemx_thread_group_sync(shmemx_thread_group_t group, int rank);
  * shmem_put_signal().
  *
  * Completion: The work starts when all threads have called, so each may have written a part of the
- * source. None returns until all of it is done.
+ * source. No thread returns until all parts are done. As with shmem_put(), a put is sure to have
+ * arrived only after a quiet.
  */
 /* clang-format off */
 #define SHMEMDEV_SHARED(R, name, ...) \
