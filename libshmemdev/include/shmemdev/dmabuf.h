@@ -8,6 +8,11 @@
 /**
  * DOC: shmemx_dmabuf_export(3) - hand pages of the symmetric heap to another driver
  *
+ * A dma-buf is a file descriptor for memory, which a device's driver can import and a process can
+ * map. Making one needs the kernel module. This has not been run with a real device's driver.
+ *
+ * Errors: The job ends if the range is not whole pages of allocated heap.
+ *
  * See: docs/accelerators.md
  */
 
@@ -21,8 +26,9 @@ SHMEMDEV_BEGIN_DECLS
  * The pages stay pinned, and charged to the user's RLIMIT_MEMLOCK, until the last descriptor,
  * mapping and importer are gone, even after the job. Stop the importers before freeing the memory.
  *
- * Return: A close-on-exec file descriptor. Or, after a line on stderr, a negative errno: -ENODEV
- * on the memfd backend, -EOPNOTSUPP if the device does not allow it, -EDQUOT past the limit.
+ * Return: A close-on-exec file descriptor. A failure prints a line on stderr, and returns a
+ * negative errno, such as -ENODEV on the memfd backend, -EOPNOTSUPP if the device has pinning
+ * turned off or the kernel has no dma-bufs, or -EDQUOT past RLIMIT_MEMLOCK.
  */
 int shmemx_dmabuf_export(void *address, size_t bytes);
 

@@ -32,9 +32,11 @@ struct shmemx_counters {
 /**
  * DOC: shmemx_region_begin(3) - name stretches of work for the profiler, and read its counters
  *
- * These routines are local. oshrun --profile and --trace need no call in the program.
+ * These routines are local. They need shmem_init(). A program does not have to call them for oshrun
+ * --profile and --trace to work.
  *
- * Errors: The job ends if @label is NULL, or the size in @counters has not been set.
+ * Errors: The job ends if @label is NULL, or the size in @counters has not been set. A profiled job
+ * also ends if regions nest too deep, or a thread ends one that it has not begun.
  *
  * See: docs/profiling.md
  */
@@ -45,7 +47,8 @@ SHMEMDEV_BEGIN_DECLS
  * shmemx_counters_get() - Read this PE's counters.
  * @counters: Receives them.
  *
- * Return: 0, or -1 with all zeros unless SHMEMDEV_PROFILE=1 or oshrun --profile keeps them.
+ * Return: 0; or -1, with all counters 0, if none are kept. They are kept under SHMEMDEV_PROFILE=1
+ * and under oshrun --profile.
  */
 int shmemx_counters_get(struct shmemx_counters *counters);
 

@@ -7,11 +7,11 @@
 
 /**
  * struct shmemx_setting - One of the thresholds of a tuning file.
- * @name: As in the file. A later release may have others.
- * @value: The one in force in the job of shmem_init(); SIZE_MAX stands for "off".
+ * @name: Its name in the file. A later release may have other settings.
+ * @value: The value in force in the job of shmem_init(); SIZE_MAX stands for "off".
  * @usual: The default on this machine.
  * @least: The lowest value that is allowed.
- * @most: The highest, but for "off".
+ * @most: The highest value that is allowed. Some settings can also be "off".
  * @is_size: 1 if it counts bytes, and otherwise 0.
  * @idle: NULL, or why it has no effect on this PE.
  */
@@ -24,8 +24,8 @@ struct shmemx_setting {
 
 /**
  * struct shmemx_finding - A value for a tuning file.
- * @name: The setting's.
- * @value: Within its range.
+ * @name: The setting's name.
+ * @value: A value within its range.
  * @note: NULL, or a comment to go with it.
  */
 struct shmemx_finding {
@@ -33,6 +33,17 @@ struct shmemx_finding {
 	uint64_t value;
 	const char *note;
 };
+
+/**
+ * DOC: shmemx_tuning_get(3) - read, change and save the library's thresholds
+ *
+ * shmemperf --tune uses these routines to try settings and to write a tuning file. Other programs
+ * do not need them. They all need shmem_init().
+ *
+ * Errors: The job ends if the PEs pass different settings or values to shmemx_tuning_set().
+ *
+ * See: shmemperf(1), docs/tuning.md
+ */
 
 SHMEMDEV_BEGIN_DECLS
 
@@ -46,36 +57,40 @@ SHMEMDEV_BEGIN_DECLS
 int shmemx_tuning_get(int index, struct shmemx_setting *setting);
 
 /**
- * shmemx_tuning_set() - Change a setting of the job of shmem_init(). All PEs call it alike.
- * @name: The setting's.
- * @value: Within its range. Teams keep their barriers, and contexts their offload_size.
+ * shmemx_tuning_set() - Change a setting of the job of shmem_init().
+ * @name: The setting's name.
+ * @value: A value within its range. Existing teams keep their kind of barrier, and a lower
+ *         offload_size might not take effect on existing contexts.
  *
- * It first completes the caller's collectives and streams. No other thread may be in the library.
+ * All PEs call it, with the same arguments. It first completes the caller's collectives and
+ * streams. No other thread may be in the library.
  *
- * Return: 0, or -1 for an unknown name or a value out of range.
+ * Return: 0; or -1 for an unknown name, a value out of range, or a death in a job that survives.
  */
 int shmemx_tuning_set(const char *name, uint64_t value);
 
 /**
- * shmemx_tuning_save() - Write a tuning file for this machine, in one step. One PE calls it.
- * @path: NULL for the file that SHMEMDEV_TUNING names, or else the user's. Folders are made as
- *        needed. A file that is there must be a tuning file.
+ * shmemx_tuning_save() - Write a tuning file for this machine, atomically. One PE calls it.
+ * @path: The file to write. NULL stands for the one that SHMEMDEV_TUNING names, or without that for
+ *        shmemdev/tuning under XDG_CONFIG_HOME or ~/.config. Folders are made as needed. An
+ *        existing file is replaced only if it is a tuning file.
  * @heading: NULL, or a comment for the first line.
- * @findings: The new values; other settings keep those of the file, if it is sound and for this
- *            machine. With NULL, the call only finds out whether it could write.
+ * @findings: The new values. Other settings keep their values from the old file, if that is valid
+ *            and was made for this kind of machine. With NULL, the call only finds out whether it
+ *            could write.
  * @count: How many there are.
  * @report: Receives the path, or what has gone wrong.
  * @size: The room at @report.
  *
- * Return: 0 or -1.
+ * Return: 0, or -1 if the file cannot be written or a finding is not valid.
  */
 int shmemx_tuning_save(const char *path, const char *heading, const struct shmemx_finding *findings,
 		       int count, char *report, size_t size);
 
 /**
- * shmemx_tuning_obstacle() - Tell whether times taken in this job say anything about others.
+ * shmemx_tuning_obstacle() - Tell whether this job is fit for measuring settings.
  *
- * Return: NULL if they do, and otherwise why not.
+ * Return: NULL if it is, and otherwise the reason, such as that the PEs outnumber their CPUs.
  */
 const char *shmemx_tuning_obstacle(void);
 
