@@ -173,6 +173,34 @@ inline bool has_host_atomics()
 } // namespace shmemdev
 
 /**
+ * DOC: Common arguments
+ *
+ * This interface is experimental. It is for an OpenSHMEM program whose heap is in host memory, and
+ * needs nvcc. Kernels call the routines that are marked `__device__`, and the host calls the
+ * others.
+ *
+ * @heap: The registration, from shmemx_cuda_register().
+ * @dest: Where to write. For a put it is in the registered range, and on PE @pe.
+ * @source: Where to read. For a get it is in the registered range, and on PE @pe.
+ * @bytes: The length.
+ * @pe: The other PE, which must be on this machine.
+ * @sig_addr: A signal in the registered range: on PE @pe, or for a wait the caller's own.
+ * @sig_value, @sig_op: SHMEM_SIGNAL_SET stores the value in the signal. SHMEM_SIGNAL_ADD adds it,
+ *         and is refused unless the GPU has native atomics to host memory.
+ * @cmp, @cmp_value: One of the SHMEM_CMP_ constants, and what to compare the signal with.
+ */
+
+/**
+ * DOC: shmemx_cuda_register(3) - let CUDA kernels reach a range of the host's symmetric heap
+ *
+ * A registration covers the copies of all PEs of this machine. Registering also loads the kernels
+ * behind the calls on streams, and starts a thread that reports the mistakes and long waits of
+ * kernels.
+ *
+ * See: shmemx_cuda_putmem(), shmemx_cuda_putmem_on_stream(), nvshmem(3), docs/gpu.md
+ */
+
+/**
  * shmemx_cuda_register() - Let the current device reach a symmetric range. It is not collective.
  * @heap: Receives the registration.
  * @address: The start, in allocated memory that must not be freed while it is registered.
@@ -214,16 +242,31 @@ inline void shmemx_cuda_unregister(shmemx_cuda_heap_t *heap)
 }
 
 /**
- * DOC: In kernels
+ * DOC: shmemx_cuda_putmem(3) - put, get and signal on the host's heap, from a CUDA kernel
  *
- * shmemx_cuda_{putmem,getmem,putmem_signal,signal_wait_until}() take the registration and then the
- * standard routine's arguments; shmemx_cuda_{fence,quiet}() take none. With _warp or _block after
- * the name, all threads of that call with the same arguments and share the work; only their first
- * gets the value from a wait.
+ * Routines: shmemx_cuda_{putmem,getmem,putmem_signal,signal_wait_until,fence,quiet}[_warp,_block]
  *
- * Symmetric addresses are the host's, and are only translated. A local buffer is device memory or
- * in the registered range. A bad argument ends the job, and a wait obeys the time limit.
+ * One thread calls a plain name. With `_warp` or `_block`, all threads of one call with the same
+ * arguments, and share the work.
+ *
+ * `putmem` and `getmem` copy by loads and stores. `putmem_signal` then updates the signal, and a PE
+ * that sees the signal also sees the data. `signal_wait_until` spins until the comparison holds.
+ * `fence` and `quiet` are the same: a memory fence of system scope.
+ *
+ * Symmetric addresses are the host's: a kernel passes them to these calls, and must not dereference
+ * them. A local buffer is in device memory or in the registered range.
+ *
+ * Return: `signal_wait_until` returns the value that has ended the wait. In a warp or a block only
+ * the first thread gets it, and the others get 0.
+ *
+ * Completion: A get is complete on return. After a put, @source may be changed, and the data has
+ * arrived once `quiet` has returned.
+ *
+ * Errors: A bad argument, or a PE on another machine, ends the job. A wait obeys SHMEMDEV_TIMEOUT.
+ *
+ * See: shmemx_cuda_register(), shmemx_cuda_putmem_on_stream(), docs/gpu.md
  */
+
 /* clang-format off */
 #define SHMEMDEV_CUDA_SCOPE(S, lanes) \
 	__device__ inline void shmemx_cuda_putmem##S(const shmemx_cuda_heap_t &heap, void *dest, \
@@ -249,11 +292,24 @@ SHMEMDEV_CUDA_SCOPE(_block, shmemdev::block_lanes())
 /* clang-format on */
 
 /**
- * DOC: On CUDA streams
+ * DOC: shmemx_cuda_on_stream(3) - put, get and signal on the host's heap, on a CUDA stream
  *
- * These take the registration, the arguments of the routine without "cuda_" in its name, and a
- * cudaStream_t. Each launches kernels on it, and returns the launch's result. A bad argument ends
- * the job at once. They are static, as each translation unit has its own kernels.
+ * Routines: shmemx_cuda_{putmem,getmem,putmem_signal,signal_op,signal_wait_until}_on_stream
+ *
+ * @stream: The CUDA stream that does the work when it gets there.
+ *
+ * Each launches kernels on @stream, and returns without waiting for them. They do what
+ * shmemx_cuda_putmem() and its kin do, with the same buffers. `signal_op` only updates the signal.
+ * The routines are static, as each translation unit has its own kernels.
+ *
+ * Return: cudaSuccess, or the error of a launch.
+ *
+ * Completion: The work is complete before the stream's next work starts.
+ *
+ * Errors: A bad argument, or a PE on another machine, ends the job at once. A wait obeys
+ * SHMEMDEV_TIMEOUT.
+ *
+ * See: shmemx_cuda_register(), docs/gpu.md
  */
 
 static inline cudaError_t shmemx_cuda_putmem_on_stream(const shmemx_cuda_heap_t &heap, void *dest,

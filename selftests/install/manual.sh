@@ -39,6 +39,16 @@ synopses_are_true() {
 		-I "$PREFIX/include" "$TMP/all.c"
 }
 
+# No library exports these, so the compiler lists them, with the tests' stand-ins for CUDA's headers.
+cuda_routines_have_true_pages() {
+	local cxx=(c++ -std=gnu++17 -D__CUDACC__ -I "$PREFIX/include" -I "$SRC/selftests/gpu/emulation"
+		-include nvshmem/nvshmem.h -include shmemx_cuda.cuh -xc++)
+	"${cxx[@]}" -E /dev/null | grep -oP '\b(nvshmemx?|shmemx_cuda)_\w+(?= *\()' | sort -u |
+		python3 "$SRC/selftests/install/synopses.py" "$MAN/man3" >"$TMP/all.cpp"
+	(($(wc -l <"$TMP/all.cpp") > 2500))
+	succeeds "${cxx[@]}" -fsyntax-only -Wfatal-errors "$TMP/all.cpp"
+}
+
 comments_are_complete() {
 	cd "$SRC" || exit
 	succeeds python3 -B tools/manual/pages.py "$TMP/pages" "$VERSION" cc
@@ -60,8 +70,8 @@ citations_are_installed() {
 	done <"$TMP/cited"
 	while read -r cited; do
 		compgen -G "$MAN/man?/$cited*" >/dev/null || fail "a page cites $cited"
-	done < <(grep -oE '\b(shmem|osh)[a-z+_]*\([1378]\)' "$TMP/text" | tr '(' . | tr -d ')' | sort -u)
-	grep -oP '\bshmemx?_\w+(?=\(\))' "$TMP/text" | grep -v TYPE | have_pages
+	done < <(grep -oE '\b(shmem|nvshmem|osh)[a-z+_]*\([1378]\)' "$TMP/text" | tr '(' . | tr -d ')' | sort -u)
+	grep -oP '\b(nv)?shmemx?_\w+(?=\(\))' "$TMP/text" | grep -v TYPE | have_pages
 	broken_links "$PREFIX"/share/doc/shmemdev/{,docs/}*.md | none "those installed links lead nowhere"
 }
 
@@ -77,6 +87,7 @@ beside_a_peers_pages() {
 check_manual() {
 	check "every exported routine and generic name has a manual page" routines_have_pages
 	check "each routine's page declares it as the header does" synopses_are_true
+	check "each routine of the CUDA headers has a page that declares it" cuda_routines_have_true_pages
 	check "the headers' comments cover every argument and result" comments_are_complete
 	check "groff has no warning about the routines' pages" pages_format_cleanly
 	check "pages and documents cite only what is installed" citations_are_installed

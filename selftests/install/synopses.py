@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Prints C that declares each routine as the page under its name does, for the compiler to compare.
+"""Prints code that declares each routine as its page does, for the compiler to compare.
 
 Usage: synopses.py MAN3_FOLDER <NAMES
 """
@@ -13,6 +13,10 @@ C_TYPES = dict(
     ulong="unsigned long", longlong="long long", ulonglong="unsigned long long",
     longdouble="long double", complexf="float _Complex", complexd="double _Complex",
     half="shmemx_half_t", bfloat16="shmemx_bfloat16_t", size="size_t", ptrdiff="ptrdiff_t")
+CUDA_TYPES = dict(C_TYPES, half="__half", bfloat16="__nv_bfloat16")
+# But for int, float and double, NVSHMEM's typed forms are found under the plain routine's name.
+UNLINKED = (r"nvshmemx_((?:[su]?char|u?short|uint|u?long|u?longlong|u?int\d+|size|ptrdiff|half|"
+            r"bfloat16)_\w+)_(?:warp|block|on_stream)")
 
 
 @functools.lru_cache(maxsize=None)
@@ -27,13 +31,18 @@ def read(page):
 
 print("#include <shmemx.h>\n#include <pshmem.h>")
 for name in sys.stdin.read().split():
-    page = Path(sys.argv[1], name + ".3shmemdev").resolve()
+    is_cuda = name.startswith(("nvshmem", "shmemx_cuda_"))
+    page = Path(sys.argv[1], re.sub(UNLINKED, r"nvshmem_\1", name) + ".3shmemdev").resolve()
     for result, params, pattern in read(page) if page.exists() else []:
         found = pattern.fullmatch(re.sub("^p", "", name))
         if found:
             short = found[1] if found.groups() else ""
-            c_type = C_TYPES.get(short, short + "_t" * short[-1:].isdigit())
-            print(f"{result}{name}{params}".replace("TYPE", c_type))
+            c_type = (CUDA_TYPES if is_cuda else C_TYPES).get(
+                short, short + "_t" * short[-1:].isdigit())
+            # C++ would take a declaration that differs for an overload.
+            line = (f"{result}(*is_{name}){params[:-1]} = {name};" if is_cuda else
+                    f"{result}{name}{params}")
+            print(line.replace("TYPE", c_type))
             break
     else:
         print(f"#error the page of {name} does not declare it")

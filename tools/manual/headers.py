@@ -10,11 +10,16 @@ from typing import Dict, List, NamedTuple, Optional, Set, Tuple
 
 INCLUDE = Path("libshmemdev/include")
 FORTRAN = Path("libshmemdev/fortran/fortran.h")
+CUDA = [INCLUDE / name for name in ("shmemdev/nvshmem_tables.h", "shmemx_cuda.cuh",
+                                    "nvshmem/nvshmem.h", "nvshmem/nvshmemx.h")]
 LABELS = "Routines", "Names", "Arguments", "Return", "Completion", "Errors", "See"
 OF_PARAMS = "int", "long", "size_t", "ptrdiff_t", "uint64_t"
 PROBE = """#include <shmemx.h>
 #define ROW(unused, name, type) @name=type@
 SHMEMDEV_ARITHMETIC_TYPES(ROW, ) SHMEMDEV_HALVES(ROW, )
+#undef SHMEMDEV_EITHER
+#define __CUDACC__
+#define SHMEMDEV_ANYWHERE __host__ __device__
 """
 
 
@@ -81,11 +86,17 @@ class Comment:
         return set(re.findall(r"\w+", " ".join(names for names, _ in self.args)))
 
 
+def without_cuda(header: Path) -> str:
+    """A CUDA header as C's preprocessor can expand it, with a name for each unused parameter."""
+    text = re.sub(r"^#(include|error) .*", "", header.read_text(), flags=re.MULTILINE)
+    return f'#line 1 "{header}"\n' + re.sub(r"/\* (\w+) \*/(?=[,)])", r"\1", text)
+
+
 class Headers:
     def __init__(self, compiler: List[str]) -> None:
         code = subprocess.check_output(
             [*compiler, "-std=c11", "-E", "-dD", f"-I{INCLUDE}", "-xc", "-"],
-            input=PROBE, universal_newlines=True)
+            input=PROBE + "".join(map(without_cuda, CUDA)), universal_newlines=True)
         self.generics: Set[str] = set(re.findall(r"^#define (shmem\w+)\(", code, re.MULTILINE))
         code = re.sub(r"^#[a-z].*", "", code, flags=re.MULTILINE)
         self.types: Dict[str, str] = dict(re.findall(r"@ *_(\w+) *= *([\w ]+?) *@", code))
@@ -95,15 +106,20 @@ class Headers:
             if INCLUDE in Path(name).parents:
                 sources[Path(name)] = sources.get(Path(name), "") + piece
         self.prototypes = {header: self.parse(source) for header, source in sources.items()}
+        # A page of <nvshmem.h> has the forms of its routines from <nvshmemx.h> too.
+        self.prototypes[CUDA[-2]].update(self.prototypes[CUDA[-1]])
         self.comments: List[Comment] = []
-        for header in [*sources, FORTRAN]:
+        for header in [*(header for header in sources if header not in CUDA), FORTRAN, *CUDA]:
             text = header.read_text()
             self.comments += [Comment(header, found[1], text[found.end():])
                               for found in re.finditer(r"/\*\*\s(.*?)\*/", text, re.DOTALL)]
 
     @staticmethod
     def parse(source: str) -> Dict[str, Prototype]:
-        source = re.sub(r"__attribute__\(\(\w+\)\)|extern inline|\{[^{}]*\}", ";", source)
+        source = re.sub(r"__attribute__\(\(\w+\)\)|\b(extern |static )?inline\b", "", source)
+        bodies = 1
+        while bodies:
+            source, bodies = re.subn(r"\{[^{}]*\}", ";", source)
         prototypes = {}
         for statement in source.split(";"):
             found = re.fullmatch(r"(?!typedef)([\w ]+? \**) ?\(?(\w+)\)? ?\((.*)\)",

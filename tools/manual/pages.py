@@ -11,11 +11,13 @@ import sys
 from pathlib import Path
 from typing import Dict, List, Set
 
-from headers import Comment, Form, Headers, Prototype, expand
+from headers import CUDA, Comment, Form, Headers, Prototype, expand
 
 # As with OpenSSL's 3ssl, man finds such pages, and they replace none of another OpenSHMEM.
 SUFFIX = "3shmemdev"
 WIDTH = 72
+# For every type, NVSHMEM's forms for warps, blocks and streams would take 1,700 links.
+LINKED_TYPES = "int", "float", "double"
 SECTIONS = {"Return": "RETURN VALUE", "Completion": "COMPLETION", "Errors": "ERRORS"}
 
 
@@ -32,7 +34,7 @@ def prose(text: str) -> str:
     text = re.sub(r"(?<=\w)\\-(?=\w)", "-", escape(" ".join(text.split())))
     text = re.sub(r"@(\w+)|(docs/\w+\.md)", lambda found: rf"\fI{found[1] or found[2]}\fP", text)
     text = re.sub(r"`(.*?)`", r"\\fB\1\\fP", text)
-    return re.sub(r"[\w{},\[\]]*[\w}\]](?=\(\d?\))|\bSHMEM\w+", r"\\fB\g<0>\\fP", text)
+    return re.sub(r"[\w{},\[\]]*[\w}\]](?=\(\d?\))|\b(NV)?SHMEM\w+", r"\\fB\g<0>\\fP", text)
 
 
 def natural(name: str) -> List[str]:
@@ -70,6 +72,7 @@ def param_names(comment: Comment) -> List[str]:
 class Page:
     def __init__(self, opening: Comment, manual: "Manual") -> None:
         self.manual = manual
+        self.common = manual.common
         self.comments = [opening]
         self.name, _, section = opening.title.rstrip(")").partition("(")
         self.section = "7" if section == "7" else SUFFIX
@@ -91,7 +94,9 @@ class Page:
     def names(self) -> List[str]:
         names = self.generics()
         for comment in self.comments:
-            routines = [name for form in comment.forms for name in form.routines]
+            routines = [name for form in comment.forms for name, known in form.routines.items()
+                        if not name.startswith("nvshmemx_") or
+                        known.get("TYPE", "int") in LINKED_TYPES]
             names += routines
             if comment.header.name == "routines.h":
                 names += ["p" + name for name in routines]
@@ -102,8 +107,8 @@ class Page:
         """What TYPE, SIZE or OP stands for, in each routine where that differs."""
         values: Dict[str, Dict[str, None]] = {}
         for form in self.forms():
-            stem = re.sub(r"^shmemx?_(ctx_)?(TYPE_)?|_(nbi|on_stream|by_group)$", "",
-                          form.prototype.name)
+            stem = re.sub(r"^(nv)?shmemx?_(ctx_)?(TYPE_)?|_(nbi|on_stream|by_group|warp|block)$",
+                          "", form.prototype.name)
             for known in [known for known in form.routines.values() if key in known]:
                 name = stem.replace("OP", known.get("OP", "")) if key == "TYPE" else stem
                 values.setdefault(name, {})[known[key]] = None
@@ -119,7 +124,9 @@ class Page:
     def synopsis(self) -> List[str]:
         if not self.prototypes():
             return []
-        header = "shmem.h" if self.comments[0].header.name == "routines.h" else "shmemx.h"
+        source = self.comments[0].header
+        header = (source.name if source in CUDA else
+                  "shmem.h" if source.name == "routines.h" else "shmemx.h")
         lines = [".SH SYNOPSIS", ".nf", f".B #include <{header}>", ".PP"]
         lines += map(declaration, self.prototypes())
         lines += [".fi"]
@@ -135,7 +142,7 @@ class Page:
         """@told has the arguments that the page has described so far."""
         args = list(comment.args)
         told |= comment.documented()
-        for names, meaning in self.manual.common.args:
+        for names, meaning in self.common.args:
             wanted = set(re.findall(r"\w+", names))
             if wanted <= set(param_names(comment)) and not wanted & told:
                 args.append((names, meaning))
@@ -151,7 +158,8 @@ class Page:
         return lines
 
     def description(self) -> List[str]:
-        lines = [".SH DESCRIPTION"]
+        lines = [".SH DESCRIPTION", *(line for block in self.common.text
+                                      for line in paragraph(block))]
         told: Set[str] = set()
         for comment in self.comments:
             if comment.kind == "routine":
@@ -164,7 +172,7 @@ class Page:
                     lines += [".PP", f".B {SECTIONS[label].capitalize()}:",
                               prose(comment.labelled[label])]
             if ("Return" not in comment.labelled and
-                    any(form.prototype.result != "void " for form in comment.forms)):
+                    not all(form.prototype.result.endswith("void ") for form in comment.forms)):
                 complain(comment, "what it returns is not described")
         opening = self.comments[0]
         for label in [label for label in SECTIONS if label in opening.labelled]:
@@ -214,7 +222,9 @@ class Manual:
         self.common = next(found for found in headers.comments if found.title == "Common arguments")
         self.pages: List[Page] = []
         for comment in headers.comments:
-            if comment.kind != "type" and comment is not self.common:
+            if comment.title == self.common.title:
+                self.common = comment  # for the pages that follow, which also open with its text
+            elif comment.kind != "type":
                 self.add(comment)
         self.links: Dict[str, Page] = {}
         for page in [page for page in self.pages if page.section == SUFFIX]:
@@ -240,7 +250,8 @@ class Manual:
 
     def index(self) -> List[str]:
         lines = [".SH PAGES", ".PD 0"]
-        for page in sorted(self.pages, key=lambda page: page.name.startswith("shmemx")):
+        for page in sorted(self.pages, key=lambda page: (page.name.startswith("nvshmem"),
+                                                         page.name.startswith("shmemx"))):
             if page.section == SUFFIX:
                 lines += [".TP 30", prose(f"{page.name}(3)"), prose(page.summary)]
         return [*lines, ".PD"]

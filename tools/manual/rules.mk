@@ -5,8 +5,8 @@ MANUAL := $(B)/share/man
 MANUAL_PYTHON ?= python3
 DOCUMENTS = $(DESTDIR)$(PREFIX)/share/doc/shmemdev
 
-$(MANUAL)/man7/shmemdev.7: $(wildcard tools/manual/*.py libshmemdev/include/*.h \
-		libshmemdev/include/shmemdev/*.h) libshmemdev/fortran/fortran.h Makefile debian/changelog
+$(MANUAL)/man7/shmemdev.7: $(wildcard tools/manual/*.py libshmemdev/include/*.*h \
+		libshmemdev/include/*/*.h) libshmemdev/fortran/fortran.h Makefile debian/changelog
 	$(call say,MAN,$(MANUAL))
 	$(Q)rm -rf $(MANUAL)
 	$(Q)$(MANUAL_PYTHON) -B tools/manual/pages.py $(MANUAL) $(VERSION) $(CC)

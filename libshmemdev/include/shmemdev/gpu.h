@@ -27,7 +27,7 @@ struct shmemx_gpu_notes {
  * typedef shmemx_gpu_view_t - What a kernel needs to know of a space.
  * @window: The memory of member 0, as this member's kernels address it.
  * @stride: The distance from one member's memory to the next. Only that of this host is mapped.
- * @notes: See above.
+ * @notes: For the library: where the kernels of <nvshmem.h> report mistakes and long waits.
  * @me: The caller's rank.
  * @npes: The number of members.
  * @sharers: How many of them use the caller's GPU.
@@ -50,7 +50,8 @@ SHMEMDEV_BEGIN_DECLS
  * DOC: shmemx_space_create_gpu(3) - symmetric memory on GPUs (experimental)
  *
  * A GPU space is a communicator whose shmemx_space_malloc() gives GPU memory. Puts, gets, atomics
- * and signals on its contexts reach that memory, and so can kernels.
+ * and signals on its contexts reach that memory, and so can kernels. If the members' GPUs cannot
+ * reach each other's memory, the space falls back to host memory that is registered with CUDA.
  *
  * See: docs/gpu.md, which says what has been tested
  */
@@ -60,6 +61,7 @@ SHMEMDEV_BEGIN_DECLS
  * @team: All its members call this. Each uses the GPU of its current CUDA context, or with none the
  *        first.
  * @bytes: The size, all of which is taken now; or 0 for a space that grows as it is allocated.
+ *         After a fallback to host memory, 0 gives a fixed default size.
  * @space: Receives the communicator.
  *
  * Return: 0; -1 if @team is invalid; or SHMEMX_ERR_COMM.
@@ -82,7 +84,7 @@ int shmemx_gpu_view(shmem_team_t space, shmemx_gpu_view_t *view);
  * @pe: A member.
  *
  * Return: Where the caller's kernels find that member's copy; or NULL if the member is on another
- * host, or the address is not in the space.
+ * host or does not exist, or the address is not in the space.
  */
 void *shmemx_gpu_ptr(shmem_team_t space, const void *address, int pe);
 
@@ -90,9 +92,10 @@ void *shmemx_gpu_ptr(shmem_team_t space, const void *address, int pe);
  * shmemx_gpu_attach() - Make a buffer of each member a part of the space. All of them call it.
  * @space: The space.
  * @buffer: All of one allocation from cuMemCreate(), which can be exported as a file descriptor.
- * @bytes: Its length.
+ * @bytes: Its length, which is a multiple of the GPUs' granularity and the same on all members.
  *
- * Return: A second, symmetric address of the buffer; or NULL on all members, after a line.
+ * Return: A second, symmetric address of the buffer; or NULL on all members, after a line on
+ * stderr. A space that has fallen back to host memory always gives NULL.
  */
 void *shmemx_gpu_attach(shmem_team_t space, void *buffer, size_t bytes);
 
