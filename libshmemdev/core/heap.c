@@ -96,10 +96,16 @@ static void explain_no_memory(const struct job *job, const struct coll *coll, si
 				    "free some memory (SHMEM_SYMMETRIC_SIZE is not what binds)");
 }
 
-static COLD void explain_no_room(const struct job *job, const struct coll *coll)
+static COLD void explain_no_room(const struct job *job, const struct coll *coll, size_t align)
 {
 	if (coll->group->rank != 0 || job_error(job) || coll->result == COLL_DISPUTED)
 		return;
+	if (align > job->window->heap_align) {
+		job_warn(job, coll->call,
+			 "cannot align an allocation to %s: the heap itself is aligned to only %s",
+			 size_words(align).text, size_words(job->window->heap_align).text);
+		return;
+	}
 	job_warn(job, coll->call,
 		 "cannot allocate %zu bytes (%s): the heap holds %s%s, of which %s is in use; %s%s",
 		 coll->bytes, size_words(coll->bytes).text, size_words(heap_size(job)).text,
@@ -173,7 +179,7 @@ ALWAYS_INLINE bool allocate(struct job *job, struct coll *coll, size_t align, bo
 		fast_arrive(coll);
 	if (!take(job, coll, align, offset)) {
 		coll_sync_leniently(coll);
-		explain_no_room(job, coll);
+		explain_no_room(job, coll, align);
 		return false;
 	}
 	note_use(job);

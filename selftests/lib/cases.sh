@@ -81,6 +81,8 @@ heap_too_small() {
 	SHMEM_SYMMETRIC_SIZE=4M job 3 memory refuse 8000000
 	expect_err 'shmem_malloc: cannot allocate 8000000 bytes.*raise SHMEM_SYMMETRIC_SIZE'
 	expect_equal "$(wc -l <"$TMP/err")" 1
+	SHMEM_SYMMETRIC_SIZE=4M job 3 memory refuse-alignment $((1 << 50))
+	expect_err 'shmem_align: cannot align an allocation to .*: the heap itself is aligned to only'
 }
 
 machine_too_small() {

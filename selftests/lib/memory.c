@@ -41,6 +41,12 @@ static void refuse(const char *bytes)
 	allocate("4096");
 }
 
+static void refuse_alignment(const char *bytes)
+{
+	CHECK(!shmem_align(strtoull(bytes, NULL, 0), 8));
+	allocate("4096");
+}
+
 static void statics(const char *unused)
 {
 	(void)unused;
@@ -211,6 +217,7 @@ int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = { { "allocate", allocate },
 						  { "refuse", refuse },
+						  { "refuse-alignment", refuse_alignment },
 						  { "statics", statics },
 						  { "one-address", one_address },
 						  { "huge", huge_transfer },
