@@ -120,6 +120,7 @@ static struct comm heritage_of(const struct team *team)
 	struct comm comm = parent->comm ? *parent->comm : (struct comm){ 0 };
 
 	comm.config.timeout = parent->comm ? (double)job_timeout(parent) / SEC : 0;
+	comm.inherits_timeout = parent->comm;
 	return comm;
 }
 

@@ -78,7 +78,7 @@ int job_load_settings(struct job *job, const char *call)
 	bool valid = vars_load(&job->vars, error, sizeof(error));
 
 	job->timeout = job->vars.timeout.value;
-	if (job->comm && job->comm->config.timeout > 0)
+	if (job->comm && (job->comm->config.timeout > 0 || job->comm->inherits_timeout))
 		job_set_timeout(job, job->comm->config.timeout);
 	if (job->comm && job->comm->config.space_bytes) {
 		*size = (struct var){ true, job->comm->config.space_bytes, "space_bytes" };

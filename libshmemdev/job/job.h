@@ -149,6 +149,7 @@ struct monitor {
 /* What a communicator has beyond any job. Its members leave one by one, with no barrier. */
 struct comm {
 	shmemx_comm_config_t config;
+	bool inherits_timeout; /* from a communicator, so 0 in @config means no limit */
 	struct job *owner; /* NULL, or a job whose error ours is too */
 	const struct job *launched; /* the process's own job, which need not run */
 	int *launched_pes; /* each member's number in that, or -1 */

@@ -46,6 +46,7 @@ comm_cases() {
 	check "the others hear when the maker of an id gives up" quietly 3 failures maker-gives-up
 	check "a receive from any member fails once none is left" quietly 3 failures any-source
 	check "a time limit names who is late" quietly 3 failures timeout
+	check "a split inherits having no time limit" quietly 2 failures no-timeout
 	check "another thread can abort" quietly 3 failures stop abort
 	check "a callback can interrupt" quietly 3 failures stop interrupt
 	check "a start can fail at any point" quietly 3 failures starts-fail

@@ -283,6 +283,19 @@ static void timeout(const char *unused)
 	CHECK(shmemx_comm_destroy(comm));
 }
 
+/* A child of a communicator with no limit has none, whatever the variable says. */
+static void no_timeout(const char *unused)
+{
+	shmem_team_t comm = create(config_on(boards)), child;
+
+	(void)unused;
+	CHECK(!shmemx_comm_set_timeout(comm, 0) && !setenv("SHMEMDEV_TIMEOUT", "50ms", 1));
+	CHECK(!shmemx_comm_split(comm, 0, 0, &child));
+	usleep(rank ? 0 : 300000);
+	CHECK(!shmem_team_sync(child));
+	CHECK(!shmemx_comm_destroy(child) && !shmemx_comm_destroy(comm));
+}
+
 static void *abort_soon(void *comm)
 {
 	usleep(100000);
@@ -394,6 +407,7 @@ int main(int argc, char **argv)
 		{ "any-source", any_source },
 		{ "abandoned-block", abandoned_block },
 		{ "timeout", timeout },
+		{ "no-timeout", no_timeout },
 		{ "death-after-message", death_after_message },
 		{ "fails-and-exits", fails_and_exits },
 		{ "no-destroy", no_destroy },
