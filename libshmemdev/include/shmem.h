@@ -27,7 +27,8 @@
  * oshcc(1) builds a program, and oshrun(1) starts it. Neither needs root or the kernel module.
  * docs/guide.md goes from a first program to a tuned one. The names that start with shmem_ are the
  * standard's, and are in <shmem.h>. Those that start with shmemx_ are extensions, and are in
- * <shmemx.h>. The experimental CUDA and NVSHMEM headers have no manual pages: see docs/gpu.md.
+ * <shmemx.h>. The experimental CUDA and NVSHMEM headers start at shmemx_cuda_register(3) and
+ * nvshmem(3).
  */
 
 /**
