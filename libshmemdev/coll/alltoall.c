@@ -115,14 +115,11 @@ ALWAYS_INLINE coll_step *const *steps_if_short(const struct coll *coll)
 								NULL;
 }
 
-static NOINLINE int plan_staged(struct coll *coll, uint64_t dest, size_t all)
+static NOINLINE int plan_staged(struct coll *coll, uint64_t dest)
 {
 	static coll_step *const longest[] = { step_keep_own, step_sync, step_send_blocks, step_sync,
 					      NULL };
 
-	if (dest == OFFSET_PRIVATE && ranges_overlap(coll->dest, all, coll->source, all))
-		return job_fail(coll->group->job, coll->call, "dest %p and source %p overlap",
-				(void *)coll->dest, (const void *)coll->source);
 	return coll_choose(coll,
 			   steps_if_short(coll)			? steps_if_short(coll) :
 			   takes_stage(coll, dest, coll->bytes) ? stage_move(coll, coll->bytes) :
@@ -153,8 +150,12 @@ int plan_alltoall(struct coll *coll)
 
 	if (require_buffers(coll, all, all, &dest))
 		return JOB_FAILED;
+	/* Programs get away with it where all of the source is read before any of dest is written. */
+	if (unlikely(ranges_overlap(coll->dest, all, coll->source, all)) &&
+	    (dest == OFFSET_PRIVATE || (coll->group->size > 1 && !steps_if_short(coll))))
+		return refuse_overlap(coll);
 	if (dest >= coll->group->staged_from)
-		return plan_staged(coll, dest, all);
+		return plan_staged(coll, dest);
 	if (unlikely(coll->bytes <= coll->group->tree_bytes))
 		return plan_on_tree(coll, dest, all);
 	return coll_choose(coll, steps_if_short(coll) ?: by_puts, coll->bytes, 0, dest);
@@ -196,6 +197,9 @@ int plan_alltoalls(struct coll *coll)
 	    require_buffers(coll, strided_span(coll->bytes, blocks, strides->dest, &lead),
 			    strided_span(coll->bytes, blocks, strides->source, &lead), &dest))
 		return JOB_FAILED;
+	/* Strided buffers may interleave, so their spans tell nothing. */
+	if (blocks && coll->dest == coll->source && coll->group->size > 1)
+		return refuse_overlap(coll);
 	if (dest >= coll->group->staged_from)
 		return coll_choose(coll, stage_move(coll, coll->bytes * strides->blocks),
 				   coll->bytes, strides->blocks, dest);

@@ -16,6 +16,21 @@ static bool is_root(const struct coll *coll)
 	return coll->group->rank == coll->root;
 }
 
+/* Whether the root changes its source by writing its own dest */
+static bool root_spoils_source(const struct coll *coll)
+{
+	return is_root(coll) && coll->to_root && coll->dest != coll->source &&
+	       ranges_overlap(coll->dest, coll->bytes, coll->source, coll->bytes);
+}
+
+/* On the root: where the others can read its source, or OFFSET_NONE */
+static uint64_t source_offset(const struct coll *coll)
+{
+	return root_spoils_source(coll) ?
+		       OFFSET_NONE :
+		       symmetric_offset(coll->group->job, coll->source, coll->bytes);
+}
+
 static bool step_post_message(struct coll *coll)
 {
 	if (is_root(coll))
@@ -38,14 +53,14 @@ static uint64_t *root_aux(struct coll *coll)
 	return &group_words(coll->group, coll->root)->aux;
 }
 
-/* Only the root's source means anything. If that is private, its aux word stays 0. */
+/* Only the root's source means anything. If the others cannot read that, its aux word stays 0. */
 static bool step_announce(struct coll *coll)
 {
 	uint64_t offset;
 
 	if (!is_root(coll) || coll->bytes < coll->group->job->tuning.broadcast_get_size)
 		return true;
-	offset = symmetric_offset(coll->group->job, coll->source, coll->bytes);
+	offset = source_offset(coll);
 	if (offset != OFFSET_NONE)
 		*root_aux(coll) = (offset + 1) | (coll->to_root ? ROOT_IS_BUSY : 0);
 	return true;
@@ -166,7 +181,7 @@ static bool step_load_offset(struct coll *coll)
 
 	if (!is_root(coll))
 		return true;
-	offset = symmetric_offset(coll->group->job, coll->source, coll->bytes);
+	offset = source_offset(coll);
 	offset = offset == OFFSET_NONE && coll->to_root ? OFFSET_PRIVATE : offset;
 	memcpy(cargo, &offset, sizeof(offset));
 	return true;
@@ -242,6 +257,8 @@ int plan_broadcast(struct coll *coll)
 		return JOB_FAILED;
 	if (unlikely(coll->bytes <= group->tree_bytes))
 		return plan_on_tree(coll, dest);
+	if (group->hierarchy && root_spoils_source(coll) && !group_scratch(group, coll->bytes, 0))
+		return refuse_overlap(coll);
 	return coll_choose(coll,
 			   group_scratch(group, coll->bytes, 0) ? by_scratch :
 			   takes_stage(coll, dest, coll->bytes) ? stage_move(coll, coll->bytes) :

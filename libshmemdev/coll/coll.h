@@ -102,6 +102,7 @@ struct coll {
 	int phase; /* within the current barrier */
 	bool spinning; /* its caller has only just begun to wait, and will ask again at once */
 	bool lenient; /* see coll_sync_leniently() */
+	bool exposed; /* the source was private, and is now its copy in dest */
 	int result; /* an error that leaves the group whole */
 	uint64_t
 		deadline; /* 0, or when a step must stop waiting for another host, and return false */
@@ -144,6 +145,7 @@ ALWAYS_INLINE void coll_bind(struct coll *coll, struct group *group)
 	coll->phase = 0;
 	coll->spinning = false;
 	coll->lenient = false;
+	coll->exposed = false;
 	coll->result = 0;
 	coll->deadline = 0;
 }

@@ -62,13 +62,15 @@ int plan_fcollect(struct coll *coll)
 	    require_local(group->job, coll->call, "source", coll->source, bytes))
 		return JOB_FAILED;
 	/* With nothing to move, the buffers may be NULL. */
+	if (!bytes || scratch_of_shares(group, bytes, 0))
+		return coll_choose(coll, bytes ? small : steps_of_barrier, bytes, 0, dest);
+	if (group->size > 1 && require_own_block(coll, coll->dest, coll->source))
+		return JOB_FAILED;
 	return coll_choose(coll,
-			   !bytes			      ? steps_of_barrier :
-			   scratch_of_shares(group, bytes, 0) ? small :
-			   takes_stage(coll, dest, bytes)     ? stage_move(coll, bytes) :
-			   group->hierarchy		      ? hierarchical_fcollect :
-			   bytes <= BULK_PIECE		      ? one_piece :
-								large,
+			   takes_stage(coll, dest, bytes) ? stage_move(coll, bytes) :
+			   group->hierarchy		  ? hierarchical_fcollect :
+			   bytes <= BULK_PIECE		  ? one_piece :
+							    large,
 			   bytes, 0, dest);
 }
 
@@ -89,14 +91,24 @@ static bool step_retract(struct coll *coll)
 	return true;
 }
 
+int require_share(struct coll *coll, size_t offset, size_t total)
+{
+	if (require_symmetric(coll->group->job, coll->call, coll->dest, total, &(uint64_t){ 0 }))
+		return JOB_FAILED;
+	return coll->group->size == 1 ? 0 :
+					require_in_place(coll, coll->dest, total, coll->source,
+							 (struct slice){ offset, coll->bytes });
+}
+
 static bool step_put_unequal(struct coll *coll)
 {
-	size_t offset = 0;
+	size_t offset = 0, total = 0;
 
-	for (int rank = 0; rank < coll->group->rank; rank++)
-		offset = size_add(offset, *aux_of(coll, rank));
-	if (require_symmetric(coll->group->job, coll->call, coll->dest,
-			      size_add(offset, coll->bytes), &(uint64_t){ 0 }))
+	for (int rank = 0; rank < coll->group->size; rank++) {
+		offset = rank == coll->group->rank ? total : offset;
+		total = size_add(total, *aux_of(coll, rank));
+	}
+	if (require_share(coll, offset, total))
 		return group_break(coll->group, JOB_FAILED);
 	put_everywhere(coll, offset, coll->bytes);
 	return true;

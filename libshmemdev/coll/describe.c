@@ -22,7 +22,7 @@ static struct words place_of(const struct coll *coll, const void *buffer)
 }
 
 #define DEST place_of(coll, coll->dest).text
-#define SOURCE place_of(coll, coll->source).text
+#define SOURCE place_of(coll, coll->exposed ? NULL : coll->source).text
 
 static void describe_reduction(const struct coll *coll, struct shmemdev_status_wait *record)
 {
@@ -30,10 +30,7 @@ static void describe_reduction(const struct coll *coll, struct shmemdev_status_w
 		tell(record, " of %" PRIu64 " bytes in all", coll->detail);
 	} else {
 		tell(record, " of %zu bytes", coll->bytes);
-		if (coll->detail)
-			tell(record, " from %p",
-			     symmetric_address(coll->group->job, coll->detail - 1));
-		else if (coll->op == COLL_REDUCE_SCATTER || coll->op == COLL_REDUCE_ROOT)
+		if (coll->detail || coll->op == COLL_REDUCE_SCATTER || coll->op == COLL_REDUCE_ROOT)
 			tell(record, " from %s", SOURCE);
 		tell(record, " to %s", DEST);
 	}

@@ -320,6 +320,7 @@ bool step_expose(struct coll *coll)
 	if (symmetric_offset(coll->group->job, coll->source, coll->bytes) == OFFSET_NONE) {
 		copy_bytes(coll->dest, coll->source, coll->bytes);
 		coll->source = coll->dest;
+		coll->exposed = true;
 	}
 	return true;
 }

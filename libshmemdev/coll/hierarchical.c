@@ -125,7 +125,7 @@ static bool step_send_unequal(struct coll *coll)
 	free(shares);
 	if (group_error(group))
 		return true;
-	if (require_symmetric(group->job, coll->call, coll->dest, total, &(uint64_t){ 0 }))
+	if (require_share(coll, offset, total))
 		return group_break(group, JOB_FAILED);
 	send_to_leaders(coll, offset, total);
 	return true;

@@ -64,6 +64,9 @@ const char *scratch_block_from(const struct coll *coll, int rank);
 void aux_get_all(struct coll *coll, uint64_t *words);
 void aux_set(struct coll *coll, int rank, uint64_t value);
 
+/* In collect.c. Checks the buffers of a collect in which our share starts at @offset of @total bytes. */
+int require_share(struct coll *coll, size_t offset, size_t total);
+
 /* In hierarchical.c: the steps of large collectives on a group with a hierarchy */
 extern coll_step *const hierarchical_broadcast[], *const hierarchical_fcollect[],
 							  *const hierarchical_collect[];
@@ -252,6 +255,12 @@ ALWAYS_INLINE bool ranges_overlap(const void *a, size_t a_bytes, const void *b, 
 {
 	return a_bytes && b_bytes &&
 	       ((uintptr_t)a - (uintptr_t)b < b_bytes || (uintptr_t)b - (uintptr_t)a < a_bytes);
+}
+
+static inline int refuse_overlap(const struct coll *coll)
+{
+	return job_fail(coll->group->job, coll->call, "dest %p and source %p overlap",
+			(void *)coll->dest, (const void *)coll->source);
 }
 
 /* The other members use the rest of the @all bytes of @blocks while we use @block, for @ours. */

@@ -9,6 +9,7 @@ static size_t offsets[MOST_PES], counts[MOST_PES], received[MOST_PES];
 static shmemx_request_t request;
 static shmem_team_t made;
 
+#define LONG_BLOCK 65536
 #define MISTAKE(name, ...) (strcmp(which, name) ? (void)0 : (void)(__VA_ARGS__))
 
 static void wrong_collective(const char *which)
@@ -23,9 +24,15 @@ static void wrong_collective(const char *which)
 	MISTAKE("sizes-differ", shmemx_float_max_reducescatter(WORLD, to, from, 1 + me));
 	MISTAKE("nbi-differ", shmemx_fcollectmem_nbi(WORLD, to, from, 1 + me, &request));
 	MISTAKE("private", shmemx_scattermem(WORLD, to, me ? private : source, 1, 0));
+	MISTAKE("private-source",
+		shmem_float_sum_reduce(WORLD, to, me ? (float *)private : from, LONG_BLOCK));
 	MISTAKE("private-null", shmem_fcollectmem(WORLD, NULL, private, 1));
 	MISTAKE("private-huge", shmem_float_alltoall(WORLD, (void *)private, from, SIZE_MAX / 4));
 	MISTAKE("private-overlap", shmem_alltoallmem(WORLD, private, private + 1, 8));
+	MISTAKE("alltoall-in-place", shmem_alltoallmem(WORLD, to, to, LONG_BLOCK));
+	MISTAKE("alltoalls-in-place", shmem_float_alltoalls(WORLD, to, to, 2, 1, 1));
+	MISTAKE("fcollect-in-place", shmem_fcollectmem(WORLD, to, to, LONG_BLOCK));
+	MISTAKE("collect-in-place", shmem_collectmem(WORLD, dest, dest + 8, 8));
 	MISTAKE("counts-differ", counts[1] = (size_t)me,
 		shmemx_allgathervmem(WORLD, private, from, NULL, counts));
 	MISTAKE("past-block", counts[0] = 100, counts[1] = 0,

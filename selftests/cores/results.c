@@ -150,6 +150,20 @@ static void broadcast(size_t band)
 	CHECK(holds(buffers.to, salt, root, 0, bytes) && untouched(buffers.to + bytes, 64));
 }
 
+/* The root's dest begins inside its source, or its source inside its dest. */
+static void shifting_broadcast(size_t band)
+{
+	size_t bytes = roll_bytes(band), shift = 1 + roll(bytes);
+	unsigned char *from = source + (roll(2) ? 0 : 2 * shift), *to = source + shift;
+	uint64_t salt = test_random(&dice);
+	int root = (int)roll(npes);
+
+	if (me == root)
+		fill(from, salt, me, bytes);
+	IN_ANY_FORM(salt, shmem_broadcastmem, shmemx_broadcastmem, to, from, bytes, root);
+	CHECK(holds(to, salt, root, 0, bytes));
+}
+
 static void alltoall(void)
 {
 	size_t bytes = 1 + roll(20), all = bytes * (size_t)npes;
@@ -172,6 +186,7 @@ static void round_of_all(size_t number)
 	reduce(number, formats[roll(2)]);
 	reduce(number, formats[2 + roll(2)]);
 	broadcast(number);
+	shifting_broadcast(number);
 	alltoall();
 }
 

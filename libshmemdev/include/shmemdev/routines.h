@@ -786,7 +786,7 @@ void SHMEMDEV_NAME(shmem_clear_lock)(long *lock);
  *
  * @team: The team. All its members call, with the same @nelems and @PE_root.
  * @dest: Receives the data, also on the root. On a team it may be the same as @source. The two must
- *        not overlap in part, which is not always checked.
+ *        not overlap in part.
  * @source: The data, which is read on the root.
  * @nelems: The number of elements, or for shmem_broadcastmem() of bytes.
  * @PE_root: The sender, by its number in the team or the active set.
@@ -807,7 +807,8 @@ void SHMEMDEV_NAME(shmem_clear_lock)(long *lock);
  * the caller's earlier puts.
  *
  * Errors: The job ends if the members disagree on the call, the count, the root or a symmetric
- * @dest, or if the root is out of range.
+ * @dest, or if the root is out of range. Buffers that overlap in part end it too, unless the
+ * call can still give the right result.
  *
  * See: shmemx_broadcastmem_nbi(), shmemx_scattermem()
  */
@@ -820,7 +821,7 @@ void SHMEMDEV_NAME(shmem_clear_lock)(long *lock);
  *
  * @team: The team, all of whose members call.
  * @dest: Receives all blocks, packed in the order of the members.
- * @source: The caller's block.
+ * @source: The caller's block. It may be that block's own place in @dest, and no other part of it.
  * @nelems: Its length in elements, or for the `mem` routines in bytes. In `fcollect` it is the same
  *          on all members. In `collect` it may differ, which takes longer.
  *
@@ -831,7 +832,8 @@ void SHMEMDEV_NAME(shmem_clear_lock)(long *lock);
  *
  * Completion: On return the caller's @dest is complete, and its @source may be changed.
  *
- * Errors: The job ends if the members disagree on the call, or in `fcollect` on the count.
+ * Errors: The job ends if the members disagree on the call, or in `fcollect` on the count. A
+ * @source elsewhere in @dest ends it too, unless the call can still give the right result.
  *
  * See: shmemx_allgathervmem(), shmemx_gathermem()
  */
@@ -844,8 +846,7 @@ void SHMEMDEV_NAME(shmem_clear_lock)(long *lock);
  *
  * @team: The team. All its members call, with the same count and strides.
  * @dest: Receives one block from each member. Block i comes from member i.
- * @source: One block for each member. Block i goes to member i. It must not overlap @dest, which is
- *          not always checked.
+ * @source: One block for each member. Block i goes to member i. It must not overlap @dest.
  * @dst, @sst: For `alltoalls`, the distance from one element to the next in @dest and in @source.
  *             They count elements, and are 1 or more.
  * @nelems: The length of one block in elements, or for the `mem` routines in bytes.
@@ -858,6 +859,8 @@ void SHMEMDEV_NAME(shmem_clear_lock)(long *lock);
  * Completion: On return the caller's @dest is complete, and its @source may be changed.
  *
  * Errors: The job ends if the members disagree on the call or the count, or a stride is below 1.
+ * Buffers that overlap end it too, unless the call can still give the right result. But those of
+ * `alltoalls` may interleave, so it notices only a @dest that is the same as @source.
  *
  * See: shmemx_alltoallvmem()
  */
