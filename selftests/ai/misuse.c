@@ -8,6 +8,7 @@
 static size_t offsets[MOST_PES], counts[MOST_PES], received[MOST_PES];
 static shmemx_request_t request;
 static shmem_team_t made;
+static long psync[SHMEM_SYNC_SIZE];
 
 #define LONG_BLOCK 65536
 #define MISTAKE(name, ...) (strcmp(which, name) ? (void)0 : (void)(__VA_ARGS__))
@@ -33,6 +34,9 @@ static void wrong_collective(const char *which)
 	MISTAKE("alltoalls-in-place", shmem_float_alltoalls(WORLD, to, to, 2, 1, 1));
 	MISTAKE("fcollect-in-place", shmem_fcollectmem(WORLD, to, to, LONG_BLOCK));
 	MISTAKE("collect-in-place", shmem_collectmem(WORLD, dest, dest + 8, 8));
+	MISTAKE("broadcast-shifts", to = shmem_malloc(33 * MIB),
+		shmem_broadcastmem(WORLD, to, to + 1, 32 * MIB, 0));
+	MISTAKE("collect-on-set", shmem_collect64(dest, dest + 8, 1, 0, 0, npes, psync));
 	MISTAKE("counts-differ", counts[1] = (size_t)me,
 		shmemx_allgathervmem(WORLD, private, from, NULL, counts));
 	MISTAKE("past-block", counts[0] = 100, counts[1] = 0,
