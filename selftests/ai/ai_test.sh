@@ -94,6 +94,7 @@ bad_collectives() {
 	refused alltoalls-in-place 'shmem_float_alltoalls: dest .* and source .* overlap'
 	refused fcollect-in-place 'shmem_fcollectmem: dest and source overlap; .* block 1'
 	refused collect-in-place 'shmem_collectmem: dest and source overlap; .* block 0'
+	on 2 misuse harmless
 	refused counts-differ 'shmemx_allgathervmem: .* of [01] bytes in all.*, but .* of [01] bytes in all'
 	SHMEMDEV_CHECK=1 refused past-block 'shmemx_allgathervmem: .* past the allocation of 64 bytes'
 	refused no-counts 'shmemx_float_sum_reducescatterv: counts is NULL'

@@ -89,6 +89,18 @@ static void mistake(const char *which)
 	MISTAKE("past-end", shmemx_gathermem(WORLD, dest + ROOM - 8, from, 8, 0));
 }
 
+/* Programs make these mistakes unawares, as short blocks are all read before any is written. */
+static void harmless(const char *unused)
+{
+	(void)unused;
+	fill(dest, 1, me, 16);
+	CHECK(!shmem_alltoallmem(WORLD, dest, dest, 8));
+	CHECK(holds(dest, 1, 0, 8 * (size_t)me, 8) && holds(dest + 8, 1, 1, 8 * (size_t)me, 8));
+	fill(dest, 2, me, 8);
+	CHECK(!shmem_fcollectmem(WORLD, dest, dest, 8));
+	CHECK(holds(dest, 2, 0, 0, 8) && holds(dest + 8, 2, 1, 0, 8));
+}
+
 static void invalid_team(const char *unused)
 {
 	(void)unused;
@@ -154,11 +166,8 @@ static void death(const char *unused)
 int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = {
-		{ "mistake", mistake },
-		{ "invalid-team", invalid_team },
-		{ "restart", restart },
-		{ "death", death },
-		{ 0 },
+		{ "mistake", mistake }, { "harmless", harmless }, { "invalid-team", invalid_team },
+		{ "restart", restart }, { "death", death },	  { 0 },
 	};
 
 	return run_in_job(cases, argc, argv);
