@@ -50,13 +50,13 @@ passes() {
 	expect_out '^NVSHMEM is left out, as it is not installed'
 }
 
-# stops PATTERN TOOL COMMAND: that one line
+# stops PATTERN TOOL COMMAND: that one line, and bash's word if a signal has ended a child
 stops() {
 	machine
 	tool "$2" "$3"
 	[[ $3 ]] || rm "$TMP/$2"
 	fails_with "^check-gpu: $1" "${CHECK[@]}"
-	expect_equal "$(wc -l <"$TMP/err")" 1
+	expect_equal "$(grep -cvx Terminated "$TMP/err")" 1
 }
 
 runs_out_of_time() {
