@@ -143,6 +143,15 @@ static NOINLINE int plan_on_tree(struct coll *coll, uint64_t dest, size_t all)
 			   coll->bytes, 0, dest);
 }
 
+static COLD int judge_overlap(const struct coll *coll, uint64_t dest)
+{
+	if (dest == OFFSET_PRIVATE)
+		return job_fail(coll->group->job, coll->call, "dest %p and source %p overlap",
+				(void *)coll->dest, (const void *)coll->source);
+	/* It does no harm where all of the source is read before any of dest is written. */
+	return coll->group->size == 1 || steps_if_short(coll) ? 0 : tolerate_overlap(coll);
+}
+
 int plan_alltoall(struct coll *coll)
 {
 	size_t all = size_mul(coll->bytes, (size_t)coll->group->size);
@@ -150,10 +159,9 @@ int plan_alltoall(struct coll *coll)
 
 	if (require_buffers(coll, all, all, &dest))
 		return JOB_FAILED;
-	/* Programs get away with it where all of the source is read before any of dest is written. */
 	if (unlikely(ranges_overlap(coll->dest, all, coll->source, all)) &&
-	    (dest == OFFSET_PRIVATE || (coll->group->size > 1 && !steps_if_short(coll))))
-		return refuse_overlap(coll);
+	    judge_overlap(coll, dest))
+		return JOB_FAILED;
 	if (dest >= coll->group->staged_from)
 		return plan_staged(coll, dest);
 	if (unlikely(coll->bytes <= coll->group->tree_bytes))
@@ -198,8 +206,8 @@ int plan_alltoalls(struct coll *coll)
 			    strided_span(coll->bytes, blocks, strides->source, &lead), &dest))
 		return JOB_FAILED;
 	/* Strided buffers may interleave, so their spans tell nothing. */
-	if (blocks && coll->dest == coll->source && coll->group->size > 1)
-		return refuse_overlap(coll);
+	if (blocks && coll->dest == coll->source && coll->group->size > 1 && tolerate_overlap(coll))
+		return JOB_FAILED;
 	if (dest >= coll->group->staged_from)
 		return coll_choose(coll, stage_move(coll, coll->bytes * strides->blocks),
 				   coll->bytes, strides->blocks, dest);

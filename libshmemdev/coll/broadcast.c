@@ -257,8 +257,9 @@ int plan_broadcast(struct coll *coll)
 		return JOB_FAILED;
 	if (unlikely(coll->bytes <= group->tree_bytes))
 		return plan_on_tree(coll, dest);
-	if (group->hierarchy && root_spoils_source(coll) && !group_scratch(group, coll->bytes, 0))
-		return refuse_overlap(coll);
+	if (group->hierarchy && root_spoils_source(coll) && !group_scratch(group, coll->bytes, 0) &&
+	    tolerate_overlap(coll))
+		return JOB_FAILED;
 	return coll_choose(coll,
 			   group_scratch(group, coll->bytes, 0) ? by_scratch :
 			   takes_stage(coll, dest, coll->bytes) ? stage_move(coll, coll->bytes) :

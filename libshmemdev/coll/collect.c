@@ -48,6 +48,15 @@ static bool step_put_others(struct coll *coll)
 	return true;
 }
 
+static int judge_source(const struct coll *coll, size_t offset, size_t total)
+{
+	struct slice ours = { offset, coll->bytes };
+
+	if (coll->group->size > 1 && is_misplaced(coll->dest, total, coll->source, ours))
+		return tolerate_overlap(coll);
+	return 0;
+}
+
 int plan_fcollect(struct coll *coll)
 {
 	static coll_step *const small[] = { step_post, step_sync, step_read_shares, NULL };
@@ -64,7 +73,7 @@ int plan_fcollect(struct coll *coll)
 	/* With nothing to move, the buffers may be NULL. */
 	if (!bytes || scratch_of_shares(group, bytes, 0))
 		return coll_choose(coll, bytes ? small : steps_of_barrier, bytes, 0, dest);
-	if (group->size > 1 && require_own_block(coll, coll->dest, coll->source))
+	if (judge_source(coll, bytes * (size_t)group->rank, bytes * (size_t)group->size))
 		return JOB_FAILED;
 	return coll_choose(coll,
 			   takes_stage(coll, dest, bytes) ? stage_move(coll, bytes) :
@@ -95,9 +104,7 @@ int require_share(struct coll *coll, size_t offset, size_t total)
 {
 	if (require_symmetric(coll->group->job, coll->call, coll->dest, total, &(uint64_t){ 0 }))
 		return JOB_FAILED;
-	return coll->group->size == 1 ? 0 :
-					require_in_place(coll, coll->dest, total, coll->source,
-							 (struct slice){ offset, coll->bytes });
+	return judge_source(coll, offset, total);
 }
 
 static bool step_put_unequal(struct coll *coll)

@@ -257,17 +257,25 @@ ALWAYS_INLINE bool ranges_overlap(const void *a, size_t a_bytes, const void *b, 
 	       ((uintptr_t)a - (uintptr_t)b < b_bytes || (uintptr_t)b - (uintptr_t)a < a_bytes);
 }
 
-static inline int refuse_overlap(const struct coll *coll)
+/* For the standard's collectives: some programs that do this never read the result. */
+static inline int tolerate_overlap(const struct coll *coll)
 {
-	return job_fail(coll->group->job, coll->call, "dest %p and source %p overlap",
-			(void *)coll->dest, (const void *)coll->source);
+	return job_tolerate(coll->group->job, LAPSE_OVERLAP, "the result may be wrong", coll->call,
+			    "dest %p and source %p overlap", (void *)coll->dest,
+			    (const void *)coll->source);
 }
 
 /* The other members use the rest of the @all bytes of @blocks while we use @block, for @ours. */
+static inline bool is_misplaced(const char *blocks, size_t all, const char *block,
+				struct slice ours)
+{
+	return ranges_overlap(blocks, all, block, ours.bytes) && block != blocks + ours.offset;
+}
+
 static inline int require_in_place(const struct coll *coll, const char *blocks, size_t all,
 				   const char *block, struct slice ours)
 {
-	if (!ranges_overlap(blocks, all, block, ours.bytes) || block == blocks + ours.offset)
+	if (!is_misplaced(blocks, all, block, ours))
 		return 0;
 	return job_fail(coll->group->job, coll->call,
 			"dest and source overlap; in place, pass block %d of %p, not %p",

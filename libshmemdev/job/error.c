@@ -42,10 +42,11 @@ void job_warn(const struct job *job, const char *call, const char *format, ...)
 int job_tolerate(struct job *job, enum lapse lapse, const char *reading, const char *call,
 		 const char *format, ...)
 {
+	bool left_to_first = job->rank && lapse < SAFE_LAPSES;
 	char mistake[500] = "";
 	va_list args;
 
-	if (job_is_tolerant(job) && (job->rank || exchange(&job->warned[lapse], true)))
+	if (job_is_tolerant(job) && (left_to_first || exchange(&job->warned[lapse], true)))
 		return 0;
 	va_start(args, format);
 	vappend(mistake, sizeof(mistake), format, args);

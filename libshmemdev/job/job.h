@@ -43,7 +43,7 @@ enum departure {
 	PE_UNREACHABLE, /* and so it may yet be running */
 };
 
-/* A breach of the standard that other libraries let pass, and that has a safe reading */
+/* A breach of the standard that other libraries let pass */
 enum lapse {
 	LAPSE_INNER_FREE,
 	LAPSE_LONE_FREE,
@@ -51,6 +51,8 @@ enum lapse {
 	LAPSE_ODD_ALIGNMENT,
 	LAPSE_LATE_QUERY,
 	LAPSE_MPI_LEFT,
+	SAFE_LAPSES, /* Those above have a safe reading. The rest may spoil a result. */
+	LAPSE_OVERLAP = SAFE_LAPSES,
 	LAPSES
 };
 
@@ -310,7 +312,7 @@ static inline bool job_is_tolerant(const struct job *job)
 
 /*
  * Fails a job that is not tolerant. Otherwise it returns 0, and the first time for each @lapse PE 0
- * warns of the mistake and says what @reading it gets.
+ * warns of the mistake and says what @reading it gets. If the lapse is not a safe one, any PE does.
  */
 COLD int job_tolerate(struct job *job, enum lapse lapse, const char *reading, const char *call,
 		      const char *format, ...) PRINTF(5, 6);

@@ -77,6 +77,23 @@ refused() {
 	expect_status 1
 }
 
+# warned MISTAKE ROUTINE PES: so many of two PEs warn, and checked mode refuses it.
+warned() {
+	succeeds oshrun -n 2 "$PROGRAMS/misuse" mistake "$1"
+	expect_err "PE 1: $2: warning: dest .* and source .* overlap; the result may be wrong"
+	expect_equal "$(wc -l <"$TMP/err")" "$3"
+	SHMEMDEV_CHECK=1 refused "$1" "$2: dest .* and source .* overlap"
+}
+
+overlapping_buffers() {
+	warned alltoall-in-place shmem_alltoallmem 2
+	warned alltoalls-in-place shmem_float_alltoalls 2
+	warned fcollect-in-place shmem_fcollectmem 1
+	warned collect-in-place shmem_collectmem 1
+	on 2 misuse harmless
+	expect_equal "$(<"$TMP/err")" ''
+}
+
 bad_collectives() {
 	refused gather-root 'shmemx_float_gather: root PE 2 is out of range \(the team has 2 PEs\)'
 	refused scatter-root 'shmemx_scattermem_nbi: root PE -1 is out of range'
@@ -90,11 +107,6 @@ bad_collectives() {
 	refused private-null 'shmem_fcollectmem: dest is NULL'
 	refused private-huge 'shmem_float_alltoall: the length .* overflows'
 	refused private-overlap 'shmem_alltoallmem: dest .* and source .* overlap'
-	refused alltoall-in-place 'shmem_alltoallmem: dest .* and source .* overlap'
-	refused alltoalls-in-place 'shmem_float_alltoalls: dest .* and source .* overlap'
-	refused fcollect-in-place 'shmem_fcollectmem: dest and source overlap; .* block 1'
-	refused collect-in-place 'shmem_collectmem: dest and source overlap; .* block 0'
-	on 2 misuse harmless
 	refused counts-differ 'shmemx_allgathervmem: .* of [01] bytes in all.*, but .* of [01] bytes in all'
 	SHMEMDEV_CHECK=1 refused past-block 'shmemx_allgathervmem: .* past the allocation of 64 bytes'
 	refused no-counts 'shmemx_float_sum_reducescatterv: counts is NULL'
@@ -204,6 +216,7 @@ for setting in P2P_DISABLE=1 BARRIER=dissemination BARRIER=tree CHECK=1; do
 	check "with SHMEMDEV_$setting" with "$setting" routed
 done
 check "bad arguments of collectives" bad_collectives
+check "overlapping buffers give a warning" overlapping_buffers
 check "bad arguments of the rest" bad_others
 check "the hang report shows messages and requests" hangs
 check "shmem_finalize completes open requests" on 2 misuse restart

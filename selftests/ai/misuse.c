@@ -33,7 +33,8 @@ static void wrong_collective(const char *which)
 	MISTAKE("alltoall-in-place", shmem_alltoallmem(WORLD, to, to, LONG_BLOCK));
 	MISTAKE("alltoalls-in-place", shmem_float_alltoalls(WORLD, to, to, 2, 1, 1));
 	MISTAKE("fcollect-in-place", shmem_fcollectmem(WORLD, to, to, LONG_BLOCK));
-	MISTAKE("collect-in-place", shmem_collectmem(WORLD, dest, dest + 8, 8));
+	MISTAKE("collect-in-place", shmem_collectmem(WORLD, dest, dest, 8),
+		shmem_collectmem(WORLD, dest, dest, 8));
 	MISTAKE("broadcast-shifts", to = shmem_malloc(33 * MIB),
 		shmem_broadcastmem(WORLD, to, to + 1, 32 * MIB, 0));
 	MISTAKE("collect-on-set", shmem_collect64(dest, dest + 8, 1, 0, 0, npes, psync));

@@ -13,12 +13,12 @@ finds_mismatch() {
 	expect_err 'PE 2 is in shmem_int_sum_reduce of 400004 bytes'
 }
 
-refuses_overlaps() {
+warns_of_overlaps() {
 	local mistake
 	for mistake in broadcast-shifts collect-on-set; do
 		on 1+2 "$BUILD/selftests/ai/misuse" mistake "$mistake"
-		expect_status 1
-		expect_err "PE .: shmem_${mistake%%-*}(mem|64): dest .*overlap"
+		expect_status 0
+		expect_err "PE .: shmem_${mistake%%-*}(mem|64): warning: dest .*overlap"
 	done
 }
 
@@ -28,5 +28,5 @@ done
 check "results on 2+2+1" runs 2+2+1 selftests/net/collectives model 100
 check "all learn of one member's overflow" runs 2+2 selftests/net/collectives overflow 1500000
 check "lengths that differ within a host are found" finds_mismatch 1+2
-check "buffers that overlap are refused" refuses_overlaps
+check "overlapping buffers give a warning" warns_of_overlaps
 finish

@@ -807,8 +807,8 @@ void SHMEMDEV_NAME(shmem_clear_lock)(long *lock);
  * the caller's earlier puts.
  *
  * Errors: The job ends if the members disagree on the call, the count, the root or a symmetric
- * @dest, or if the root is out of range. Buffers that overlap in part end it too, unless the
- * call can still give the right result.
+ * @dest, or if the root is out of range. Buffers that overlap in part give a warning, unless
+ * the result is still sure to be right. In checked mode the warning is an error.
  *
  * See: shmemx_broadcastmem_nbi(), shmemx_scattermem()
  */
@@ -833,7 +833,8 @@ void SHMEMDEV_NAME(shmem_clear_lock)(long *lock);
  * Completion: On return the caller's @dest is complete, and its @source may be changed.
  *
  * Errors: The job ends if the members disagree on the call, or in `fcollect` on the count. A
- * @source elsewhere in @dest ends it too, unless the call can still give the right result.
+ * @source elsewhere in @dest gives a warning, unless the result is still sure to be right. In
+ * checked mode the warning is an error.
  *
  * See: shmemx_allgathervmem(), shmemx_gathermem()
  */
@@ -859,8 +860,9 @@ void SHMEMDEV_NAME(shmem_clear_lock)(long *lock);
  * Completion: On return the caller's @dest is complete, and its @source may be changed.
  *
  * Errors: The job ends if the members disagree on the call or the count, or a stride is below 1.
- * Buffers that overlap end it too, unless the call can still give the right result. But those of
- * `alltoalls` may interleave, so it notices only a @dest that is the same as @source.
+ * Buffers that overlap give a warning, unless the result is still sure to be right. They end the
+ * job in checked mode, and in `alltoall` if @dest is not symmetric. The buffers of `alltoalls` may
+ * interleave, so it notices only a @dest that is the same as @source.
  *
  * See: shmemx_alltoallvmem()
  */
