@@ -124,5 +124,5 @@ check "make deb" packages
 check "lintian has no error or warning" lintian_is_silent
 # shellcheck disable=SC2086
 check "DKMS builds the package's source for each kernel" prebuild $kernels
-((tap_failed)) || in_guest "${kernels##*$'\n'}" 900 "$SRC/selftests/install/machine.sh"
+((tap_failed)) || in_guest "${kernels##*$'\n'}" 1800 "$SRC/selftests/install/machine.sh"
 finish

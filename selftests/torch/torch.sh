@@ -6,7 +6,7 @@
 
 TORCH_PYTHON=$("$SRC/python/pytorch.sh") || exit 1
 export TORCH_PYTHON PYTHONPATH=$BUILD/python/site PYTHONDONTWRITEBYTECODE=1
-export SEED=${SEED:-$RANDOM} SLOW OMP_NUM_THREADS=1 GLOO_SOCKET_IFNAME=lo
+export SEED=${SEED:-$RANDOM} OMP_NUM_THREADS=1 GLOO_SOCKET_IFNAME=lo
 TORCH_TESTS=$SRC/selftests/torch
 TORCHRUN=("$TORCH_PYTHON" -m torch.distributed.run --rdzv-backend c10d --rdzv-endpoint 127.0.0.1:0
 	--local-addr 127.0.0.1)
